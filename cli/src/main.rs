@@ -1,0 +1,3 @@
+//! The `shadersmith` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Running cases on Vulkan and OpenGL drivers.

@@ -1,0 +1,1 @@
+//! Shrinks failing cases and SPIR-V modules.

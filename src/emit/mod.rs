@@ -1,0 +1,4 @@
+//! Cases in the languages of outside compilers.
+
+pub mod source;
+pub mod spirv;

@@ -1,0 +1,1 @@
+//! The reference for what a case computes.

@@ -1,0 +1,204 @@
+//! Functions, and the edits that every transformation needs.
+
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use strum::{Display, EnumString, VariantArray};
+
+use super::{
+    Inst, InstId, InstKind, Jump, Region, Shape, Src, Substitution, Type, Value, ValueId,
+    ValueType, VarId,
+};
+
+/// A block in [`Function::blocks`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "b");
+
+/// Instructions that run in order: phis first, and a jump, if any, last.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    /// The instructions.
+    pub insts: Vec<InstId>,
+}
+
+/// A temp register in [`Function::temps`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TempId(u32);
+entity_impl!(TempId, "r");
+
+/// A mutable register. It starts as poison in each call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Temp {
+    /// What it, or each element, holds.
+    pub shape: Shape,
+    /// Its length, if it is an array.
+    pub length: Option<u32>,
+}
+
+/// Which way a parameter is copied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Direction {
+    /// In, before the call.
+    In,
+    /// In, and never written.
+    #[strum(serialize = "const_in")]
+    ConstIn,
+    /// Out, after the call. It starts as poison.
+    Out,
+    /// Both ways.
+    InOut,
+}
+
+impl Direction {
+    /// Whether the argument is read before the call.
+    pub fn copies_in(self) -> bool {
+        self != Self::Out
+    }
+
+    /// Whether the argument is written after the call.
+    pub fn copies_out(self) -> bool {
+        matches!(self, Self::Out | Self::InOut)
+    }
+}
+
+/// A parameter: a `function_temp` variable that calls copy in and out, left to right.
+///
+/// Its argument is a pointer if it is copied out or is an aggregate, and otherwise a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Param {
+    /// The variable that the body uses. It is not among the function's locals.
+    pub var: VarId,
+    /// Which way it is copied.
+    pub direction: Direction,
+}
+
+/// A function. Its arenas may hold blocks and instructions that `body` no longer reaches.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// A name for people. It need not be unique, and may be empty.
+    pub name: Arc<str>,
+    /// Its parameters.
+    pub params: Vec<Param>,
+    /// The scalar, vector or matrix that it returns.
+    pub result: Option<Type>,
+    /// Its `function_temp` variables.
+    pub locals: Vec<VarId>,
+    /// Its temp registers.
+    pub temps: PrimaryMap<TempId, Temp>,
+    /// Its control flow.
+    pub body: Region,
+    /// The arena of blocks.
+    pub blocks: PrimaryMap<BlockId, Block>,
+    /// The arena of instructions.
+    pub insts: PrimaryMap<InstId, Inst>,
+    /// Every SSA register's index is below this.
+    pub value_count: u32,
+}
+
+impl Function {
+    /// A function of one empty block.
+    pub fn new(name: impl Into<Arc<str>>) -> Self {
+        let mut blocks = PrimaryMap::new();
+        Self {
+            name: name.into(),
+            params: Vec::new(),
+            result: None,
+            locals: Vec::new(),
+            temps: PrimaryMap::new(),
+            body: Region::new(blocks.push(Block::default())),
+            blocks,
+            insts: PrimaryMap::new(),
+            value_count: 0,
+        }
+    }
+
+    /// A fresh SSA register.
+    pub fn new_value(&mut self, ty: impl Into<ValueType>) -> Value {
+        self.value_count += 1;
+        Value { id: ValueId::from_u32(self.value_count - 1), ty: ty.into() }
+    }
+
+    /// A fresh, empty block, not yet in the tree.
+    pub fn new_block(&mut self) -> BlockId {
+        self.blocks.push(Block::default())
+    }
+
+    /// Its parameters' variables, then its locals.
+    pub fn variables(&self) -> impl Iterator<Item = VarId> {
+        self.params.iter().map(|param| param.var).chain(self.locals.iter().copied())
+    }
+
+    /// The phis that lead a block.
+    pub fn phis(&self, block: BlockId) -> &[InstId] {
+        let insts = &self.blocks[block].insts;
+        &insts[..insts.iter().take_while(|&&inst| self.insts[inst].kind.is_phi()).count()]
+    }
+
+    /// The jump that ends a block.
+    pub fn jump(&self, block: BlockId) -> Option<Jump> {
+        match self.insts[*self.blocks[block].insts.last()?].kind {
+            InstKind::Jump(jump) => Some(jump),
+            _ => None,
+        }
+    }
+
+    /// Visits every instruction of the body in program order.
+    pub fn for_each_inst<'a>(&'a self, mut visit: impl FnMut(BlockId, InstId, &'a Inst)) {
+        self.body.for_each_block(&mut |block| {
+            self.blocks[block].insts.iter().for_each(|&id| visit(block, id, &self.insts[id]));
+        });
+    }
+
+    /// Visits every instruction of the body in program order, to change it.
+    pub fn for_each_inst_mut(&mut self, mut visit: impl FnMut(&mut Inst)) {
+        self.body.for_each_block(&mut |block| {
+            self.blocks[block].insts.iter().for_each(|&id| visit(&mut self.insts[id]));
+        });
+    }
+
+    /// Visits every operand: those of instructions, then those of constructs.
+    pub fn for_each_src(&self, mut visit: impl FnMut(Src)) {
+        self.for_each_inst(|_, _, inst| inst.kind.for_each_src(&mut visit));
+        self.body.for_each_construct(&mut |_, construct| {
+            construct.kind.condition().into_iter().for_each(&mut visit);
+        });
+    }
+
+    /// Visits every operand, to change it.
+    pub fn for_each_src_mut(&mut self, mut visit: impl FnMut(&mut Src)) {
+        self.for_each_inst_mut(|inst| inst.kind.for_each_src_mut(&mut visit));
+        self.body.for_each_condition_mut(&mut visit);
+    }
+
+    /// Rewrites every use of the replaced registers. Their instructions stay.
+    pub fn substitute(&mut self, substitution: &Substitution) {
+        if !substitution.is_empty() {
+            self.for_each_src_mut(|src| *src = substitution.resolve(*src));
+        }
+    }
+
+    /// Removes the instructions that `keep` refuses, and says whether there were any.
+    pub fn retain_insts(&mut self, mut keep: impl FnMut(InstId, &Inst) -> bool) -> bool {
+        let mut removed = false;
+        self.body.for_each_block(&mut |block| {
+            let insts = &mut self.blocks[block].insts;
+            let before = insts.len();
+            insts.retain(|&id| keep(id, &self.insts[id]));
+            removed |= insts.len() != before;
+        });
+        removed
+    }
+
+    /// The size that findings report: operations, phis, constructs and jumps, but not constants
+    /// and derefs.
+    pub fn instruction_count(&self) -> usize {
+        let mut count = 0;
+        self.for_each_inst(|_, _, inst| {
+            count += usize::from(!matches!(inst.kind, InstKind::Const(_) | InstKind::Deref(_)));
+        });
+        self.body.for_each_construct(&mut |_, _| count += 1);
+        count
+    }
+}

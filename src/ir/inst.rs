@@ -1,0 +1,280 @@
+//! Instructions.
+
+use cranelift_entity::entity_impl;
+use smallvec::SmallVec;
+use strum::{Display, EnumString, VariantArray};
+
+use super::{
+    BlockId, FunctionId, ImageAccess, ImageOp, Mask, Op, Src, TempId, TextureAccess, Value, VarId,
+};
+
+/// An instruction in [`Function::insts`](super::Function::insts).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct InstId(u32);
+entity_impl!(InstId, "inst");
+
+/// The bits of each lane of a scalar, vector or matrix.
+pub type Constant = SmallVec<[u64; 4]>;
+
+/// An operation from the table, applied to operands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Alu {
+    /// Which operation.
+    pub op: Op,
+    /// Whether float arithmetic must be IEEE, bit for bit.
+    pub exact: bool,
+    /// Its operands.
+    pub operands: SmallVec<[Src; 4]>,
+}
+
+/// A step that yields a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields are operands, named for their role")]
+pub enum Deref {
+    /// A whole variable.
+    Var(VarId),
+    /// An array's element, a matrix's column or a vector's lane, by an `i32` or `u32` index.
+    Element { parent: Src, index: Src },
+    /// A struct's member.
+    Field { parent: Src, member: u32 },
+    /// The same place under another mode, or with its integers' signedness changed.
+    Cast { parent: Src },
+}
+
+impl Deref {
+    /// The pointer that this step starts from.
+    pub fn parent(self) -> Option<Src> {
+        match self {
+            Self::Var(_) => None,
+            Self::Element { parent, .. } | Self::Field { parent, .. } | Self::Cast { parent } => {
+                Some(parent)
+            }
+        }
+    }
+}
+
+/// How an atomic updates its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the names are GLSL's own")]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    CompareExchange,
+}
+
+/// What a barrier waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Barrier {
+    /// The whole workgroup, whose earlier writes to any memory it makes visible to itself.
+    Workgroup,
+    /// Nothing: it only orders this invocation's own accesses.
+    Memory,
+}
+
+/// A direction across the render target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Axis {
+    /// Along a row.
+    X,
+    /// Along a column.
+    Y,
+}
+
+/// A transfer of control, last in its block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Jump {
+    /// Leaves the innermost loop or switch.
+    Break,
+    /// Goes to the innermost loop's continuing part.
+    Continue,
+    /// Leaves the function, with its result if it has one.
+    Return(Option<Src>),
+    /// Ends a fragment and leaves its outputs zero.
+    Discard,
+}
+
+/// The value that a phi takes when control comes from one predecessor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PhiSource {
+    /// The predecessor.
+    pub block: BlockId,
+    /// The value, read at the end of that block.
+    pub src: Src,
+}
+
+/// A temp register, or an element of an array of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TempRef {
+    /// The register.
+    pub temp: TempId,
+    /// The element; 0 for a register that is not an array.
+    pub offset: u32,
+    /// An `i32` or `u32` added to `offset`, wrapping.
+    pub relative: Option<Src>,
+}
+
+/// What an instruction does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields are operands, named for their role")]
+pub enum InstKind {
+    /// A scalar, vector or matrix literal.
+    Const(Constant),
+    /// Poison in every lane, or a pointer that must not be accessed.
+    Undef,
+    /// An operation from the table.
+    Alu(Alu),
+    /// Takes the source of the predecessor that control came from. A block's phis act at once.
+    Phi(SmallVec<[PhiSource; 2]>),
+    /// A step that yields a pointer.
+    Deref(Deref),
+    /// One of two pointers.
+    SelectPointer { condition: Src, then: Src, otherwise: Src },
+    /// Reads a scalar, vector, matrix or handle.
+    Load { pointer: Src },
+    /// Writes the masked lanes of `value`, which has the pointee's type.
+    Store { pointer: Src, value: Src, mask: Mask },
+    /// Reads all of `from`, then writes all of `to`.
+    Copy { to: Src, from: Src },
+    /// Updates a 32-bit integer. Its result, which it need not have, is the old value.
+    Atomic { op: AtomicOp, pointer: Src, value: Src, comparand: Option<Src> },
+    /// Reads a temp register.
+    ReadTemp(TempRef),
+    /// Writes the masked lanes of `value`, which has the register's shape.
+    WriteTemp { to: TempRef, value: Src, mask: Mask },
+    /// Calls a function. See [`Param`](super::Param) for which arguments are pointers.
+    Call { callee: FunctionId, args: SmallVec<[Src; 4]> },
+    /// Reads a texture.
+    Texture(TextureAccess),
+    /// Reads or writes an image.
+    Image(ImageAccess),
+    /// The difference of an `f32` value between the two fragments of a quad's row or column.
+    Derivative { axis: Axis, value: Src },
+    /// A barrier.
+    Barrier(Barrier),
+    /// A transfer of control.
+    Jump(Jump),
+}
+
+/// An instruction, and the SSA register that it defines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    /// Its result.
+    pub dest: Option<Value>,
+    /// What it does.
+    pub kind: InstKind,
+}
+
+/// Visits operands through shared or mutable references, so that both walks share one list.
+macro_rules! visit_srcs {
+    ($kind:expr, $visit:ident) => {
+        match $kind {
+            InstKind::Const(_) | InstKind::Undef | InstKind::Barrier(_) => {}
+            InstKind::Deref(Deref::Var(_)) => {}
+            InstKind::Jump(Jump::Break | Jump::Continue | Jump::Discard) => {}
+            InstKind::Alu(Alu { operands: srcs, .. }) | InstKind::Call { args: srcs, .. } => {
+                srcs.into_iter().for_each($visit)
+            }
+            InstKind::Phi(sources) => {
+                sources.into_iter().for_each(|PhiSource { src, .. }| $visit(src))
+            }
+            InstKind::Deref(Deref::Field { parent: src, .. } | Deref::Cast { parent: src })
+            | InstKind::Load { pointer: src }
+            | InstKind::Derivative { value: src, .. } => $visit(src),
+            InstKind::Deref(Deref::Element { parent: first, index: second })
+            | InstKind::Store { pointer: first, value: second, .. }
+            | InstKind::Copy { to: first, from: second } => {
+                [first, second].into_iter().for_each($visit)
+            }
+            InstKind::SelectPointer { condition, then, otherwise } => {
+                [condition, then, otherwise].into_iter().for_each($visit)
+            }
+            InstKind::Atomic { pointer, value, comparand, .. } => {
+                [pointer, value].into_iter().chain(comparand).for_each($visit)
+            }
+            InstKind::ReadTemp(TempRef { relative: src, .. })
+            | InstKind::Jump(Jump::Return(src)) => src.into_iter().for_each($visit),
+            InstKind::WriteTemp { to: TempRef { relative, .. }, value, .. } => {
+                relative.into_iter().chain([value]).for_each($visit)
+            }
+            InstKind::Texture(TextureAccess { sampler, operands, .. }) => {
+                $visit(sampler);
+                operands.into_iter().for_each(|(_, src)| $visit(src))
+            }
+            InstKind::Image(ImageAccess { image, op, .. }) => {
+                $visit(image);
+                match op {
+                    ImageOp::Size => {}
+                    ImageOp::Load { coord } => $visit(coord),
+                    ImageOp::Store { coord, texel } => [coord, texel].into_iter().for_each($visit),
+                    ImageOp::Atomic { coord, value, comparand, .. } => {
+                        [coord, value].into_iter().chain(comparand).for_each($visit)
+                    }
+                }
+            }
+        }
+    };
+}
+
+impl InstKind {
+    /// An operation from the table that is not `exact`.
+    pub fn alu(op: Op, operands: &[Src]) -> Self {
+        Self::Alu(Alu { op, exact: false, operands: operands.into() })
+    }
+
+    /// Visits each operand.
+    pub fn for_each_src(&self, mut visit: impl FnMut(Src)) {
+        let mut visit = |src: &Src| visit(*src);
+        visit_srcs!(self, visit)
+    }
+
+    /// Visits each operand, to change it.
+    pub fn for_each_src_mut(&mut self, mut visit: impl FnMut(&mut Src)) {
+        visit_srcs!(self, visit)
+    }
+
+    /// The operands, in the order of [`Self::for_each_src`].
+    pub fn srcs(&self) -> SmallVec<[Src; 4]> {
+        let mut srcs = SmallVec::new();
+        self.for_each_src(|src| srcs.push(src));
+        srcs
+    }
+
+    /// Whether it matters even when its result is unused.
+    pub fn has_effect(&self) -> bool {
+        match self {
+            Self::Store { .. }
+            | Self::Copy { .. }
+            | Self::Atomic { .. }
+            | Self::WriteTemp { .. }
+            | Self::Call { .. }
+            | Self::Barrier(_)
+            | Self::Jump(_) => true,
+            Self::Image(access) => {
+                matches!(access.op, ImageOp::Store { .. } | ImageOp::Atomic { .. })
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether other invocations must reach it too, so that it cannot move into or out of a branch.
+    pub fn is_convergent(&self) -> bool {
+        match self {
+            Self::Barrier(Barrier::Workgroup) | Self::Derivative { .. } => true,
+            Self::Texture(access) => access.op.needs_derivatives(),
+            _ => false,
+        }
+    }
+
+    /// Whether this is a phi.
+    pub fn is_phi(&self) -> bool {
+        matches!(self, Self::Phi(_))
+    }
+}

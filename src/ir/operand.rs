@@ -1,0 +1,225 @@
+//! SSA registers and the operands that read them.
+
+use std::fmt;
+
+use cranelift_entity::{SecondaryMap, entity_impl};
+
+use super::{Shape, ValueType};
+
+/// An SSA register of one function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ValueId(u32);
+entity_impl!(ValueId, "%");
+
+/// An SSA register as its instruction defines it. The type gives its dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value {
+    /// The register.
+    pub id: ValueId,
+    /// What it holds.
+    pub ty: ValueType,
+}
+
+impl Value {
+    /// An operand that reads the whole value.
+    pub fn src(self) -> Src {
+        match self.ty.shape() {
+            Some(Shape { lanes: lanes @ 2.., .. }) => {
+                Src::vector(self.id, Swizzle::identity(lanes))
+            }
+            _ => Src::scalar(self.id),
+        }
+    }
+}
+
+/// One to four lanes picked from a vector.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Swizzle {
+    packed: u8,
+    count: u8,
+}
+
+impl Swizzle {
+    /// Picks these lanes. Panics unless there are one to four, each below four.
+    pub fn new(lanes: impl IntoIterator<Item = u8>) -> Self {
+        let mut swizzle = Self { packed: 0, count: 0 };
+        for lane in lanes {
+            assert!(lane < 4 && swizzle.count < 4, "a swizzle has at most four lanes");
+            swizzle.packed |= lane << (2 * swizzle.count);
+            swizzle.count += 1;
+        }
+        assert!(swizzle.count > 0, "a swizzle has a lane");
+        swizzle
+    }
+
+    /// The first `count` lanes, in order.
+    pub fn identity(count: u8) -> Self {
+        Self::new(0..count.min(4))
+    }
+
+    /// How many lanes it yields.
+    pub fn count(self) -> u8 {
+        self.count
+    }
+
+    /// The source lane of result lane `index`.
+    pub fn lane(self, index: u8) -> u8 {
+        (self.packed >> (2 * index)) & 3
+    }
+
+    /// The source lanes, in result order.
+    pub fn lanes(self) -> impl ExactSizeIterator<Item = u8> + Clone {
+        (0..self.count).map(move |index| self.lane(index))
+    }
+
+    /// This swizzle, then `outer` on its result.
+    pub fn then(self, outer: Self) -> Self {
+        Self::new(outer.lanes().map(|index| self.lane(index)))
+    }
+}
+
+impl fmt::Display for Swizzle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.lanes().try_for_each(|lane| f.write_str(["x", "y", "z", "w"][usize::from(lane)]))
+    }
+}
+
+impl fmt::Debug for Swizzle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// The lanes that a write changes, one bit each with x lowest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mask(pub u8);
+
+impl Mask {
+    /// The mask that writes a whole value: every lane of a vector, and x for anything else.
+    pub fn whole(ty: impl Into<ValueType>) -> Self {
+        let lanes = ty.into().shape().map_or(1, |shape| shape.lanes.min(4));
+        Self((1 << lanes) - 1)
+    }
+
+    /// Whether it writes `lane`.
+    pub fn contains(self, lane: u8) -> bool {
+        self.0 >> lane & 1 == 1
+    }
+
+    /// The lanes that it writes.
+    pub fn lanes(self) -> impl Iterator<Item = u8> + Clone {
+        (0..4).filter(move |&lane| self.contains(lane))
+    }
+}
+
+/// How an operand sees its register. Every appearance of a register must agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Dimension {
+    /// No dimension, which is never valid.
+    None,
+    /// Read as one unit: a scalar, matrix, handle or pointer.
+    Scalar,
+    /// A vector, read through a swizzle. One lane yields a scalar.
+    Vector(Swizzle),
+}
+
+/// An operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Src {
+    /// The register that it reads.
+    pub value: ValueId,
+    /// How it reads it.
+    pub dimension: Dimension,
+}
+
+impl Src {
+    /// Reads a register of scalar dimension.
+    pub fn scalar(value: ValueId) -> Self {
+        Self { value, dimension: Dimension::Scalar }
+    }
+
+    /// Reads a register of vector dimension.
+    pub fn vector(value: ValueId, swizzle: Swizzle) -> Self {
+        Self { value, dimension: Dimension::Vector(swizzle) }
+    }
+
+    /// The swizzle of a vector operand.
+    pub fn swizzle(self) -> Option<Swizzle> {
+        match self.dimension {
+            Dimension::Vector(swizzle) => Some(swizzle),
+            _ => None,
+        }
+    }
+
+    /// Picks lanes from what a vector operand yields. Any other operand is unchanged.
+    pub fn swizzled(self, outer: Swizzle) -> Self {
+        self.swizzle().map_or(self, |inner| Self::vector(self.value, inner.then(outer)))
+    }
+
+    /// One lane of what this yields. A scalar is its own only lane.
+    pub fn lane(self, index: u8) -> Self {
+        self.swizzled(Swizzle::new([index]))
+    }
+
+    /// The type that this yields from a register of type `register`.
+    pub fn result_type(self, register: ValueType) -> ValueType {
+        match (self.swizzle(), register.shape()) {
+            (Some(swizzle), Some(shape)) => shape.scalar.by(swizzle.count()).into(),
+            _ => register,
+        }
+    }
+
+    /// This operand, were its register replaced by what `replacement` yields.
+    pub fn through(self, replacement: Self) -> Self {
+        self.swizzle().map_or(replacement, |outer| replacement.swizzled(outer))
+    }
+}
+
+impl From<Value> for Src {
+    fn from(value: Value) -> Self {
+        value.src()
+    }
+}
+
+impl fmt::Display for Src {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.dimension {
+            Dimension::None => write!(f, "{}.none", self.value),
+            Dimension::Scalar => write!(f, "{}", self.value),
+            Dimension::Vector(swizzle) => write!(f, "{}.{swizzle}", self.value),
+        }
+    }
+}
+
+/// Registers to be replaced by operands of the same type, all in one sweep.
+#[derive(Clone, Debug, Default)]
+pub struct Substitution {
+    replacements: SecondaryMap<ValueId, Option<Src>>,
+    count: usize,
+}
+
+impl Substitution {
+    /// Replaces `value`. Replacements may form chains, but not cycles.
+    pub fn insert(&mut self, value: ValueId, replacement: Src) {
+        self.replacements[value] = Some(replacement);
+        self.count += 1;
+    }
+
+    /// Whether it replaces `value`.
+    pub fn contains(&self, value: ValueId) -> bool {
+        self.replacements[value].is_some()
+    }
+
+    /// Whether it replaces nothing.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// What `src` becomes, with swizzles composed.
+    pub fn resolve(&self, mut src: Src) -> Src {
+        while let Some(replacement) = self.replacements[src.value] {
+            src = src.through(replacement);
+        }
+        src
+    }
+}

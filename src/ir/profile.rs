@@ -1,0 +1,115 @@
+//! What a target supports, which bounds what is generated and how it is emitted.
+
+use enumset::{EnumSet, EnumSetType, enum_set};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::{Op, Scalar};
+
+/// How much a compiler promises about arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Semantics {
+    /// The IR's own: `exact` floats are IEEE bit for bit, and a remainder may have negative operands.
+    Strict,
+    /// Only what Vulkan, GLSL, HLSL and WGSL all define.
+    Portable,
+}
+
+/// Something that a target may lack. The rest of the IR is lowered for every language.
+#[derive(EnumSetType, Debug, Hash, Display, EnumString, Serialize, Deserialize)]
+#[enumset(repr = "u64", serialize_repr = "list")]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Feature {
+    /// 8-bit integers, in buffers too.
+    Int8,
+    /// 16-bit integers, in buffers too.
+    Int16,
+    /// 64-bit integers.
+    Int64,
+    /// 16-bit floats, in buffers too.
+    Float16,
+    /// 64-bit floats.
+    Float64,
+    /// Matrices.
+    Matrices,
+    /// Variables of mode `shared`.
+    SharedMemory,
+    /// Barriers.
+    Barriers,
+    /// Atomics on buffers and shared memory.
+    Atomics,
+    /// Samplers, with `tex`, `txb`, `txl`, `txd`, `txf` and `txs`.
+    Textures,
+    /// One-dimensional samplers and images.
+    Textures1d,
+    /// Shadow samplers.
+    ShadowSamplers,
+    /// Sampling integer textures; without it they are only fetched.
+    IntegerSampling,
+    /// Multisampled textures and `txf_ms`.
+    Multisample,
+    /// `tg4`.
+    Gather,
+    /// `lod`.
+    QueryLod,
+    /// `query_levels`.
+    QueryLevels,
+    /// Storage images.
+    Images,
+    /// Atomics on images.
+    ImageAtomics,
+    /// Vertex shaders.
+    Vertex,
+    /// Fragment shaders.
+    Fragment,
+    /// Derivative instructions.
+    Derivatives,
+    /// SPIR-V keeps phis and selects of pointers into buffers and shared memory.
+    VariablePointers,
+    /// SPIR-V reaches modes `global` and `constant` by buffer device address.
+    BufferAddresses,
+}
+
+/// What generated programs may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Profile {
+    /// Under which semantics they must be defined.
+    pub semantics: Semantics,
+    /// The optional features that they may use.
+    pub features: EnumSet<Feature>,
+    /// Operations that the target lacks.
+    pub missing_ops: EnumSet<Op>,
+}
+
+impl Profile {
+    /// Everything, for the built-in optimizer.
+    pub const FULL: Self = Self { semantics: Semantics::Strict, ..Self::portable(EnumSet::all()) };
+
+    /// Compute shaders over buffers, which any Vulkan 1.1 compiler takes.
+    pub const BASELINE: Self = Self::portable(enum_set!(
+        Feature::Matrices | Feature::SharedMemory | Feature::Barriers | Feature::Atomics
+    ));
+
+    /// For an outside compiler with these features.
+    pub const fn portable(features: EnumSet<Feature>) -> Self {
+        Self { semantics: Semantics::Portable, features, missing_ops: EnumSet::empty() }
+    }
+
+    /// Whether `feature` may be used.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(feature)
+    }
+
+    /// Whether lanes of this type may be used.
+    pub fn has_scalar(&self, scalar: Scalar) -> bool {
+        match scalar {
+            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => true,
+            Scalar::I8 | Scalar::U8 => self.has(Feature::Int8),
+            Scalar::I16 | Scalar::U16 => self.has(Feature::Int16),
+            Scalar::I64 | Scalar::U64 => self.has(Feature::Int64),
+            Scalar::F16 => self.has(Feature::Float16),
+            Scalar::F64 => self.has(Feature::Float64),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Variables and the storage that they live in.
+
+use std::sync::Arc;
+
+use cranelift_entity::entity_impl;
+use strum::{Display, EnumString, VariantArray};
+
+use super::{Format, List, Pointer, Scalar, Shape, Type};
+
+/// A variable in [`Module::variables`](super::Module::variables).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VarId(u32);
+entity_impl!(VarId, "var");
+
+/// A kind of storage.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    /// A vertex attribute or a fragment's input.
+    ShaderIn,
+    /// One invocation's result. It starts at zero.
+    ShaderOut,
+    /// A loose uniform, sampler or image.
+    Uniform,
+    /// A uniform buffer.
+    Ubo,
+    /// A storage buffer.
+    Ssbo,
+    /// Memory of one workgroup.
+    Shared,
+    /// A global of one invocation.
+    ShaderTemp,
+    /// A local or parameter of one call.
+    FunctionTemp,
+    /// A value that the pipeline supplies.
+    SystemValue,
+    /// A storage buffer reached by address. Only a cast has this mode.
+    Global,
+    /// A storage buffer read by address. Only a cast has this mode.
+    Constant,
+}
+
+impl Mode {
+    /// Whether stores through this mode are forbidden.
+    pub fn is_read_only(self) -> bool {
+        matches!(
+            self,
+            Self::ShaderIn | Self::Uniform | Self::Ubo | Self::SystemValue | Self::Constant
+        )
+    }
+
+    /// The mode of the variables that a pointer of this mode can point into.
+    pub fn storage(self) -> Self {
+        match self {
+            Self::Global | Self::Constant => Self::Ssbo,
+            mode => mode,
+        }
+    }
+
+    /// The module-level list for variables of this mode, if there is one.
+    pub fn list(self) -> Option<List> {
+        match self {
+            Self::Uniform | Self::Ubo | Self::Ssbo => Some(List::Uniforms),
+            Self::ShaderIn => Some(List::Inputs),
+            Self::ShaderOut => Some(List::Outputs),
+            Self::Shared => Some(List::Shared),
+            Self::ShaderTemp => Some(List::Globals),
+            Self::SystemValue => Some(List::SystemValues),
+            Self::FunctionTemp | Self::Global | Self::Constant => None,
+        }
+    }
+}
+
+/// What a variable of mode `system_value` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum SystemValue {
+    /// Compute: the position in the workgroup.
+    LocalInvocationId,
+    /// Compute: the position in the workgroup, laid flat with x fastest.
+    LocalInvocationIndex,
+    /// Compute: the position in the launch.
+    GlobalInvocationId,
+    /// Compute: the workgroup's position in the launch.
+    WorkgroupId,
+    /// Compute: the launch size.
+    NumWorkgroups,
+    /// Vertex: the vertex's number, from 0.
+    VertexIndex,
+    /// Vertex: always 0.
+    InstanceIndex,
+    /// Fragment: `(x + 0.5, y + 0.5)`.
+    FragCoord,
+    /// Fragment: always true.
+    FrontFacing,
+}
+
+impl SystemValue {
+    /// The type that the variable must have.
+    pub fn shape(self) -> Shape {
+        match self {
+            Self::LocalInvocationId
+            | Self::GlobalInvocationId
+            | Self::WorkgroupId
+            | Self::NumWorkgroups => Scalar::U32.by(3),
+            Self::LocalInvocationIndex | Self::VertexIndex | Self::InstanceIndex => {
+                Scalar::U32.by(1)
+            }
+            Self::FragCoord => Scalar::F32.by(2),
+            Self::FrontFacing => Scalar::Bool.by(1),
+        }
+    }
+}
+
+/// A named piece of storage.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    /// A name for people. It need not be unique, and may be empty.
+    pub name: Arc<str>,
+    /// Where it lives.
+    pub mode: Mode,
+    /// What it holds.
+    pub ty: Type,
+    /// Float arithmetic that feeds a store to it is IEEE, as if marked `exact`.
+    pub precise: bool,
+    /// A stage input or output that is an array of scalars packed four to a location.
+    pub compact: bool,
+    /// Which system value it is.
+    pub builtin: Option<SystemValue>,
+    /// An image's format. A uniform image may leave it to the locals that hold it.
+    pub format: Option<Format>,
+    /// Makes an output approximate: a float lane `x` may be off by this times `max(1, |x|)`.
+    pub tolerance: Option<f32>,
+    /// Every lane's starting bits, for a global or local.
+    pub initializer: Option<Arc<[u64]>>,
+}
+
+impl Variable {
+    /// A variable with no qualifiers.
+    pub fn new(name: impl Into<Arc<str>>, mode: Mode, ty: impl Into<Type>) -> Self {
+        Self {
+            name: name.into(),
+            mode,
+            ty: ty.into(),
+            precise: false,
+            compact: false,
+            builtin: None,
+            format: None,
+            tolerance: None,
+            initializer: None,
+        }
+    }
+
+    /// The type of a deref of the whole variable.
+    pub fn pointer(&self) -> Pointer {
+        Pointer { mode: self.mode, pointee: self.ty }
+    }
+}

@@ -1,0 +1,5 @@
+//! Passes over SSA values.
+
+use super::Builtin;
+
+pub(super) const PASSES: &[Builtin] = &[];

@@ -1,0 +1,5 @@
+//! Passes that reshape or remove variables and derefs.
+
+use super::Builtin;
+
+pub(super) const PASSES: &[Builtin] = &[];
