@@ -1,0 +1,281 @@
+//! What a pipeline must bind and feed to run an emitted shader. `docs/interface.md` has the rules.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Layout;
+use super::layout::width;
+use crate::ir::{
+    Case, Defs, Deref, Dim, Format, Function, Input, InstKind, Lanes, List, Mode, Module, Scalar,
+    Shape, Stage, Texture, Type, ValueId, VarId, Wrap,
+};
+
+/// Everything that running a case takes besides the shader, as bytes ready to upload.
+///
+/// Bind the [`resources`](Self::resources), launch, read back each of the
+/// [`slots`](Self::slots), and [`decode`](Self::decode) them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interface {
+    /// The stage of the entry point, `main`.
+    pub stage: Stage,
+    /// Workgroups along x, y and z; or `[vertices, 1, 1]`; or `[width, height, 1]`.
+    pub launch: [u32; 3],
+    /// How many invocations run.
+    pub invocations: u32,
+    /// The buffers and textures of set 0, in order of binding, from 0.
+    pub resources: Vec<Resource>,
+    /// A vertex or fragment shader's inputs, in order of location, from 0.
+    pub inputs: Vec<Attribute>,
+    /// A vertex or fragment shader's outputs, in order of location, from 0.
+    pub outputs: Vec<Attribute>,
+    /// The bindings of the storage buffers whose device addresses, each a `u64`, are the push
+    /// constants. Only SPIR-V with [`BufferAddresses`](crate::ir::Feature) reads them.
+    pub addressed: Vec<u32>,
+}
+
+/// A buffer or texture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resource {
+    /// The variable that it holds.
+    pub var: VarId,
+    /// That variable's name.
+    pub name: Arc<str>,
+    /// Its binding.
+    pub binding: u32,
+    /// How it is bound.
+    pub kind: ResourceKind,
+    /// What it starts with, little-endian. A buffer is padded to a multiple of 16 bytes. A texture
+    /// is packed by level, then z, y, x, sample and channel; see [`Self::levels`].
+    pub bytes: Vec<u8>,
+    /// The offset and type of each lane in `bytes`.
+    pub(super) lanes: Vec<(u32, Scalar)>,
+}
+
+/// How a resource is bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResourceKind {
+    /// A uniform buffer, laid out as std140.
+    UniformBuffer,
+    /// A storage buffer, laid out as std430. It is read back.
+    StorageBuffer,
+    /// A texture combined with a sampler that filters to the nearest texel and level.
+    Sampler(TextureInfo),
+    /// A storage image. It is read back.
+    Image(TextureInfo),
+}
+
+/// How to create a texture and its sampler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextureInfo {
+    /// How it is addressed.
+    pub dim: Dim,
+    /// How texels are stored.
+    pub format: Format,
+    /// Width, height, and depth or layers; 1 where unused.
+    pub size: [u32; 3],
+    /// How many levels there are.
+    pub levels: u32,
+    /// Where sampling goes outside it.
+    pub wrap: Wrap,
+    /// Whether the sampler compares, with "less than or equal".
+    pub shadow: bool,
+}
+
+/// One location of a stage input or output. A compact array takes a four-lane one for every four
+/// elements.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attribute {
+    /// The variable that it holds, or holds part of.
+    pub var: VarId,
+    /// Its location.
+    pub location: u32,
+    /// Its type in the shader.
+    pub shape: Shape,
+    /// An input's value, packed: one for each vertex, or one for all fragments. An output has none.
+    pub bytes: Vec<u8>,
+    /// The variable's lanes that it holds.
+    pub(super) lanes: std::ops::Range<u32>,
+}
+
+impl Interface {
+    /// How many addresses fit in the 128 bytes of push constants that every device has. A case
+    /// that would need more addresses nothing.
+    pub const MAX_ADDRESSED: usize = 16;
+
+    /// How far above its texture's binding WGSL has a sampler.
+    pub const SAMPLER_OFFSET: u32 = 32;
+
+    /// The interface of a valid case.
+    pub fn new(case: &Case) -> Self {
+        let module = &case.module;
+        let resources = Self::bound_variables(module).zip(0..);
+        let resources: Vec<_> = resources.map(|(var, i)| Resource::new(case, var, i)).collect();
+        let addressed = addressed_variables(module).into_iter();
+        let binding = |var| resources.iter().find(|r| r.var == var).map(|r| r.binding);
+        Self {
+            stage: module.stage,
+            launch: case.launch,
+            invocations: case.invocations(),
+            inputs: attributes(case, List::Inputs),
+            outputs: attributes(case, List::Outputs),
+            addressed: addressed.filter_map(binding).collect(),
+            resources,
+        }
+    }
+
+    /// The variables that are resources, in order of binding.
+    pub(super) fn bound_variables(module: &Module) -> impl Iterator<Item = VarId> {
+        let compute = matches!(module.stage, Stage::Compute { .. });
+        let outputs = module.list(List::Outputs).iter().filter(move |_| compute);
+        module.list(List::Uniforms).iter().chain(outputs).copied()
+    }
+
+    /// The resource that holds a variable.
+    pub fn resource(&self, var: VarId) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.var == var)
+    }
+
+    /// The first location of a vertex or fragment shader's input or output.
+    pub fn location(&self, var: VarId) -> Option<u32> {
+        let mut attributes = self.inputs.iter().chain(&self.outputs);
+        attributes.find(|attribute| attribute.var == var).map(|attribute| attribute.location)
+    }
+}
+
+impl Resource {
+    fn new(case: &Case, var: VarId, binding: u32) -> Self {
+        let (types, variable) = (&case.module.types, &case.module.variables[var]);
+        let (kind, lanes, size) = match (case.data.get(&var), variable.mode) {
+            (Some(Input::Texture(texture)), _) => texture_parts(variable.ty, texture),
+            (_, mode) => {
+                let (kind, layout) = match mode {
+                    Mode::Uniform | Mode::Ubo => (ResourceKind::UniformBuffer, Layout::Std140),
+                    _ => (ResourceKind::StorageBuffer, Layout::Std430),
+                };
+                let copies = if mode == Mode::ShaderOut { case.invocations() } else { 1 };
+                let (one, stride) =
+                    (layout.lanes(types, variable.ty), layout.stride(types, variable.ty));
+                let copy = |i| one.iter().map(move |&(at, scalar)| (at + i * stride, scalar));
+                (kind, (0..copies).flat_map(copy).collect(), (copies * stride).next_multiple_of(16))
+            }
+        };
+        let mut bytes = vec![0; size as usize];
+        if let Some(data) = data(case, var) {
+            for (index, &(offset, scalar)) in lanes.iter().enumerate() {
+                let lane = &data.get(index).to_le_bytes()[..width(scalar) as usize];
+                bytes[offset as usize..][..lane.len()].copy_from_slice(lane);
+            }
+        }
+        Self { var, name: variable.name.clone(), binding, kind, bytes, lanes }
+    }
+
+    /// Whether it is part of the results.
+    pub fn is_read_back(&self) -> bool {
+        matches!(self.kind, ResourceKind::StorageBuffer | ResourceKind::Image(_))
+    }
+
+    /// The description of a sampler's or image's texture.
+    pub fn texture(&self) -> Option<TextureInfo> {
+        match self.kind {
+            ResourceKind::Sampler(info) | ResourceKind::Image(info) => Some(info),
+            ResourceKind::UniformBuffer | ResourceKind::StorageBuffer => None,
+        }
+    }
+
+    /// The size and bytes of each level of a texture, largest first. A buffer has none.
+    pub fn levels(&self) -> Vec<([u32; 3], &[u8])> {
+        let Some(TextureInfo { dim, format, size, levels, wrap, .. }) = self.texture() else {
+            return Vec::new();
+        };
+        let texture = Texture { format, size, levels, wrap, texels: Lanes::default() };
+        let mut rest = &self.bytes[..];
+        let level = |level| {
+            let length = texture.level_lanes(dim, level) * width(format.channel());
+            let (bytes, smaller) = rest.split_at(length as usize);
+            rest = smaller;
+            (texture.level_size(dim, level), bytes)
+        };
+        (0..levels).map(level).collect()
+    }
+}
+
+fn data(case: &Case, var: VarId) -> Option<&Lanes> {
+    case.data
+        .get(&var)
+        .map(|(Input::Lanes(lanes) | Input::Texture(Texture { texels: lanes, .. }))| lanes)
+}
+
+fn texture_parts(handle: Type, texture: &Texture) -> (ResourceKind, Vec<(u32, Scalar)>, u32) {
+    let Texture { format, size, levels, wrap, .. } = *texture;
+    let info = |dim, shadow| TextureInfo { dim, format, size, levels, wrap, shadow };
+    let (kind, dim) = match handle {
+        Type::Sampler(ty) => (ResourceKind::Sampler(info(ty.dim, ty.shadow)), ty.dim),
+        Type::Image(ty) => (ResourceKind::Image(info(ty.dim, false)), ty.dim),
+        _ => unreachable!("only a handle is given a texture"),
+    };
+    let (count, channel) = (texture.lane_count(dim), format.channel());
+    let lanes = (0..count).map(|lane| (lane * width(channel), channel));
+    (kind, lanes.collect(), count * width(channel))
+}
+
+fn attributes(case: &Case, list: List) -> Vec<Attribute> {
+    let module = &case.module;
+    let values = match module.stage {
+        Stage::Compute { .. } => return Vec::new(),
+        _ if list == List::Outputs => 0,
+        Stage::Vertex => case.invocations(),
+        Stage::Fragment => 1,
+    };
+    let mut attributes = Vec::new();
+    for &var in module.list(list) {
+        let ty = module.variables[var].ty;
+        let count = module.types.lane_count(ty);
+        let shape = ty.shape().unwrap_or_else(|| module.types.lane_types(ty)[0].by(4));
+        for first in (0..count).step_by(4) {
+            let lane = |value: u32, lane: u32| match data(case, var) {
+                Some(data) if lane < count => data.get((value * count + lane) as usize) as u32,
+                _ => 0,
+            };
+            let places = first..first + u32::from(shape.lanes);
+            let words = (0..values).flat_map(|value| places.clone().map(move |i| lane(value, i)));
+            let bytes = words.flat_map(u32::to_le_bytes).collect();
+            let (location, lanes) = (attributes.len() as u32, first..count.min(first + 4));
+            attributes.push(Attribute { var, location, shape, bytes, lanes });
+        }
+    }
+    attributes
+}
+
+/// The storage buffers that a pointer of mode `global` or `constant` may point into.
+pub(super) fn addressed_variables(module: &Module) -> Vec<VarId> {
+    let mut roots = FxHashSet::default();
+    for function in module.functions.values() {
+        let defs = Defs::new(function);
+        for pointer in addressed_pointers(function, &defs) {
+            if let InstKind::Deref(Deref::Var(var)) = defs.kind(function, pointer) {
+                roots.insert(*var);
+            }
+        }
+    }
+    let fit = roots.len() <= Interface::MAX_ADDRESSED;
+    module.list(List::Uniforms).iter().copied().filter(|var| fit && roots.contains(var)).collect()
+}
+
+/// The pointers of mode `global` or `constant`, and those that they are made from.
+pub(super) fn addressed_pointers(function: &Function, defs: &Defs) -> FxHashSet<ValueId> {
+    let mut pending = Vec::new();
+    function.for_each_inst(|_, _, inst| {
+        let mode = inst.dest.and_then(|dest| dest.ty.pointer()).map(|pointer| pointer.mode);
+        if matches!(mode, Some(Mode::Global | Mode::Constant)) {
+            pending.extend(inst.dest.map(|dest| dest.id));
+        }
+    });
+    let mut found = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if defs.value_type(value).pointer().is_some() && found.insert(value) {
+            defs.kind(function, value).for_each_src(|src| pending.push(src.value));
+        }
+    }
+    found
+}
