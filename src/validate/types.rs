@@ -1,0 +1,130 @@
+//! Well-formed types, and the storage that may hold them.
+
+use enumset::EnumSet;
+
+use super::{Context, Rule, limits};
+use crate::ir::{Dim, ImageType, Matrix, Mode, SamplerType, Scalar, Type, Types};
+
+/// What is wrong with a type.
+pub(super) struct Flaw(Rule, &'static str);
+
+/// The lane types of a well-formed type whose id is in range.
+pub(super) fn inspect(types: &Types, ty: Type) -> Result<EnumSet<Scalar>, Flaw> {
+    // Every part that the walk accepts has a lane, so this also bounds the walk.
+    if types.lane_count(ty) > limits::TYPE_LANES {
+        return Err(Flaw(Rule::TypeLimit, "has too many lanes"));
+    }
+    walk(types, ty, 0)
+}
+
+fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, Flaw> {
+    let malformed = |why| Err(Flaw(Rule::TypeShape, why));
+    match ty {
+        Type::Shape(shape) if (1..=4).contains(&shape.lanes) => Ok(shape.scalar.into()),
+        Type::Shape(_) => malformed("has a vector that is not of 2 to 4 lanes"),
+        Type::Matrix(Matrix { column, columns: 2..=4 })
+            if column.scalar.is_float() && (2..=4).contains(&column.lanes) =>
+        {
+            Ok(column.scalar.into())
+        }
+        Type::Matrix(_) => malformed("has a matrix that is not of 2 to 4 float vectors"),
+        Type::Array(_) | Type::Struct(_) if depth == limits::TYPE_DEPTH => {
+            Err(Flaw(Rule::TypeLimit, "nests too deeply"))
+        }
+        Type::Array(id) => match types.array_parts(id) {
+            (_, 0) => malformed("has an array of no elements"),
+            (element, _) => walk(types, element, depth + 1),
+        },
+        Type::Struct(id) => match types.members(id) {
+            [] => malformed("has a struct of no members"),
+            members if members.len() > limits::MEMBERS => {
+                Err(Flaw(Rule::TypeLimit, "has too many members"))
+            }
+            members => members.iter().try_fold(EnumSet::empty(), |scalars, &member| {
+                Ok(scalars | walk(types, member, depth + 1)?)
+            }),
+        },
+        Type::Sampler(_) | Type::Image(_) if depth > 0 => {
+            Err(Flaw(Rule::HandleStorage, "has a handle inside an array or struct"))
+        }
+        Type::Sampler(SamplerType { scalar, .. }) | Type::Image(ImageType { scalar, .. })
+            if scalar.bits() != 32 =>
+        {
+            malformed("has texels that are not `f32`, `i32` or `u32`")
+        }
+        Type::Sampler(SamplerType { dim, scalar, shadow: true })
+            if scalar != Scalar::F32 || matches!(dim, Dim::D3 | Dim::D2Multisample) =>
+        {
+            malformed("is a shadow sampler that is not `f32` and `1d`, `2d` or `2d_array`")
+        }
+        Type::Image(ImageType { dim: Dim::D2Multisample, .. }) => {
+            malformed("is a multisampled image")
+        }
+        Type::Sampler(_) | Type::Image(_) => Ok(EnumSet::empty()),
+    }
+}
+
+/// Visits each run of lanes of one type in a well-formed type, laid flat, until `visit` refuses.
+fn try_runs(
+    types: &Types,
+    ty: Type,
+    visit: &mut impl FnMut(Scalar, u32) -> Option<()>,
+) -> Option<()> {
+    match ty {
+        Type::Array(id) => match types.array_parts(id) {
+            (element, length) if element.is_aggregate() => {
+                (0..length).try_for_each(|_| try_runs(types, element, visit))
+            }
+            (element, _) => visit(element.scalar()?, types.lane_count(ty)),
+        },
+        Type::Struct(id) => types.members(id).iter().try_for_each(|&m| try_runs(types, m, visit)),
+        _ => visit(ty.scalar()?, types.lane_count(ty)),
+    }
+}
+
+impl Context<'_> {
+    pub fn check_type_id(&self, ty: Type) -> Option<()> {
+        require!(self, self.module.types.contains(ty), IdRange, "{ty:?} is not of this module")
+    }
+
+    /// Checks that a type is well formed, and gives its lane types.
+    pub fn check_type(&self, ty: Type) -> Option<EnumSet<Scalar>> {
+        let report = |Flaw(rule, why)| {
+            self.report(rule, None, format_args!("{} {why}", self.show(ty)));
+        };
+        inspect(&self.module.types, ty).map_err(report).ok()
+    }
+
+    /// Checks that this stage has storage of `mode`, and that it may hold `ty`.
+    pub fn check_storage(&self, mode: Mode, ty: Type) -> Option<EnumSet<Scalar>> {
+        let foreign = if self.is_compute() { Mode::ShaderIn } else { Mode::Shared };
+        let stage = self.module.stage;
+        require!(self, mode != foreign, StageMode, "a {stage} shader has no `{mode}` storage");
+        let scalars = self.check_type(ty)?;
+        let internal = matches!(
+            mode,
+            Mode::Shared | Mode::ShaderTemp | Mode::FunctionTemp | Mode::SystemValue
+        );
+        let bools_fit = internal || !scalars.contains(Scalar::Bool);
+        require!(self, bools_fit, ExternalBool, "`{mode}` storage cannot hold a `bool`")?;
+        let handle_fits = !ty.is_handle() || matches!(mode, Mode::Uniform | Mode::FunctionTemp);
+        require!(self, handle_fits, HandleStorage, "`{mode}` storage cannot hold a handle")?;
+        Some(scalars)
+    }
+
+    /// Checks that lanes of one type set no bit above its width.
+    pub fn check_bits(&self, scalar: Scalar, lanes: impl IntoIterator<Item = u64>) -> Option<()> {
+        match lanes.into_iter().find(|&bits| bits > scalar.mask()) {
+            Some(bits) => fail!(self, UnusedBits, "{bits:#x} does not fit in a `{scalar}` lane"),
+            None => Some(()),
+        }
+    }
+
+    /// Checks the bits of `lanes`, repeated as needed to fill a well-formed type.
+    pub fn check_flat_bits(&self, ty: Type, lanes: &[u64]) -> Option<()> {
+        let mut lanes = lanes.iter().copied().cycle();
+        try_runs(&self.module.types, ty, &mut |scalar, count| {
+            self.check_bits(scalar, lanes.by_ref().take(count as usize))
+        })
+    }
+}

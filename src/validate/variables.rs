@@ -1,0 +1,147 @@
+//! Declarations of variables: their lists, types, qualifiers and initializers.
+
+use enumset::EnumSet;
+use strum::VariantArray;
+
+use super::{Context, faults, interface};
+use crate::ir::{
+    Format, FunctionId, ImageType, List, Location, Mode, Scalar, SecondaryMap, Type, VarId,
+    Variable,
+};
+
+/// Where a variable is declared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    Module(List),
+    Local(FunctionId),
+    Parameter(FunctionId),
+}
+
+/// The owner of each declared variable.
+pub(super) type Owners = SecondaryMap<VarId, Option<Owner>>;
+
+fn for_each_declaration(cx: &Context, mut visit: impl FnMut(VarId, Owner)) {
+    for &list in List::VARIANTS {
+        cx.module.list(list).iter().for_each(|&id| visit(id, Owner::Module(list)));
+    }
+    for (id, function) in &cx.module.functions {
+        function.params.iter().for_each(|param| visit(param.var, Owner::Parameter(id)));
+        function.locals.iter().for_each(|&local| visit(local, Owner::Local(id)));
+    }
+}
+
+/// Checks the ids outside function bodies, which every other check follows freely.
+pub(super) fn ids_in_range(cx: &Context) -> bool {
+    let module = cx.module;
+    let entry = module.entry;
+    require!(cx, module.functions.is_valid(entry), IdRange, "there is no entry point {entry}");
+    for_each_declaration(cx, |id, owner| {
+        if let Some(variable) = module.variables.get(id) {
+            cx.at(Location::Variable(id));
+            cx.check_type_id(variable.ty);
+        } else {
+            cx.at(match owner {
+                Owner::Module(_) => Location::Module,
+                Owner::Local(function) | Owner::Parameter(function) => Location::Function(function),
+            });
+            report!(cx, IdRange, "there is no variable {id} to declare");
+        }
+    });
+    for (id, function) in &module.functions {
+        cx.at(Location::Function(id));
+        function.result.and_then(|result| cx.check_type_id(result));
+    }
+    cx.error_count() == 0
+}
+
+/// Checks every declaration.
+pub(super) fn check(cx: &Context) -> Owners {
+    let mut owners = Owners::new();
+    owners.resize(cx.module.variables.len());
+    for_each_declaration(cx, |id, owner| {
+        cx.at(Location::Variable(id));
+        if owners[id].is_some() {
+            report!(cx, VariableList, "{} is declared twice", cx.variable_name(id));
+        } else {
+            owners[id] = Some(owner);
+            check_list(cx, id, owner);
+            check_variable(cx, &cx.module.variables[id], owner);
+        }
+    });
+    owners
+}
+
+fn check_list(cx: &Context, id: VarId, owner: Owner) -> Option<()> {
+    let mode = cx.module.variables[id].mode;
+    let fits = match owner {
+        Owner::Module(_) if cx.planted(faults::ANY_LIST) => mode.list().is_some(),
+        Owner::Module(list) => mode.list() == Some(list),
+        Owner::Local(_) | Owner::Parameter(_) => mode == Mode::FunctionTemp,
+    };
+    if fits {
+        return Some(());
+    }
+    let list = match owner {
+        Owner::Module(list) => format!("`{list}`"),
+        Owner::Local(function) => format!("the locals of {}", cx.function_name(function)),
+        Owner::Parameter(function) => format!("the parameters of {}", cx.function_name(function)),
+    };
+    let home = match mode.list() {
+        Some(home) => format!("belongs in `{home}`"),
+        None if mode == Mode::FunctionTemp => "belongs to a function".into(),
+        None => "only a cast may have".into(),
+    };
+    let name = cx.variable_name(id);
+    fail!(cx, VariableList, "{name} is in {list}, but has mode `{mode}`, which {home}")
+}
+
+fn check_variable(cx: &Context, variable: &Variable, owner: Owner) -> Option<()> {
+    let scalars = cx.check_storage(variable.mode, variable.ty)?;
+    let is_parameter = matches!(owner, Owner::Parameter(_));
+    let passes_handle = is_parameter && variable.ty.is_handle();
+    require!(cx, !passes_handle, HandleStorage, "a parameter cannot hold a handle")?;
+    check_qualifiers(cx, variable, scalars);
+    interface::check_variable(cx, variable);
+    if let Type::Image(image) = variable.ty {
+        check_image_format(cx, variable, image);
+    }
+    check_initializer(cx, variable, is_parameter)
+}
+
+fn check_qualifiers(cx: &Context, variable: &Variable, scalars: EnumSet<Scalar>) {
+    let Variable { mode, ty, .. } = *variable;
+    let only = |present: bool, applies: bool, name: &str, subject: &str| {
+        require!(cx, !present || applies, VariableQualifier, "`{name}` is only for {subject}");
+    };
+    let writable = !mode.is_read_only() && !ty.is_handle();
+    only(variable.precise, writable, "precise", "data that can be written");
+    let io_array = interface::takes_locations(cx, mode) && matches!(ty, Type::Array(_));
+    only(variable.compact, io_array, "compact", "an array that is a stage's input or output");
+    only(variable.builtin.is_some(), mode == Mode::SystemValue, "builtin", "a system value");
+    only(variable.format.is_some(), matches!(ty, Type::Image(_)), "format", "an image");
+    if let Some(tolerance) = variable.tolerance {
+        let float_output = mode == Mode::ShaderOut && !scalars.is_disjoint(Scalar::FLOATS);
+        only(true, float_output, "tolerance", "an output that holds floats");
+        let is_bound = tolerance.is_finite() && tolerance >= 0.0;
+        require!(cx, is_bound, VariableQualifier, "a tolerance of {tolerance} is not a bound");
+    }
+}
+
+fn check_image_format(cx: &Context, variable: &Variable, image: ImageType) -> Option<()> {
+    let Some(format) = variable.format else {
+        let optional = variable.mode == Mode::Uniform;
+        return require!(cx, optional, ImageFormat, "a local image needs a format");
+    };
+    let suits = format != Format::D32f && format.texel().scalar == image.scalar;
+    require!(cx, suits, ImageFormat, "`{format}` is no format for {}", cx.show(variable.ty))
+}
+
+fn check_initializer(cx: &Context, variable: &Variable, is_parameter: bool) -> Option<()> {
+    let lanes = variable.initializer.as_deref()?;
+    let is_temp = matches!(variable.mode, Mode::ShaderTemp | Mode::FunctionTemp);
+    let allowed = is_temp && !is_parameter && !variable.ty.is_handle();
+    require!(cx, allowed, Initializer, "only a global or local of data has an initializer")?;
+    let (given, needed) = (lanes.len(), cx.module.types.lane_count(variable.ty) as usize);
+    require!(cx, given == needed, Initializer, "the initializer gives {given} of {needed} lanes")?;
+    cx.check_flat_bits(variable.ty, lanes)
+}
