@@ -4,6 +4,7 @@
 
 mod interface;
 mod layout;
+pub mod lower;
 mod results;
 pub mod source;
 pub mod spirv;
