@@ -1,1 +1,5 @@
 //! The oracles.
+
+mod failure;
+
+pub use failure::{BadSignature, Failure, Kind, Signature};

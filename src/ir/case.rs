@@ -39,6 +39,15 @@ pub struct Origin {
     pub seed: Option<u64>,
 }
 
+/// A record that one version of a compiler fails on a case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KnownFailure {
+    /// The failure's signature.
+    pub signature: String,
+    /// The compiler or driver, as it names itself and its version.
+    pub version: String,
+}
+
 /// One self-contained test: a shader, its inputs, and what to compile it with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -53,6 +62,10 @@ pub struct Case {
     pub passes: Vec<String>,
     /// The target that it was made for; `None` for the built-in optimizer.
     pub target: Option<String>,
+    /// The validator rule that it breaks on purpose, if it tests the validator.
+    pub breaks: Option<String>,
+    /// The compilers that are known to fail on it.
+    pub known_failures: Vec<KnownFailure>,
     /// Where it came from.
     pub origin: Origin,
 }
@@ -61,11 +74,13 @@ impl Case {
     /// A case with the smallest launch, and no data or passes.
     pub fn new(module: Module) -> Self {
         Self {
-            launch: if module.stage == Stage::Fragment { [2, 2, 1] } else { [1; 3] },
+            launch: module.stage.smallest_launch(),
             module,
             data: BTreeMap::new(),
             passes: Vec::new(),
             target: None,
+            breaks: None,
+            known_failures: Vec::new(),
             origin: Origin::default(),
         }
     }

@@ -21,7 +21,7 @@ mod types;
 mod variable;
 
 pub use builder::Builder;
-pub use case::{Case, Input, Lanes, Origin, Outputs};
+pub use case::{Case, Input, KnownFailure, Lanes, Origin, Outputs};
 pub use cfg::Cfg;
 pub use control::{Construct, ConstructKind, Region, SwitchCase};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};

@@ -25,6 +25,13 @@ pub enum Stage {
     Fragment,
 }
 
+impl Stage {
+    /// One workgroup, one vertex or one quad.
+    pub fn smallest_launch(self) -> [u32; 3] {
+        if self == Self::Fragment { [2, 2, 1] } else { [1; 3] }
+    }
+}
+
 /// A module-level list of variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumCount, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case")]

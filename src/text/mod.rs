@@ -1,1 +1,58 @@
-//! The `.shir` text format.
+//! The `.shir` text format, which `docs/text.md` describes.
+//!
+//! Text can spell an ill-formed program. The parser refuses only what the IR's types cannot hold.
+
+mod cursor;
+mod error;
+mod implied;
+mod lines;
+mod literal;
+mod names;
+mod parse;
+mod print;
+mod sniff;
+
+pub use error::{ParseError, Problem, render_at};
+pub use lines::Lines;
+pub use literal::lane;
+pub use print::{print, print_annotated};
+
+use std::borrow::Cow;
+
+use crate::ir::Case;
+
+/// The version of the format that this release writes, and the newest that it reads.
+pub const VERSION: u32 = 1;
+/// The largest file that is read.
+pub const MAX_BYTES: usize = 64 << 20;
+/// How deeply types, or constructs, may nest in text.
+pub const MAX_NESTING: usize = 512;
+/// How many SSA registers and blocks a file may number, over all its functions.
+pub const MAX_NUMBERED: u32 = 1 << 22;
+
+/// Reads a case.
+pub fn parse(source: &str) -> Result<Case, ParseError> {
+    parse_with_lines(source).map(|(case, _)| case)
+}
+
+/// Reads a case, and where each part of it stands in the text.
+pub fn parse_with_lines(source: &str) -> Result<(Case, Lines), ParseError> {
+    parse::case(source.strip_prefix('\u{feff}').unwrap_or(source))
+}
+
+/// Turns a file's bytes into text to parse, or says what kind of binary file it is.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ParseError> {
+    if bytes.len() > MAX_BYTES {
+        return Err(ParseError::of_file(Problem::TooLarge));
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    match sniff::binary(bytes, &text) {
+        Some(format) => Err(ParseError::of_file(Problem::WrongFormat(format))),
+        None => Ok(text),
+    }
+}
+
+/// The lines of a file, whichever of LF, CRLF and CR ends them.
+pub fn split_lines(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().flat_map(|line| line.split('\r'))
+}
