@@ -1,0 +1,85 @@
+//! Finds the variables that may be grafted.
+
+use super::{IMAGE, OUTPUT, PRECISE, SHARED, SSBO};
+use crate::ir::{Defs, Direction, InstKind, Mode, Module, SecondaryMap, Type, VarId, Variable};
+use crate::opt::Context;
+
+/// How often a module refers to one variable.
+#[derive(Clone, Default)]
+struct References {
+    writes: u32,
+    reads: u32,
+    /// A phi or select takes its address, so there may be references that were not counted.
+    escapes: bool,
+}
+
+/// For each variable, whether it is written once, read once, and of a kind that may be grafted.
+pub(super) fn find(module: &Module, context: &mut Context) -> SecondaryMap<VarId, bool> {
+    let mut directions = SecondaryMap::<VarId, Option<Direction>>::new();
+    for param in module.functions.values().flat_map(|function| &function.params) {
+        directions[param.var] = Some(param.direction);
+    }
+    let mut candidates = SecondaryMap::new();
+    for (id, references) in count_references(module).iter() {
+        if let References { writes: 1, reads: 1, escapes: false } = references {
+            match exclusion(&module.variables[id], directions[id], context) {
+                Some(kind) => {
+                    context.note(|| format!("{}: not taken, as it is {kind}", name(module, id)))
+                }
+                None => candidates[id] = true,
+            }
+        }
+    }
+    candidates
+}
+
+/// An `out` argument and an atomic's pointer count as reads.
+fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
+    let mut references = SecondaryMap::<VarId, References>::new();
+    for function in module.functions.values() {
+        let defs = Defs::new(function);
+        function.for_each_inst(|_, _, inst| {
+            let writes = matches!(inst.kind, InstKind::Store { .. } | InstKind::Copy { .. });
+            let mut first = true;
+            inst.kind.for_each_src(|src| {
+                let is_target = std::mem::take(&mut first) && writes;
+                let Some(var) = defs.root(function, src.value) else { return };
+                match inst.kind {
+                    InstKind::Deref(_) => {}
+                    InstKind::Phi(_) | InstKind::SelectPointer { .. } => {
+                        references[var].escapes = true
+                    }
+                    _ if is_target => references[var].writes += 1,
+                    _ => references[var].reads += 1,
+                }
+            });
+        });
+    }
+    references
+}
+
+/// Why the store to a variable has to stay.
+fn exclusion(
+    variable: &Variable,
+    direction: Option<Direction>,
+    context: &Context,
+) -> Option<&'static str> {
+    Some(match (variable.mode, variable.ty) {
+        (Mode::ShaderOut, _) if !context.planted(OUTPUT) => "an output",
+        (Mode::Ssbo, _) if !context.planted(SSBO) => "a storage buffer",
+        (Mode::Shared, _) if !context.planted(SHARED) => "shared",
+        (_, Type::Sampler(_)) => "a sampler",
+        (_, Type::Image(_)) if !context.planted(IMAGE) => "an image",
+        _ if variable.precise && !context.planted(PRECISE) => "precise",
+        _ if direction.is_some_and(Direction::copies_out) => "an out or inout parameter",
+        _ => return None,
+    })
+}
+
+/// What notes call a variable.
+pub(super) fn name(module: &Module, id: VarId) -> String {
+    match &*module.variables[id].name {
+        "" => format!("@{}", id.as_u32()),
+        name => format!("@{name}"),
+    }
+}

@@ -1,0 +1,165 @@
+//! Algebraic simplification, driven by a table of rules.
+
+mod rule;
+mod search;
+mod table;
+
+use std::sync::LazyLock;
+
+use smallvec::SmallVec;
+use strum::VariantArray;
+
+pub use rule::{Expr, Number, Rule};
+pub use table::RULES;
+
+use self::rule::{Lane, expr, rules};
+use self::search::{Match, Search};
+use self::table::{mask_keeps_all, power_of_two};
+use super::{const_fold, each_function, precise};
+use crate::Fault;
+use crate::ir::{
+    Alu, Builder, Constant, Defs, Function, InstId, InstKind, Instance, Op, PrimaryMap, Scalar,
+    SecondaryMap, Src, Substitution, Type, Value, ValueId, VarId, Variable,
+};
+use crate::opt::{Builtin, Context};
+
+/// The `algebraic` pass.
+pub const PASS: Builtin = Builtin {
+    name: "algebraic",
+    summary: "Rewrites expressions by a table of identities.",
+    faults: &[WIDE_MASK, SIGNED_DIVIDE, MOD_ONE, IGNORE_EXACT],
+    run: |module, context| {
+        each_function(module, |function, variables| run(function, variables, context))
+    },
+};
+
+const WIDE_MASK: Fault = Fault::new(
+    "algebraic-wide-mask",
+    "A mask after a right shift is judged needless as if every integer had 32 bits.",
+);
+const SIGNED_DIVIDE: Fault = Fault::new(
+    "algebraic-signed-divide",
+    "A signed division by a power of two becomes a shift, which rounds down.",
+);
+const MOD_ONE: Fault = Fault::new("algebraic-mod-one", "A float modulo 1 is taken to be 0.");
+const IGNORE_EXACT: Fault = Fault::new(
+    "algebraic-ignore-exact",
+    "Rules that hold only for plain floats are applied to exact ones.",
+);
+
+/// The wrong rules that faults add to the table.
+static MISTAKES: [(Fault, &[Rule]); 3] = [
+    (WIDE_MASK, &rules! { (Iand (Ishr a j) k) => (Ishr a j) if mask_keeps_32_bits; }),
+    (SIGNED_DIVIDE, &rules! { (Idiv a k) => (Ishr a (log2 k)) if power_of_two; }),
+    (MOD_ONE, &rules! { (Fmod a 1) ~> 0; }),
+];
+
+fn mask_keeps_32_bits(lane: Lane) -> bool {
+    lane.scalar == Scalar::U64 && mask_keeps_all(Lane { scalar: Scalar::U32, ..lane })
+}
+
+/// For each operation, the rules that start with it.
+static RULES_BY_OP: LazyLock<Vec<Vec<&Rule>>> = LazyLock::new(|| {
+    let starting =
+        |op| RULES.iter().filter(move |rule| matches!(rule.from, Expr::Op(root, _) if root == op));
+    Op::VARIANTS.iter().map(|&op| starting(op).collect()).collect()
+});
+
+fn run(
+    function: &mut Function,
+    variables: &PrimaryMap<VarId, Variable>,
+    context: &mut Context,
+) -> bool {
+    let defs = Defs::new(function);
+    let planted = MISTAKES.iter().find(|(fault, _)| context.planted(*fault));
+    let mut rewriter = Rewriter {
+        precise: precise::feeders(function, &defs, variables),
+        defs,
+        substitution: Substitution::default(),
+        mistakes: planted.map_or(&[], |(_, rules)| rules),
+        context,
+    };
+    for block in function.body.blocks() {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let mut builder = Builder::at(function, block, 0);
+        for id in insts {
+            rewriter.simplify(&mut builder, id);
+        }
+    }
+    super::replace(function, &rewriter.substitution)
+}
+
+struct Rewriter<'a> {
+    defs: Defs,
+    precise: SecondaryMap<ValueId, bool>,
+    substitution: Substitution,
+    mistakes: &'static [Rule],
+    context: &'a mut Context,
+}
+
+impl Rewriter<'_> {
+    /// Places an instruction, and after it what replaces it if a rule applies.
+    fn simplify(&mut self, builder: &mut Builder, id: InstId) {
+        builder.place(id);
+        let inst = &mut builder.function.insts[id];
+        let (InstKind::Alu(alu), Some(dest)) = (&mut inst.kind, inst.dest) else { return };
+        alu.operands.iter_mut().for_each(|src| *src = self.substitution.resolve(*src));
+        let op = alu.op;
+        if let Some((rule, found)) = self.find_rule(builder.function, op, dest)
+            && let Some(ty) = dest.ty.data()
+        {
+            self.context.note(|| format!("{}: {rule}", dest.id));
+            let replacement = self.build(builder, rule.to, ty, &found);
+            self.substitution.insert(dest.id, replacement);
+        }
+    }
+
+    fn find_rule(
+        &self,
+        function: &Function,
+        op: Op,
+        root: Value,
+    ) -> Option<(&'static Rule, Match)> {
+        let search = Search { function, defs: &self.defs };
+        RULES_BY_OP[op as usize].iter().copied().chain(self.mistakes).find_map(|rule| {
+            let found = search.find(rule, root)?;
+            let plain =
+                !self.precise[root.id] && (!found.exact || self.context.planted(IGNORE_EXACT));
+            (plain || !rule.plain).then_some((rule, found))
+        })
+    }
+
+    /// Inserts the instructions that compute `expr` as a `ty`.
+    fn build(&mut self, builder: &mut Builder, expr: Expr, ty: Type, found: &Match) -> Src {
+        let name = |index: usize| found.names[index].expect("a rule's left side binds every name");
+        let search = Search { function: builder.function, defs: &self.defs };
+        let kind = match expr {
+            Expr::Name(index) => return name(index),
+            Expr::Number(number) => {
+                let shape = ty.shape().expect("no rule builds a constant matrix");
+                InstKind::Const(Constant::from_elem(number.bits(shape.scalar), shape.lanes.into()))
+            }
+            Expr::Log2K => {
+                let [.., k] = found.names;
+                InstKind::Const(search.constant(k).iter().map(|k| k.ilog2().into()).collect())
+            }
+            Expr::Op(op, operands) => {
+                // Where the result does not settle the operands' type, it is that of `a`.
+                let scalar = search.scalar(name(0));
+                let free = Instance { scalar, target: scalar, counts: [1; 3] };
+                let instance = op.signature().giving(ty, free).expect("rules are well typed");
+                let typed = operands.iter().zip(op.signature().operand_types(instance));
+                let operands: SmallVec<[Src; 4]> =
+                    typed.map(|(&operand, ty)| self.build(builder, operand, ty, found)).collect();
+                let alu = Alu { op, exact: found.exact && instance.scalar.is_float(), operands };
+                // Folding at once keeps rules that gather constants from undoing each other.
+                const_fold::fold(builder.function, &self.defs, &alu, ty, self.context)
+                    .map_or(InstKind::Alu(alu), InstKind::Const)
+            }
+        };
+        let value = builder.function.new_value(ty);
+        let id = builder.insert(Some(value), kind);
+        self.defs.record(builder.function, builder.block, id);
+        value.src()
+    }
+}

@@ -1,0 +1,100 @@
+//! Matches the left side of a rule against instructions.
+
+use super::rule::{Expr, Lane, Rule};
+use crate::ir::{Constant, Defs, Function, InstKind, Property, Scalar, Src, Value};
+
+/// What the left side of a rule matched.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Match {
+    /// The operand that each of [`Expr::NAMES`] stands for.
+    pub(super) names: [Option<Src>; Expr::NAMES.len()],
+    /// Whether any of the operations is `exact`.
+    pub(super) exact: bool,
+}
+
+pub(super) struct Search<'a> {
+    pub(super) function: &'a Function,
+    pub(super) defs: &'a Defs,
+}
+
+/// Which way round to try each commutative operation: a bit for each, in the order they are met.
+struct Swaps {
+    bits: u32,
+    met: u32,
+}
+
+impl Search<'_> {
+    /// Matches `rule` against the instruction that defines `root`.
+    pub(super) fn find(&self, rule: &Rule, root: Value) -> Option<Match> {
+        let (mut bits, mut most_met) = (0, 0);
+        while bits < 1 << most_met {
+            let (mut found, mut swaps) = (Match::default(), Swaps { bits, met: 0 });
+            if self.matches(rule.from, root.src(), &mut found, &mut swaps)
+                && rule.condition.is_none_or(|holds| self.lanes(&found, root).all(holds))
+            {
+                return Some(found);
+            }
+            most_met = most_met.max(swaps.met);
+            bits += 1;
+        }
+        None
+    }
+
+    fn matches(&self, expr: Expr, src: Src, found: &mut Match, swaps: &mut Swaps) -> bool {
+        match (expr, self.defs.kind(self.function, src.value)) {
+            (Expr::Name(name), kind) => {
+                (name < Expr::FIRST_CONSTANT || matches!(kind, InstKind::Const(_)))
+                    && *found.names[name].get_or_insert(src) == src
+            }
+            (Expr::Number(number), InstKind::Const(_)) => {
+                let bits = number.bits(self.scalar(src));
+                self.constant(Some(src)).iter().all(|&lane| lane == bits)
+            }
+            (Expr::Op(op, operands), InstKind::Alu(alu)) if alu.op == op => {
+                // A swizzle of a lanewise result is the same swizzle of each operand.
+                let lanewise = op.is_lanewise();
+                if !lanewise && !self.reads_whole(src) {
+                    return false;
+                }
+                found.exact |= alu.exact;
+                let swapped = op.is(Property::Commutative) && swaps.take();
+                operands.iter().enumerate().all(|(at, &operand)| {
+                    let from = alu.operands[if swapped && at < 2 { 1 - at } else { at }];
+                    let from = if lanewise { src.through(from) } else { from };
+                    self.matches(operand, from, found, swaps)
+                })
+            }
+            _ => false,
+        }
+    }
+
+    fn reads_whole(&self, src: Src) -> bool {
+        src == Value { id: src.value, ty: self.defs.value_type(src.value) }.src()
+    }
+
+    fn lanes(&self, found: &Match, root: Value) -> impl Iterator<Item = Lane> {
+        let [a, .., j, k] = found.names;
+        let result = self.scalar(root.src());
+        let scalar = a.map_or(result, |a| self.scalar(a));
+        let (j, k) = (self.constant(j), self.constant(k));
+        let bits = |constant: &Constant, lane| constant.get(lane).copied().unwrap_or(0);
+        (0..k.len().max(1)).map(move |at| Lane { scalar, result, j: bits(&j, at), k: bits(&k, at) })
+    }
+
+    pub(super) fn scalar(&self, src: Src) -> Scalar {
+        let ty = self.defs.value_type(src.value).data();
+        ty.and_then(|ty| ty.scalar()).expect("operations take scalars, vectors and matrices")
+    }
+
+    /// The lanes of a constant operand; none for anything else.
+    pub(super) fn constant(&self, src: Option<Src>) -> Constant {
+        src.and_then(|src| self.defs.constant(self.function, src)).unwrap_or_default()
+    }
+}
+
+impl Swaps {
+    fn take(&mut self) -> bool {
+        self.met += 1;
+        self.bits >> (self.met - 1) & 1 == 1
+    }
+}

@@ -1,0 +1,95 @@
+//! Constant folding. The interpreter judges this pass, so the two share no arithmetic.
+
+mod lanes;
+mod vectors;
+
+use smallvec::SmallVec;
+
+use super::each_function;
+use crate::Fault;
+use crate::ir::{Alu, Constant, Defs, Function, InstKind, Op, Scalar, Type};
+use crate::opt::{Builtin, Context};
+
+/// The `const-fold` pass.
+pub const PASS: Builtin = Builtin {
+    name: "const-fold",
+    summary: "Replaces operations on constants with their results.",
+    faults: &[FIND_MSB, BOOL_FRACTION, DOT_LANES],
+    run: |module, context| each_function(module, |function, _| run(function, context)),
+};
+
+const FIND_MSB: Fault =
+    Fault::new("const-fold-find-msb", "The search for the highest bit never looks at bit 0.");
+const BOOL_FRACTION: Fault = Fault::new(
+    "const-fold-bool-fraction",
+    "A float is truncated on its way to bool, so a fraction becomes false.",
+);
+const DOT_LANES: Fault =
+    Fault::new("const-fold-dot-lanes", "A dot product reads only as many lanes as its result has.");
+
+/// A constant operand.
+#[derive(Clone, Debug)]
+struct Literal {
+    ty: Type,
+    lanes: Constant,
+}
+
+impl Literal {
+    fn scalar(&self) -> Scalar {
+        self.ty.scalar().expect("a constant is a scalar, vector or matrix")
+    }
+
+    /// The bits of a lane. A scalar is the same in every lane.
+    fn lane(&self, index: usize) -> u64 {
+        self.lanes[index % self.lanes.len()]
+    }
+}
+
+fn run(function: &mut Function, context: &Context) -> bool {
+    let defs = Defs::new(function);
+    let mut changed = false;
+    for block in function.body.blocks() {
+        for &id in &function.blocks[block].insts {
+            let inst = &function.insts[id];
+            if let InstKind::Alu(alu) = &inst.kind
+                && let Some(ty) = inst.dest.and_then(|dest| dest.ty.data())
+                && let Some(lanes) = fold(function, &defs, alu, ty, context)
+            {
+                function.insts[id].kind = InstKind::Const(lanes);
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+/// The lanes of a result of type `ty`, if the operands are constants for which it has a value.
+///
+/// Floats are folded as if `exact`, which is one of the answers that plain arithmetic allows.
+pub(super) fn fold(
+    function: &Function,
+    defs: &Defs,
+    alu: &Alu,
+    ty: Type,
+    context: &Context,
+) -> Option<Constant> {
+    let literal = |&src| {
+        Some(Literal { lanes: defs.constant(function, src)?, ty: defs.src_type(src).data()? })
+    };
+    let operands: SmallVec<[Literal; 4]> =
+        alu.operands.iter().map(literal).collect::<Option<_>>()?;
+    evaluate(alu.op, &operands, ty.scalar()?, context)
+}
+
+fn evaluate(op: Op, operands: &[Literal], target: Scalar, context: &Context) -> Option<Constant> {
+    let by_lane = op.is_lanewise()
+        || matches!(op, Op::BitfieldExtract | Op::BitfieldInsert | Op::Fscale | Op::MatScale);
+    if !by_lane {
+        return vectors::evaluate(op, operands, target, context);
+    }
+    let lane = |index| {
+        let bits = std::array::from_fn(|at| operands.get(at).map_or(0, |from| from.lane(index)));
+        lanes::evaluate(op, operands[0].scalar(), bits, target, context)
+    };
+    (0..operands[0].lanes.len()).map(lane).collect()
+}

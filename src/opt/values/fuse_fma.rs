@@ -1,0 +1,95 @@
+//! Fuses a product into the sum that uses it. That skips a rounding, so both must be plain.
+
+use super::{each_function, precise, use_counts};
+use crate::Fault;
+use crate::ir::{
+    Alu, Builder, Defs, Function, InstId, InstKind, Op, PrimaryMap, SecondaryMap, Src, ValueId,
+    VarId, Variable,
+};
+use crate::opt::{Builtin, Context};
+
+/// The `fuse-fma` pass.
+pub const PASS: Builtin = Builtin {
+    name: "fuse-fma",
+    summary: "Turns `a * b + c` into `ffma`, unless it is exact or feeds a precise variable.",
+    faults: &[PRECISE, SWIZZLE],
+    run: |module, context| {
+        each_function(module, |function, variables| run(function, variables, context))
+    },
+};
+
+const PRECISE: Fault =
+    Fault::new("fuse-fma-precise", "A sum that feeds a precise variable is fused.");
+const SWIZZLE: Fault = Fault::new(
+    "fuse-fma-swizzle",
+    "The sum's swizzle of the product is dropped when it keeps the width.",
+);
+
+fn run(
+    function: &mut Function,
+    variables: &PrimaryMap<VarId, Variable>,
+    context: &Context,
+) -> bool {
+    let defs = Defs::new(function);
+    let precise = precise::feeders(function, &defs, variables);
+    let fuser = Fuser { uses: use_counts(function), precise, defs, context };
+    let mut changed = false;
+    for block in function.body.blocks() {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let mut builder = Builder::at(function, block, 0);
+        for id in insts {
+            if let Some(fused) = fuser.fuse(&mut builder, id) {
+                builder.function.insts[id].kind = fused;
+                changed = true;
+            }
+            builder.place(id);
+        }
+    }
+    changed
+}
+
+struct Fuser<'a> {
+    defs: Defs,
+    uses: SecondaryMap<ValueId, u32>,
+    precise: SecondaryMap<ValueId, bool>,
+    context: &'a Context,
+}
+
+impl Fuser<'_> {
+    /// What a sum or difference becomes. A difference gets a negation inserted before it.
+    fn fuse(&self, builder: &mut Builder, id: InstId) -> Option<InstKind> {
+        let inst = &builder.function.insts[id];
+        let InstKind::Alu(Alu { op: op @ (Op::Fadd | Op::Fsub), exact: false, operands }) =
+            &inst.kind
+        else {
+            return None;
+        };
+        let dest = inst.dest?;
+        if self.precise[dest.id] && !self.context.planted(PRECISE) {
+            return None;
+        }
+        let (side, [a, b]) = (0..2)
+            .find_map(|side| Some((side, self.factors(builder.function, operands[side])?)))?;
+        let mut fused = [a, b, operands[1 - side]];
+        if *op == Op::Fsub {
+            let negated = &mut fused[if side == 0 { 2 } else { 0 }];
+            *negated = builder.alu(Op::Fneg, dest.ty.data()?, &[*negated]).src();
+        }
+        Some(InstKind::alu(Op::Ffma, &fused))
+    }
+
+    /// The factors of a plain product that nothing else needs.
+    fn factors(&self, function: &Function, product: Src) -> Option<[Src; 2]> {
+        let InstKind::Alu(Alu { op: Op::Fmul, exact: false, operands }) =
+            self.defs.kind(function, product.value)
+        else {
+            return None;
+        };
+        let same_width = self.defs.src_type(product) == self.defs.value_type(product.value);
+        let swizzled = |factor| match same_width && self.context.planted(SWIZZLE) {
+            true => factor,
+            false => product.through(factor),
+        };
+        (self.uses[product.value] == 1).then(|| [operands[0], operands[1]].map(swizzled))
+    }
+}
