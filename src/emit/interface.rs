@@ -8,7 +8,7 @@ use super::Layout;
 use super::layout::width;
 use crate::ir::{
     Case, Defs, Deref, Dim, Format, Function, Input, InstKind, Lanes, List, Mode, Module, Scalar,
-    Shape, Stage, Texture, Type, ValueId, VarId, Wrap,
+    Shape, Stage, Texture, Type, VarId, Wrap,
 };
 
 /// Everything that running a case takes besides the shader, as bytes ready to upload.
@@ -125,7 +125,7 @@ impl Interface {
     }
 
     /// The variables that are resources, in order of binding.
-    pub(super) fn bound_variables(module: &Module) -> impl Iterator<Item = VarId> {
+    fn bound_variables(module: &Module) -> impl Iterator<Item = VarId> {
         let compute = matches!(module.stage, Stage::Compute { .. });
         let outputs = module.list(List::Outputs).iter().filter(move |_| compute);
         module.list(List::Uniforms).iter().chain(outputs).copied()
@@ -248,22 +248,13 @@ fn attributes(case: &Case, list: List) -> Vec<Attribute> {
 }
 
 /// The storage buffers that a pointer of mode `global` or `constant` may point into.
-pub(super) fn addressed_variables(module: &Module) -> Vec<VarId> {
-    let mut roots = FxHashSet::default();
-    for function in module.functions.values() {
-        let defs = Defs::new(function);
-        for pointer in addressed_pointers(function, &defs) {
-            if let InstKind::Deref(Deref::Var(var)) = defs.kind(function, pointer) {
-                roots.insert(*var);
-            }
-        }
-    }
+fn addressed_variables(module: &Module) -> Vec<VarId> {
+    let roots: FxHashSet<VarId> = module.functions.values().flat_map(addressed_by).collect();
     let fit = roots.len() <= Interface::MAX_ADDRESSED;
     module.list(List::Uniforms).iter().copied().filter(|var| fit && roots.contains(var)).collect()
 }
 
-/// The pointers of mode `global` or `constant`, and those that they are made from.
-pub(super) fn addressed_pointers(function: &Function, defs: &Defs) -> FxHashSet<ValueId> {
+fn addressed_by(function: &Function) -> Vec<VarId> {
     let mut pending = Vec::new();
     function.for_each_inst(|_, _, inst| {
         let mode = inst.dest.and_then(|dest| dest.ty.pointer()).map(|pointer| pointer.mode);
@@ -271,11 +262,15 @@ pub(super) fn addressed_pointers(function: &Function, defs: &Defs) -> FxHashSet<
             pending.extend(inst.dest.map(|dest| dest.id));
         }
     });
-    let mut found = FxHashSet::default();
+    let defs = Defs::new(function);
+    let (mut seen, mut roots) = (FxHashSet::default(), Vec::new());
     while let Some(value) = pending.pop() {
-        if defs.value_type(value).pointer().is_some() && found.insert(value) {
-            defs.kind(function, value).for_each_src(|src| pending.push(src.value));
+        if defs.value_type(value).pointer().is_some() && seen.insert(value) {
+            match defs.kind(function, value) {
+                InstKind::Deref(Deref::Var(var)) => roots.push(*var),
+                kind => kind.for_each_src(|src| pending.push(src.value)),
+            }
         }
     }
-    found
+    roots
 }

@@ -11,4 +11,6 @@ mod rewrite;
 
 pub use arguments::{Argument, arguments};
 pub use handles::handles;
+pub(super) use places::Trait;
 pub use pointers::pointers;
+pub(super) use pointers::pointers_except;

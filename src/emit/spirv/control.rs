@@ -1,0 +1,284 @@
+//! Blocks, constructs and phis.
+//!
+//! Code that no path reaches is left out, but for the blocks that SPIR-V's structure demands.
+
+use cranelift_entity::SecondaryMap;
+use rspirv::dr::{self, Operand};
+use rspirv::spirv::{LoopControl, Op, SelectionControl};
+use rustc_hash::FxHashMap;
+
+use super::function::Body;
+use super::writer::{Id, Writer, instruction, operands};
+use crate::ir::{
+    BlockId, Cfg, Construct, ConstructKind, Function, InstId, InstKind, Jump, Region, Src,
+    SwitchCase, ValueType,
+};
+
+/// What is known of a function's control flow.
+pub(super) struct Flow {
+    cfg: Cfg,
+    labels: SecondaryMap<BlockId, Id>,
+    /// The phis of each block that take a source from each predecessor.
+    sources: FxHashMap<(BlockId, BlockId), Vec<(InstId, Src)>>,
+    /// For each phi, the value and label of each edge so far. No value comes from dead code.
+    incoming: SecondaryMap<InstId, Vec<(Option<Id>, Id)>>,
+    /// Each phi that has been emitted, and where.
+    phis: Vec<(InstId, usize, usize)>,
+    /// The label of the block being filled.
+    current: Id,
+}
+
+/// Where control goes from the region being emitted.
+#[derive(Clone, Copy, Default)]
+struct Targets {
+    break_to: Option<BlockId>,
+    continue_to: Option<BlockId>,
+    /// Every block of a continuing part must lead to the back edge, even a dead one.
+    in_continuing: bool,
+}
+
+/// What the end of a region does.
+#[derive(Clone, Copy)]
+enum End {
+    Return,
+    Branch(BlockId),
+    BreakIf { condition: Src, merge: BlockId, header: BlockId },
+}
+
+impl Flow {
+    pub fn new(writer: &mut Writer, function: &Function) -> Self {
+        let cfg = Cfg::new(function);
+        let mut labels = SecondaryMap::new();
+        let mut sources = FxHashMap::<_, Vec<_>>::default();
+        for &block in cfg.order() {
+            labels[block] = writer.id();
+            for &phi in function.phis(block) {
+                let InstKind::Phi(list) = &function.insts[phi].kind else { continue };
+                for source in list {
+                    sources.entry((source.block, block)).or_default().push((phi, source.src));
+                }
+            }
+        }
+        let (incoming, phis, current) = Default::default();
+        Self { cfg, labels, sources, incoming, phis, current }
+    }
+}
+
+impl Body<'_, '_> {
+    pub fn start_first_block(&mut self) {
+        self.start(self.flow.labels[self.function.body.entry]);
+    }
+
+    /// Emits the body into the block that has been started.
+    pub fn control_flow(&mut self) {
+        self.contents(&self.function.body, End::Return, Targets::default());
+        for &(phi, block, position) in &self.flow.phis {
+            let emitted = &mut self.blocks[block].instructions[position];
+            let ty = Id(emitted.result_type.expect("a phi has a type"));
+            for &(value, label) in &self.flow.incoming[phi] {
+                let value = value.unwrap_or_else(|| self.writer.undef(ty));
+                emitted.operands.extend([value, label].map(Operand::from));
+            }
+        }
+    }
+
+    fn start(&mut self, label: Id) {
+        self.flow.current = label;
+        let label = Some(instruction(Op::Label, None, Some(label), operands![]));
+        self.blocks.push(dr::Block { label, instructions: Vec::new() });
+    }
+
+    /// Starts a block, and emits its phis without their sources.
+    fn enter(&mut self, block: BlockId) {
+        self.start(self.flow.labels[block]);
+        if !self.flow.cfg.is_reachable(block) {
+            return;
+        }
+        for (position, &phi) in self.function.phis(block).iter().enumerate() {
+            let inst = &self.function.insts[phi];
+            let dest = inst.dest.expect("a phi has a result");
+            self.flow.phis.push((phi, self.blocks.len() - 1, position));
+            match dest.ty {
+                ValueType::Data(ty) => self.values[dest.id] = self.op(Op::Phi, ty, operands![]),
+                ValueType::Pointer(pointer) => {
+                    // The first source in program order is not from a back edge, so it is known.
+                    let mut places = inst.kind.srcs().into_iter();
+                    let known = places.find_map(|src| self.places[src.value].as_ref());
+                    let class = known.expect("a live block has a live predecessor").class;
+                    let merged = self.merge_pointers(Op::Phi, class, pointer.pointee, operands![]);
+                    self.places[dest.id] = Some(merged);
+                }
+            }
+        }
+    }
+
+    fn region(&mut self, region: &Region, end: End, targets: Targets) {
+        self.enter(region.entry);
+        self.contents(region, end, targets);
+    }
+
+    /// Emits a region whose first block has been entered.
+    fn contents(&mut self, region: &Region, end: End, targets: Targets) {
+        for index in 0..=region.constructs.len() {
+            let block = region.block_before(index);
+            if !self.flow.cfg.is_reachable(block) {
+                return self.dead_end(end, targets);
+            }
+            let jump = self.function.jump(block);
+            let insts = &self.function.blocks[block].insts;
+            let insts = &insts[self.function.phis(block).len()..insts.len() - jump.iter().len()];
+            insts.iter().for_each(|&inst| self.instruction(&self.function.insts[inst]));
+            match (jump, region.constructs.get(index)) {
+                (Some(jump), _) => return self.jump(block, jump, targets),
+                (None, Some(construct)) => self.construct(block, construct, targets),
+                (None, None) => self.end(block, end),
+            }
+        }
+    }
+
+    fn dead_end(&mut self, end: End, targets: Targets) {
+        match end {
+            End::Branch(to) | End::BreakIf { header: to, .. } if targets.in_continuing => {
+                for &phi in self.function.phis(to) {
+                    self.flow.incoming[phi].push((None, self.flow.current));
+                }
+                self.effect(Op::Branch, operands![self.flow.labels[to]]);
+            }
+            _ => self.effect(Op::Unreachable, operands![]),
+        }
+    }
+
+    fn end(&mut self, block: BlockId, end: End) {
+        match end {
+            End::Return => self.leave(None),
+            End::Branch(to) => self.branch(block, to),
+            End::BreakIf { condition, merge, header } => {
+                let condition = self.src(condition);
+                let operands =
+                    operands![condition, self.edge(block, merge), self.edge(block, header)];
+                self.effect(Op::BranchConditional, operands);
+            }
+        }
+    }
+
+    fn jump(&mut self, block: BlockId, jump: Jump, targets: Targets) {
+        match jump {
+            Jump::Break => self.branch(block, targets.break_to.expect("a break has a target")),
+            Jump::Continue => self.branch(block, targets.continue_to.expect("a loop to continue")),
+            Jump::Return(value) => self.leave(value),
+            Jump::Discard => self.effect(Op::Kill, operands![]),
+        }
+    }
+
+    fn leave(&mut self, value: Option<Src>) {
+        if self.is_entry {
+            self.leave_stage();
+        }
+        match value.map(|value| self.src(value)) {
+            Some(value) => self.effect(Op::ReturnValue, operands![value]),
+            None => self.effect(Op::Return, operands![]),
+        }
+    }
+
+    fn branch(&mut self, from: BlockId, to: BlockId) {
+        let operands = operands![self.edge(from, to)];
+        self.effect(Op::Branch, operands);
+    }
+
+    /// Works out what the phis of `to` take from the current block, and gives the label to branch to.
+    fn edge(&mut self, from: BlockId, to: BlockId) -> Id {
+        for (phi, src) in self.flow.sources.remove(&(from, to)).unwrap_or_default() {
+            let value = self.src(src);
+            self.flow.incoming[phi].push((Some(value), self.flow.current));
+        }
+        self.flow.labels[to]
+    }
+
+    fn construct(&mut self, before: BlockId, construct: &Construct, targets: Targets) {
+        let merge = construct.merge;
+        match &construct.kind {
+            ConstructKind::If { condition, then, otherwise } => {
+                let condition = self.src(*condition);
+                let labels = [then, otherwise].map(|arm| self.arm_label(before, arm, merge, then));
+                self.selection_merge(merge);
+                self.effect(Op::BranchConditional, operands![condition, labels[0], labels[1]]);
+                for (arm, label) in [then, otherwise].into_iter().zip(labels) {
+                    if label != self.flow.labels[merge] {
+                        self.region(arm, End::Branch(merge), targets);
+                    }
+                }
+            }
+            ConstructKind::Switch { selector, cases, default } => {
+                let targets = Targets { break_to: Some(merge), ..targets };
+                self.switch(before, *selector, cases, default, merge);
+                for (case, next) in cases.iter().zip(construct.kind.regions().skip(1)) {
+                    let to = if case.falls_through { next.entry } else { merge };
+                    self.region(&case.body, End::Branch(to), targets);
+                }
+                self.region(default, End::Branch(merge), targets);
+            }
+            ConstructKind::Loop { body, continuing, break_if } => {
+                let header = body.entry;
+                self.branch(before, header);
+                self.loop_header(header, continuing.entry, merge);
+                let inner = Targets {
+                    break_to: Some(merge),
+                    continue_to: Some(continuing.entry),
+                    ..targets
+                };
+                self.contents(body, End::Branch(continuing.entry), inner);
+                let end = break_if.map_or(End::Branch(header), |condition| End::BreakIf {
+                    condition,
+                    merge,
+                    header,
+                });
+                self.region(continuing, end, Targets { in_continuing: true, ..Targets::default() });
+            }
+        }
+        self.enter(merge);
+    }
+
+    /// Where an arm of an `if` starts. As front ends do, an empty `else` goes straight to the merge.
+    fn arm_label(&mut self, before: BlockId, arm: &Region, merge: BlockId, then: &Region) -> Id {
+        let empty = arm.constructs.is_empty() && self.function.blocks[arm.entry].insts.is_empty();
+        match empty && arm.entry != then.entry {
+            true => self.edge(arm.entry, merge),
+            false => self.edge(before, arm.entry),
+        }
+    }
+
+    fn switch(
+        &mut self,
+        before: BlockId,
+        selector: Src,
+        cases: &[SwitchCase],
+        default: &Region,
+        merge: BlockId,
+    ) {
+        let mut operands = operands![self.src(selector), self.edge(before, default.entry)];
+        for case in cases {
+            let label = self.edge(before, case.body.entry);
+            operands.extend(case.values.iter().flat_map(|&value| [value.into(), label.into()]));
+        }
+        self.selection_merge(merge);
+        self.effect(Op::Switch, operands);
+    }
+
+    fn selection_merge(&mut self, merge: BlockId) {
+        use SelectionControl as Hint;
+        let hint = self.writer.vary(&[Hint::NONE, Hint::NONE, Hint::FLATTEN, Hint::DONT_FLATTEN]);
+        self.effect(Op::SelectionMerge, operands![self.flow.labels[merge], hint]);
+    }
+
+    /// The header holds only the phis, since its instructions may end in a selection of their own.
+    fn loop_header(&mut self, header: BlockId, continuing: BlockId, merge: BlockId) {
+        use LoopControl as Hint;
+        self.enter(header);
+        let hint = self.writer.vary(&[Hint::NONE, Hint::NONE, Hint::UNROLL, Hint::DONT_UNROLL]);
+        let labels = &self.flow.labels;
+        self.effect(Op::LoopMerge, operands![labels[merge], labels[continuing], hint]);
+        let body = self.writer.id();
+        self.effect(Op::Branch, operands![body]);
+        self.start(body);
+    }
+}

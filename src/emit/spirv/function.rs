@@ -1,0 +1,329 @@
+//! A function: its variables, its values, and what the entry point does first and last.
+
+use cranelift_entity::SecondaryMap;
+use rspirv::dr::{self, Instruction, Operand};
+use rspirv::spirv::{BuiltIn, Capability, FunctionControl, Op, StorageClass};
+use rustc_hash::FxHashMap;
+
+use super::control::Flow;
+use super::globals::{Globals, Home, Staged};
+use super::memory::Place;
+use super::writer::{Id, Writer, ids, instruction, operands};
+use crate::ir::{
+    Axis, Defs, Function, FunctionId, Inst, InstKind, List, Mode, Param, Scalar, Shape, Src, Stage,
+    Swizzle, TempId, Type, ValueId, VarId,
+};
+
+/// A function being emitted.
+pub(super) struct Body<'a, 'm> {
+    pub writer: &'a mut Writer<'m>,
+    pub globals: &'a Globals<'m>,
+    pub function: &'m Function,
+    pub is_entry: bool,
+    pub defs: Defs,
+    pub flow: Flow,
+    pub blocks: Vec<dr::Block>,
+    /// The `OpVariable`s, which must lead the first block.
+    variables: Vec<Instruction>,
+    pub values: SecondaryMap<ValueId, Id>,
+    pub places: SecondaryMap<ValueId, Option<Place>>,
+    pub locals: FxHashMap<VarId, Id>,
+    pub temps: SecondaryMap<TempId, Id>,
+    /// A compute invocation's number, if this function touches an output.
+    pub invocation: Id,
+}
+
+impl<'a, 'm> Body<'a, 'm> {
+    pub fn emit(writer: &'a mut Writer<'m>, globals: &'a Globals<'m>, id: FunctionId) {
+        let function = &globals.module.functions[id];
+        let mut body = Self {
+            flow: Flow::new(writer, function),
+            writer,
+            globals,
+            function,
+            is_entry: id == globals.module.entry,
+            defs: Defs::new(function),
+            blocks: Vec::new(),
+            variables: Vec::new(),
+            values: SecondaryMap::new(),
+            places: SecondaryMap::new(),
+            locals: FxHashMap::default(),
+            temps: SecondaryMap::new(),
+            invocation: Id::default(),
+        };
+        body.start_first_block();
+        let parameters: Vec<_> = function.params.iter().map(|&p| body.parameter(p)).collect();
+        body.declare_locals();
+        body.number_invocation();
+        if body.is_entry {
+            body.enter_stage();
+        }
+        body.control_flow();
+        body.finish(globals.functions[id], parameters);
+    }
+
+    fn finish(mut self, id: Id, parameters: Vec<Instruction>) {
+        self.blocks[0].instructions.splice(..0, std::mem::take(&mut self.variables));
+        let result = self.result_type(self.function);
+        let types = parameters.iter().filter_map(|parameter| parameter.result_type.map(Id));
+        let ty = self.writer.intern(Op::TypeFunction, None, ids([result].into_iter().chain(types)));
+        let mut control = FunctionControl::NONE;
+        if !self.is_entry {
+            self.writer.name(id, &self.function.name);
+            let hints = [control, control, FunctionControl::INLINE, FunctionControl::DONT_INLINE];
+            control = self.writer.vary(&hints);
+        }
+        self.writer.module.functions.push(dr::Function {
+            def: Some(instruction(Op::Function, Some(result), Some(id), operands![control, ty])),
+            end: Some(instruction(Op::FunctionEnd, None, None, operands![])),
+            parameters,
+            blocks: self.blocks,
+        });
+    }
+
+    fn result_type(&mut self, function: &Function) -> Id {
+        match function.result {
+            Some(ty) => self.writer.ty(ty),
+            None => self.writer.intern(Op::TypeVoid, None, operands![]),
+        }
+    }
+
+    /// A pointer parameter is worked on in place, and a value is stored in a local.
+    fn parameter(&mut self, Param { var, direction }: Param) -> Instruction {
+        let declared = &self.globals.module.variables[var];
+        let (id, mut ty) = (self.writer.id(), self.writer.ty(declared.ty));
+        let mut local = id;
+        if direction.copies_out() || declared.ty.is_aggregate() {
+            ty = self.writer.pointer(StorageClass::Function, ty);
+        } else {
+            local = self.local(ty, None);
+            self.effect(Op::Store, operands![local, id]);
+        }
+        self.writer.name(local, &declared.name);
+        self.locals.insert(var, local);
+        instruction(Op::FunctionParameter, Some(ty), Some(id), operands![])
+    }
+
+    fn declare_locals(&mut self) {
+        for &var in &self.function.locals {
+            let declared = &self.globals.module.variables[var];
+            let lanes = declared.initializer.as_ref();
+            let initializer = lanes.map(|lanes| self.writer.constant(declared.ty, lanes));
+            let ty = self.writer.ty(declared.ty);
+            let id = self.local(ty, initializer);
+            self.writer.name(id, &declared.name);
+            self.locals.insert(var, id);
+        }
+        for (id, temp) in &self.function.temps {
+            let ty = match temp.length {
+                Some(length) => self.writer.array(temp.shape.into(), length, None),
+                None => self.writer.ty(temp.shape),
+            };
+            self.temps[id] = self.local(ty, None);
+        }
+    }
+
+    pub fn local(&mut self, ty: Id, initializer: Option<Id>) -> Id {
+        let (id, ty) = (self.writer.id(), self.writer.pointer(StorageClass::Function, ty));
+        let mut operands = operands![StorageClass::Function];
+        operands.extend(ids(initializer));
+        self.variables.push(instruction(Op::Variable, Some(ty), Some(id), operands));
+        id
+    }
+
+    fn number_invocation(&mut self) {
+        let Stage::Compute { workgroup_size } = self.globals.module.stage else { return };
+        let mut needed = false;
+        self.function.for_each_inst(|_, _, inst| {
+            let pointer = inst.dest.and_then(|dest| dest.ty.pointer());
+            needed |= pointer.is_some_and(|pointer| pointer.mode == Mode::ShaderOut);
+        });
+        let builtin = |builtin| self.globals.builtin(builtin).filter(|_| needed);
+        let builtins = builtin(BuiltIn::LocalInvocationIndex).zip(builtin(BuiltIn::WorkgroupId));
+        let Some((index, group)) = builtins else { return };
+        let mut number = self.op(Op::Load, Scalar::U32, operands![index]);
+        let mut stride: u32 = workgroup_size.iter().product();
+        for (axis, count) in (0..).zip(self.globals.interface.launch).filter(|&(_, n)| n > 1) {
+            let group = self.op(Op::Load, Scalar::U32.by(3), operands![group]);
+            let operands =
+                operands![self.extract(Scalar::U32, group, axis), self.writer.index(stride)];
+            let before = self.op(Op::IMul, Scalar::U32, operands);
+            number = self.op(Op::IAdd, Scalar::U32, operands![number, before]);
+            stride *= count;
+        }
+        self.invocation = number;
+    }
+
+    /// Starts the stage's outputs, and fills the stand-ins for its inputs.
+    fn enter_stage(&mut self) {
+        let Globals { module, homes, staged, .. } = self.globals;
+        for &var in module.list(List::Outputs) {
+            if let Some(Home::Direct(id, _)) = homes[var] {
+                let ty = self.writer.ty(module.variables[var].ty);
+                let zero = self.writer.intern(Op::ConstantNull, Some(ty), operands![]);
+                self.effect(Op::Store, operands![id, zero]);
+            }
+        }
+        let one = Scalar::F32.encode_int(1);
+        for (builtin, lanes) in
+            [(BuiltIn::Position, &[0, 0, 0, one][..]), (BuiltIn::PointSize, &[one])]
+        {
+            if let Some(id) = self.globals.builtin(builtin) {
+                let value = self.writer.constant(Scalar::F32.by(lanes.len() as u8), lanes);
+                self.effect(Op::Store, operands![id, value]);
+            }
+        }
+        let is_input = |staged: &&Staged| module.variables[staged.var].mode != Mode::ShaderOut;
+        for Staged { var, parts } in staged.iter().filter(is_input) {
+            let ty = module.variables[*var].ty;
+            let mut lanes = Vec::new();
+            for &(part, shape) in parts {
+                let vector = self.op(Op::Load, shape, operands![part]);
+                let count = (module.types.lane_count(ty) - lanes.len() as u32).min(4);
+                lanes.extend((0..count).map(|lane| self.extract(shape.scalar, vector, lane)));
+            }
+            let value = self.op(Op::CompositeConstruct, ty, ids(lanes));
+            let place = self.variable(*var);
+            self.store(&place, value);
+        }
+    }
+
+    /// Writes the stand-ins for outputs to the real ones.
+    pub fn leave_stage(&mut self) {
+        let Globals { module, staged, .. } = self.globals;
+        for staged in staged.iter().filter(|s| module.variables[s.var].mode == Mode::ShaderOut) {
+            let place = self.variable(staged.var);
+            let (array, count) = (self.load(&place), self.writer.types.lane_count(place.ty));
+            for (first, &(part, shape)) in (0..).step_by(4).zip(&staged.parts) {
+                let lanes = (first..first + 4).map(|lane| match lane < count {
+                    true => self.extract(shape.scalar, array, lane),
+                    false => self.writer.constant(shape.scalar, &[0]),
+                });
+                let lanes = ids(lanes);
+                let vector = self.op(Op::CompositeConstruct, shape, lanes);
+                self.effect(Op::Store, operands![part, vector]);
+            }
+        }
+    }
+
+    /// Emits anything but a phi or a jump.
+    pub fn instruction(&mut self, Inst { dest, kind }: &Inst) {
+        if let Some((dest, pointer)) = dest.and_then(|dest| Some((dest.id, dest.ty.pointer()?))) {
+            self.places[dest] = Some(self.place(kind, pointer.pointee));
+            return;
+        }
+        let ty = || dest.and_then(|dest| dest.ty.data()).expect("this instruction has a result");
+        let result = match *kind {
+            InstKind::Const(ref lanes) => self.writer.constant(ty(), lanes),
+            InstKind::Undef => {
+                let ty = self.writer.ty(ty());
+                self.writer.undef(ty)
+            }
+            InstKind::Alu(ref alu) => self.alu(alu, ty()),
+            InstKind::Load { pointer } if ty().is_handle() => self.load_handle(pointer),
+            InstKind::Load { pointer } => self.load(&self.pointer(pointer)),
+            InstKind::Store { pointer, value, mask } => {
+                return self.masked_store(self.pointer(pointer), value, mask);
+            }
+            InstKind::Copy { to, from } => return self.copy(self.pointer(to), self.pointer(from)),
+            InstKind::Atomic { op, pointer, value, comparand } => {
+                self.atomic(op, &self.pointer(pointer), value, comparand)
+            }
+            InstKind::ReadTemp(temp) => {
+                let place = self.temp(temp);
+                self.load(&place)
+            }
+            InstKind::WriteTemp { to, value, mask } => {
+                let place = self.temp(to);
+                return self.masked_store(place, value, mask);
+            }
+            InstKind::Call { callee, ref args } => self.call(callee, args),
+            InstKind::Texture(ref access) => self.texture(access, ty()),
+            InstKind::Image(access) => self.image(access),
+            InstKind::Derivative { axis, value } => self.derivative(axis, value, ty()),
+            InstKind::Barrier(barrier) => return self.barrier(barrier),
+            InstKind::Deref(_) | InstKind::SelectPointer { .. } => unreachable!("yields a pointer"),
+            InstKind::Phi(_) | InstKind::Jump(_) => unreachable!("is part of control flow"),
+        };
+        if let Some(dest) = dest {
+            self.values[dest.id] = result;
+        }
+    }
+
+    fn call(&mut self, callee: FunctionId, args: &[Src]) -> Id {
+        let mut operands = operands![self.globals.functions[callee]];
+        operands.extend(ids(args.iter().map(|&arg| self.src(arg))));
+        let ty = self.result_type(&self.globals.module.functions[callee]);
+        self.typed(Op::FunctionCall, ty, operands)
+    }
+
+    /// The IR takes the difference within the fragment's own row or column, as only `Fine` must.
+    fn derivative(&mut self, axis: Axis, value: Src, ty: Type) -> Id {
+        self.writer.require(Capability::DerivativeControl);
+        let operands = operands![self.src(value)];
+        self.op(if axis == Axis::X { Op::DPdxFine } else { Op::DPdyFine }, ty, operands)
+    }
+
+    /// What an operand yields.
+    pub fn src(&mut self, src: Src) -> Id {
+        if let Some(place) = self.places[src.value].clone() {
+            return self.safe_address(place);
+        }
+        let id = self.values[src.value];
+        let Some((swizzle, shape)) = src.swizzle().zip(self.defs.value_type(src.value).shape())
+        else {
+            return id;
+        };
+        match swizzle.count() {
+            _ if swizzle == Swizzle::identity(shape.lanes) => id,
+            1 => self.extract(shape.scalar, id, swizzle.lane(0).into()),
+            lanes => self.shuffle(shape.scalar.by(lanes), [id, id], swizzle.lanes()),
+        }
+    }
+
+    /// The shape that an operand yields; for a matrix, that of a column.
+    pub fn shape(&self, src: Src) -> Shape {
+        match self.defs.src_type(src).data() {
+            Some(Type::Shape(shape)) => shape,
+            Some(Type::Matrix(matrix)) => matrix.column,
+            _ => unreachable!("the operand is a scalar, vector or matrix"),
+        }
+    }
+
+    /// The value of an index, if it is a constant.
+    pub fn literal(&self, index: Src) -> Option<u32> {
+        self.defs.constant(self.function, index).map(|lanes| lanes[0] as u32)
+    }
+
+    pub fn extract(&mut self, ty: impl Into<Type>, composite: Id, index: u32) -> Id {
+        self.op(Op::CompositeExtract, ty, operands![composite, index])
+    }
+
+    pub fn shuffle(&mut self, shape: Shape, from: [Id; 2], lanes: impl Iterator<Item = u8>) -> Id {
+        let mut operands = ids(from);
+        operands.extend(lanes.map(|lane| Operand::from(u32::from(lane))));
+        self.op(Op::VectorShuffle, shape, operands)
+    }
+
+    /// Adds an instruction with a result.
+    pub fn op(&mut self, op: Op, ty: impl Into<Type>, operands: Vec<Operand>) -> Id {
+        let ty = self.writer.ty(ty);
+        self.typed(op, ty, operands)
+    }
+
+    /// Adds an instruction whose result has a type that the IR lacks.
+    pub fn typed(&mut self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
+        let id = self.writer.id();
+        self.push(instruction(op, Some(ty), Some(id), operands));
+        id
+    }
+
+    /// Adds an instruction with no result.
+    pub fn effect(&mut self, op: Op, operands: Vec<Operand>) {
+        self.push(instruction(op, None, None, operands));
+    }
+
+    fn push(&mut self, instruction: Instruction) {
+        self.blocks.last_mut().expect("a block has been started").instructions.push(instruction);
+    }
+}

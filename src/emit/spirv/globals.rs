@@ -1,0 +1,324 @@
+//! Module-level variables and the entry point.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
+};
+
+use super::types::layout;
+use super::writer::{Id, Writer, ids, instruction, operands};
+use crate::emit::{Attribute, Interface, Layout, Resource};
+use crate::ir::{
+    Barrier, FunctionId, InstKind, List, Mode, Module, Scalar, Shape, Stage, SystemValue, Type,
+    VarId, Variable,
+};
+
+/// How a variable is reached.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Home {
+    /// It is this variable.
+    Direct(Id, StorageClass),
+    /// It is the one member of this block.
+    Block(Id, StorageClass),
+    /// It is this invocation's element of the one member of this storage buffer.
+    Slot(Id),
+    /// It is the one member of a block of type `block`, whose address is push constant `index`.
+    Addressed { index: u32, block: Id },
+}
+
+/// A `Private` variable that stands in for stage inputs or outputs of another type.
+#[derive(Debug)]
+pub(super) struct Staged {
+    pub var: VarId,
+    /// The real variables, whose lanes in order start with the stand-in's own.
+    pub parts: Vec<(Id, Shape)>,
+}
+
+/// What every function may refer to.
+pub(super) struct Globals<'m> {
+    pub module: &'m Module,
+    pub interface: &'m Interface,
+    pub functions: PrimaryMap<FunctionId, Id>,
+    pub homes: SecondaryMap<VarId, Option<Home>>,
+    pub staged: Vec<Staged>,
+    /// The built-in inputs and outputs.
+    builtins: Vec<(BuiltIn, Id)>,
+    /// The push constants.
+    pub addresses: Id,
+    /// Every `Input` and `Output` variable.
+    stage_variables: Vec<Id>,
+    /// Whether invocations may read each other's writes to buffers and images.
+    coherent: bool,
+}
+
+impl<'m> Globals<'m> {
+    pub fn declare(
+        writer: &mut Writer,
+        module: &'m Module,
+        interface: &'m Interface,
+        addressed: &[VarId],
+    ) -> Self {
+        let mut coherent = false;
+        for function in module.functions.values() {
+            function.for_each_inst(|_, _, inst| {
+                coherent |= matches!(inst.kind, InstKind::Barrier(Barrier::Workgroup));
+            });
+        }
+        let mut this = Self {
+            module,
+            interface,
+            functions: module.functions.keys().map(|_| writer.id()).collect(),
+            homes: SecondaryMap::new(),
+            staged: Vec::new(),
+            builtins: Vec::new(),
+            addresses: Id::default(),
+            stage_variables: Vec::new(),
+            coherent,
+        };
+        this.addressed_buffers(writer, addressed);
+        for resource in interface.resources.iter().filter(|r| !addressed.contains(&r.var)) {
+            this.homes[resource.var] = Some(this.resource(writer, resource));
+        }
+        for &var in module.list(List::Shared).iter().chain(module.list(List::Globals)) {
+            this.homes[var] = Some(plain_variable(writer, &module.variables[var]));
+        }
+        for (list, class) in
+            [(&interface.inputs, StorageClass::Input), (&interface.outputs, StorageClass::Output)]
+        {
+            for parts in list.chunk_by(|a, b| a.var == b.var) {
+                this.attributes(writer, parts, class);
+            }
+        }
+        for &var in module.list(List::SystemValues) {
+            this.system_value(writer, var);
+        }
+        this.entry_point(writer);
+        this
+    }
+
+    /// A built-in variable that has been declared.
+    pub fn builtin(&self, builtin: BuiltIn) -> Option<Id> {
+        self.builtins.iter().find(|(other, _)| *other == builtin).map(|&(_, id)| id)
+    }
+
+    /// An addressed buffer is reached by its address alone: Vulkan orders an invocation's own
+    /// accesses only when they go through one reference.
+    fn addressed_buffers(&mut self, writer: &mut Writer, addressed: &[VarId]) {
+        if addressed.is_empty() {
+            return;
+        }
+        let class = StorageClass::PhysicalStorageBuffer;
+        writer.require(Capability::PhysicalStorageBufferAddresses);
+        let mut pointers = Vec::new();
+        for (index, &var) in (0..).zip(addressed) {
+            let block = self.block(writer, &self.module.variables[var], class);
+            pointers.push(writer.pointer(class, block));
+            self.homes[var] = Some(Home::Addressed { index, block });
+        }
+        let constants = writer.declare(Op::TypeStruct, None, ids(pointers));
+        writer.decorate(constants, Decoration::Block, None);
+        for index in 0..addressed.len() as u32 {
+            writer.decorate_member(constants, index, Decoration::Offset, Some(8 * index));
+        }
+        self.addresses = variable(writer, StorageClass::PushConstant, constants, None);
+    }
+
+    fn resource(&self, writer: &mut Writer, resource: &Resource) -> Home {
+        let declared = &self.module.variables[resource.var];
+        let class = match declared.mode {
+            _ if declared.ty.is_handle() => StorageClass::UniformConstant,
+            Mode::Uniform | Mode::Ubo => StorageClass::Uniform,
+            _ => StorageClass::StorageBuffer,
+        };
+        let ty = match declared.ty {
+            ty if ty.is_handle() => handle_type(writer, declared),
+            _ => self.block(writer, declared, class),
+        };
+        let id = variable(writer, class, ty, None);
+        writer.name(id, &declared.name);
+        writer.decorate(id, Decoration::DescriptorSet, Some(0u32.into()));
+        writer.decorate(id, Decoration::Binding, Some(resource.binding.into()));
+        if let (Type::Image(_), Some(access)) = (declared.ty, self.access()) {
+            writer.decorate(id, access, None);
+        }
+        match class {
+            StorageClass::UniformConstant => Home::Direct(id, class),
+            _ if declared.mode == Mode::ShaderOut => Home::Slot(id),
+            _ => Home::Block(id, class),
+        }
+    }
+
+    /// How storage buffers and images are qualified. A draw that may write them needs a feature.
+    fn access(&self) -> Option<Decoration> {
+        match self.module.stage {
+            Stage::Compute { .. } => self.coherent.then_some(Decoration::Coherent),
+            Stage::Vertex | Stage::Fragment => Some(Decoration::NonWritable),
+        }
+    }
+
+    fn block(&self, writer: &mut Writer, declared: &Variable, class: StorageClass) -> Id {
+        let layout = layout(class).expect("a buffer has a layout");
+        let member = match declared.mode {
+            Mode::ShaderOut => writer.array(declared.ty, self.interface.invocations, Some(layout)),
+            _ => writer.laid_out(declared.ty, Some(layout)),
+        };
+        let block = writer.declare(Op::TypeStruct, None, operands![member]);
+        writer.decorate(block, Decoration::Block, None);
+        writer.place_member(block, 0, 0, declared.ty, layout);
+        if let (Mode::Ssbo, Some(access)) = (declared.mode, self.access()) {
+            writer.decorate_member(block, 0, access, None);
+        }
+        let narrow = match layout {
+            Layout::Std140 => [
+                (8, Capability::UniformAndStorageBuffer8BitAccess),
+                (16, Capability::UniformAndStorageBuffer16BitAccess),
+            ],
+            Layout::Std430 => [
+                (8, Capability::StorageBuffer8BitAccess),
+                (16, Capability::StorageBuffer16BitAccess),
+            ],
+        };
+        for (bits, capability) in narrow {
+            let is_narrow = |ty: Type| ty.scalar().is_some_and(|scalar| scalar.bits() == bits);
+            if self.module.types.any_part(declared.ty, &is_narrow) {
+                writer.require(capability);
+            }
+        }
+        block
+    }
+
+    /// Declares the locations of one input or output.
+    fn attributes(&mut self, writer: &mut Writer, attributes: &[Attribute], class: StorageClass) {
+        // Vulkan forbids `Flat` on a vertex shader's inputs and a fragment shader's outputs.
+        let flat = (self.module.stage == Stage::Vertex) == (class == StorageClass::Output);
+        let declare = |&Attribute { location, shape, .. }| {
+            let id = self.stage_variable(writer, class, shape);
+            writer.decorate(id, Decoration::Location, Some(location.into()));
+            if flat {
+                writer.decorate(id, Decoration::Flat, None);
+            }
+            (id, shape)
+        };
+        let parts = attributes.iter().map(declare).collect();
+        self.connect(writer, attributes[0].var, class, parts);
+    }
+
+    fn system_value(&mut self, writer: &mut Writer, var: VarId) {
+        let value = self.module.variables[var].builtin.expect("a system value says which it is");
+        let builtin = match value {
+            SystemValue::LocalInvocationId => BuiltIn::LocalInvocationId,
+            SystemValue::LocalInvocationIndex => BuiltIn::LocalInvocationIndex,
+            SystemValue::GlobalInvocationId => BuiltIn::GlobalInvocationId,
+            SystemValue::WorkgroupId => BuiltIn::WorkgroupId,
+            SystemValue::NumWorkgroups => BuiltIn::NumWorkgroups,
+            SystemValue::VertexIndex => BuiltIn::VertexIndex,
+            SystemValue::InstanceIndex => BuiltIn::InstanceIndex,
+            SystemValue::FragCoord => BuiltIn::FragCoord,
+            SystemValue::FrontFacing => BuiltIn::FrontFacing,
+        };
+        let shape = if builtin == BuiltIn::FragCoord { Scalar::F32.by(4) } else { value.shape() };
+        let id = self.declare_builtin(writer, builtin, StorageClass::Input, shape);
+        self.connect(writer, var, StorageClass::Input, vec![(id, shape)]);
+    }
+
+    /// Gives `var` the one variable that has its type, or else a stand-in for all of `parts`.
+    fn connect(
+        &mut self,
+        writer: &mut Writer,
+        var: VarId,
+        class: StorageClass,
+        parts: Vec<(Id, Shape)>,
+    ) {
+        let declared = &self.module.variables[var];
+        self.homes[var] = Some(match parts[..] {
+            [(id, shape)] if declared.ty == shape.into() => {
+                writer.name(id, &declared.name);
+                Home::Direct(id, class)
+            }
+            _ => {
+                self.staged.push(Staged { var, parts });
+                plain_variable(writer, declared)
+            }
+        });
+    }
+
+    fn stage_variable(&mut self, writer: &mut Writer, class: StorageClass, shape: Shape) -> Id {
+        let ty = writer.ty(shape);
+        let id = variable(writer, class, ty, None);
+        self.stage_variables.push(id);
+        id
+    }
+
+    fn declare_builtin(
+        &mut self,
+        writer: &mut Writer,
+        builtin: BuiltIn,
+        class: StorageClass,
+        shape: Shape,
+    ) -> Id {
+        self.builtin(builtin).unwrap_or_else(|| {
+            let id = self.stage_variable(writer, class, shape);
+            writer.decorate(id, Decoration::BuiltIn, Some(builtin.into()));
+            self.builtins.push((builtin, id));
+            id
+        })
+    }
+
+    fn entry_point(&mut self, writer: &mut Writer) {
+        let entry = self.functions[self.module.entry];
+        let (input, output) = (StorageClass::Input, StorageClass::Output);
+        let (model, mode) = match self.module.stage {
+            Stage::Compute { workgroup_size: [x, y, z] } => {
+                if !self.module.list(List::Outputs).is_empty() {
+                    let (index, group) = (BuiltIn::LocalInvocationIndex, BuiltIn::WorkgroupId);
+                    self.declare_builtin(writer, index, input, Scalar::U32.by(1));
+                    self.declare_builtin(writer, group, input, Scalar::U32.by(3));
+                }
+                (
+                    ExecutionModel::GLCompute,
+                    Some(operands![entry, ExecutionMode::LocalSize, x, y, z]),
+                )
+            }
+            Stage::Vertex => {
+                self.declare_builtin(writer, BuiltIn::Position, output, Scalar::F32.by(4));
+                self.declare_builtin(writer, BuiltIn::PointSize, output, Scalar::F32.by(1));
+                (ExecutionModel::Vertex, None)
+            }
+            Stage::Fragment => {
+                (ExecutionModel::Fragment, Some(operands![entry, ExecutionMode::OriginUpperLeft]))
+            }
+        };
+        let mut operands = operands![model, entry, "main"];
+        operands.extend(ids(self.stage_variables.iter().copied()));
+        writer.module.entry_points.push(instruction(Op::EntryPoint, None, None, operands));
+        let mode = mode.map(|operands| instruction(Op::ExecutionMode, None, None, operands));
+        writer.module.execution_modes.extend(mode);
+    }
+}
+
+/// The type of a uniform sampler or image.
+pub(super) fn handle_type(writer: &mut Writer, uniform: &Variable) -> Id {
+    match (uniform.ty, uniform.format) {
+        (Type::Image(image), Some(format)) => writer.storage_image(image, format),
+        (sampler, _) => writer.ty(sampler),
+    }
+}
+
+fn variable(writer: &mut Writer, class: StorageClass, ty: Id, initializer: Option<Id>) -> Id {
+    let pointer = writer.pointer(class, ty);
+    let mut operands = operands![class];
+    operands.extend(ids(initializer));
+    writer.declare(Op::Variable, Some(pointer), operands)
+}
+
+/// Declares a variable that the pipeline does not see.
+fn plain_variable(writer: &mut Writer, declared: &Variable) -> Home {
+    let shared = declared.mode == Mode::Shared;
+    let class = if shared { StorageClass::Workgroup } else { StorageClass::Private };
+    let initializer =
+        declared.initializer.as_ref().map(|lanes| writer.constant(declared.ty, lanes));
+    let ty = writer.ty(declared.ty);
+    let id = variable(writer, class, ty, initializer);
+    writer.name(id, &declared.name);
+    Home::Direct(id, class)
+}

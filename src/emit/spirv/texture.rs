@@ -1,0 +1,158 @@
+//! Texture and image instructions.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, ImageOperands, Op, StorageClass};
+
+use super::function::Body;
+use super::globals::{Home, handle_type};
+use super::memory::Place;
+use super::writer::{Id, ids, operands};
+use crate::ir::{
+    ImageAccess, ImageOp, InstKind, Scalar, Src, TextureAccess, TextureOp, TextureOperand as Role,
+    Type, Variable,
+};
+
+/// The optional operands, in the order of their bits.
+const OPTIONAL: [(Role, ImageOperands); 6] = [
+    (Role::Bias, ImageOperands::BIAS),
+    (Role::Lod, ImageOperands::LOD),
+    (Role::Ddx, ImageOperands::GRAD),
+    (Role::Ddy, ImageOperands::GRAD),
+    (Role::Offset, ImageOperands::CONST_OFFSET),
+    (Role::Sample, ImageOperands::SAMPLE),
+];
+
+impl<'m> Body<'_, 'm> {
+    /// The uniform that a pointer to a handle points at.
+    fn uniform(&self, pointer: Src) -> (Id, &'m Variable) {
+        let var = self.defs.root(self.function, pointer.value).expect("a handle has a variable");
+        let Some(Home::Direct(id, _)) = self.globals.homes[var] else {
+            unreachable!("handles in locals have been lowered");
+        };
+        (id, &self.globals.module.variables[var])
+    }
+
+    pub fn load_handle(&mut self, pointer: Src) -> Id {
+        let (id, uniform) = self.uniform(pointer);
+        let ty = handle_type(self.writer, uniform);
+        self.typed(Op::Load, ty, operands![id])
+    }
+
+    pub fn texture(&mut self, access: &TextureAccess, ty: Type) -> Id {
+        let op = texture_opcode(access);
+        let mut handle = self.src(access.sampler);
+        if let (Some(Type::Sampler(sampler)), true) = (
+            self.defs.src_type(access.sampler).data(),
+            matches!(
+                op,
+                Op::ImageFetch | Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels
+            ),
+        ) {
+            let image = self.writer.sampled_image(sampler);
+            handle = self.typed(Op::Image, image, operands![handle]);
+        }
+        if matches!(access.op, TextureOp::Txs | TextureOp::Lod | TextureOp::QueryLevels) {
+            self.writer.require(Capability::ImageQuery);
+        }
+        let mut operands = operands![handle];
+        operands.extend(ids(self.coordinate(access)));
+        operands.extend(ids(self.operand(access, Role::Comparator)));
+        operands.extend(ids(self.operand(access, Role::Component)));
+        match access.op {
+            TextureOp::Txs => operands.extend(ids(self.operand(access, Role::Lod))),
+            _ => operands.extend(self.optional_operands(access)),
+        }
+        self.op(op, ty, operands)
+    }
+
+    fn operand(&mut self, access: &TextureAccess, role: Role) -> Option<Id> {
+        let src = access.operand(role)?;
+        // An offset or component must be a constant, which a shuffle of one is not.
+        Some(match self.defs.constant(self.function, src) {
+            Some(lanes) => self.writer.constant(self.shape(src), &lanes),
+            None => self.src(src),
+        })
+    }
+
+    /// The coordinate, with the projector as one more lane.
+    fn coordinate(&mut self, access: &TextureAccess) -> Option<Id> {
+        let lanes = self.shape(access.operand(Role::Coord)?).lanes;
+        let coordinate = self.operand(access, Role::Coord)?;
+        Some(self.operand(access, Role::Projector).map_or(coordinate, |projector| {
+            self.op(
+                Op::CompositeConstruct,
+                Scalar::F32.by(lanes + 1),
+                operands![coordinate, projector],
+            )
+        }))
+    }
+
+    fn optional_operands(&mut self, access: &TextureAccess) -> Vec<Operand> {
+        let mut present = ImageOperands::empty();
+        let mut operands = Vec::new();
+        for (role, bit) in OPTIONAL {
+            if let Some(id) = self.operand(access, role) {
+                present |= bit;
+                operands.push(id.into());
+            }
+        }
+        if !present.is_empty() {
+            operands.insert(0, present.into());
+        }
+        operands
+    }
+
+    /// Gives the result, which for a store is no id.
+    pub fn image(&mut self, ImageAccess { op, image, .. }: ImageAccess) -> Id {
+        let InstKind::Load { pointer } = *self.defs.kind(self.function, image.value) else {
+            unreachable!("a handle comes from a load");
+        };
+        let (variable, &Variable { ty: Type::Image(ty), .. }) = self.uniform(pointer) else {
+            unreachable!("an image instruction takes an image");
+        };
+        let image = self.src(image);
+        match op {
+            ImageOp::Load { coord } => {
+                let operands = operands![image, self.src(coord)];
+                self.op(Op::ImageRead, ty.scalar.by(4), operands)
+            }
+            ImageOp::Store { coord, texel } => {
+                let operands = operands![image, self.src(coord), self.src(texel)];
+                self.effect(Op::ImageWrite, operands);
+                Id::default()
+            }
+            ImageOp::Atomic { op, coord, value, comparand } => {
+                let pointer = self.writer.pointer_to(StorageClass::Image, ty.scalar.into());
+                let operands = operands![variable, self.src(coord), self.writer.index(0)];
+                let texel = self.typed(Op::ImageTexelPointer, pointer, operands);
+                let place = Place::new(texel, StorageClass::Image, ty.scalar.into());
+                self.atomic(op, &place, value, comparand)
+            }
+            ImageOp::Size => {
+                self.writer.require(Capability::ImageQuery);
+                self.op(Op::ImageQuerySize, Scalar::I32.by(ty.dim.coordinates()), operands![image])
+            }
+        }
+    }
+}
+
+fn texture_opcode(access: &TextureAccess) -> Op {
+    let has = |role| access.operand(role).is_some();
+    let [implicit, explicit] = match (has(Role::Projector), has(Role::Comparator)) {
+        (false, false) => [Op::ImageSampleImplicitLod, Op::ImageSampleExplicitLod],
+        (false, true) => [Op::ImageSampleDrefImplicitLod, Op::ImageSampleDrefExplicitLod],
+        (true, false) => [Op::ImageSampleProjImplicitLod, Op::ImageSampleProjExplicitLod],
+        (true, true) => [Op::ImageSampleProjDrefImplicitLod, Op::ImageSampleProjDrefExplicitLod],
+    };
+    match access.op {
+        TextureOp::Tex | TextureOp::Txb => implicit,
+        TextureOp::Txl | TextureOp::Txd => explicit,
+        TextureOp::Txf | TextureOp::TxfMs => Op::ImageFetch,
+        TextureOp::Txs if has(Role::Lod) => Op::ImageQuerySizeLod,
+        TextureOp::Txs => Op::ImageQuerySize,
+        TextureOp::Lod => Op::ImageQueryLod,
+        TextureOp::Tg4 if has(Role::Comparator) => Op::ImageDrefGather,
+        TextureOp::Tg4 => Op::ImageGather,
+        TextureOp::QueryLevels => Op::ImageQueryLevels,
+    }
+}

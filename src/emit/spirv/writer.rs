@@ -1,0 +1,163 @@
+//! A module under construction: its ids, sections and capabilities.
+
+use std::collections::BTreeSet;
+
+use enumset::EnumSet;
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Instruction, Operand};
+use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
+use rustc_hash::FxHashMap;
+
+use crate::emit::{Error, Layout};
+use crate::ir::{Scalar, Type, Types};
+
+/// An instruction's length is a 16-bit count of words. Its opcode, type and result take three.
+const MAX_OPERANDS: usize = u16::MAX as usize - 3;
+/// The most characters of a name that are kept.
+const MAX_NAME: usize = 64;
+
+/// A list of operands of mixed types.
+macro_rules! operands {
+    ($($operand:expr),* $(,)?) => {
+        vec![$(rspirv::dr::Operand::from($operand)),*]
+    };
+}
+pub(super) use operands;
+
+/// A result id. The default is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Id(pub u32);
+
+impl From<Id> for Operand {
+    fn from(id: Id) -> Self {
+        Self::IdRef(id.0)
+    }
+}
+
+/// Operands that are all ids.
+pub(super) fn ids(ids: impl IntoIterator<Item = Id>) -> Vec<Operand> {
+    ids.into_iter().map(Operand::from).collect()
+}
+
+pub(super) fn instruction(
+    op: Op,
+    ty: Option<Id>,
+    result: Option<Id>,
+    operands: Vec<Operand>,
+) -> Instruction {
+    Instruction::new(op, ty.map(|id| id.0), result.map(|id| id.0), operands)
+}
+
+/// rspirv's own builder finds an earlier type by linear search, so this one fills its module directly.
+pub(super) struct Writer<'m> {
+    pub module: dr::Module,
+    pub types: &'m Types,
+    pub type_ids: FxHashMap<(Type, Option<Layout>), Id>,
+    /// The lane types in use.
+    pub scalars: EnumSet<Scalar>,
+    /// The `GLSL.std.450` instructions.
+    pub glsl: Id,
+    last_id: u32,
+    capabilities: BTreeSet<Capability>,
+    interned: FxHashMap<(Op, Option<Id>, Vec<Operand>), Id>,
+}
+
+impl<'m> Writer<'m> {
+    pub fn new(types: &'m Types) -> Self {
+        let glsl = Id(1);
+        let import = instruction(Op::ExtInstImport, None, Some(glsl), operands!["GLSL.std.450"]);
+        Self {
+            module: dr::Module { ext_inst_imports: vec![import], ..dr::Module::new() },
+            types,
+            type_ids: FxHashMap::default(),
+            scalars: EnumSet::new(),
+            glsl,
+            last_id: glsl.0,
+            capabilities: [Capability::Shader].into(),
+            interned: FxHashMap::default(),
+        }
+    }
+
+    pub fn id(&mut self) -> Id {
+        self.last_id += 1;
+        Id(self.last_id)
+    }
+
+    /// One of `options`, picked by how much has been written.
+    pub fn vary<T: Copy>(&self, options: &[T]) -> T {
+        options[(self.last_id.wrapping_mul(0x9e37_79b9) >> 16) as usize % options.len()]
+    }
+
+    pub fn require(&mut self, capability: Capability) {
+        self.capabilities.insert(capability);
+    }
+
+    /// Adds a type, constant or variable.
+    pub fn declare(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
+        let id = self.id();
+        self.module.types_global_values.push(instruction(op, ty, Some(id), operands));
+        id
+    }
+
+    /// Adds an undecorated type or a constant, unless it is already there.
+    pub fn intern(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
+        let key = (op, ty, operands);
+        if let Some(&id) = self.interned.get(&key) {
+            return id;
+        }
+        let id = self.declare(op, ty, key.2.clone());
+        self.interned.insert(key, id);
+        id
+    }
+
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, value: Option<Operand>) {
+        let mut operands = operands![target, decoration];
+        operands.extend(value);
+        self.module.annotations.push(instruction(Op::Decorate, None, None, operands));
+    }
+
+    pub fn decorate_member(&mut self, ty: Id, member: u32, what: Decoration, value: Option<u32>) {
+        let mut operands = operands![ty, member, what];
+        operands.extend(value.map(Operand::from));
+        self.module.annotations.push(instruction(Op::MemberDecorate, None, None, operands));
+    }
+
+    /// Names something for people. Tools paste names into source code, so this is an identifier
+    /// that no language reserves and that no other has, whatever the user wrote.
+    pub fn name(&mut self, target: Id, name: &str) {
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+        let words = words.flat_map(|word| "_".chars().chain(word.chars()));
+        let name = format!("v{}{}", target.0, words.take(MAX_NAME).collect::<String>());
+        self.module.debug_names.push(instruction(Op::Name, None, None, operands![target, name]));
+    }
+
+    pub fn finish(mut self) -> Result<Vec<u32>, Error> {
+        if self.module.all_inst_iter().any(|inst| inst.operands.len() > MAX_OPERANDS) {
+            return Err(Error::unsupported("SPIR-V", "instructions of over 65,535 words"));
+        }
+        let plain = |op, operands| instruction(op, None, None, operands);
+        let uses = |capability| self.capabilities.contains(&capability);
+        let physical = uses(Capability::PhysicalStorageBufferAddresses);
+        let bytes = uses(Capability::StorageBuffer8BitAccess)
+            || uses(Capability::UniformAndStorageBuffer8BitAccess);
+        let extensions =
+            [(bytes, "SPV_KHR_8bit_storage"), (physical, "SPV_KHR_physical_storage_buffer")];
+        for (_, name) in extensions.into_iter().filter(|&(used, _)| used) {
+            self.module.extensions.push(plain(Op::Extension, operands![name]));
+        }
+        for &capability in &self.capabilities {
+            self.module.capabilities.push(plain(Op::Capability, operands![capability]));
+        }
+        let addressing = match physical {
+            true => AddressingModel::PhysicalStorageBuffer64,
+            false => AddressingModel::Logical,
+        };
+        let model = operands![addressing, MemoryModel::GLSL450];
+        self.module.memory_model = Some(plain(Op::MemoryModel, model));
+        // Generator 0 is for tools that Khronos has not registered.
+        let mut header = dr::ModuleHeader { generator: 0, ..dr::ModuleHeader::new(self.id().0) };
+        header.set_version(1, 3);
+        self.module.header = Some(header);
+        Ok(self.module.assemble())
+    }
+}
