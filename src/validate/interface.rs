@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::{Context, limits};
-use crate::ir::{List, Location, Mode, Stage, SystemValue, Type, Variable};
+use crate::ir::{List, Location, Mode, Stage, SystemValue, Type, VarId, Variable};
 
 /// Checks what no single variable decides.
 pub(super) fn check(cx: &Context) {
@@ -61,10 +61,17 @@ fn locations(cx: &Context, variable: &Variable) -> Option<u32> {
     (shape.scalar.bits() == 32).then_some(count)
 }
 
+/// The variables that are in `list` and belong there.
+fn members<'a>(cx: &Context<'a>, list: List) -> impl Iterator<Item = (VarId, &'a Variable)> {
+    let module = cx.module;
+    let variables = module.list(list).iter().map(|&id| (id, &module.variables[id]));
+    variables.filter(move |(_, variable)| variable.mode.list() == Some(list))
+}
+
 fn check_locations(cx: &Context, list: List) -> Option<()> {
     let (mut taken, most) = (0, limits::LOCATIONS);
-    for &id in cx.module.list(list) {
-        taken += locations(cx, &cx.module.variables[id]).unwrap_or(0);
+    for (id, variable) in members(cx, list) {
+        taken += locations(cx, variable).unwrap_or(0);
         cx.at(Location::Variable(id));
         require!(cx, taken <= most, IoLocations, "`{list}` takes {taken} of {most} locations")?;
     }
@@ -92,8 +99,8 @@ fn check_system_value(cx: &Context, variable: &Variable) -> Option<()> {
 
 fn check_distinct_system_values(cx: &Context) {
     let mut first = [None; SystemValue::VARIANTS.len()];
-    for &id in cx.module.list(List::SystemValues) {
-        if let Some(builtin) = cx.module.variables[id].builtin {
+    for (id, variable) in members(cx, List::SystemValues) {
+        if let Some(builtin) = variable.builtin {
             cx.at(Location::Variable(id));
             let is_first = *first[builtin as usize].get_or_insert(id) == id;
             require!(cx, is_first, SystemValue, "another variable is already `{builtin}`");
