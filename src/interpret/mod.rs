@@ -1,1 +1,91 @@
-//! The reference for what a case computes.
+//! The reference interpreter: what a case computes, or why that is undefined.
+//!
+//! A case is first laid flat: variables and registers get fixed slots, which works because nothing
+//! recurses, and control flow becomes jumps. Invocations then run one at a time, each until it ends
+//! or must wait for others. One order is enough, because a case whose result depends on the order
+//! has a data race, and races are found whatever the order.
+
+mod alu;
+mod counts;
+mod execute;
+mod float;
+mod image;
+mod lane;
+mod layout;
+mod lower;
+mod machine;
+mod program;
+mod races;
+mod results;
+mod texture;
+mod undefined;
+
+pub use counts::Counts;
+pub use results::Difference;
+pub use undefined::{Undefined, UndefinedKind};
+
+use crate::ir::{Case, FunctionId, InstId, Outputs, Semantics};
+
+/// The most lanes that a run may hold at once, in variables, registers and results.
+pub const MAX_LANES: u32 = 1 << 22;
+
+/// The most invocations that a case may launch.
+pub const MAX_INVOCATIONS: u32 = 1 << 16;
+
+/// How to run a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// What counts as defined.
+    pub semantics: Semantics,
+    /// The steps that one invocation may take, for each thousand steps (or part) of the program.
+    /// All invocations together may take 512 times as many.
+    pub fuel: u64,
+    /// Whether the case is a pass's output. Its error bounds are then not held against tolerances,
+    /// and it gets eight times the fuel, since a correct pass may make either a little worse.
+    pub optimized: bool,
+    /// Whether to fill [`Run::profile`].
+    pub profile: bool,
+    /// Adds one to each lane of this instruction's result, to see whether the outputs depend on it.
+    /// A `bool` flips; pointers and handles are left alone.
+    pub perturb: Option<(FunctionId, InstId)>,
+}
+
+impl Options {
+    /// A plain run, with the default fuel.
+    pub fn new(semantics: Semantics) -> Self {
+        Self { semantics, fuel: 1 << 17, optimized: false, profile: false, perturb: None }
+    }
+}
+
+/// A run that had no undefined behaviour.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// What it left behind. Other lanes may be right too: use [`Self::compare`].
+    pub outputs: Outputs,
+    /// How many instructions and branches all invocations executed.
+    pub executed: u64,
+    /// How often each part ran, if [`Options::profile`] asked.
+    pub profile: Option<Counts>,
+    leeways: Vec<results::Leeway>,
+}
+
+impl Run {
+    /// Finds the first lane of `actual` that no correct compiler could have given.
+    ///
+    /// It allows for tolerances, zeros of unknown sign and NaNs of unknown bits.
+    pub fn compare(&self, actual: &Outputs) -> Result<(), Difference> {
+        self.leeways.iter().try_for_each(|leeway| leeway.compare(&self.outputs, actual))
+    }
+}
+
+/// Runs a case, which must be valid.
+pub fn run(case: &Case, semantics: Semantics) -> Result<Run, Undefined> {
+    run_with(case, &Options::new(semantics))
+}
+
+/// Runs a case, which must be valid, with options.
+pub fn run_with(case: &Case, options: &Options) -> Result<Run, Undefined> {
+    let layout = layout::Layout::new(case);
+    let program = lower::lower(&case.module, &layout, options.perturb);
+    machine::Machine::new(case, &layout, &program, options)?.run()
+}

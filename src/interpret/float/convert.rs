@@ -1,0 +1,73 @@
+//! Conversions to and from floats.
+
+use super::{Bounds, Doubt, Floats, Lane, Rules};
+use crate::ir::Scalar;
+
+/// How near a tie a scaled value may be when it is packed.
+const TIE_MARGIN: f64 = 1.0 / 32.0;
+
+/// The least and the most that an integer type holds.
+fn extremes(scalar: Scalar) -> [i128; 2] {
+    let all = i128::from(scalar.mask());
+    if scalar.is_signed() { [-(all / 2) - 1, all / 2] } else { [0, all] }
+}
+
+impl Floats {
+    /// For a value within `error` that is then rounded.
+    fn once_rounded(self, value: f64, error: f64) -> Bounds {
+        Bounds { roundings: 1, ..Bounds::around(value, error) }
+    }
+
+    pub fn convert_float(self, a: Lane, from: Self) -> Lane {
+        let (original, value) = (from.value(a), self.round(from.value(a)));
+        let bounds = || self.once_rounded(value, from.error(a));
+        self.result(from.inputs([a]), value, value == original, bounds)
+    }
+
+    pub fn convert_integer(self, number: i128) -> Lane {
+        let value = match self.scalar {
+            // Going through a double would round twice.
+            Scalar::F32 => (number as f32).into(),
+            _ => self.round(number as f64),
+        };
+        let unrounded = value as i128 == number;
+        let lane = self.result(self.inputs([]), value, unrounded, || self.once_rounded(value, 0.0));
+        Lane { encoding: Doubt::None, ..lane }
+    }
+
+    /// The bits of `a` as an integer or `bool`.
+    pub fn truncate(self, a: Lane, to: Scalar) -> Option<u64> {
+        let value = self.decided(a)?;
+        if to == Scalar::Bool {
+            return Some((value != 0.0).into());
+        }
+        let ([least, most], number) = (extremes(to), value as i128);
+        // GLSL leaves even -0.5 undefined as an unsigned integer.
+        let portable = value >= 0.0 || to.is_signed();
+        let defined = !value.is_nan() && (portable || self.rules != Rules::Portable);
+        (defined && (least..=most).contains(&number)).then(|| number as u64 & to.mask())
+    }
+
+    pub fn pack_half(self, a: Lane) -> Option<u64> {
+        let halves = Self::new(Scalar::F16, self.rules);
+        let half = halves.convert_float(a, self);
+        // Packing a zero shows its sign, so that is kept if it was known.
+        let encoding = if self.value(a) == 0.0 { a.encoding } else { half.encoding };
+        halves.bits(Lane { encoding, ..half })
+    }
+
+    /// The field of type `field` that stands for `a` as a fraction of the largest.
+    pub fn pack_norm(self, a: Lane, field: Scalar) -> Option<u64> {
+        let least = if field.is_signed() { -1.0 } else { 0.0 };
+        let value = self.decided(a).filter(|value| !value.is_nan())?;
+        let scaled = value.clamp(least, 1.0) * extremes(field)[1] as f64;
+        let clear_of_tie = (scaled - scaled.round()).abs() <= 0.5 - TIE_MARGIN;
+        clear_of_tie.then(|| field.encode_int(scaled.round() as i64))
+    }
+
+    pub fn unpack_norm(self, bits: u64, field: Scalar) -> Lane {
+        let number = if field.is_signed() { field.sign_extend(bits) } else { bits as i64 };
+        let value = (number as f64 / extremes(field)[1] as f64).max(-1.0);
+        self.approximately(value, 3.0 * self.promised().epsilon)
+    }
+}

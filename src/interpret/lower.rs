@@ -1,0 +1,370 @@
+//! Lays a module's functions flat.
+
+use smallvec::SmallVec;
+
+use super::layout::{Layout, Slots, is_private};
+use super::program::{
+    Action, ImageStep, Label, Loop, LoopId, Meeting, Operand, Operation, Origin, Program, Step,
+    Switch, TempElement, TexelAction, TextureStep, Update,
+};
+use crate::ir::{
+    Alu, AtomicOp, Barrier, BlockId, Construct, ConstructKind, Deref, Function, FunctionId,
+    ImageAccess, ImageOp, Inst, InstId, InstKind, Jump, Location, Module, Op, PrimaryMap, Region,
+    Scalar, SecondaryMap, Src, TempRef, TextureAccess, Type, ValueId, ValueType, VarId,
+};
+
+/// Where jumps go from the place being lowered.
+#[derive(Clone, Copy, Default)]
+struct Targets {
+    break_to: Option<Label>,
+    continue_to: Option<Label>,
+}
+
+struct Lowering<'m, 'l> {
+    module: &'m Module,
+    layout: &'l Layout,
+    perturb: Option<(FunctionId, InstId)>,
+    program: Program<'m>,
+    slots: Slots,
+    /// The label of each function's block 0.
+    first_labels: PrimaryMap<FunctionId, u32>,
+    id: FunctionId,
+    function: &'m Function,
+    registers: SecondaryMap<ValueId, (Operand, ValueType)>,
+    /// What each block hands to the phis of its successors, as destination and source.
+    feeds: SecondaryMap<BlockId, SmallVec<[(Operand, Src); 2]>>,
+    origin: Origin,
+}
+
+pub(super) fn lower<'m>(
+    module: &'m Module,
+    layout: &Layout,
+    perturb: Option<(FunctionId, InstId)>,
+) -> Program<'m> {
+    let mut labels = Slots::default();
+    let functions = module.functions.values();
+    let first_labels = functions.clone().map(|f| labels.take(f.blocks.len() as u32)).collect();
+    let capacity = functions.map(|f| f.insts.len() + 2 * f.blocks.len()).sum();
+    let mut lowering = Lowering {
+        module,
+        layout,
+        perturb,
+        program: Program {
+            steps: Vec::with_capacity(capacity),
+            origins: Vec::with_capacity(capacity),
+            labels: vec![0; labels.0 as usize],
+            loops: PrimaryMap::new(),
+            entry: Label(0),
+            frame: 0,
+            meets: false,
+        },
+        slots: Slots(layout.private),
+        first_labels,
+        id: module.entry,
+        function: &module.functions[module.entry],
+        registers: SecondaryMap::with_default((Operand::NONE, Scalar::Bool.into())),
+        feeds: SecondaryMap::new(),
+        origin: Origin { location: Location::Module, innermost_loop: None },
+    };
+    module.functions.keys().for_each(|id| lowering.function(id));
+    Program { entry: lowering.start_of(module.entry), frame: lowering.slots.0, ..lowering.program }
+}
+
+impl<'m> Lowering<'m, '_> {
+    fn function(&mut self, id: FunctionId) {
+        let function = &self.module.functions[id];
+        (self.id, self.function) = (id, function);
+        self.registers.clear();
+        self.feeds.clear();
+        function.for_each_inst(|_, _, inst| self.place(inst));
+        self.region(&function.body, Targets::default());
+        self.origin.location = Location::Function(id);
+        self.part(Operand::NONE, Action::Return);
+    }
+
+    /// Gives an instruction's result its slots. A phi gets a second set just after them, which its
+    /// predecessors write, so that a block's phis act at once.
+    fn place(&mut self, inst: &Inst) {
+        let Some(dest) = inst.dest else { return };
+        self.registers[dest.id] = (self.register(dest.ty), dest.ty);
+        if let InstKind::Phi(sources) = &inst.kind {
+            let incoming = self.register(dest.ty);
+            sources.iter().for_each(|phi| self.feeds[phi.block].push((incoming, phi.src)));
+        }
+    }
+
+    fn register(&mut self, ty: ValueType) -> Operand {
+        let register = Operand::whole(0, ty);
+        register.at(self.slots.take(register.count() as u32))
+    }
+
+    fn operand(&self, src: Src) -> Operand {
+        let (register, _) = self.registers[src.value];
+        src.swizzle().map_or(register, |swizzle| register.swizzled(swizzle))
+    }
+
+    fn pointee(&self, pointer: Src) -> Type {
+        self.registers[pointer.value].1.pointer().expect("a valid pointer operand").pointee
+    }
+
+    fn label(&self, block: BlockId) -> Label {
+        Label(self.first_labels[self.id] + block.as_u32())
+    }
+
+    fn start_of(&self, id: FunctionId) -> Label {
+        Label(self.first_labels[id] + self.module.functions[id].body.entry.as_u32())
+    }
+
+    fn push(&mut self, dest: Operand, action: Action<'m>, counted: bool) {
+        self.program.meets |= matches!(action, Action::Meet(_));
+        self.program.steps.push(Step { action, dest, counted });
+        self.program.origins.push(self.origin);
+    }
+
+    /// Adds a step that is only a part of an instruction or construct.
+    fn part(&mut self, dest: Operand, action: Action<'m>) {
+        self.push(dest, action, false);
+    }
+
+    fn region(&mut self, region: &Region, targets: Targets) {
+        self.block(region.entry, targets);
+        for construct in &region.constructs {
+            self.construct(construct, targets);
+            self.block(construct.merge, targets);
+        }
+    }
+
+    fn construct(&mut self, construct: &Construct, outer: Targets) {
+        let merge = self.label(construct.merge);
+        let location = Location::Construct(self.id, construct.merge);
+        self.origin.location = location;
+        match &construct.kind {
+            ConstructKind::If { condition, then, otherwise } => {
+                let condition = self.operand(*condition);
+                let branch = Action::Branch { condition, otherwise: self.label(otherwise.entry) };
+                self.push(Operand::NONE, branch, true);
+                self.region(then, outer);
+                self.part(Operand::NONE, Action::Goto(merge));
+                self.region(otherwise, outer);
+            }
+            ConstructKind::Switch { selector, cases, default } => {
+                let mut table = Vec::new();
+                for case in cases {
+                    table.extend(case.values.iter().map(|&v| (v, self.label(case.body.entry))));
+                }
+                table.sort_unstable_by_key(|&(value, _)| value);
+                let selector = self.operand(*selector);
+                let switch = Switch { selector, cases: table, default: self.label(default.entry) };
+                self.push(Operand::NONE, Action::Switch(Box::new(switch)), true);
+                let targets = Targets { break_to: Some(merge), ..outer };
+                for case in cases {
+                    self.region(&case.body, targets);
+                    if !case.falls_through {
+                        self.part(Operand::NONE, Action::Goto(merge));
+                    }
+                }
+                self.region(default, targets);
+            }
+            ConstructKind::Loop { body, continuing, break_if } => {
+                let id = self.enter_loop(construct.merge);
+                let continue_to = Some(self.label(continuing.entry));
+                self.region(body, Targets { break_to: Some(merge), continue_to });
+                self.region(continuing, Targets::default());
+                self.origin = Origin { location, innermost_loop: self.program.loops[id].outer };
+                let break_if = break_if.map(|src| self.operand(src));
+                let repeat = Action::Repeat { id, header: self.label(body.entry), break_if };
+                self.push(Operand::NONE, repeat, true);
+            }
+        }
+    }
+
+    fn enter_loop(&mut self, merge: BlockId) -> LoopId {
+        let (outer, counter) = (self.origin.innermost_loop, self.slots.take(1));
+        let id = self.program.loops.push(Loop { function: self.id, merge, outer, counter });
+        self.part(Operand::NONE, Action::Enter(id));
+        self.origin.innermost_loop = Some(id);
+        id
+    }
+
+    fn block(&mut self, block: BlockId, targets: Targets) {
+        let label = self.label(block);
+        self.program.labels[label.0 as usize] = self.program.steps.len();
+        let function = self.function;
+        for &id in &function.blocks[block].insts {
+            let inst = &function.insts[id];
+            if let InstKind::Jump(_) = inst.kind {
+                self.feed_phis(block);
+            }
+            self.origin.location = Location::Inst(self.id, id);
+            let dest = inst.dest.map_or(Operand::NONE, |dest| self.registers[dest.id].0);
+            let action = self.action(&inst.kind, dest, targets);
+            self.push(dest, action, true);
+            let is_number = || inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some();
+            if self.perturb == Some((self.id, id)) && is_number() {
+                self.part(dest, Action::Perturb);
+            }
+        }
+        self.feed_phis(block);
+    }
+
+    fn feed_phis(&mut self, block: BlockId) {
+        for (incoming, src) in std::mem::take(&mut self.feeds[block]) {
+            self.part(incoming, Action::Move(self.operand(src)));
+        }
+    }
+
+    /// The last step of an instruction. Any that come before it are added here.
+    fn action(&mut self, kind: &'m InstKind, dest: Operand, targets: Targets) -> Action<'m> {
+        match *kind {
+            InstKind::Const(ref lanes) => Action::Const(lanes),
+            InstKind::Undef => Action::Undef,
+            InstKind::Alu(Alu { op, exact, ref operands }) => self.operation(op, exact, operands),
+            InstKind::Phi(_) => Action::Move(dest.at(dest.slots().end as u32)),
+            InstKind::Deref(deref) => self.deref(deref),
+            InstKind::SelectPointer { condition, then, otherwise } => {
+                self.operation(Op::Select, false, &[condition, then, otherwise])
+            }
+            InstKind::Load { pointer } => Action::Load { pointer: self.operand(pointer) },
+            InstKind::Store { pointer, value, mask } => {
+                Action::Store { pointer: self.operand(pointer), value: self.operand(value), mask }
+            }
+            InstKind::Copy { to, from } => {
+                let lanes = self.module.types.lane_count(self.pointee(to));
+                Action::Copy { to: self.operand(to), from: self.operand(from), lanes }
+            }
+            InstKind::Atomic { op, pointer, value, comparand } => {
+                let update = self.update(op, value, comparand);
+                Action::Atomic { pointer: self.operand(pointer), update }
+            }
+            InstKind::ReadTemp(from) => Action::ReadTemp(self.temp(from)),
+            InstKind::WriteTemp { to, value, mask } => {
+                Action::WriteTemp { to: self.temp(to), value: self.operand(value), mask }
+            }
+            InstKind::Call { callee, ref args } => self.call(callee, args, dest),
+            InstKind::Texture(ref access) => self.texture(access),
+            InstKind::Image(access) => self.image(access),
+            InstKind::Derivative { axis, value } => {
+                Action::Meet(Meeting::Derivative(axis, self.operand(value)))
+            }
+            InstKind::Barrier(Barrier::Workgroup) => Action::Meet(Meeting::Barrier),
+            InstKind::Barrier(Barrier::Memory) => Action::Nothing,
+            InstKind::Jump(jump) => self.jump(jump, targets),
+        }
+    }
+
+    fn operation(&self, op: Op, exact: bool, srcs: &[Src]) -> Action<'m> {
+        let mut operands = [Operand::NONE; 4];
+        operands.iter_mut().zip(srcs).for_each(|(operand, &src)| *operand = self.operand(src));
+        Action::Alu(Operation { op, exact, operands })
+    }
+
+    fn deref(&self, deref: Deref) -> Action<'m> {
+        let types = &self.module.types;
+        match deref {
+            Deref::Var(var) => self.address(var),
+            Deref::Element { parent, index } => {
+                let (element, length) = types.elements(self.pointee(parent)).expect("indexable");
+                let (parent, index) = (self.operand(parent), self.operand(index));
+                Action::Element { parent, index, stride: types.lane_count(element), length }
+            }
+            Deref::Field { parent, member } => {
+                let Type::Struct(id) = self.pointee(parent) else { unreachable!("a struct") };
+                let before = types.members(id)[..member as usize].iter();
+                let lanes = before.map(|&ty| types.lane_count(ty)).fold(0, u32::saturating_add);
+                Action::Offset { parent: self.operand(parent), lanes }
+            }
+            Deref::Cast { parent } => Action::Move(self.operand(parent)),
+        }
+    }
+
+    fn address(&self, var: VarId) -> Action<'m> {
+        let variable = &self.module.variables[var];
+        let (start, private) = (self.layout.variables[var], is_private(variable.mode));
+        Action::Address { start, private, precise: variable.precise }
+    }
+
+    fn update(&self, op: AtomicOp, value: Src, comparand: Option<Src>) -> Update {
+        Update { op, value: self.operand(value), comparand: comparand.map(|src| self.operand(src)) }
+    }
+
+    fn temp(&self, TempRef { temp, offset, relative }: TempRef) -> TempElement {
+        TempElement {
+            slot: self.layout.functions[self.id].temps[temp],
+            length: self.function.temps[temp].length.unwrap_or(1),
+            offset,
+            relative: relative.map(|src| self.operand(src)),
+        }
+    }
+
+    fn call(&mut self, id: FunctionId, args: &[Src], dest: Operand) -> Action<'m> {
+        let (module, locals) = (self.module, &self.layout.functions[id]);
+        let params = module.functions[id].params.iter().zip(args);
+        self.part(Operand::NONE, Action::Reset(locals.slots.clone()));
+        for (param, &arg) in params.clone().filter(|(param, _)| param.direction.copies_in()) {
+            if self.registers[arg.value].1.pointer().is_some() {
+                let (to, lanes) = self.point_at(param.var);
+                self.part(Operand::NONE, Action::Copy { to, from: self.operand(arg), lanes });
+            } else {
+                let ty = module.variables[param.var].ty;
+                let to = Operand::whole(self.layout.variables[param.var], ty.into());
+                self.part(to, Action::Pass(self.operand(arg)));
+            }
+        }
+        self.part(Operand::NONE, Action::Call(self.start_of(id)));
+        for (param, &arg) in params.filter(|(param, _)| param.direction.copies_out()) {
+            let (from, lanes) = self.point_at(param.var);
+            self.part(Operand::NONE, Action::Copy { to: self.operand(arg), from, lanes });
+        }
+        Action::Move(dest.at(locals.result))
+    }
+
+    /// A new register that points at a variable, and the variable's size.
+    fn point_at(&mut self, var: VarId) -> (Operand, u32) {
+        let variable = &self.module.variables[var];
+        let pointer = self.register(variable.pointer().into());
+        self.part(pointer, self.address(var));
+        (pointer, self.module.types.lane_count(variable.ty))
+    }
+
+    fn texture(&self, access: &TextureAccess) -> Action<'m> {
+        let sampler = self.operand(access.sampler);
+        let mut step = Box::new(TextureStep { op: access.op, sampler, operands: [None; _] });
+        for &(role, src) in &access.operands {
+            step.operands[role as usize] = Some(self.operand(src));
+        }
+        match access.op.needs_derivatives() {
+            true => Action::Meet(Meeting::Texture(step)),
+            false => Action::Texture(step),
+        }
+    }
+
+    fn image(&self, ImageAccess { op, image, format }: ImageAccess) -> Action<'m> {
+        let texel = match op {
+            ImageOp::Size => None,
+            ImageOp::Load { coord } => Some((coord, TexelAction::Load)),
+            ImageOp::Store { coord, texel } => {
+                Some((coord, TexelAction::Store(self.operand(texel))))
+            }
+            ImageOp::Atomic { op, coord, value, comparand } => {
+                Some((coord, TexelAction::Atomic(self.update(op, value, comparand))))
+            }
+        };
+        let texel = texel.map(|(coord, action)| (self.operand(coord), action));
+        Action::Image(Box::new(ImageStep { image: self.operand(image), format, texel }))
+    }
+
+    fn jump(&mut self, jump: Jump, targets: Targets) -> Action<'m> {
+        match jump {
+            Jump::Break => Action::Goto(targets.break_to.expect("a loop or switch to leave")),
+            Jump::Continue => Action::Goto(targets.continue_to.expect("a loop to continue")),
+            Jump::Discard => Action::Discard,
+            Jump::Return(value) => {
+                if let Some((value, ty)) = value.zip(self.function.result) {
+                    let result = Operand::whole(self.layout.functions[self.id].result, ty.into());
+                    self.part(result, Action::Pass(self.operand(value)));
+                }
+                Action::Return
+            }
+        }
+    }
+}
