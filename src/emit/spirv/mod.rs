@@ -8,16 +8,14 @@ mod control;
 mod function;
 mod globals;
 mod memory;
-mod precise;
 mod texture;
 mod types;
 mod writer;
 
-use enumset::EnumSet;
-
 use super::lower::{self, Trait};
 use super::{Error, Interface};
 use crate::ir::{Case, Direction, Feature, Mode, Profile, VarId};
+use crate::opt::values::precise::mark_exact;
 use function::Body;
 use globals::Globals;
 use writer::Writer;
@@ -54,7 +52,7 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         let mode = case.module.variables.get(*var).map(|variable| variable.mode);
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
-    lower::pointers_except(&mut lowered.module, |traits: EnumSet<Trait>, roots| {
+    lower::pointers_except(&mut lowered.module, |traits, roots| {
         // A matrix's stride belongs to its struct member, which such a pointer would forget.
         let physical = roots.iter().all(|var| addressed.contains(var))
             && traits.is_disjoint(Trait::Undef | Trait::Matrix);
@@ -64,6 +62,9 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         physical || variable
     });
     lower::handles(&mut lowered);
-    precise::mark_exact(&mut lowered.module);
+    // SPIR-V has no precise variables, only operations that may not be contracted.
+    for function in lowered.module.functions.values_mut() {
+        mark_exact(function, &lowered.module.variables);
+    }
     lowered
 }
