@@ -5,7 +5,7 @@ use crate::ir::{Op, Scalar};
 use crate::opt::Context;
 
 /// One lane of type `target`, from one lane of each operand. The first is of type `scalar`.
-pub(super) fn evaluate(
+pub(in crate::opt) fn evaluate(
     op: Op,
     scalar: Scalar,
     operands: [u64; 4],

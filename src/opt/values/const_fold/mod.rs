@@ -1,6 +1,6 @@
 //! Constant folding. The interpreter judges this pass, so the two share no arithmetic.
 
-mod lanes;
+pub(in crate::opt) mod lanes;
 mod vectors;
 
 use smallvec::SmallVec;
