@@ -10,8 +10,8 @@ use crate::ir::{
 };
 use crate::opt::ssa::repair;
 
-/// Passes that add a level of nesting stop at this depth, which the validator accepts.
-pub(super) const MAX_DEPTH: usize = 48;
+/// The deepest nesting that is valid. Passes that add a level stop there.
+pub(super) const MAX_DEPTH: usize = 256;
 
 /// Splits `block` before the instruction at `position`, and puts a construct between the halves.
 ///

@@ -7,7 +7,9 @@ use std::mem::take;
 
 use smallvec::smallvec;
 
-use super::edit::{block_before_mut, break_when, catches, push_jump, run_once, split_off_head};
+use super::edit::{
+    MAX_DEPTH, block_before_mut, break_when, catches, depth, push_jump, run_once, split_off_head,
+};
 use crate::Fault;
 use crate::ir::{
     BlockId, Builder, Cfg, Construct, ConstructKind, Function, Jump, Module, PrimaryMap, Region,
@@ -35,9 +37,11 @@ const SWITCH_IN_LOOP: Fault = Fault::new(
 
 fn run(module: &mut Module, context: &mut Context) -> bool {
     let mut changed = false;
-    for function in module.functions.values_mut().filter(|function| returns_early(function)) {
-        give_one_exit(function, &mut module.variables, context);
-        changed = true;
+    for function in module.functions.values_mut() {
+        if returns_early(function) && depth(&function.body) < MAX_DEPTH {
+            give_one_exit(function, &mut module.variables, context);
+            changed = true;
+        }
     }
     changed
 }

@@ -1,5 +1,7 @@
 //! Making a function valid SSA again after its control flow was edited.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashMap;
 
 use super::{Slot, Slots};
@@ -17,7 +19,7 @@ use crate::ir::{
 ///   pass through a phi. If a local that holds a handle may be overwritten in between, call
 ///   [`pin_handles`](super::pin_handles) first.
 pub fn repair(function: &mut Function) {
-    repair_with_stand_ins(function, &[]);
+    repair_with_stand_ins(function, Vec::new());
 }
 
 /// Says that at the end of `block`, `value` has the role of the removed register `original`.
@@ -28,7 +30,7 @@ pub(in crate::opt) struct StandIn {
 }
 
 /// Repairs a function in which some definitions were replaced by several copies.
-pub(in crate::opt) fn repair_with_stand_ins(function: &mut Function, stand_ins: &[StandIn]) {
+pub(in crate::opt) fn repair_with_stand_ins(function: &mut Function, mut stand_ins: Vec<StandIn>) {
     let cfg = Cfg::new(function);
     let mut repair = Repair::new(function, &cfg);
     for &block in cfg.order() {
@@ -41,6 +43,8 @@ pub(in crate::opt) fn repair_with_stand_ins(function: &mut Function, stand_ins: 
     }
     repair.fix_conditions(function);
 
+    // A stand-in may itself be a register that earlier ones stand in for.
+    stand_ins.sort_by_key(|stand_in| Reverse(cfg.position(stand_in.block)));
     // Every read is of a block's entry, so the writes come last.
     let mut writes = Vec::new();
     for stand_in in stand_ins {

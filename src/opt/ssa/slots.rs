@@ -39,6 +39,8 @@ pub(in crate::opt) struct Slots {
     blocks: SecondaryMap<BlockId, Accesses>,
     latest: FxHashMap<(BlockId, Slot), Src>,
     substitution: Substitution,
+    /// A planted fault: phis get no source for an unreachable predecessor.
+    pub forgets_dead_edges: bool,
 }
 
 impl Slots {
@@ -141,6 +143,7 @@ impl Slots {
                 // Asking nothing of dead code keeps new phis out of it.
                 let src = match cfg.is_reachable(block) {
                     true => reaching.value(block, slot),
+                    false if self.forgets_dead_edges => continue,
                     false => initial[slot.index()],
                 };
                 proposals.add_source(phi.id, PhiSource { block, src });

@@ -1,0 +1,130 @@
+//! Removing phis that can give only one value, or that repeat another.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::Fault;
+use crate::ir::{
+    BlockId, Cfg, Defs, Function, Inst, InstKind, Module, PhiSource, Src, Substitution, Value,
+};
+use crate::opt::values::replace;
+use crate::opt::{Builtin, Context};
+
+/// The `phi-simplify` pass.
+pub const PASS: Builtin = Builtin {
+    name: "phi-simplify",
+    summary: "Removes phis whose sources all agree, and phis that repeat another.",
+    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, PAIRING],
+    run,
+};
+
+const SELF_SWIZZLE: Fault = Fault::new(
+    "phi-self-swizzle",
+    "A source that is the phi itself is ignored, even if it is swizzled.",
+);
+const UNDEF_DOMINANCE: Fault = Fault::new(
+    "phi-undef-dominance",
+    "A phi of `undef` and one value becomes that value, which need not dominate it.",
+);
+const PAIRING: Fault = Fault::new(
+    "phi-source-pairing",
+    "Two phis count as equal if they have the same sources, from whichever predecessors.",
+);
+
+fn run(module: &mut Module, context: &mut Context) -> bool {
+    let functions = module.functions.values_mut().filter(|f| !f.body.constructs.is_empty());
+    functions.fold(false, |changed, function| changed | simplify(function, context))
+}
+
+fn simplify(function: &mut Function, context: &Context) -> bool {
+    let (cfg, defs) = (Cfg::new(function), Defs::new(function));
+    let substitution = Substitution::default();
+    let mut simplifier = Simplifier { cfg: &cfg, defs, context, substitution };
+    let mut changed = false;
+    // An inner loop's phi must go before the outer one that it feeds is seen to be trivial.
+    while cfg.order().iter().fold(false, |any, &block| any | simplifier.block(function, block)) {
+        changed = true;
+    }
+    replace(function, &simplifier.substitution);
+    changed
+}
+
+/// What a phi always gives.
+enum Known {
+    Operand(Src),
+    /// A constant or `undef`.
+    Literal(InstKind),
+}
+
+struct Simplifier<'a> {
+    cfg: &'a Cfg,
+    defs: Defs,
+    context: &'a Context,
+    substitution: Substitution,
+}
+
+impl Simplifier<'_> {
+    fn block(&mut self, function: &mut Function, block: BlockId) -> bool {
+        let count = function.phis(block).len();
+        let mut seen = FxHashMap::default();
+        let mut changed = false;
+        for &id in &function.blocks[block].insts[..count] {
+            let Inst { dest: Some(dest), kind: InstKind::Phi(sources) } = &function.insts[id]
+            else {
+                continue;
+            };
+            if self.substitution.contains(dest.id) {
+                continue;
+            }
+            let (dest, mut sources) = (*dest, sources.clone());
+            sources.iter_mut().for_each(|s| s.src = self.substitution.resolve(s.src));
+            let known = self.only_value(function, block, dest, &sources).or_else(|| {
+                let first = *seen.entry(self.key(sources)).or_insert(dest);
+                (first != dest).then(|| Known::Operand(first.src()))
+            });
+            match known {
+                Some(Known::Operand(src)) => self.substitution.insert(dest.id, src),
+                Some(Known::Literal(kind)) => function.insts[id].kind = kind,
+                None => continue,
+            }
+            changed = true;
+        }
+        function.blocks[block].insts[..count].sort_by_key(|&id| !function.insts[id].kind.is_phi());
+        changed
+    }
+
+    fn only_value(
+        &self,
+        function: &Function,
+        block: BlockId,
+        dest: Value,
+        sources: &[PhiSource],
+    ) -> Option<Known> {
+        let is_itself = |src: Src| {
+            src == dest.src() || src.value == dest.id && self.context.planted(SELF_SWIZZLE)
+        };
+        let live = sources.iter().filter(|source| self.cfg.is_reachable(source.block));
+        let mut values = (live.map(|source| source.src)).filter(|&src| {
+            !is_itself(src) && *self.defs.kind(function, src.value) != InstKind::Undef
+        });
+        let Some(first) = values.next() else { return Some(Known::Literal(InstKind::Undef)) };
+        let home = self.defs.block(first.value);
+        let reaches = self.cfg.dominates(home, block) || self.context.planted(UNDEF_DOMINANCE);
+        if reaches && home != block && values.clone().all(|src| src == first) {
+            return Some(Known::Operand(first));
+        }
+        let lanes = self.defs.constant(function, first)?;
+        let same = values.all(|src| self.defs.constant(function, src).as_ref() == Some(&lanes));
+        same.then_some(Known::Literal(InstKind::Const(lanes)))
+    }
+
+    /// What equal phis of one block have in common.
+    fn key(&self, mut sources: SmallVec<[PhiSource; 2]>) -> SmallVec<[Src; 2]> {
+        sources.sort_unstable_by_key(|source| source.block);
+        let mut key: SmallVec<_> = sources.iter().map(|source| source.src).collect();
+        if self.context.planted(PAIRING) {
+            key.sort_unstable();
+        }
+        key
+    }
+}
