@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use super::alias::{Place, pointee};
+use super::alias::{Base, Place, pointee};
 use super::effects::{Access, Effects, Footprint};
 use super::{Loop, blocks_between, each_function, remember};
 use crate::Fault;
@@ -23,7 +23,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "var-copy-prop",
     summary: "Replaces loads with values stored or loaded before, and reads through copies.",
-    faults: &[ATOMIC, DYNAMIC_LANE, COPY_SOURCE, BARRIER, CONTINUING],
+    faults: &[ATOMIC, DYNAMIC_LANE, COPY_SOURCE, POINTER_PHI, CONTINUING],
     run: |module, context| each_function(module, |module, id| run(module, id, context)),
 };
 
@@ -36,8 +36,10 @@ const COPY_SOURCE: Fault = Fault::new(
     "var-copy-prop-copy-source",
     "A copy is still read through after its source is written.",
 );
-const BARRIER: Fault =
-    Fault::new("var-copy-prop-barrier", "What is known of shared memory outlives a barrier.");
+const POINTER_PHI: Fault = Fault::new(
+    "var-copy-prop-pointer-phi",
+    "A write through a pointer phi or select is taken to change no variable.",
+);
 const CONTINUING: Fault = Fault::new(
     "var-copy-prop-continuing",
     "Writes in a loop's continuing part are missed at its header.",
@@ -116,7 +118,6 @@ impl Propagator<'_> {
         let inst = &builder.function.insts[id];
         match inst.kind {
             InstKind::Atomic { .. } if self.context.planted(ATOMIC) => {}
-            InstKind::Barrier(_) if self.context.planted(BARRIER) => {}
             _ => self.effects.writes(id).iter().for_each(|&write| self.forget(write)),
         }
         match (&inst.kind, inst.dest) {
@@ -147,6 +148,12 @@ impl Propagator<'_> {
                 if self.context.planted(DYNAMIC_LANE) && aliases.encloses(place, lane) =>
             {
                 1
+            }
+            Access::Place(written)
+                if self.context.planted(POINTER_PHI)
+                    && matches!(aliases.base(written), Base::Opaque(_)) =>
+            {
+                0
             }
             _ if touches(place) => place.lanes.0,
             _ => 0,
