@@ -1,0 +1,277 @@
+//! Floats that must be rounded: approximate results, which go to outputs with a tolerance, and
+//! arithmetic that a `precise` variable makes IEEE.
+//!
+//! The values on the way are never published, since no other use of them would be defined.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Generator;
+use super::literals::inexact_float;
+use super::operations::APPROXIMATE;
+use super::range::{Range, power_of_two};
+use crate::ir::{
+    Axis, InstKind, Instance, List, Mask, Mode, Op, Scalar, Semantics, Shape, Src, Swizzle, VarId,
+};
+
+impl Generator<'_> {
+    /// An output of four lanes with this tolerance, if there is one or room for one.
+    pub(super) fn tolerant_output(&mut self, scalar: Scalar, tolerance: f32) -> Option<VarId> {
+        let (module, ty) = (&self.case.module, scalar.by(4).into());
+        let known = module.list(List::Outputs).iter().copied().find(|&var| {
+            module.variables[var].ty == ty && module.variables[var].tolerance == Some(tolerance)
+        });
+        known.or_else(|| {
+            let var = self.has_room_for_result().then(|| self.declare(Mode::ShaderOut, ty))?;
+            self.case.module.variables[var].tolerance = Some(tolerance);
+            Some(var)
+        })
+    }
+
+    /// Stores a value in as many lanes of a tolerant output.
+    pub(super) fn store_tolerant(&mut self, output: VarId, value: Src) {
+        let lanes = self.shape(value).lanes;
+        let first = self.choose.between(0, (4 - lanes).into()) as u8;
+        let pointer = self.pointer_to(output);
+        if lanes == 1 {
+            let lane = self.constant_element(pointer, first.into());
+            return self.store_whole(lane, value);
+        }
+        let value = value.swizzled(Swizzle::new((0..4).map(|at| (at + 12 - first) % lanes)));
+        let mask = Mask(((1 << lanes) - 1) << first);
+        self.effect(InstKind::Store { pointer: pointer.src(), value, mask });
+    }
+
+    pub(super) fn approximate_statement(&mut self) -> Option<()> {
+        let scalar = self.choose.member(self.swarm.floats()).filter(|_| self.is_compute());
+        let shape = scalar.unwrap_or(Scalar::F32).by(self.choose.between(1, 4) as u8);
+        let ops =
+            (super::operations::giving(shape.into()) & *APPROXIMATE) - self.profile.missing_ops;
+        let op = self.choose.member(ops)?;
+        // Halves have no digits to spare for further steps.
+        let half = shape.scalar == Scalar::F16;
+        let output = self.tolerant_output(shape.scalar, if half { 0.25 } else { 0.04 })?;
+        let mut value = self.approximation(op, shape);
+        if !half && self.choose.percent(50) {
+            self.choose.next_record();
+            let other = match self.choose.below(3) {
+                0 => self.float_between(shape, -4.0, 4.0),
+                1 => self.approximation(op, shape),
+                _ => {
+                    let second = self.choose.member(ops)?;
+                    self.approximation(second, shape)
+                }
+            };
+            value = match self.choose.one_of(&[
+                Op::Fadd,
+                Op::Fadd,
+                Op::Fsub,
+                Op::Fmin,
+                Op::Fmax,
+                Op::Select,
+            ]) {
+                Op::Select => self.either(value, other),
+                op => self.private_op(op, shape, &[value, other]),
+            };
+        }
+        value = match self.choose.below(8) {
+            5 => self.private_op(Op::Fneg, shape, &[value]),
+            6 => self.private_op(Op::Fabs, shape, &[value]),
+            7 => {
+                let pointer = self.fresh_local(shape.into());
+                self.store_whole(pointer, value);
+                self.private_load(pointer)
+            }
+            _ => value,
+        };
+        self.store_tolerant(output, value);
+        Some(())
+    }
+
+    /// One of two private values, by a select or a phi.
+    fn either(&mut self, a: Src, b: Src) -> Src {
+        let (shape, condition) = (self.shape(a), self.condition());
+        if self.choose.percent(60) {
+            return self.diamond(condition, |_, taken| if taken { a } else { b });
+        }
+        let conditions = self.vector(&[condition; 4][..shape.lanes.into()]);
+        self.private_op(Op::Select, shape, &[conditions, a, b])
+    }
+
+    /// A float between two bounds, with no arithmetic behind it that could widen an error bound.
+    fn float_between(&mut self, shape: Shape, lo: f64, hi: f64) -> Src {
+        let any = self.expression(shape, 1);
+        let mut value = self.tame(any, Range::ordinary(shape.scalar));
+        if self.choose.percent(20) {
+            let eighths = f64::from(self.choose.between(0, 8)) / 8.0;
+            let literal = self.float(shape, lo + ((hi - lo) * eighths * 4.0).floor() / 4.0);
+            self.leave_unused(value);
+            return literal;
+        }
+        if hi <= 1.0 {
+            value = self.with_float(Op::Fmul, value, 0.125);
+        } else if lo > 0.0 {
+            value = self.same(Op::Fabs, &[value]);
+        }
+        self.clamp(value, lo, hi)
+    }
+
+    /// Applies `op` where it is well conditioned.
+    fn approximation(&mut self, op: Op, result: Shape) -> Src {
+        let free = Instance {
+            scalar: result.scalar,
+            target: result.scalar,
+            counts: [self.choose.between(2, 4) as u8; 3],
+        };
+        let instance = op.signature().giving(result.into(), free).expect("the op gives this shape");
+        let first = op.signature().operand_types(instance).next().and_then(|ty| ty.shape());
+        let shape = first.expect("an approximate op takes a scalar or vector");
+        let domains: &[(f64, f64)] = match op {
+            Op::Fmod => return self.modulo(shape),
+            Op::Flog | Op::Flog2 if shape.scalar == Scalar::F32 && self.choose.percent(30) => {
+                let extreme = self.extreme(shape);
+                return self.private_op(op, result, &[extreme]);
+            }
+            Op::Fdiv => &[(-8.0, 8.0), (0.5, 8.0)],
+            Op::Fsqrt | Op::Frsq | Op::Flog | Op::Flog2 => &[(0.25, 16.0)],
+            Op::Flength | Op::Fnormalize => &[(0.5, 4.0)],
+            Op::Fdistance => &[(1.0, 3.0), (-1.0, 0.5)],
+            Op::Fsmoothstep => &[(-1.0, -0.5), (0.5, 1.0), (-1.0, 1.0)],
+            Op::Fpow => &[(0.5, 4.0), (-2.0, 2.0)],
+            Op::Fsin | Op::Fcos | Op::Fsinh | Op::Fcosh | Op::Ftanh => &[(-3.0, 3.0)],
+            Op::Ftan | Op::Fasin | Op::Facos => &[(-0.875, 0.875)],
+            Op::Fatan2 => &[(0.5, 8.0), (0.5, 8.0)],
+            _ if shape.scalar.is_float() => &[(-4.0, 4.0)],
+            _ => &[],
+        };
+        let mut operands: SmallVec<[Src; 4]> =
+            domains.iter().map(|&(lo, hi)| self.float_between(shape, lo, hi)).collect();
+        match op {
+            _ if operands.is_empty() => operands = smallvec![self.expression(shape, 1)],
+            Op::Fdiv | Op::Fatan2 if self.choose.percent(40) => {
+                let negated = self.choose.below(2);
+                operands[negated] = self.same(Op::Fneg, &[operands[negated]]);
+            }
+            Op::Flength | Op::Fnormalize | Op::Fdistance if shape.scalar == Scalar::F16 => {
+                // The sum of squares must be exact.
+                for operand in &mut operands {
+                    let doubled = self.with_float(
+                        Op::Fmul,
+                        *operand,
+                        if op == Op::Fdistance { 1.0 } else { 2.0 },
+                    );
+                    *operand = self.same(Op::Ffloor, &[doubled]);
+                }
+            }
+            _ => {}
+        }
+        self.private_op(op, result, &operands)
+    }
+
+    /// A remainder whose quotient is far from a whole number.
+    fn modulo(&mut self, shape: Shape) -> Src {
+        let any = self.float_between(shape, -4.0, 4.0);
+        let whole = self.same(Op::Ffloor, &[any]);
+        let dividend = self.with_float(Op::Fadd, whole, 0.5);
+        let divisor = if self.choose.percent(40) {
+            let any = self.float_between(shape, 1.0, 4.0);
+            self.same(Op::Ffloor, &[any])
+        } else {
+            let divisor = self.choose.one_of(&[1, 1, 2, 3, 4, -1, -2]);
+            self.int(shape, divisor)
+        };
+        self.private_op(Op::Fmod, shape, &[dividend, divisor])
+    }
+
+    /// A tiny or huge power of two, whose square is out of range.
+    fn extreme(&mut self, shape: Shape) -> Src {
+        let sign = self.choose.one_of(&[-1, -1, 1]);
+        let [a, b] = [80, 100].map(|exponent| self.float(shape, power_of_two(sign * exponent)));
+        self.either(a, b)
+    }
+
+    /// Plain arithmetic that a store to a `precise` variable makes exact.
+    pub(super) fn precise_statement(&mut self) {
+        let shape = self.any_shape(Scalar::FLOATS);
+        let mut value = None;
+        for _ in 0..self.choose.between(1, 2) {
+            self.choose.next_record();
+            let result = match self.profile.semantics {
+                Semantics::Strict => self.rounded_arithmetic(shape, value),
+                Semantics::Portable => self.any_expression(shape),
+            };
+            let var = match self.choose.below(8) {
+                6 => self.declare(Mode::ShaderTemp, shape.into()),
+                7 if self.has_room_for_result() && self.suits_output(shape.into()) => {
+                    self.declare(Mode::ShaderOut, shape.into())
+                }
+                _ => self.local_variable(shape.into()),
+            };
+            self.case.module.variables[var].precise = true;
+            let pointer = self.pointer_to(var);
+            self.store_whole(pointer, result);
+            let loaded = self.private_load(pointer);
+            value = Some(self.assume(loaded, self.range(result)));
+            if self.profile.semantics == Semantics::Portable {
+                self.leave_unused(loaded);
+            }
+        }
+        if let Some(mut value) = value.filter(|_| self.profile.semantics == Semantics::Strict) {
+            let published = self.frame.values.len();
+            if self.choose.percent(50) {
+                let addend = self.rounded_operand(shape);
+                value = self.same(Op::Fadd, &[value, addend]);
+            }
+            self.observe(&[value]);
+            // Only `exact` operations may touch these, which not every case's are.
+            self.frame.values.truncate(published);
+        }
+    }
+
+    fn rounded_operand(&mut self, shape: Shape) -> Src {
+        if !self.choose.percent(50) {
+            return self.leaf(shape.into());
+        }
+        let bits = inexact_float(shape.scalar, self.choose.pair());
+        self.splat(shape, bits)
+    }
+
+    /// A chain of plain operations, mostly the products and sums that invite fusing.
+    fn rounded_arithmetic(&mut self, shape: Shape, first: Option<Src>) -> Src {
+        let mut value = first.unwrap_or_else(|| self.leaf(shape.into()));
+        let mut op = if first.is_some() { Op::Fadd } else { Op::Fmul };
+        for _ in 0..self.choose.between(1, 3) {
+            let other = self.rounded_operand(shape);
+            let operands = self.choose.one_of(&[[value, other], [other, value]]);
+            value = match op {
+                Op::Select => self.either(value, other),
+                Op::Fneg => self.private_op(op, shape, &[value]),
+                _ => self.private_op(op, shape, &operands),
+            };
+            op = match op {
+                Op::Fmul => {
+                    self.choose.one_of(&[Op::Fadd, Op::Fadd, Op::Fadd, Op::Fsub, Op::Select])
+                }
+                _ => self.choose.one_of(&[Op::Fmul, Op::Fadd, Op::Fneg, Op::Select]),
+            };
+        }
+        self.assume(value, Range::WILD)
+    }
+
+    /// A derivative, where [`Self::may_take_derivatives`].
+    pub(super) fn derivative(&mut self) -> Src {
+        let shape = Scalar::F32.by(self.any_lanes());
+        let any = self.expression(shape, 1);
+        let invocation = self.invocation();
+        let varying = self.adapt(invocation, shape.into());
+        let any = self.guarded(Op::Fmul, shape.into(), &mut [any, varying]);
+        let value = self.storable(any);
+        if !self.may_take_derivatives() {
+            // The operand called a function that discards.
+            return value;
+        }
+        self.frame.convergent = true;
+        let axis = self.choose.one_of(&[Axis::X, Axis::Y]);
+        let difference = self.fetch(shape.into(), InstKind::Derivative { axis, value });
+        self.assume(difference, self.range(value).plus(self.range(value)))
+    }
+}

@@ -1,0 +1,128 @@
+//! The mix of statements.
+
+use super::Generator;
+use super::choices::when;
+use super::swarm::Topic;
+
+#[derive(Clone, Copy)]
+enum Statement {
+    Observe,
+    Let,
+    Store,
+    Local,
+    Copy,
+    Atomic,
+    AccessRun,
+    Temporary,
+    PointerSelect,
+    Register,
+    If,
+    Switch,
+    Loop,
+    Exit,
+    Call,
+    Barrier,
+    Sample,
+    ImageWrite,
+    Approximate,
+    Precise,
+}
+
+impl Generator<'_> {
+    /// How deep constructs and calls nest. Passes seldom tell deeper nests from these.
+    pub(super) const MOST_DEPTH: u32 = 5;
+
+    /// Appends statements until about `count` more instructions exist, or the bytes run out.
+    pub(super) fn statements(&mut self, count: usize) {
+        let end = self.size.min(self.spent + count);
+        while self.spent < end && self.choose.remaining() > 0 {
+            self.choose.next_record();
+            let kind = self.draw_statement(end - self.spent);
+            if self.statement(kind, end - self.spent).is_none() {
+                self.let_statement();
+            }
+            self.observe_backlog();
+        }
+    }
+
+    fn draw_statement(&mut self, room: usize) -> Statement {
+        let effects = !self.context.pure;
+        let nests = self.context.depth < Self::MOST_DEPTH;
+        let loops = nests && room > 5 && self.context.repeats <= 6 && self.can_afford(0);
+        let exits = self.frame.targets.len() + usize::from(self.context.in_callee);
+        let few_locals = self.frame.locals.len() < 3;
+        let weight = |possible, topic, weight| when(possible, self.swarm.weight(topic, weight));
+        self.choose.weighted(&[
+            (when(effects, 5), Statement::Observe),
+            (6, Statement::Let),
+            (when(effects, 20), Statement::Store),
+            (weight(effects, Topic::Locals, if few_locals { 14 } else { 3 }), Statement::Local),
+            (weight(effects, Topic::Copies, 6), Statement::Copy),
+            (weight(effects, Topic::Atomics, 4), Statement::Atomic),
+            (when(effects, 5), Statement::AccessRun),
+            (weight(effects, Topic::Temporaries, 8), Statement::Temporary),
+            (weight(effects, Topic::PointerJoins, 4), Statement::PointerSelect),
+            (weight(effects, Topic::Registers, 12), Statement::Register),
+            (weight(nests, Topic::Ifs, if effects { 15 } else { 2 }), Statement::If),
+            (weight(nests && effects, Topic::Switches, 5), Statement::Switch),
+            (weight(loops, Topic::Loops, if effects { 10 } else { 1 }), Statement::Loop),
+            (
+                weight(nests && effects, Topic::Jumps, if exits > 0 { 10 } else { 1 }),
+                Statement::Exit,
+            ),
+            (weight(effects, Topic::Calls, 8), Statement::Call),
+            (weight(effects && self.is_converged(), Topic::Barriers, 5), Statement::Barrier),
+            (weight(effects, Topic::Textures, 8), Statement::Sample),
+            (weight(effects, Topic::Images, 8), Statement::ImageWrite),
+            (weight(effects, Topic::Approximate, 7), Statement::Approximate),
+            (weight(effects, Topic::Precise, 6), Statement::Precise),
+        ])
+    }
+
+    /// Gives `None`, having appended nothing, if this kind has nothing to work on here.
+    fn statement(&mut self, kind: Statement, room: usize) -> Option<()> {
+        match kind {
+            Statement::Observe => {
+                let ty = self.value_type();
+                let value = self.any_expression(ty);
+                self.observe(&[value]);
+            }
+            Statement::Let => self.let_statement(),
+            Statement::Store => self.store_statement()?,
+            Statement::Local => self.local_statement(),
+            Statement::Copy => self.copy_statement()?,
+            Statement::Atomic => self.atomic_statement()?,
+            Statement::AccessRun => self.access_run()?,
+            Statement::Temporary => self.temporary_statement(),
+            Statement::PointerSelect => self.pointer_select()?,
+            Statement::Register => self.register_statement(),
+            Statement::If => self.if_statement(room),
+            Statement::Switch => self.switch_statement(room),
+            Statement::Loop => self.loop_statement(room),
+            Statement::Exit => self.exit_statement()?,
+            Statement::Call => self.call_statement()?,
+            Statement::Barrier => self.barrier_statement(),
+            Statement::Sample => {
+                let texel = self.sample()?;
+                self.leave_unused(texel);
+            }
+            Statement::ImageWrite => self.write_image()?,
+            Statement::Approximate => self.approximate_statement()?,
+            Statement::Precise => self.precise_statement(),
+        }
+        Some(())
+    }
+
+    /// A value that is used later, perhaps past other statements or only within a branch.
+    fn let_statement(&mut self) {
+        let ty = self.value_type();
+        let depth = self.choose.between(1, 3) as u8;
+        let value = self.expression(ty, depth);
+        self.leave_unused(value);
+    }
+
+    /// Whether running `cost` more instructions here keeps the run in proportion to the program.
+    pub(super) fn can_afford(&self, cost: usize) -> bool {
+        self.work + cost * self.context.repeats <= 5 * self.spent + 300
+    }
+}
