@@ -125,7 +125,7 @@ impl Interface {
     }
 
     /// The variables that are resources, in order of binding.
-    fn bound_variables(module: &Module) -> impl Iterator<Item = VarId> {
+    pub(super) fn bound_variables(module: &Module) -> impl Iterator<Item = VarId> {
         let compute = matches!(module.stage, Stage::Compute { .. });
         let outputs = module.list(List::Outputs).iter().filter(move |_| compute);
         module.list(List::Uniforms).iter().chain(outputs).copied()

@@ -1,1 +1,86 @@
-//! GLSL, HLSL and WGSL.
+//! Cases as GLSL, HLSL and WGSL, written as a person would so that front ends get real work.
+//!
+//! `build` turns the IR into a `tree` of statements and expressions that the language can say, and
+//! `print` writes that in one of three dialects. The text is defined whenever the case is, under
+//! [`Semantics::Portable`](crate::ir::Semantics).
+
+mod build;
+mod glsl;
+mod hlsl;
+mod print;
+mod tree;
+mod wgsl;
+
+use enumset::{EnumSet, enum_set, enum_set_complement};
+
+use self::print::Dialect;
+use super::Error;
+use crate::ir::{Case, Feature, ImageAccess, ImageOp, InstKind, Module, Profile, Scalar, Type};
+
+/// Every feature but these, and the two that say only how SPIR-V spells pointers.
+macro_rules! all_but {
+    ($($feature:ident),*) => {{
+        const LACKED: EnumSet<Feature> =
+            enum_set!(Feature::VariablePointers | Feature::BufferAddresses $(| Feature::$feature)*);
+        Profile::portable(enum_set_complement!(LACKED))
+    }};
+}
+
+/// The most that GLSL can express. Types of 8 and 16 bits need extensions that Mesa's OpenGL lacks.
+pub const GLSL: Profile = all_but!();
+
+/// The most that HLSL can express. It has no 8-bit types, and too few functions of `double`.
+pub const HLSL: Profile = all_but!(Int8, Float64);
+
+/// The most that WGSL can express.
+pub const WGSL: Profile = all_but!(Int8, Int16, Int64, Float64, ImageAtomics);
+
+/// A valid case as GLSL 4.50, for OpenGL and for Vulkan.
+pub fn glsl(case: &Case, profile: &Profile) -> Result<String, Error> {
+    emit::<glsl::Glsl>(case, profile, GLSL)
+}
+
+/// A valid case as HLSL.
+pub fn hlsl(case: &Case, profile: &Profile) -> Result<String, Error> {
+    emit::<hlsl::Hlsl>(case, profile, HLSL)
+}
+
+/// A valid case as WGSL.
+pub fn wgsl(case: &Case, profile: &Profile) -> Result<String, Error> {
+    emit::<wgsl::Wgsl>(case, profile, WGSL)
+}
+
+fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<String, Error> {
+    match missing(&case.module, Profile::portable(target.features & language.features)) {
+        Some(what) => Err(Error::unsupported(D::LANGUAGE.name, what)),
+        None => Ok(print::print::<D>(&build::program(case, &D::LANGUAGE))),
+    }
+}
+
+/// Something that the module uses and that cannot be spelled without a feature.
+fn missing(module: &Module, profile: Profile) -> Option<String> {
+    let mut types: Vec<Type> = module.listed().map(|var| module.variables[var].ty).collect();
+    let (mut scalars, mut image_atomics) = (EnumSet::<Scalar>::new(), false);
+    for function in module.functions.values() {
+        types.extend(
+            function.variables().map(|var| module.variables[var].ty).chain(function.result),
+        );
+        scalars.extend(function.temps.values().map(|temp| temp.shape.scalar));
+        function.for_each_inst(|_, _, inst| {
+            scalars.extend(inst.dest.and_then(|dest| dest.ty.data()?.scalar()));
+            image_atomics |= matches!(
+                inst.kind,
+                InstKind::Image(ImageAccess { op: ImageOp::Atomic { .. }, .. })
+            );
+        });
+    }
+    let held = |scalar| {
+        let has = |&ty| module.types.any_part(ty, &|part| part.scalar() == Some(scalar));
+        scalars.contains(scalar) || types.iter().any(has)
+    };
+    let lacked = EnumSet::all().iter().find(|&scalar| !profile.has_scalar(scalar) && held(scalar));
+    let image_atomics = image_atomics && !profile.has(Feature::ImageAtomics);
+    lacked
+        .map(|scalar| format!("the type {scalar}"))
+        .or(image_atomics.then(|| "image atomics".into()))
+}

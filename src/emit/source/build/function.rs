@@ -1,0 +1,235 @@
+//! Where each SSA register of a function ends up: inside an expression, or in a local.
+//!
+//! A register that is read once, in its own block, waits as an expression until that read. If it
+//! reads memory, it goes into a local as soon as a statement might write memory.
+
+use smallvec::SmallVec;
+
+use super::Tree;
+use super::analysis::{self, Survey, Usage};
+use super::control::Enclosing;
+use crate::emit::source::tree::{Body, ExprId, Kind, LocalId, Name, Stmt};
+use crate::ir::{
+    BlockId, Cfg, Defs, Function, FunctionId, InstKind, Mode, PrimaryMap, SecondaryMap, Src,
+    TempId, Type, ValueId, VarId, Variable,
+};
+
+/// The height at which an expression gets a name. This also bounds every recursion over one.
+const MAX_HEIGHT: u32 = 5;
+
+pub struct Translator<'t, 'a> {
+    pub tree: &'t mut Tree<'a>,
+    pub functions: &'t PrimaryMap<FunctionId, Function>,
+    pub function: &'t Function,
+    pub survey: &'t Survey,
+    /// See [`Tree::discard_flag`].
+    pub discarded: Option<VarId>,
+    pub defs: Defs,
+    pub cfg: Cfg,
+    pub usage: SecondaryMap<ValueId, Usage>,
+    pub temps: PrimaryMap<TempId, VarId>,
+    /// The loops and switches around the place being translated.
+    pub enclosing: Vec<Enclosing>,
+    /// How many `return` statements there are so far.
+    pub returns: u32,
+    /// The local that edges assign for each phi.
+    pub phis: SecondaryMap<ValueId, Option<LocalId>>,
+    /// The phis whose value is not that local, but a copy made where their block starts.
+    pub carried: SecondaryMap<ValueId, bool>,
+    /// Whether statements are being kept few, so that they might fit in the head of a `for`.
+    pub terse: bool,
+    values: SecondaryMap<ValueId, Option<ExprId>>,
+    /// The registers that wait as expressions and read memory.
+    waiting: Vec<ValueId>,
+}
+
+/// One phi and what an edge gives it.
+pub type Move = (ValueId, ExprId);
+
+/// The body of a function.
+pub fn build(
+    tree: &mut Tree,
+    functions: &PrimaryMap<FunctionId, Function>,
+    id: FunctionId,
+    survey: &Survey,
+    discarded: Option<VarId>,
+) -> Body {
+    let function = &functions[id];
+    let (defs, cfg) = (Defs::new(function), Cfg::new(function));
+    let module = &mut tree.program.module;
+    let temps = function.temps.iter().map(|(id, temp)| {
+        let ty = Type::from(temp.shape);
+        let ty = temp.length.map_or(ty, |length| module.types.array(ty, length));
+        module.variables.push(Variable::new(id.to_string(), Mode::FunctionTemp, ty))
+    });
+    let temps: PrimaryMap<TempId, VarId> = temps.collect();
+    tree.open(u32::MAX);
+    for &var in function.locals.iter().chain(temps.values()) {
+        tree.push(Stmt::Declare(Name::Var(var), None));
+    }
+    let mut translator = Translator {
+        usage: analysis::usage(function, &defs, &cfg),
+        tree,
+        functions,
+        function,
+        survey,
+        discarded,
+        defs,
+        cfg,
+        temps,
+        enclosing: Vec::new(),
+        returns: 0,
+        phis: SecondaryMap::new(),
+        carried: SecondaryMap::new(),
+        terse: false,
+        values: SecondaryMap::with_capacity(function.value_count as usize),
+        waiting: Vec::new(),
+    };
+    translator.fill(&function.body);
+    let last = translator.tree.scopes[0].body.last();
+    // Front ends do not all see that the end is unreachable.
+    if function.result.is_some() && !matches!(last, Some(Stmt::Return(_))) {
+        let stmt = translator.return_anything();
+        translator.tree.push(stmt);
+    }
+    tree.close()
+}
+
+impl Translator<'_, '_> {
+    /// What an operand yields.
+    pub fn src(&mut self, src: Src) -> ExprId {
+        let slot = &mut self.values[src.value];
+        let value = if self.usage[src.value].count == 1 { slot.take() } else { *slot };
+        let value = value.expect("a register is defined before it is read");
+        src.swizzle().map_or(value, |swizzle| self.tree.swizzle(value, swizzle))
+    }
+
+    /// Evaluates what is waiting and reads memory, before a statement that may write it.
+    pub fn settle(&mut self) {
+        for value in self.waiting.drain(..) {
+            if let Some(expr) = &mut self.values[value] {
+                *expr = self.tree.bind(*expr);
+            }
+        }
+    }
+
+    /// Gives a register its value, as an expression if it can wait.
+    pub fn define(&mut self, value: ValueId, id: ExprId) {
+        let (expr, usage) = (self.tree.at(id), self.usage[value]);
+        let once = usage.count == 1 && usage.last == self.cfg.position(self.defs.block(value));
+        // One kind of operation in four gets a single-use temporary. Which does not depend on the
+        // rest of the program, so it stays the same while a case is reduced.
+        let named = matches!(expr.kind, Kind::Op(op)
+            if !self.terse && (op as u32 + expr.height + u32::from(expr.shape().lanes)).is_multiple_of(4));
+        if expr.literal().is_some() || once && !named && expr.height < MAX_HEIGHT {
+            self.waiting.extend(expr.reads_memory.then_some(value));
+            self.values[value] = Some(id);
+        } else {
+            self.name(value, id);
+        }
+    }
+
+    /// Evaluates a register now, into a local.
+    pub fn name(&mut self, value: ValueId, expr: ExprId) -> LocalId {
+        let local = self.local_until(self.usage[value].last, expr);
+        self.values[value] = Some(self.tree.local(local));
+        local
+    }
+
+    /// Puts a value in a new local that is in scope up to the block at position `last`.
+    pub fn local_until(&mut self, last: u32, expr: ExprId) -> LocalId {
+        let depth = self.tree.scopes.iter().rposition(|scope| scope.end >= last);
+        let (depth, ty) = (depth.expect("a function's scope holds it all"), self.tree.at(expr).ty);
+        if depth == self.tree.depth() {
+            return self.tree.declare(depth, ty, Some(expr));
+        }
+        let local = self.tree.declare(depth, ty, None);
+        let place = self.tree.local(local);
+        self.tree.push(Stmt::Assign(place, expr));
+        local
+    }
+
+    /// Gives a phi its value, where its block starts.
+    pub fn enter_phi(&mut self, phi: ValueId) {
+        let local = self.tree.local(self.phis[phi].expect("an edge leads to a reachable block"));
+        match self.carried[phi] {
+            true => _ = self.name(phi, local),
+            false => self.values[phi] = Some(local),
+        }
+    }
+
+    /// What the phis of each successor take when control leaves `block`.
+    ///
+    /// All of them may be assigned whichever edge is taken: a phi is live only where its block
+    /// dominates, and [`Self::carried`] covers the one edge that leaves such a place.
+    pub fn moves(&mut self, block: BlockId) -> SmallVec<[Move; 4]> {
+        let mut moves = SmallVec::new();
+        for index in 0..self.cfg.successors(block).len() {
+            for &id in self.function.phis(self.cfg.successors(block)[index]) {
+                let inst = &self.function.insts[id];
+                let (Some(dest), InstKind::Phi(sources)) = (inst.dest, &inst.kind) else {
+                    continue;
+                };
+                // A switch may give a phi very many sources; they are usually in program order.
+                let position = self.cfg.position(block);
+                let sorted =
+                    sources.binary_search_by_key(&position, |s| self.cfg.position(s.block));
+                let at = sorted.ok().or_else(|| sources.iter().position(|s| s.block == block));
+                moves.push((
+                    dest.id,
+                    self.src(sources[at.expect("each predecessor has a source")].src),
+                ));
+            }
+        }
+        moves
+    }
+
+    /// Assigns phis as if all at once.
+    pub fn assign_phis(&mut self, mut moves: SmallVec<[Move; 4]>) {
+        if moves.len() > 1 {
+            self.untangle(&mut moves);
+        }
+        for (phi, value) in moves {
+            let Some(local) = self.phis[phi] else {
+                let last = self.usage[phi].last.max(self.cfg.position(self.defs.block(phi)));
+                let local = self.local_until(last, value);
+                self.tree.program.locals[local].mutable = true;
+                self.phis[phi] = Some(local);
+                continue;
+            };
+            if self.tree.at(value).kind != Kind::Local(local) {
+                let place = self.tree.local(local);
+                self.tree.push(Stmt::Assign(place, value));
+            }
+        }
+    }
+
+    /// Puts last the phis that other moves read, and evaluates first what would still come too late.
+    fn untangle(&mut self, moves: &mut [Move]) {
+        let mut read = rustc_hash::FxHashSet::default();
+        for &(phi, value) in &*moves {
+            self.tree.program.for_each_local(value, &mut |local| {
+                read.extend((Some(local) != self.phis[phi]).then_some(local));
+            });
+        }
+        moves.sort_by_key(|&(phi, _)| self.phis[phi].is_some_and(|local| read.contains(&local)));
+        let mut assigned = read;
+        assigned.clear();
+        for (phi, value) in moves {
+            let mut late = false;
+            self.tree
+                .program
+                .for_each_local(*value, &mut |local| late |= assigned.contains(&local));
+            if late {
+                *value = self.tree.bind(*value);
+            }
+            assigned.extend(self.phis[*phi]);
+        }
+    }
+
+    /// A `return` whose value does not matter.
+    pub fn return_anything(&mut self) -> Stmt {
+        self.returns += 1;
+        Stmt::Return(self.function.result.map(|ty| self.tree.splat(ty, 0)))
+    }
+}

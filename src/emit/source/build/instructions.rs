@@ -1,0 +1,218 @@
+//! Instructions as expressions and statements.
+
+use smallvec::SmallVec;
+
+use super::function::Translator;
+use super::places::Place;
+use super::sampling::Access;
+use crate::emit::source::tree::{ExprId, Kind, Stmt};
+use crate::ir::{
+    Alu, AtomicOp, Deref, FunctionId, ImageAccess, ImageOp, Inst, InstKind, Op, Scalar, Src,
+    TempRef, Type, VarId,
+};
+
+impl Translator<'_, '_> {
+    /// Translates anything but a jump.
+    pub fn instruction(&mut self, inst: &Inst) {
+        let ty = inst.dest.and_then(|dest| dest.ty.data()).filter(|ty| !ty.is_handle());
+        let result = match (ty, inst.kind.has_effect()) {
+            (_, true) => self.effect(&inst.kind, ty),
+            (Some(_), _) if inst.kind.is_phi() => {
+                return inst.dest.into_iter().for_each(|phi| self.enter_phi(phi.id));
+            }
+            (Some(ty), _) => Some(self.value(&inst.kind, ty)),
+            // Pointers and handles are spelled where they are used.
+            (None, _) => None,
+        };
+        let (Some(dest), Some(expr)) = (inst.dest, result) else { return };
+        match inst.kind {
+            InstKind::Alu(Alu { exact: true, .. })
+                if self.tree.language.precise && self.tree.at(expr).shape().scalar.is_float() =>
+            {
+                let local = self.name(dest.id, expr);
+                self.tree.program.locals[local].precise = true;
+            }
+            InstKind::Alu(Alu { op: Op::Mov, .. }) => _ = self.name(dest.id, expr),
+            // `&&` and `?:` would put it in a branch.
+            _ if self.is_statement(&inst.kind) => _ = self.name(dest.id, expr),
+            _ => self.define(dest.id, expr),
+        }
+    }
+
+    /// Whether an instruction with a result must be evaluated exactly where it is.
+    fn is_statement(&self, kind: &InstKind) -> bool {
+        match *kind {
+            InstKind::Call { callee, .. } => self.survey.effects[callee].any,
+            _ => kind.is_convergent(),
+        }
+    }
+
+    fn value(&mut self, kind: &InstKind, ty: Type) -> ExprId {
+        match *kind {
+            InstKind::Const(ref lanes) => self.tree.literal(ty, lanes.clone()),
+            InstKind::Alu(Alu { op, ref operands, .. }) => {
+                let operands: SmallVec<[_; 4]> =
+                    operands.iter().map(|&src| self.src(src)).collect();
+                self.tree.op(op, ty, &operands)
+            }
+            InstKind::Load { pointer } => {
+                let place = self.place(pointer);
+                self.tree.load(place)
+            }
+            InstKind::ReadTemp(temp) => self.temp(temp),
+            InstKind::Derivative { axis, value } => {
+                let value = self.src(value);
+                self.tree.expr(ty, Kind::Derivative(axis), &[value])
+            }
+            InstKind::Texture(ref access) => {
+                let operands =
+                    access.operands.iter().map(|&(role, src)| (role, self.src(src))).collect();
+                self.tree.texture(Access {
+                    op: access.op,
+                    var: self.handle(access.sampler),
+                    operands,
+                })
+            }
+            InstKind::Image(ImageAccess { image, op: ImageOp::Load { coord }, .. }) => {
+                self.texel(image, coord, ty)
+            }
+            InstKind::Image(ImageAccess { image, .. }) => {
+                self.tree.expr(ty, Kind::ImageSize(self.handle(image)), &[])
+            }
+            // Any value will do for poison.
+            InstKind::Undef => self.tree.splat(ty, 0),
+            _ => unreachable!("this is no pure instruction with a value"),
+        }
+    }
+
+    /// Each arm takes its operands before it settles what else is waiting.
+    fn effect(&mut self, kind: &InstKind, result: Option<Type>) -> Option<ExprId> {
+        match *kind {
+            InstKind::Store { pointer, value, mask } => {
+                let (place, value) = (self.place(pointer), self.src(value));
+                self.settle();
+                self.tree.store(place, value, mask);
+            }
+            InstKind::WriteTemp { to, value, mask } => {
+                let (place, value) = (self.temp(to), self.src(value));
+                self.settle();
+                self.tree.store(Place::Typed(place), value, mask);
+            }
+            InstKind::Copy { to, from } => {
+                let (to, from) = (self.place(to), self.place(from));
+                self.settle();
+                self.tree.copy(to, from);
+            }
+            InstKind::Image(ImageAccess { image, op: ImageOp::Store { coord, texel }, format }) => {
+                let place = self.texel(image, coord, format.texel().scalar.by(4).into());
+                let value = self.src(texel);
+                self.settle();
+                self.tree.push(Stmt::Assign(place, value));
+            }
+            InstKind::Atomic { op, pointer, value, comparand } => {
+                let place = self.place(pointer);
+                return self.atomic(op, place, value, comparand, result.is_some());
+            }
+            InstKind::Image(ImageAccess {
+                image,
+                op: ImageOp::Atomic { op, coord, value, comparand },
+                format,
+            }) => {
+                let place = Place::Typed(self.texel(image, coord, format.texel().into()));
+                return self.atomic(op, place, value, comparand, result.is_some());
+            }
+            InstKind::Call { callee, ref args } => return self.call(callee, args, result),
+            InstKind::Barrier(barrier) => {
+                self.settle();
+                self.tree.push(Stmt::Barrier(barrier));
+            }
+            _ => unreachable!("this has no effect"),
+        }
+        None
+    }
+
+    fn atomic(
+        &mut self,
+        op: AtomicOp,
+        place: Place,
+        value: Src,
+        comparand: Option<Src>,
+        wanted: bool,
+    ) -> Option<ExprId> {
+        let operands = (self.src(value), comparand.map(|src| self.src(src)));
+        self.settle();
+        self.tree.atomic(op, place, operands, wanted)
+    }
+
+    fn call(&mut self, callee: FunctionId, args: &[Src], result: Option<Type>) -> Option<ExprId> {
+        let argument = |&src: &Src| match self.defs.value_type(src.value).pointer() {
+            Some(_) => {
+                let place = self.place(src);
+                self.tree.load(place)
+            }
+            None => self.src(src),
+        };
+        let args: SmallVec<[_; 4]> = args.iter().map(argument).collect();
+        let ty = self.functions[callee].result.unwrap_or(Scalar::Bool.into());
+        let mut call = Some(self.tree.expr(ty, Kind::Call(callee), &args));
+        let effects = self.survey.effects[callee];
+        if effects.any {
+            self.settle();
+        }
+        if let Some(call) = call.take_if(|_| result.is_none()) {
+            self.tree.push(Stmt::Call(call));
+        }
+        if let Some(flag) = self.discarded.filter(|_| effects.discards) {
+            call = call.map(|call| self.tree.bind(call));
+            let (flag, leave) = (self.tree.var(flag), self.return_anything());
+            self.tree.push(Stmt::If(flag, vec![leave], Vec::new()));
+        }
+        call
+    }
+
+    fn place(&mut self, pointer: Src) -> Place {
+        let InstKind::Deref(deref) = *self.defs.kind(self.function, pointer.value) else {
+            unreachable!("pointers were lowered")
+        };
+        match deref {
+            Deref::Var(var) => self.tree.place(var),
+            Deref::Element { parent, index } => {
+                let (parent, index) = (self.place(parent), self.src(index));
+                self.tree.element(parent, index)
+            }
+            Deref::Field { parent, member } => {
+                let parent = self.place(parent);
+                self.tree.member(parent, member)
+            }
+            // Only an atomic keeps a cast, and its value has the type cast to.
+            Deref::Cast { parent } => self.place(parent),
+        }
+    }
+
+    fn temp(&mut self, TempRef { temp, offset, relative }: TempRef) -> ExprId {
+        let register = self.tree.var(self.temps[temp]);
+        if self.function.temps[temp].length.is_none() {
+            return register;
+        }
+        let index = match relative.map(|src| self.src(src)) {
+            Some(relative) => self.tree.apply_number(Op::Iadd, relative, offset),
+            None => self.tree.uint(offset),
+        };
+        self.tree.index(register, index)
+    }
+
+    fn texel(&mut self, image: Src, coord: Src, ty: Type) -> ExprId {
+        let (image, coord) = (self.handle(image), self.src(coord));
+        let coord = self.tree.coordinate(image, coord);
+        self.tree.expr(ty, Kind::Texel(image), &[coord])
+    }
+
+    /// The uniform that a handle was loaded from.
+    fn handle(&self, handle: Src) -> VarId {
+        let root = match *self.defs.kind(self.function, handle.value) {
+            InstKind::Load { pointer } => self.defs.root(self.function, pointer.value),
+            _ => None,
+        };
+        root.expect("handles were lowered")
+    }
+}

@@ -1,0 +1,119 @@
+//! Turns the IR into a tree that one language can say directly.
+
+mod analysis;
+mod control;
+mod entry;
+mod exprs;
+mod function;
+mod instructions;
+mod loops;
+mod packed;
+mod places;
+mod sampling;
+mod storage;
+
+use super::tree::{Body, Language, Program, Stmt};
+use crate::emit::lower::{self, Argument};
+use crate::ir::{Case, Mode, PrimaryMap, SecondaryMap, Type};
+
+/// A program being built, and the scopes that are open in it.
+struct Tree<'a> {
+    program: Program,
+    language: &'a Language,
+    /// The case as it was given, for the descriptions of its textures.
+    case: &'a Case,
+    scopes: Vec<Scope>,
+}
+
+/// Statements so far. A construct joins its scope only once it is whole, so whatever is added to an
+/// outer scope meanwhile comes before it.
+struct Scope {
+    body: Body,
+    /// The position of the last block inside it.
+    end: u32,
+}
+
+/// The tree of a valid case.
+pub fn program(case: &Case, language: &Language) -> Program {
+    let mut lowered = case.clone();
+    lower::pointers(&mut lowered.module);
+    lower::handles(&mut lowered);
+    let mut module = lowered.module;
+    lower::arguments(&mut module, {
+        let types = &case.module.types;
+        |argument| {
+            let has_vector = |ty| {
+                types.any_part(ty, &|part| part.scalar().is_some() && types.lane_count(part) > 1)
+            };
+            passes_directly(language, argument, has_vector)
+        }
+    });
+
+    let survey = analysis::Survey::new(&module);
+    let functions = std::mem::take(&mut module.functions);
+    let program = Program {
+        module,
+        launch: case.launch,
+        resources: Vec::new(),
+        storage: SecondaryMap::new(),
+        exprs: PrimaryMap::with_capacity(functions.values().map(|f| f.insts.len() * 2).sum()),
+        locals: PrimaryMap::new(),
+        functions: Vec::new(),
+        main: Vec::new(),
+        synchronizes: survey.synchronizes,
+    };
+    let mut tree = Tree { program, language, case, scopes: Vec::new() };
+    tree.choose_storage(&survey);
+    tree.main();
+    let discarded = tree.discard_flag(&survey);
+    for &id in &survey.order {
+        let body = function::build(&mut tree, &functions, id, &survey, discarded);
+        tree.program.functions.push((id, body));
+    }
+    tree.program.module.functions = functions;
+    tree.program
+}
+
+/// Whether the language's own way of passing a place does what the IR's copies do. None promises
+/// the order of copying out.
+fn passes_directly(
+    language: &Language,
+    argument: &Argument,
+    has_vector: impl Fn(Type) -> bool,
+) -> bool {
+    let Argument { direction, root: Some(root), whole, aliased } = *argument else { return false };
+    let in_buffer = matches!(root.mode, Mode::Uniform | Mode::Ubo | Mode::Ssbo | Mode::Shared);
+    let typed = !in_buffer || language.buffers == super::tree::Buffers::Both;
+    let assignable = match language.by_reference {
+        true => whole && root.mode == Mode::FunctionTemp,
+        false => whole || language.assigns_indexed_lanes || !has_vector(root.ty),
+    };
+    typed && (!direction.copies_out() || assignable && !aliased)
+}
+
+impl Tree<'_> {
+    fn push(&mut self, stmt: Stmt) {
+        let depth = self.depth();
+        self.scopes[depth].body.push(stmt);
+    }
+
+    /// The index of the innermost scope.
+    fn depth(&self) -> usize {
+        self.scopes.len() - 1
+    }
+
+    fn open(&mut self, end: u32) {
+        self.scopes.push(Scope { body: Vec::new(), end });
+    }
+
+    fn close(&mut self) -> Body {
+        self.scopes.pop().expect("a scope is open").body
+    }
+
+    /// The statements that `build` pushes, in a scope of their own.
+    fn scoped(&mut self, build: impl FnOnce(&mut Self)) -> Body {
+        self.open(0);
+        build(self);
+        self.close()
+    }
+}

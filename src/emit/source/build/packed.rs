@@ -1,0 +1,245 @@
+//! Accesses to variables that are declared as words or rows of words.
+
+use smallvec::SmallVec;
+
+use super::Tree;
+use crate::emit::Layout;
+use crate::emit::layout::width;
+use crate::emit::source::tree::{Atomic, ExprId, Kind, Stmt, Storage, shape_of};
+use crate::ir::{AtomicOp, Mask, Op, Scalar, Swizzle, Type, VarId};
+
+const WORD: u32 = 4;
+const ROW: u32 = 16;
+
+/// Part of a variable, `offset + index * unit` bytes from its start.
+#[derive(Clone, Copy)]
+pub struct Packed {
+    pub ty: Type,
+    var: VarId,
+    offset: u32,
+    index: Option<ExprId>,
+    /// A power of two.
+    unit: u32,
+}
+
+impl Packed {
+    pub fn whole(var: VarId, ty: Type) -> Self {
+        Self { ty, var, offset: 0, index: None, unit: ROW }
+    }
+
+    fn part(self, ty: impl Into<Type>, offset: u32) -> Self {
+        Self { ty: ty.into(), offset: self.offset + offset, ..self }
+    }
+
+    fn lane(self, lane: u8) -> Self {
+        let scalar = shape_of(self.ty).scalar;
+        self.part(scalar, u32::from(lane) * width(scalar))
+    }
+}
+
+impl Tree<'_> {
+    /// The layout of a variable, and the bytes in each element of the array that holds it.
+    fn packing(&self, var: VarId) -> (Layout, u32) {
+        match self.program.storage[var] {
+            Storage::Rows => (Layout::Std140, ROW),
+            _ => (Layout::Std430, WORD),
+        }
+    }
+
+    pub fn packed_member(&mut self, whole: Packed, member: u32, ty: Type) -> Packed {
+        let Type::Struct(id) = whole.ty else { unreachable!("only a struct has members") };
+        let offsets = self.packing(whole.var).0.offsets(&self.program.module.types, id);
+        whole.part(ty, offsets[member as usize])
+    }
+
+    pub fn packed_element(&mut self, whole: Packed, index: ExprId) -> Packed {
+        let (types, (layout, element_size)) = (&self.program.module.types, self.packing(whole.var));
+        let (element, length) = types.elements(whole.ty).expect("it is indexed");
+        let stride = match whole.ty {
+            Type::Shape(shape) => width(shape.scalar),
+            _ => layout.stride(types, element),
+        };
+        let index = self.below(index, length);
+        if let Some(&[index]) = self.at(index).literal() {
+            return whole.part(element, index as u32 * stride);
+        }
+        let unit = whole.unit.min(element_size).min(1 << stride.trailing_zeros());
+        let index = self.cast(Op::Bitcast, index, Scalar::U32);
+        let mut index = self.apply_number(Op::Imul, index, stride / unit);
+        if let Some(outer) = whole.index {
+            let outer = self.apply_number(Op::Imul, outer, whole.unit / unit);
+            index = self.apply(Op::Iadd, &[outer, index]);
+        }
+        Packed { ty: element, index: Some(index), unit, ..whole }
+    }
+
+    pub fn pin_packed(&mut self, place: Packed) -> Packed {
+        Packed { index: place.index.map(|index| self.share(index)), ..place }
+    }
+
+    /// How many whole runs of `size` bytes come before a place.
+    fn position(&mut self, place: Packed, size: u32) -> ExprId {
+        let Some(index) = place.index else { return self.uint(place.offset / size) };
+        let step = place.unit.min(size);
+        let index = self.apply_number(Op::Imul, index, place.unit / step);
+        let steps = self.apply_number(Op::Iadd, index, place.offset / step);
+        self.apply_number(Op::Ishr, steps, (size / step).ilog2())
+    }
+
+    /// Which run of `size` bytes a place starts in, within a run of `outer` bytes.
+    fn position_within(&mut self, place: Packed, size: u32, outer: u32) -> ExprId {
+        if place.unit >= outer {
+            return self.uint(place.offset % outer / size);
+        }
+        let position = self.position(place, size);
+        self.apply_number(Op::Iand, position, outer / size - 1)
+    }
+
+    fn row(&mut self, place: Packed) -> ExprId {
+        let operands = [self.var(place.var), self.position(place, ROW)];
+        self.expr(Scalar::U32.by(4), Kind::Index, &operands)
+    }
+
+    /// The word that a place starts in.
+    pub fn word(&mut self, place: Packed) -> ExprId {
+        let Storage::Words(scalar) = self.program.storage[place.var] else {
+            let (row, lane) = (self.row(place), self.position_within(place, WORD, ROW));
+            return self.index(row, lane);
+        };
+        let index = self.position(place, WORD);
+        if self.language.atomic_types {
+            return self.expr(scalar, Kind::AtomicWord(place.var), &[index]);
+        }
+        let var = self.var(place.var);
+        self.expr(scalar, Kind::Index, &[var, index])
+    }
+
+    /// How far up its word a 16-bit lane is.
+    fn shift(&mut self, place: Packed) -> ExprId {
+        let half = self.position_within(place, 2, WORD);
+        match self.at(half).literal() {
+            Some(&[half]) => self.uint(half as u32 * 16),
+            _ => self.apply_number(Op::Imul, half, 16),
+        }
+    }
+
+    fn columns(&mut self, place: Packed) -> Option<SmallVec<[Packed; 4]>> {
+        let Type::Matrix(matrix) = place.ty else { return None };
+        let stride =
+            self.packing(place.var).0.stride(&self.program.module.types, matrix.column.into());
+        Some(
+            (0..matrix.columns.into())
+                .map(|i: u32| place.part(matrix.column, i * stride))
+                .collect(),
+        )
+    }
+
+    pub fn load_packed(&mut self, mut place: Packed) -> ExprId {
+        let shape = shape_of(place.ty);
+        let in_one_row = self.program.storage[place.var] == Storage::Rows && place.unit == ROW;
+        if in_one_row && place.ty.shape().is_some() && shape.scalar.bits() == 32 {
+            let (row, first) = (self.row(place), (place.offset % ROW / WORD) as u8);
+            let words = self.swizzle(row, Swizzle::new(first..first + shape.lanes));
+            return self.cast(Op::Bitcast, words, shape.scalar);
+        }
+        if shape.lanes > 1 || shape.scalar.bits() != 32 || place.unit < self.packing(place.var).1 {
+            place = self.pin_packed(place);
+        }
+        if let Some(columns) = self.columns(place) {
+            let columns: SmallVec<[_; 4]> = columns.iter().map(|&c| self.load_packed(c)).collect();
+            return self.op([Op::Mat2, Op::Mat3, Op::Mat4][columns.len() - 2], place.ty, &columns);
+        }
+        let lanes = (0..shape.lanes).map(|lane| self.load_lane(place.lane(lane)));
+        let lanes: SmallVec<[_; 4]> = lanes.collect();
+        let vector = self.vector(&lanes);
+        let op = if shape.scalar.bits() == 32 { Op::Bitcast } else { Op::Convert };
+        self.cast(op, vector, shape.scalar)
+    }
+
+    /// A lane's word if it has 32 bits, and otherwise something that converts to it.
+    fn load_lane(&mut self, place: Packed) -> ExprId {
+        let (scalar, word) = (shape_of(place.ty).scalar, self.word(place));
+        match scalar.bits() {
+            16 => {
+                let operands = [self.cast(Op::Bitcast, word, Scalar::U32), self.shift(place)];
+                let bits = self.apply(Op::Ishr, &operands);
+                if !scalar.is_float() {
+                    return bits;
+                }
+                let halves = self.op(Op::UnpackHalf, Scalar::F32.by(2), &[bits]);
+                self.lane(halves, 0)
+            }
+            64 => {
+                let high = self.word(place.part(Scalar::U32, WORD));
+                let words = self.vector(&[word, high]);
+                let words = self.cast(Op::Bitcast, words, Scalar::U32);
+                self.op(Op::PackWords, Scalar::U64, &[words])
+            }
+            _ => word,
+        }
+    }
+
+    pub fn store_packed(&mut self, mut place: Packed, mut value: ExprId, mask: Mask) {
+        let shape = shape_of(place.ty);
+        if shape.lanes > 1 || shape.scalar.bits() != 32 {
+            (place, value) = (self.pin_packed(place), self.share(value));
+        }
+        let Some(columns) = self.columns(place) else {
+            for lane in mask.lanes() {
+                let value = self.lane(value, lane);
+                self.store_lane(place.lane(lane), value);
+            }
+            return;
+        };
+        for (index, column) in (0..).zip(columns) {
+            let index = self.uint(index);
+            let value = self.index(value, index);
+            self.store_packed(column, value, Mask::whole(shape));
+        }
+    }
+
+    fn store_lane(&mut self, place: Packed, value: ExprId) {
+        let scalar = shape_of(place.ty).scalar;
+        match scalar.bits() {
+            16 => self.store_half(place, value),
+            64 => {
+                let bits = self.cast(Op::Bitcast, value, Scalar::U64);
+                let words = self.op(Op::UnpackWords, Scalar::U32.by(2), &[bits]);
+                for lane in 0..2 {
+                    let word = self.lane(words, lane);
+                    self.store_lane(place.part(Scalar::U32, u32::from(lane) * WORD), word);
+                }
+            }
+            bits => {
+                let word = self.word(place);
+                let op = if bits == 32 { Op::Bitcast } else { Op::Convert };
+                let value = self.cast(op, value, self.at(word).shape().scalar);
+                self.push(Stmt::Assign(word, value));
+            }
+        }
+    }
+
+    /// Another invocation may be writing the word's other half, so this takes atomics.
+    fn store_half(&mut self, place: Packed, value: ExprId) {
+        let bits = if self.at(value).shape().scalar.is_float() {
+            let lanes = [self.cast(Op::Convert, value, Scalar::F32), self.splat(Scalar::F32, 0)];
+            let halves = self.vector(&lanes);
+            self.op(Op::PackHalf, Scalar::U32, &[halves])
+        } else {
+            let bits = self.cast(Op::Bitcast, value, Scalar::U16);
+            self.cast(Op::Convert, bits, Scalar::U32)
+        };
+        let (ones, shift, word) = (self.uint(0xffff), self.shift(place), self.word(place));
+        let [ones, bits] = [ones, bits].map(|half| self.apply(Op::Ishl, &[half, shift]));
+        for (op, value) in [(AtomicOp::And, self.apply(Op::Inot, &[ones])), (AtomicOp::Or, bits)] {
+            let value = self.cast(Op::Bitcast, value, self.at(word).shape().scalar);
+            self.push(Stmt::Atomic(Atomic {
+                op,
+                place: word,
+                value,
+                comparand: None,
+                result: None,
+            }));
+        }
+    }
+}

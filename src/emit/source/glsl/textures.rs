@@ -1,0 +1,79 @@
+//! Samplers, images and derivatives, in GLSL.
+
+use super::Glsl;
+use crate::emit::source::print::Writer;
+use crate::emit::source::tree::{Expr, ExprId, Kind};
+use crate::ir::TextureOperand::{
+    Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Projector, Sample,
+};
+use crate::ir::{Axis, Dim, Scalar, TextureOp, Type, VarId};
+
+pub fn handle_type(w: &mut Writer<Glsl>, ty: Type) {
+    let (kind, dim, scalar, shadow) = match ty {
+        Type::Sampler(ty) => ("sampler", ty.dim, ty.scalar, ty.shadow),
+        Type::Image(ty) => ("image", ty.dim, ty.scalar, false),
+        _ => unreachable!("it is a handle"),
+    };
+    w.put(match scalar {
+        Scalar::I32 => "i",
+        Scalar::U32 => "u",
+        _ => "",
+    });
+    w.put(kind).dim(dim).put(if shadow { "Shadow" } else { "" });
+}
+
+/// Whether core GLSL lacks this function, as it does for a shadow array's bias or level.
+pub fn needs_shadow_lod(w: &Writer<Glsl>, expr: &Expr) -> bool {
+    matches!(expr.kind, Kind::Texture(TextureOp::Txb | TextureOp::Txl, var, _)
+        if w.sampler(var).shadow && w.sampler(var).dim == Dim::D2Array)
+}
+
+/// An image and a coordinate, as two arguments.
+pub fn texel(w: &mut Writer<Glsl>, place: ExprId) {
+    let place = w.at(place);
+    let Kind::Texel(image) = place.kind else { unreachable!("GLSL has no atomic words") };
+    w.var(image).form(", $0", place);
+}
+
+pub fn access(w: &mut Writer<Glsl>, expr: &Expr) {
+    match expr.kind {
+        Kind::Derivative(Axis::X) => w.form("dFdxFine($0)", expr),
+        Kind::Derivative(Axis::Y) => w.form("dFdyFine($0)", expr),
+        Kind::Texel(image) => w.put("imageLoad(").var(image).form(", $0)", expr),
+        Kind::ImageSize(image) => w.put("imageSize(").var(image).put(")"),
+        Kind::Texture(op, sampler, _) => return texture(w, op, sampler, expr),
+        _ => unreachable!("GLSL has no atomic words"),
+    };
+}
+
+fn texture(w: &mut Writer<Glsl>, op: TextureOp, sampler: VarId, expr: &Expr) {
+    let has = |role, text| if expr.operand(role).is_some() { text } else { "" };
+    let (family, variant) = match op {
+        TextureOp::Tex | TextureOp::Txb => ("texture", ""),
+        TextureOp::Txl => ("texture", "Lod"),
+        TextureOp::Txd => ("texture", "Grad"),
+        TextureOp::Txf | TextureOp::TxfMs => ("texel", "Fetch"),
+        TextureOp::Txs => ("texture", "Size"),
+        TextureOp::Lod => ("texture", "QueryLod"),
+        TextureOp::Tg4 => ("texture", "Gather"),
+        TextureOp::QueryLevels => ("texture", "QueryLevels"),
+    };
+    w.put(family).put(has(Projector, "Proj")).put(variant).put(has(Offset, "Offset"));
+    w.put("(").var(sampler);
+    let [coord, comparator, projector] = [Coord, Comparator, Projector].map(|r| expr.operand(r));
+    match coord {
+        Some(coord) if op != TextureOp::Tg4 && comparator.or(projector).is_some() => {
+            // A comparator is never before the third lane.
+            let own = w.at(coord).shape().lanes;
+            let padded = comparator.is_some() && own == 1;
+            let extra = [padded, comparator.is_some(), projector.is_some()].map(u8::from);
+            w.put(", ").ty(Scalar::F32.by(own + extra.iter().sum::<u8>())).put("(").argument(coord);
+            w.put(if padded { ", 0.0" } else { "" })
+                .more_arguments([comparator, projector])
+                .put(")")
+        }
+        _ => w.more_arguments([coord, comparator]),
+    };
+    let rest = [Lod, Sample, Ddx, Ddy, Offset, Bias, Component];
+    w.more_arguments(rest.map(|role| expr.operand(role))).put(")");
+}

@@ -1,0 +1,243 @@
+//! HLSL for shader model 5.0, or 6.2 where 16-bit or 64-bit types are used.
+//!
+//! HLSL indexes a matrix by row, so each matrix is held transposed: its rows are the IR's columns.
+
+mod operations;
+mod textures;
+
+use super::print::{Dialect, Spelling, Writer, atomic_name};
+use super::tree::{Atomic, Buffers, Expr, ExprId, Language, Program, Storage, shape_of};
+use crate::ir::{AtomicOp, Barrier, List, Op, Scalar, Stage, SystemValue, Type, VarId};
+
+pub struct Hlsl;
+
+/// A pixel shader's `u` registers come after its render targets.
+const RENDER_TARGETS: usize = 8;
+
+impl Dialect for Hlsl {
+    const LANGUAGE: Language = Language {
+        name: "HLSL",
+        falls_through: false,
+        continues_in_switch: false,
+        continuing: false,
+        by_reference: false,
+        assigns_swizzles: true,
+        assigns_indexed_lanes: false,
+        demotes: true,
+        checks_constants: false,
+        atomic_types: false,
+        precise: true,
+        buffers: Buffers::Neither,
+        projects: false,
+        splits_layers: false,
+        samples: textures::samples,
+    };
+    const SPLATS: bool = false;
+
+    fn program(w: &mut Writer<Self>) {
+        // Indexing a matrix then picks one register, not one lane of each.
+        w.put("#pragma pack_matrix(row_major)").structs();
+        declarations(w.put("\n"));
+        w.functions(main);
+    }
+
+    fn type_name(w: &mut Writer<Self>, ty: Type) {
+        let shape = shape_of(ty);
+        w.put(match shape.scalar {
+            Scalar::I16 => "int16_t",
+            Scalar::I32 => "int",
+            Scalar::I64 => "int64_t",
+            Scalar::U16 => "uint16_t",
+            Scalar::U32 => "uint",
+            Scalar::U64 => "uint64_t",
+            Scalar::F16 => "float16_t",
+            Scalar::F32 => "float",
+            _ => "bool",
+        });
+        if let Type::Matrix(matrix) = ty {
+            w.number(matrix.columns.into()).put("x");
+        }
+        if shape.lanes > 1 {
+            w.number(shape.lanes.into());
+        }
+    }
+
+    fn lane(w: &mut Writer<Self>, scalar: Scalar, bits: u64) {
+        let value = scalar.decode_float(bits);
+        // Digits cannot be trusted to give a denormal or a negative zero.
+        let plain = bits == 0 || (value as f32).is_normal();
+        match scalar {
+            Scalar::F16 if plain => w.put("float16_t(").float(value).put(")"),
+            Scalar::F32 if plain => w.float(value).put("f"),
+            Scalar::F16 => w.show(format_args!("float16_t(f16tof32({bits:#x}u))")),
+            Scalar::F32 => w.show(format_args!("asfloat({bits:#x}u)")),
+            Scalar::I32 if bits == 1 << 31 => w.put("int(0x80000000u)"),
+            Scalar::I32 => w.integer(scalar, bits),
+            Scalar::U32 => w.integer(scalar, bits).put("u"),
+            Scalar::I64 | Scalar::U64 => w.ty(scalar).show(format_args!("({bits:#x}ull)")),
+            _ => w.ty(scalar).put("(").integer(scalar, bits).put(")"),
+        };
+    }
+
+    fn open_aggregate(w: &mut Writer<Self>, _: Type) -> &'static str {
+        w.put("{");
+        "}"
+    }
+
+    fn spell(op: Op, operand: Type, result: Type) -> Spelling {
+        operations::spell(op, shape_of(operand), result)
+    }
+
+    fn access(w: &mut Writer<Self>, expr: &Expr) {
+        textures::access(w, expr);
+    }
+
+    fn store(w: &mut Writer<Self>, place: ExprId, value: ExprId) {
+        textures::store(w, place, value);
+    }
+
+    fn atomic(w: &mut Writer<Self>, Atomic { op, place, value, comparand, result }: Atomic) {
+        let name = match (op, result) {
+            (AtomicOp::CompareExchange, None) => "CompareStore",
+            _ => atomic_name(op),
+        };
+        w.put("Interlocked").put(name).put("(").argument(place);
+        w.more_arguments([comparand, Some(value), result]).put(");");
+    }
+
+    fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str] {
+        match (barrier, program.module.stage) {
+            (Barrier::Workgroup, _) => &["AllMemoryBarrierWithGroupSync"],
+            (Barrier::Memory, Stage::Compute { .. }) => &["AllMemoryBarrier"],
+            // Other stages write no memory.
+            (Barrier::Memory, _) => &[],
+        }
+    }
+}
+
+fn declarations(w: &mut Writer<Hlsl>) {
+    let module = &w.program.module;
+    for (binding, &var) in w.program.resources.iter().enumerate() {
+        resource(w.line(), var, binding);
+    }
+    for &var in module.list(List::Shared) {
+        w.line().put("groupshared ");
+        match w.program.storage[var] {
+            Storage::Words(scalar) => {
+                let length = w.packed_length(var);
+                w.ty(scalar).put(" ").var(var).put("[").show(length).put("];")
+            }
+            _ => w.declare(var).put(";"),
+        };
+    }
+    for list in [List::Inputs, List::Outputs, List::Globals, List::SystemValues] {
+        for &var in module.list(list) {
+            w.line().put("static ").precise(module.variables[var].precise);
+            w.declare(var).initializer(var).put(";");
+        }
+    }
+}
+
+fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
+    let fragment = w.program.module.stage == Stage::Fragment;
+    match (w.variable(var).ty, w.program.storage[var]) {
+        (Type::Sampler(sampler), _) => return textures::declare_sampler(w, var, sampler, binding),
+        (_, Storage::Rows) => {
+            let length = w.packed_length(var);
+            w.show(format_args!("cbuffer Block{binding} : register(b{binding}) {{ uint4 "));
+            w.var(var).put("[").show(length).put("]; };");
+            return;
+        }
+        (_, Storage::Words(scalar)) => w.put("RWBuffer<").ty(scalar),
+        (_, Storage::Typed) => {
+            let (dim, texel) = (w.image(var).dim, textures::texel_shape(w, var));
+            w.put("RWTexture").dim(dim).put("<").ty(texel)
+        }
+    };
+    let register = binding + if fragment { RENDER_TARGETS } else { 0 };
+    w.put("> ").var(var).put(" : register(u").number(register).put(");");
+}
+
+/// The parameter of `main` that a system value comes from, with its type and semantic.
+fn parameter(builtin: SystemValue) -> Option<&'static str> {
+    Some(match builtin {
+        SystemValue::LocalInvocationId | SystemValue::LocalInvocationIndex => {
+            "uint3 local_id : SV_GroupThreadID"
+        }
+        SystemValue::GlobalInvocationId => "uint3 global_id : SV_DispatchThreadID",
+        SystemValue::WorkgroupId => "uint3 group_id : SV_GroupID",
+        SystemValue::VertexIndex => "uint vertex_id : SV_VertexID",
+        SystemValue::InstanceIndex => "uint instance_id : SV_InstanceID",
+        SystemValue::FragCoord => "float4 position : SV_Position",
+        SystemValue::FrontFacing => "bool front_facing : SV_IsFrontFace",
+        SystemValue::NumWorkgroups => return None,
+    })
+}
+
+fn signature(w: &mut Writer<Hlsl>) {
+    let module = &w.program.module;
+    let (input, output) = match module.stage {
+        Stage::Compute { workgroup_size: [x, y, z] } => {
+            w.show(format_args!("[numthreads({x}, {y}, {z})]")).line();
+            ("", "")
+        }
+        Stage::Vertex => ("", "out nointerpolation "),
+        Stage::Fragment => ("nointerpolation ", "out "),
+    };
+    let mut params = Vec::new();
+    for (list, qualifier, prefix) in
+        [(List::Inputs, input, " in_"), (List::Outputs, output, " out_")]
+    {
+        let targets = list == List::Outputs && module.stage == Stage::Fragment;
+        for (location, &var) in module.list(list).iter().enumerate() {
+            params.push(w.aside(|w| {
+                w.put(qualifier).ty(module.variables[var].ty).put(prefix).var(var);
+                w.put(if targets { " : SV_Target" } else { " : TEXCOORD" }).number(location);
+            }));
+        }
+    }
+    let builtins = module.list(List::SystemValues).iter();
+    let mut builtins: Vec<_> =
+        builtins.filter_map(|&var| parameter(w.variable(var).builtin?)).collect();
+    builtins.sort_unstable();
+    builtins.dedup();
+    builtins.extend((module.stage == Stage::Vertex).then_some("out float4 position : SV_Position"));
+    let params = params.iter().map(String::as_str).chain(builtins);
+    w.put("void main(").list(params, |w, param| _ = w.put(param)).put(")");
+}
+
+fn main(w: &mut Writer<Hlsl>) {
+    let module = &w.program.module;
+    signature(w);
+    w.open();
+    for &var in module.list(List::Inputs) {
+        w.line().var(var).put(" = in_").var(var).put(";");
+    }
+    for &var in module.list(List::SystemValues) {
+        system_value(w.line().var(var).put(" = "), var);
+    }
+    w.statements(&w.program.main);
+    for &var in module.list(List::Outputs) {
+        w.line().put("out_").var(var).put(" = ").var(var).put(";");
+    }
+    if module.stage == Stage::Vertex {
+        w.line().put("position = float4(0, 0, 0, 1);");
+    }
+    w.close();
+}
+
+fn system_value(w: &mut Writer<Hlsl>, var: VarId) {
+    let builtin = w.variable(var).builtin.expect("a system value says which it is");
+    match (builtin, w.program.module.stage, w.program.launch) {
+        // vkd3d lacks `SV_GroupIndex`, and HLSL has nothing for the size of the launch.
+        (SystemValue::LocalInvocationIndex, Stage::Compute { workgroup_size: [x, y, _] }, _) => {
+            w.show(format_args!("local_id.x + {x}u * (local_id.y + {y}u * local_id.z)"))
+        }
+        (SystemValue::NumWorkgroups, _, [x, y, z]) => w.show(format_args!("uint3({x}, {y}, {z})")),
+        (SystemValue::FragCoord, ..) => w.put("position.xy"),
+        _ => {
+            w.put(parameter(builtin).and_then(|text| text.split(' ').nth(1)).expect("it is named"))
+        }
+    };
+    w.put(";");
+}

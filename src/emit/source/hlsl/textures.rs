@@ -1,0 +1,116 @@
+//! Samplers, images and derivatives, in HLSL.
+
+use super::Hlsl;
+use crate::emit::source::print::{Level, Writer};
+use crate::emit::source::tree::{Expr, ExprId, Kind};
+use crate::ir::TextureOperand::{
+    Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Sample,
+};
+use crate::ir::{Axis, Dim, SamplerType, Scalar, Shape, TextureOp, VarId};
+
+pub fn samples(op: TextureOp, sampler: SamplerType) -> bool {
+    let filters = sampler.scalar == Scalar::F32;
+    match op {
+        TextureOp::Tex => filters,
+        TextureOp::Txb | TextureOp::Txl | TextureOp::Txd => filters && !sampler.shadow,
+        // vkd3d lacks `GatherCmp` and `CalculateLevelOfDetail`.
+        TextureOp::Tg4 => !sampler.shadow,
+        TextureOp::Lod => false,
+        _ => true,
+    }
+}
+
+pub fn declare_sampler(w: &mut Writer<Hlsl>, var: VarId, sampler: SamplerType, binding: usize) {
+    w.put("Texture").dim(sampler.dim).put("<").ty(sampler.scalar.by(4)).put("> ").var(var);
+    w.put(" : register(t").number(binding).put(");");
+    if sampler.dim != Dim::D2Multisample {
+        w.line().put(if sampler.shadow { "SamplerComparisonState" } else { "SamplerState" });
+        w.put(" sampler_").var(var).put(" : register(s").number(binding).put(");");
+    }
+}
+
+/// The type of an image's elements, which has only the channels of its format.
+pub fn texel_shape(w: &Writer<Hlsl>, image: VarId) -> Shape {
+    w.variable(image).format.expect("an image has its texture's format").texel()
+}
+
+pub fn store(w: &mut Writer<Hlsl>, place: ExprId, value: ExprId) {
+    let place = w.at(place);
+    let Kind::Texel(image) = place.kind else { unreachable!("HLSL has no atomic words") };
+    w.var(image).form("[$0] = ", place);
+    match texel_shape(w, image).lanes {
+        1 => w.operand(value, Level::Postfix).put(".x"),
+        _ => w.expr(value),
+    };
+}
+
+pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
+    match expr.kind {
+        Kind::Derivative(Axis::X) => w.form("ddx_fine($0)", expr),
+        Kind::Derivative(Axis::Y) => w.form("ddy_fine($0)", expr),
+        Kind::Texel(image) if texel_shape(w, image) == expr.shape() => {
+            w.var(image).form("[$0]", expr)
+        }
+        Kind::Texel(image) => w.form("$R(", expr).var(image).form("[$0], 0, 0, 1)", expr),
+        Kind::ImageSize(image) => return dimensions(w, image, w.image(image).dim, expr),
+        Kind::Texture(TextureOp::Txs | TextureOp::QueryLevels, var, _) => {
+            return dimensions(w, var, w.sampler(var).dim, expr);
+        }
+        Kind::Texture(op, var, _) => return texture(w, op, var, expr),
+        _ => unreachable!("HLSL has no atomic words"),
+    };
+}
+
+/// A size or a count of levels, by way of a function, as `GetDimensions` has no result.
+fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
+    let levels = matches!(expr.kind, Kind::Texture(TextureOp::QueryLevels, ..));
+    let lod = expr.operand(Lod);
+    let size = ["x", "x, y", "x, y, z"][usize::from(dim.coordinates()) - 1];
+    let (param, first) = match lod {
+        Some(_) => ("uint level", "level, "),
+        None => ("", if levels { "0, " } else { "" }),
+    };
+    let count = if matches!(expr.kind, Kind::ImageSize(_)) { "" } else { ", count" };
+    let name = w.aside(|w| _ = w.put(if levels { "levels_" } else { "size_" }).var(var));
+    w.helper(name, |w, name| {
+        w.ty(expr.ty).show(format_args!(" {name}({param})")).open();
+        w.line().show(format_args!("uint {size}{count};"));
+        w.line().var(var).show(format_args!(".GetDimensions({first}{size}{count});"));
+        w.line()
+            .form("return $R(", expr)
+            .put(if levels { "count" } else { size })
+            .put(");")
+            .close();
+    });
+    lod.iter().fold(w.put("("), |w, &lod| w.argument(lod)).put(")");
+}
+
+fn texture(w: &mut Writer<Hlsl>, op: TextureOp, var: VarId, expr: &Expr) {
+    let sampler = w.sampler(var);
+    let coord = expr.operand(Coord).expect("a sample has a coordinate");
+    let component = expr.operand(Component).and_then(|id| w.at(id).literal());
+    let method = match op {
+        TextureOp::Txf => {
+            w.var(var).put(".Load(").ty(Scalar::I32.by(sampler.dim.coordinates() + 1));
+            w.put("(").argument(coord).more_arguments([expr.operand(Lod)]).put("))");
+            return;
+        }
+        TextureOp::TxfMs => {
+            w.var(var).put(".Load(").argument(coord);
+            w.more_arguments([expr.operand(Sample)]).put(")");
+            return;
+        }
+        TextureOp::Tg4 => {
+            let channel = component.expect("a gather's component is a literal")[0];
+            ["GatherRed", "GatherGreen", "GatherBlue", "GatherAlpha"][channel as usize]
+        }
+        TextureOp::Txb => "SampleBias",
+        TextureOp::Txl => "SampleLevel",
+        TextureOp::Txd => "SampleGrad",
+        _ if sampler.shadow => "SampleCmp",
+        _ => "Sample",
+    };
+    w.var(var).put(".").put(method).put("(sampler_").var(var);
+    let roles = [Coord, Comparator, Bias, Lod, Ddx, Ddy, Offset];
+    w.more_arguments(roles.map(|role| expr.operand(role))).put(")");
+}

@@ -1,0 +1,358 @@
+//! Writes the tree as text. What differs between languages comes from a [`Dialect`].
+
+mod expr;
+mod stmt;
+
+use std::fmt::{Display, Write};
+use std::marker::PhantomData;
+
+use enumset::EnumSet;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+pub use expr::{Binding, Level, Spelling, outer_product};
+
+use super::tree::{Atomic, Expr, ExprId, Language, Name, Program, Storage};
+use crate::emit::Layout;
+use crate::ir::{
+    AtomicOp, Barrier, Dim, Direction, EntityRef, FunctionId, ImageType, Op, SamplerType, Scalar,
+    SecondaryMap, StructId, Type, VarId, Variable,
+};
+
+/// The most characters kept of a name from the case.
+const MAX_NAME: usize = 24;
+
+/// The spelling of one language. The provided methods are the syntax that comes from C.
+pub trait Dialect: Sized {
+    const LANGUAGE: Language;
+    /// Whether conditions need parentheses, types come before names, and so on, as in C.
+    const LIKE_C: bool = true;
+    /// Whether a vector may be constructed from one scalar.
+    const SPLATS: bool = true;
+    /// The loosest expression that may be an argument.
+    const ARGUMENT: Level = Level::Conditional;
+
+    /// The whole shader.
+    fn program(w: &mut Writer<Self>);
+    /// The name of a scalar, vector or matrix type. Unless like C, of an array type too.
+    fn type_name(w: &mut Writer<Self>, ty: Type);
+    /// One lane of a literal that is not a `bool`.
+    fn lane(w: &mut Writer<Self>, scalar: Scalar, bits: u64);
+    /// What opens an array or struct literal. Gives what closes it.
+    fn open_aggregate(w: &mut Writer<Self>, ty: Type) -> &'static str;
+    /// How an operation is written, given the types of its first operand and its result.
+    fn spell(op: Op, operand: Type, result: Type) -> Spelling;
+    /// A derivative, a texture or image access, or an atomic word.
+    fn access(w: &mut Writer<Self>, expr: &Expr);
+    /// A write to a texel or an atomic word.
+    fn store(w: &mut Writer<Self>, place: ExprId, value: ExprId);
+    /// An atomic update, with its semicolon.
+    fn atomic(w: &mut Writer<Self>, atomic: Atomic);
+    /// The calls that make a barrier.
+    fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str];
+
+    /// How an infix operator binds.
+    fn binding(symbol: &str) -> Binding {
+        Binding::in_c(symbol)
+    }
+
+    /// A function's signature and opening brace.
+    fn open_function(w: &mut Writer<Self>, id: FunctionId) {
+        let function = &w.program.module.functions[id];
+        match function.result {
+            Some(ty) => w.ty(ty),
+            None => w.put("void"),
+        };
+        w.put(" ").function_name(id).put("(");
+        w.list(&function.params, |w, param| {
+            w.precise(w.variable(param.var).precise).put(match param.direction {
+                Direction::In => "",
+                Direction::ConstIn => "const in ",
+                Direction::Out => "out ",
+                Direction::InOut => "inout ",
+            });
+            w.declare(param.var);
+        });
+        w.put(")").open();
+    }
+}
+
+/// The text so far, and what it has used.
+pub struct Writer<'a, D> {
+    pub program: &'a Program,
+    /// The lane types named so far.
+    pub scalars: EnumSet<Scalar>,
+    out: String,
+    indent: usize,
+    names: SecondaryMap<VarId, String>,
+    /// The parameters that are pointers.
+    pointers: FxHashSet<VarId>,
+    /// The definitions of the functions that stand in for missing built-ins, by name.
+    helpers: IndexMap<String, String, FxBuildHasher>,
+    dialect: PhantomData<D>,
+}
+
+/// The text of a program.
+pub fn print<D: Dialect>(program: &Program) -> String {
+    let mut names = SecondaryMap::<VarId, String>::new();
+    for (id, variable) in &program.module.variables {
+        names[id] = format!("v{}", id.index());
+        append_name(&mut names[id], &variable.name);
+    }
+    let params = program.module.functions.values().flat_map(|function| &function.params);
+    let pointers = params.filter(|param| D::LANGUAGE.by_reference && param.direction.copies_out());
+    let mut writer = Writer::<D> {
+        program,
+        scalars: EnumSet::new(),
+        out: String::with_capacity(program.exprs.len() * 12),
+        indent: 0,
+        names,
+        pointers: pointers.map(|param| param.var).collect(),
+        helpers: IndexMap::default(),
+        dialect: PhantomData,
+    };
+    D::program(&mut writer);
+    writer.out
+}
+
+/// Adds the ASCII words of a name to a numbered stem, which keeps it unique and unreserved.
+fn append_name(stem: &mut String, name: &str) {
+    let end = stem.len() + MAX_NAME;
+    for word in name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        stem.push('_');
+        stem.push_str(word);
+    }
+    stem.truncate(end);
+    stem.truncate(stem.trim_end_matches('_').len());
+}
+
+impl<'a, D: Dialect> Writer<'a, D> {
+    pub fn put(&mut self, text: &str) -> &mut Self {
+        self.out.push_str(text);
+        self
+    }
+
+    pub fn show(&mut self, value: impl Display) -> &mut Self {
+        write!(self.out, "{value}").expect("a string takes any text");
+        self
+    }
+
+    /// Writes a small number faster than [`Self::show`] does.
+    pub fn number(&mut self, number: usize) -> &mut Self {
+        if number >= 10 {
+            self.number(number / 10);
+        }
+        self.out.push(char::from(b'0' + (number % 10) as u8));
+        self
+    }
+
+    /// Starts a line.
+    pub fn line(&mut self) -> &mut Self {
+        self.out.push('\n');
+        (0..self.indent).for_each(|_| self.out.push_str("    "));
+        self
+    }
+
+    /// Starts a line after a blank one.
+    pub fn paragraph(&mut self) -> &mut Self {
+        self.put("\n").line()
+    }
+
+    pub fn open(&mut self) -> &mut Self {
+        self.indent += 1;
+        self.put(" {")
+    }
+
+    pub fn close(&mut self) -> &mut Self {
+        self.indent -= 1;
+        self.line().put("}")
+    }
+
+    /// Writes items with commas between them.
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) -> &mut Self {
+        for (index, item) in items.into_iter().enumerate() {
+            write(self.put(if index == 0 { "" } else { ", " }), item);
+        }
+        self
+    }
+
+    /// The text that `write` makes, set aside.
+    pub fn aside(&mut self, write: impl FnOnce(&mut Self)) -> String {
+        let outer = (std::mem::take(&mut self.out), std::mem::take(&mut self.indent));
+        write(self);
+        self.indent = outer.1;
+        std::mem::replace(&mut self.out, outer.0)
+    }
+
+    pub fn variable(&self, var: VarId) -> &'a Variable {
+        &self.program.module.variables[var]
+    }
+
+    pub fn sampler(&self, var: VarId) -> SamplerType {
+        let Type::Sampler(ty) = self.variable(var).ty else { unreachable!("it is sampled") };
+        ty
+    }
+
+    pub fn image(&self, var: VarId) -> ImageType {
+        let Type::Image(ty) = self.variable(var).ty else { unreachable!("it has texels") };
+        ty
+    }
+
+    pub fn var(&mut self, var: VarId) -> &mut Self {
+        self.out.push_str(&self.names[var]);
+        self
+    }
+
+    pub fn name(&mut self, name: Name) -> &mut Self {
+        match name {
+            Name::Local(local) => self.put("t").number(local.index()),
+            Name::Var(var) => self.var(var),
+            Name::Member(index) => self.put("m").number(index),
+        }
+    }
+
+    pub fn function_name(&mut self, id: FunctionId) -> &mut Self {
+        self.put("fn").number(id.index());
+        append_name(&mut self.out, &self.program.module.functions[id].name);
+        self
+    }
+
+    pub fn precise(&mut self, precise: bool) -> &mut Self {
+        self.put(if precise && D::LANGUAGE.precise { "precise " } else { "" })
+    }
+
+    pub fn ty(&mut self, ty: impl Into<Type>) -> &mut Self {
+        match ty.into() {
+            Type::Struct(id) => self.put("S").number(id.index()),
+            ty @ Type::Array(_) if D::LIKE_C => self.ty(self.innermost(ty)).lengths(ty),
+            ty => {
+                self.scalars.extend(ty.scalar());
+                D::type_name(self, ty);
+                self
+            }
+        }
+    }
+
+    /// A dimensionality, as the types of GLSL and HLSL name it.
+    pub fn dim(&mut self, dim: Dim) -> &mut Self {
+        self.put(match dim {
+            Dim::D1 => "1D",
+            Dim::D2 => "2D",
+            Dim::D2Array => "2DArray",
+            Dim::D2Multisample => "2DMS",
+            Dim::D3 => "3D",
+        })
+    }
+
+    fn innermost(&self, ty: Type) -> Type {
+        match ty {
+            Type::Array(id) => self.innermost(self.program.module.types.array_parts(id).0),
+            _ => ty,
+        }
+    }
+
+    fn lengths(&mut self, ty: Type) -> &mut Self {
+        let Type::Array(id) = ty else { return self };
+        let (element, length) = self.program.module.types.array_parts(id);
+        self.put("[").number(length as usize).put("]").lengths(element)
+    }
+
+    /// A name with its type.
+    pub fn declarator(&mut self, name: Name, ty: Type) -> &mut Self {
+        match D::LIKE_C {
+            true => self.ty(self.innermost(ty)).put(" ").name(name).lengths(ty),
+            false => self.name(name).put(": ").ty(ty),
+        }
+    }
+
+    /// A variable's name with its type.
+    pub fn declare(&mut self, var: VarId) -> &mut Self {
+        self.declarator(Name::Var(var), self.variable(var).ty)
+    }
+
+    /// ` = value`, if the variable has an initializer.
+    pub fn initializer(&mut self, var: VarId) -> &mut Self {
+        let variable = self.variable(var);
+        match &variable.initializer {
+            Some(lanes) => self.put(" = ").constant(variable.ty, lanes),
+            None => self,
+        }
+    }
+
+    /// How many words or rows hold a variable that is not declared with its own type.
+    pub fn packed_length(&self, var: VarId) -> u32 {
+        let (types, ty) = (&self.program.module.types, self.variable(var).ty);
+        match self.program.storage[var] {
+            Storage::Rows => Layout::Std140.size(types, ty).div_ceil(16),
+            _ => Layout::Std430.size(types, ty).div_ceil(4),
+        }
+    }
+
+    /// Defines the structs that variables hold, each after those that it holds.
+    pub fn structs(&mut self) {
+        let module = &self.program.module;
+        let functions = self.program.functions.iter().map(|&(id, _)| &module.functions[id]);
+        let mut defined = FxHashSet::default();
+        for var in module.listed().chain(functions.flat_map(|function| function.variables())) {
+            if self.program.storage[var] == Storage::Typed {
+                self.define_struct(self.variable(var).ty, &mut defined);
+            }
+        }
+    }
+
+    fn define_struct(&mut self, ty: Type, defined: &mut FxHashSet<StructId>) {
+        let Type::Struct(id) = self.innermost(ty) else { return };
+        if !defined.insert(id) {
+            return;
+        }
+        let members = self.program.module.types.members(id);
+        members.iter().for_each(|&member| self.define_struct(member, defined));
+        self.paragraph().put("struct ").ty(Type::Struct(id)).open();
+        for (index, &member) in members.iter().enumerate() {
+            self.line().declarator(Name::Member(index), member);
+            self.put(if D::LIKE_C { ";" } else { "," });
+        }
+        self.close().put(if D::LIKE_C { ";" } else { "" });
+    }
+
+    /// Defines the functions, after the helpers that they need, and then what `main` writes.
+    pub fn functions(&mut self, main: impl FnOnce(&mut Self)) {
+        let start = self.out.len();
+        for (id, body) in &self.program.functions {
+            D::open_function(self.paragraph(), *id);
+            self.statements(body).close();
+        }
+        main(self.paragraph());
+        self.put("\n");
+        let helpers: String = self.helpers.values().map(String::as_str).collect();
+        self.out.insert_str(start, &helpers);
+    }
+
+    /// Writes the name of a helper function. The first time, `define` writes its definition.
+    pub fn helper(&mut self, name: String, define: impl FnOnce(&mut Self, &str)) -> &mut Self {
+        self.put(&name);
+        if !self.helpers.contains_key(&name) {
+            let definition = self.aside(|w| define(w.paragraph(), &name));
+            self.helpers.insert(name, definition);
+        }
+        self
+    }
+}
+
+/// The word that ends the name of an atomic's function in most languages.
+pub fn atomic_name(op: AtomicOp) -> &'static str {
+    match op {
+        AtomicOp::Add => "Add",
+        AtomicOp::Min => "Min",
+        AtomicOp::Max => "Max",
+        AtomicOp::And => "And",
+        AtomicOp::Or => "Or",
+        AtomicOp::Xor => "Xor",
+        AtomicOp::Exchange => "Exchange",
+        AtomicOp::CompareExchange => "CompareExchange",
+    }
+}

@@ -1,0 +1,252 @@
+//! A shader as statements and expressions, between the IR and a language's text.
+//!
+//! Only a whole statement has effects, so the order in which a language evaluates operands, and
+//! whether it skips some, never matters.
+
+use cranelift_entity::entity_impl;
+use smallvec::SmallVec;
+
+use crate::ir::{
+    AtomicOp, Axis, Barrier, Constant, FunctionId, List, Module, Op, PrimaryMap, SamplerType,
+    Scalar, SecondaryMap, Shape, Swizzle, SystemValue, TextureOp, TextureOperand, Type, VarId,
+};
+
+/// An expression in [`Program::exprs`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ExprId(u32);
+entity_impl!(ExprId);
+
+/// A local in [`Program::locals`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LocalId(u32);
+entity_impl!(LocalId, "t");
+
+/// A local that the IR has no variable for: a temporary, a phi or a flag.
+pub struct Local {
+    pub ty: Type,
+    /// Whether anything but its declaration assigns it.
+    pub mutable: bool,
+    pub precise: bool,
+    /// How many scopes are around its declaration.
+    pub depth: usize,
+}
+
+pub struct Expr {
+    pub ty: Type,
+    pub kind: Kind,
+    pub operands: SmallVec<[ExprId; 4]>,
+    /// The most operations on a path from here to a leaf.
+    pub height: u32,
+    /// Whether a front end evaluates it, and so may refuse it.
+    pub constant: bool,
+    /// Whether a store may change its value.
+    pub reads_memory: bool,
+}
+
+/// What an expression does with its operands.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Literal(Constant),
+    Local(LocalId),
+    Var(VarId),
+    Swizzle(Swizzle),
+    /// Takes the whole, then the index.
+    Index,
+    Member(u32),
+    Op(Op),
+    Call(FunctionId),
+    Derivative(Axis),
+    /// Takes one operand for each role, in order.
+    Texture(TextureOp, VarId, SmallVec<[TextureOperand; 8]>),
+    /// A place in an image. Takes the coordinate.
+    Texel(VarId),
+    ImageSize(VarId),
+    /// A place in a variable of [`Storage::Words`] whose type is atomic. Takes the index.
+    AtomicWord(VarId),
+}
+
+/// What a declaration introduces.
+#[derive(Clone, Copy)]
+pub enum Name {
+    Local(LocalId),
+    Var(VarId),
+    Member(usize),
+}
+
+pub type Body = Vec<Stmt>;
+
+pub enum Stmt {
+    /// A variable that has no value here takes its own initializer, if any.
+    Declare(Name, Option<ExprId>),
+    /// Writes to a place a value.
+    Assign(ExprId, ExprId),
+    Call(ExprId),
+    Atomic(Atomic),
+    Barrier(Barrier),
+    If(ExprId, Body, Body),
+    Switch(ExprId, Vec<Arm>),
+    /// A `for`, or a `while` if it has only a test.
+    For {
+        init: Option<Box<Stmt>>,
+        test: Option<ExprId>,
+        step: Body,
+        body: Body,
+    },
+    DoWhile(Body, ExprId),
+    /// WGSL's `loop`.
+    Loop {
+        body: Body,
+        continuing: Body,
+        break_if: Option<ExprId>,
+    },
+    Break,
+    Continue,
+    Return(Option<ExprId>),
+    Discard,
+}
+
+/// An atomic update. The operands of a compare-exchange may be evaluated many times.
+#[derive(Clone, Copy)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    pub place: ExprId,
+    pub value: ExprId,
+    pub comparand: Option<ExprId>,
+    /// The local that takes the old value.
+    pub result: Option<ExprId>,
+}
+
+/// An arm of a switch. It ends in a jump unless it falls through.
+pub struct Arm {
+    /// Literals; none for the default.
+    pub labels: Vec<ExprId>,
+    pub body: Body,
+}
+
+/// How a variable is declared.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Storage {
+    /// With its own type.
+    #[default]
+    Typed,
+    /// As an array of these 32-bit integers that holds its std430 bytes.
+    Words(Scalar),
+    /// As an array of `u32x4` that holds its std140 bytes.
+    Rows,
+}
+
+pub struct Program {
+    /// Types, variables and signatures. Stage inputs and outputs are scalars and vectors, listed
+    /// in order of location, and a compute shader has none.
+    pub module: Module,
+    pub launch: [u32; 3],
+    /// The variable of each binding.
+    pub resources: Vec<VarId>,
+    pub storage: SecondaryMap<VarId, Storage>,
+    pub exprs: PrimaryMap<ExprId, Expr>,
+    pub locals: PrimaryMap<LocalId, Local>,
+    /// The functions that may run, each after those that it calls.
+    pub functions: Vec<(FunctionId, Body)>,
+    /// What `main` does once the inputs and system values are in their variables.
+    pub main: Body,
+    /// Whether invocations may read what others wrote before a barrier.
+    pub synchronizes: bool,
+}
+
+impl Expr {
+    /// The shape of a scalar or vector, or of a matrix's column.
+    pub fn shape(&self) -> Shape {
+        shape_of(self.ty)
+    }
+
+    pub fn literal(&self) -> Option<&[u64]> {
+        match &self.kind {
+            Kind::Literal(lanes) => Some(lanes),
+            _ => None,
+        }
+    }
+
+    /// A texture access's operand with this role.
+    pub fn operand(&self, role: TextureOperand) -> Option<ExprId> {
+        let Kind::Texture(_, _, roles) = &self.kind else { return None };
+        Some(self.operands[roles.iter().position(|&other| other == role)?])
+    }
+}
+
+/// The shape of a scalar or vector, or of a matrix's column.
+pub fn shape_of(ty: Type) -> Shape {
+    match ty {
+        Type::Shape(shape) => shape,
+        Type::Matrix(matrix) => matrix.column,
+        _ => unreachable!("only scalars, vectors and matrices are computed with"),
+    }
+}
+
+impl Program {
+    /// A variable that holds this system value.
+    pub fn system_value(&self, builtin: SystemValue) -> Option<VarId> {
+        let mut variables = self.module.list(List::SystemValues).iter().copied();
+        variables.find(|&var| self.module.variables[var].builtin == Some(builtin))
+    }
+
+    /// Whether two expressions are spelled alike.
+    pub fn same(&self, a: ExprId, b: ExprId) -> bool {
+        let (a, b) = (&self.exprs[a], &self.exprs[b]);
+        (a.ty, &a.kind) == (b.ty, &b.kind)
+            && a.operands.iter().zip(&b.operands).all(|(&a, &b)| self.same(a, b))
+    }
+
+    /// Visits each local that an expression reads.
+    pub fn for_each_local(&self, expr: ExprId, visit: &mut impl FnMut(LocalId)) {
+        let expr = &self.exprs[expr];
+        if let Kind::Local(local) = expr.kind {
+            visit(local);
+        }
+        expr.operands.iter().for_each(|&operand| self.for_each_local(operand, visit));
+    }
+}
+
+/// What a language can say directly. The tree spells the rest in other ways.
+pub struct Language {
+    pub name: &'static str,
+    /// A switch arm may run on into the next.
+    pub falls_through: bool,
+    /// `continue` may be inside a switch.
+    pub continues_in_switch: bool,
+    /// It has `loop` with `continuing`, in place of `do` and the comma operator.
+    pub continuing: bool,
+    /// `out` and `inout` arguments are pointers to whole locals, and are not copied.
+    pub by_reference: bool,
+    /// A swizzle of several lanes may be assigned.
+    pub assigns_swizzles: bool,
+    /// A lane chosen at run time may be assigned.
+    pub assigns_indexed_lanes: bool,
+    /// Execution goes on after `discard`.
+    pub demotes: bool,
+    /// A constant expression outside its operation's domain is an error.
+    pub checks_constants: bool,
+    /// Atomics have types of their own, which plain loads and stores cannot use.
+    pub atomic_types: bool,
+    pub precise: bool,
+    pub buffers: Buffers,
+    /// Texture functions take a projector, and fetches an offset.
+    pub projects: bool,
+    /// The layer of an array texture is an argument of its own.
+    pub splits_layers: bool,
+    /// Whether it has a function for this access.
+    pub samples: fn(TextureOp, SamplerType) -> bool,
+}
+
+/// Which layouts a language can give a typed buffer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Buffers {
+    Both,
+    Std430,
+    Neither,
+}
+
+impl Stmt {
+    pub fn is_jump(&self) -> bool {
+        matches!(self, Self::Break | Self::Continue | Self::Return(_) | Self::Discard)
+    }
+}

@@ -1,0 +1,314 @@
+//! WGSL.
+
+mod operations;
+mod textures;
+
+use strum::VariantArray;
+
+use super::print::{Binding, Dialect, Level, Spelling, Writer, atomic_name};
+use super::tree::{Atomic, Buffers, Expr, ExprId, Kind, Language, Program, Storage, shape_of};
+use crate::ir::{
+    Barrier, Direction, FunctionId, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
+    Variable,
+};
+
+pub struct Wgsl;
+
+impl Dialect for Wgsl {
+    const LANGUAGE: Language = Language {
+        name: "WGSL",
+        falls_through: false,
+        continues_in_switch: true,
+        continuing: true,
+        by_reference: true,
+        assigns_swizzles: false,
+        assigns_indexed_lanes: true,
+        demotes: true,
+        checks_constants: true,
+        atomic_types: true,
+        precise: false,
+        buffers: Buffers::Std430,
+        projects: false,
+        splits_layers: true,
+        samples: textures::samples,
+    };
+    const LIKE_C: bool = false;
+    const ARGUMENT: Level = Level::BitOr;
+
+    fn program(w: &mut Writer<Self>) {
+        let shader = w.aside(|w| {
+            w.structs();
+            declarations(w.put("\n"));
+            w.functions(main);
+        });
+        if w.scalars.contains(Scalar::F16) {
+            w.put("enable f16;\n");
+        }
+        if w.program.module.stage == Stage::Fragment {
+            // The IR asks only that a quad does agree, which no analysis can always prove.
+            w.put("diagnostic(off, derivative_uniformity);\n");
+        }
+        w.put(shader.trim_start());
+    }
+
+    fn type_name(w: &mut Writer<Self>, ty: Type) {
+        if let Type::Array(id) = ty {
+            let (element, length) = w.program.module.types.array_parts(id);
+            w.put("array<").ty(element).put(", ").number(length as usize).put(">");
+            return;
+        }
+        let shape = shape_of(ty);
+        let (name, suffix) = match shape.scalar {
+            Scalar::I32 => ("i32", "i"),
+            Scalar::U32 => ("u32", "u"),
+            Scalar::F16 => ("f16", "h"),
+            Scalar::F32 => ("f32", "f"),
+            _ => ("bool", "<bool>"),
+        };
+        match (ty, shape.lanes.into()) {
+            (Type::Matrix(matrix), rows) => {
+                w.put("mat").number(matrix.columns.into()).put("x").number(rows).put(suffix)
+            }
+            (_, 1) => w.put(name),
+            (_, lanes) => w.put("vec").number(lanes).put(suffix),
+        };
+    }
+
+    fn lane(w: &mut Writer<Self>, scalar: Scalar, bits: u64) {
+        let value = scalar.decode_float(bits);
+        match scalar {
+            Scalar::I32 if bits == 1 << 31 => w.put("i32(-2147483648)"),
+            Scalar::I32 => w.integer(scalar, bits).put("i"),
+            Scalar::U32 => w.integer(scalar, bits).put("u"),
+            Scalar::F16 if value.is_finite() => w.float(value).put("h"),
+            Scalar::F32 if value.is_finite() => w.float(value).put("f"),
+            // No constant expression may be infinite or NaN, so a function makes these.
+            _ => {
+                let value = match scalar {
+                    Scalar::F16 => "f16(unpack2x16float(bits).x)",
+                    _ => "bitcast<f32>(bits)",
+                };
+                w.helper(format!("{scalar}_from_bits"), |w, name| {
+                    w.show(format_args!("fn {name}(bits: u32) -> {scalar}")).open();
+                    w.line().put("return ").put(value).put(";").close();
+                });
+                w.show(format_args!("({bits:#x}u)"))
+            }
+        };
+    }
+
+    fn open_aggregate(w: &mut Writer<Self>, ty: Type) -> &'static str {
+        w.ty(ty).put("(");
+        ")"
+    }
+
+    fn spell(op: Op, operand: Type, result: Type) -> Spelling {
+        operations::spell(op, shape_of(operand), result)
+    }
+
+    fn access(w: &mut Writer<Self>, expr: &Expr) {
+        match expr.kind {
+            Kind::AtomicWord(_) => _ = word(w.put("atomicLoad("), expr).put(")"),
+            _ => textures::access(w, expr),
+        }
+    }
+
+    fn store(w: &mut Writer<Self>, place: ExprId, value: ExprId) {
+        let place = w.at(place);
+        match place.kind {
+            Kind::Texel(image) => textures::texel(w.put("textureStore("), image, place),
+            _ => _ = word(w.put("atomicStore("), place),
+        }
+        w.put(", ").argument(value).put(")");
+    }
+
+    fn atomic(w: &mut Writer<Self>, Atomic { op, place, value, comparand, result }: Atomic) {
+        let place = w.at(place);
+        let Some(comparand) = comparand else {
+            result.iter().for_each(|&result| _ = w.expr(result).put(" = "));
+            word(w.put("atomic").put(atomic_name(op)).put("("), place);
+            w.put(", ").argument(value).put(");");
+            return;
+        };
+        // WGSL's compare-exchange may fail for no reason, so it is tried again.
+        word(w.put("loop").open().line().put("let seen = atomicCompareExchangeWeak("), place);
+        w.more_arguments([Some(comparand), Some(value)]).put(");");
+        result.iter().for_each(|&result| _ = w.line().expr(result).put(" = seen.old_value;"));
+        w.line().put("if seen.exchanged || seen.old_value != ").operand(comparand, Level::Shift);
+        w.open().line().put("break;").close().close();
+    }
+
+    fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str] {
+        let is_image = |&var| matches!(program.module.variables[var].ty, Type::Image(_));
+        match barrier {
+            // An invocation always sees its own accesses in order.
+            Barrier::Memory => &[],
+            _ if program.resources.iter().any(is_image) => {
+                &["textureBarrier", "storageBarrier", "workgroupBarrier"]
+            }
+            _ => &["storageBarrier", "workgroupBarrier"],
+        }
+    }
+
+    fn binding(symbol: &str) -> Binding {
+        let usual = Binding::in_c(symbol);
+        let only = |operand, chains| Binding { left: operand, right: operand, chains, ..usual };
+        match symbol {
+            "||" | "&&" => only(Level::Less, true),
+            "|" | "^" | "&" => only(Level::Prefix, true),
+            "<<" | ">>" => only(Level::Prefix, false),
+            "<" => Binding { level: Level::Less, left: Level::Shift, ..only(Level::Sum, false) },
+            "==" | "!=" | "<=" | ">" | ">=" => only(Level::Shift, false),
+            _ => usual,
+        }
+    }
+
+    fn open_function(w: &mut Writer<Self>, id: FunctionId) {
+        let function = &w.program.module.functions[id];
+        w.put("fn ").function_name(id).put("(").list(&function.params, |w, param| {
+            let (var, ty) = (param.var, w.variable(param.var).ty);
+            match param.direction {
+                Direction::In => w.put("in_").declare(var),
+                Direction::ConstIn => w.declare(var),
+                _ => w.var(var).put(": ptr<function, ").ty(ty).put(">"),
+            };
+        });
+        function.result.iter().fold(w.put(")"), |w, &ty| w.put(" -> ").ty(ty)).open();
+        for param in function.params.iter().filter(|param| param.direction == Direction::In) {
+            w.line().put("var ").var(param.var).put(" = in_").var(param.var).put(";");
+        }
+    }
+}
+
+/// A pointer to an atomic word.
+fn word<'w, 'a>(w: &'w mut Writer<'a, Wgsl>, place: &Expr) -> &'w mut Writer<'a, Wgsl> {
+    let Kind::AtomicWord(var) = place.kind else { unreachable!("WGSL has no image atomics") };
+    w.put("&").var(var).form("[$0]", place)
+}
+
+fn declarations(w: &mut Writer<Wgsl>) {
+    let module = &w.program.module;
+    for (binding, &var) in w.program.resources.iter().enumerate() {
+        let variable = w.variable(var);
+        w.line().put("@group(0) @binding(").number(binding).put(") var");
+        match (variable.mode, module.stage) {
+            _ if variable.ty.is_handle() => textures::declare(w.put(" "), var, binding),
+            (Mode::Ssbo, Stage::Compute { .. }) => memory(w.put("<storage, read_write> "), var),
+            (Mode::Ssbo, _) => memory(w.put("<storage> "), var),
+            _ => memory(w.put("<uniform> "), var),
+        }
+    }
+    for &var in module.list(List::Shared) {
+        memory(w.line().put("var<workgroup> "), var);
+    }
+    for list in [List::Inputs, List::Outputs, List::Globals, List::SystemValues] {
+        for &var in module.list(list) {
+            w.line().put("var<private> ").declare(var);
+            if !starts_late(w.program, w.variable(var)) {
+                w.initializer(var);
+            }
+            w.put(";");
+        }
+    }
+}
+
+fn memory(w: &mut Writer<Wgsl>, var: VarId) {
+    match w.program.storage[var] {
+        Storage::Typed => {
+            w.declare(var).put(";");
+            return;
+        }
+        Storage::Words(scalar) => w.var(var).put(": array<atomic<").ty(scalar).put(">, "),
+        Storage::Rows => w.var(var).put(": array<vec4u, "),
+    };
+    w.show(w.packed_length(var)).put(">;");
+}
+
+/// Whether a global's initializer is no constant expression, so that `main` must assign it.
+fn starts_late(program: &Program, variable: &Variable) -> bool {
+    variable.initializer.as_ref().is_some_and(|lanes| {
+        let mut lanes = program.module.types.lane_types(variable.ty).into_iter().zip(&**lanes);
+        lanes.any(|(scalar, &bits)| scalar.is_float() && !scalar.decode_float(bits).is_finite())
+    })
+}
+
+fn builtin_name(builtin: SystemValue) -> String {
+    match builtin {
+        SystemValue::FragCoord => "position".into(),
+        _ => builtin.to_string(),
+    }
+}
+
+fn main(w: &mut Writer<Wgsl>) {
+    let module = &w.program.module;
+    let (outputs, vertex) = (module.list(List::Outputs), module.stage == Stage::Vertex);
+    let returns = vertex || !outputs.is_empty();
+    if returns {
+        w.put("struct Outputs").open();
+        for (index, &var) in outputs.iter().enumerate() {
+            location(w.line(), index, vertex).declare(var).put(",");
+        }
+        if vertex {
+            w.line().put("@builtin(position) position: vec4f,");
+        }
+        w.close().paragraph();
+    }
+    signature(w);
+    w.put(if returns { " -> Outputs" } else { "" }).open();
+    for &var in module.list(List::Inputs) {
+        w.line().var(var).put(" = in_").var(var).put(";");
+    }
+    for &var in module.list(List::SystemValues) {
+        let builtin = w.variable(var).builtin.expect("a system value says which it is");
+        w.line().var(var).put(" = ").put(&builtin_name(builtin));
+        w.put(if builtin == SystemValue::FragCoord { ".xy;" } else { ";" });
+    }
+    for &var in module.list(List::Globals) {
+        if starts_late(w.program, w.variable(var)) {
+            w.line().var(var).initializer(var).put(";");
+        }
+    }
+    w.statements(&w.program.main);
+    if returns {
+        w.line().put("return Outputs(");
+        let position = vertex.then_some(None);
+        w.list(outputs.iter().map(Some).chain(position), |w, output| match output {
+            Some(&var) => _ = w.var(var),
+            None => _ = w.put("vec4f(0, 0, 0, 1)"),
+        });
+        w.put(");");
+    }
+    w.close();
+}
+
+fn signature(w: &mut Writer<Wgsl>) {
+    let module = &w.program.module;
+    match module.stage {
+        Stage::Compute { workgroup_size: [x, y, z] } => {
+            w.show(format_args!("@compute @workgroup_size({x}, {y}, {z})"))
+        }
+        stage => w.put("@").show(stage),
+    };
+    w.line().put("fn main(");
+    for (index, &var) in module.list(List::Inputs).iter().enumerate() {
+        location(w.put("\n    "), index, module.stage == Stage::Fragment);
+        w.put("in_").declare(var).put(",");
+    }
+    for &builtin in
+        SystemValue::VARIANTS.iter().filter(|&&builtin| w.program.system_value(builtin).is_some())
+    {
+        let name = builtin_name(builtin);
+        let shape =
+            if builtin == SystemValue::FragCoord { Scalar::F32.by(4) } else { builtin.shape() };
+        w.show(format_args!("\n    @builtin({name}) {name}: ")).ty(shape).put(",");
+    }
+    w.line().put(")");
+}
+
+fn location<'w, 'a>(
+    w: &'w mut Writer<'a, Wgsl>,
+    index: usize,
+    flat: bool,
+) -> &'w mut Writer<'a, Wgsl> {
+    w.put("@location(").number(index).put(if flat { ") @interpolate(flat) " } else { ") " })
+}
