@@ -16,12 +16,10 @@ impl Machine<'_> {
         dest: Operand,
         invocation: &Invocation,
     ) -> Result<(), UndefinedKind> {
-        let (base, format) = (invocation.base, step.format);
+        let base = invocation.base;
         let frame = &self.memory[base..];
         let image = Bound::new(self.case, frame, step.image)?;
-        if image.texture.format != format {
-            return Err(UndefinedKind::WrongFormat);
-        }
+        let format = image.texture.format;
         let Some((coord, action)) = &step.texel else {
             self.write(base, dest, &image.size(0));
             return Ok(());

@@ -338,7 +338,7 @@ impl<'m> Lowering<'m, '_> {
         }
     }
 
-    fn image(&self, ImageAccess { op, image, format }: ImageAccess) -> Action<'m> {
+    fn image(&self, ImageAccess { op, image, .. }: ImageAccess) -> Action<'m> {
         let texel = match op {
             ImageOp::Size => None,
             ImageOp::Load { coord } => Some((coord, TexelAction::Load)),
@@ -350,7 +350,7 @@ impl<'m> Lowering<'m, '_> {
             }
         };
         let texel = texel.map(|(coord, action)| (self.operand(coord), action));
-        Action::Image(Box::new(ImageStep { image: self.operand(image), format, texel }))
+        Action::Image(Box::new(ImageStep { image: self.operand(image), texel }))
     }
 
     fn jump(&mut self, jump: Jump, targets: Targets) -> Action<'m> {

@@ -9,7 +9,7 @@ use super::program::{Action, Meeting, Program};
 use super::races::Races;
 use super::results::Leeway;
 use super::texture::Sampling;
-use super::{MAX_INVOCATIONS, MAX_LANES, Options, Run, Undefined, UndefinedKind};
+use super::{MAX_LANES, Options, Run, Undefined, UndefinedKind};
 use crate::ir::{Axis, Case, List, Location, Outputs, Scalar, Stage, SystemValue};
 
 /// How many lanes can be copied for one unit of fuel.
@@ -56,11 +56,8 @@ fn batch_size(case: &Case, program: &Program) -> u32 {
     if program.meets { group_size(case.module.stage) } else { 1 }
 }
 
-/// The lanes of memory that a run needs, if it is within the limits.
+/// The lanes of memory that a run needs, if it is within the limit.
 fn memory_size(case: &Case, layout: &Layout, program: &Program) -> Result<usize, Undefined> {
-    if case.invocations() > MAX_INVOCATIONS {
-        return Err(UndefinedKind::TooManyInvocations.at(Location::Launch, None));
-    }
     let frames = u64::from(batch_size(case, program)) * u64::from(program.frame);
     let memory = u64::from(layout.common) + frames;
     let outputs = (case.module.list(List::Outputs).iter())

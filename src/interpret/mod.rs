@@ -29,9 +29,6 @@ use crate::ir::{Case, FunctionId, InstId, Outputs, Semantics};
 /// The most lanes that a run may hold at once, in variables, registers and results.
 pub const MAX_LANES: u32 = 1 << 22;
 
-/// The most invocations that a case may launch.
-pub const MAX_INVOCATIONS: u32 = 1 << 16;
-
 /// How to run a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::lane::Lane;
 use crate::ir::{
-    AtomicOp, Axis, BlockId, Format, FunctionId, Location, Mask, Op, PrimaryMap, Scalar, Swizzle,
+    AtomicOp, Axis, BlockId, FunctionId, Location, Mask, Op, PrimaryMap, Scalar, Swizzle,
     TextureOp, TextureOperand, Type, ValueType,
 };
 
@@ -127,7 +127,6 @@ pub(super) struct TextureStep {
 
 pub(super) struct ImageStep {
     pub image: Operand,
-    pub format: Format,
     /// The coordinate, and what to do there; `None` asks for the size.
     pub texel: Option<(Operand, TexelAction)>,
 }

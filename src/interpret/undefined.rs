@@ -3,7 +3,7 @@
 use strum::{EnumString, IntoStaticStr, VariantArray};
 use thiserror::Error;
 
-use super::{MAX_INVOCATIONS, MAX_LANES};
+use super::MAX_LANES;
 use crate::ir::Location;
 
 /// The first undefined behaviour of a run, or a limit that it passed.
@@ -45,8 +45,6 @@ pub enum UndefinedKind {
     IndexOutOfRange,
     #[error("a texel is out of range")]
     TexelOutOfRange,
-    #[error("an image operation's format is not that of the texture")]
-    WrongFormat,
     #[error("division by zero")]
     DivisionByZero,
     #[error("division overflows")]
@@ -61,8 +59,6 @@ pub enum UndefinedKind {
     OutOfFuel,
     #[error("the case needs more than the interpreter's {MAX_LANES} lanes of memory")]
     TooMuchMemory,
-    #[error("the case launches more than the interpreter's {MAX_INVOCATIONS} invocations")]
-    TooManyInvocations,
 }
 
 impl UndefinedKind {

@@ -1,0 +1,25 @@
+//! Tests of the interpreter, against results worked out without it.
+
+mod cases;
+mod hostile;
+mod operations;
+mod runs;
+
+use shadersmith::ir::{Case, Scalar};
+use shadersmith::{text, validate};
+
+/// Parses a case that must be valid.
+fn valid(source: &str) -> Case {
+    let case = text::parse(source).unwrap_or_else(|error| panic!("{error}\n{source}"));
+    validate::case(&case).unwrap_or_else(|errors| panic!("{}\n{source}", errors[0]));
+    case
+}
+
+/// The bits of a lane, written as a number or, in hexadecimal, as themselves.
+fn bits(scalar: Scalar, literal: &str) -> u64 {
+    match literal.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).unwrap(),
+        None if scalar.is_float() => scalar.encode_float(literal.parse().unwrap()),
+        None => literal.parse::<i128>().unwrap() as u64 & scalar.mask(),
+    }
+}

@@ -1,0 +1,125 @@
+//! Options, limits, and comparing results.
+
+use shadersmith::interpret::{self, Options, UndefinedKind};
+use shadersmith::ir::{Case, InstId, InstKind, Op, Outputs, Semantics};
+
+use crate::valid;
+
+const STRICT: Semantics = Semantics::Strict;
+
+/// Invocation `i` goes round a loop `i + 1` times, and leaves twice that.
+const COUNTING: &str = "shir 1
+compute 3
+system_value @id: u32 builtin local_invocation_index
+shader_out @out: u32
+fn @main() {
+start:
+  %zero: u32 = const 0
+  %one: u32 = const 1
+  %p = var @id
+  %id = load %p
+  loop {
+  body:
+    %i: u32 = phi start: %zero, latch: %next
+    %next: u32 = iadd %i, %one
+  } continuing {
+  latch:
+    %done: bool = igt %next, %id
+  } break_if %done
+  %twice: u32 = ishl %next, %one
+  %out = var @out
+  store %out, %twice
+}";
+
+fn find(case: &Case, op: Op) -> InstId {
+    let mut insts = case.module.functions[case.module.entry].insts.iter();
+    insts.find(|(_, inst)| matches!(&inst.kind, InstKind::Alu(alu) if alu.op == op)).unwrap().0
+}
+
+fn only(outputs: &Outputs) -> &[u64] {
+    outputs.values().next().unwrap()
+}
+
+#[test]
+fn a_profile_counts_instructions_and_iterations() {
+    let case = valid(COUNTING);
+    let run =
+        interpret::run_with(&case, &Options { profile: true, ..Options::new(STRICT) }).unwrap();
+    assert_eq!(run.executed, 3 * 7 + 6 * 4);
+    let (counts, main) = (run.profile.unwrap(), case.module.entry);
+    assert_eq!(counts.executions(main, find(&case, Op::Iadd)), 6);
+    assert_eq!(counts.executions(main, find(&case, Op::Ishl)), 3);
+    assert_eq!(counts.iterations(main, case.module.functions[main].body.exit()), 3);
+}
+
+#[test]
+fn perturbing_adds_one_to_a_result() {
+    let case = valid(COUNTING);
+    let perturb = Some((case.module.entry, find(&case, Op::Ishl)));
+    let changed = interpret::run_with(&case, &Options { perturb, ..Options::new(STRICT) }).unwrap();
+    assert_eq!(only(&changed.outputs), [3, 5, 7]);
+}
+
+#[test]
+fn fuel_is_for_each_invocation_and_a_pass_gets_more() {
+    let case = valid(COUNTING);
+    let options = Options { fuel: 21, ..Options::new(STRICT) };
+    let undefined = interpret::run_with(&case, &options).unwrap_err();
+    assert_eq!(undefined.to_string(), "out of fuel, in invocation 2");
+    assert!(interpret::run_with(&case, &Options { optimized: true, ..options }).is_ok());
+}
+
+#[test]
+fn all_invocations_share_a_limit_on_fuel() {
+    let case = Case { launch: [1000, 1, 1], ..valid(COUNTING) };
+    let undefined = interpret::run_with(&case, &Options { fuel: 40, ..Options::new(STRICT) });
+    assert_eq!(undefined.unwrap_err().to_string(), "out of fuel");
+}
+
+#[test]
+fn a_difference_names_its_place() {
+    let run = interpret::run(&valid(COUNTING), STRICT).unwrap();
+    let differ = |lanes: &[u64]| {
+        let outputs = run.outputs.keys().map(|&var| (var, lanes.to_vec())).collect();
+        run.compare(&outputs).map_err(|difference| difference.to_string())
+    };
+    assert_eq!(differ(&[2, 4, 6]), Ok(()));
+    assert_eq!(
+        differ(&[2, 17, 6]).unwrap_err(),
+        "out, invocation 1, lane 0: expected 4 (0x4), got 17 (0x11)"
+    );
+    assert_eq!(
+        differ(&[2, 4]).unwrap_err(),
+        "out, invocation 2, lane 0: expected 6 (0x6), got nothing"
+    );
+}
+
+fn quotient(qualifier: &str) -> Case {
+    valid(&format!(
+        "shir 1\ncompute 1\nshader_out @out: f32 {qualifier}\nfn @main() {{\n\
+         %a: f32x2 = const 300, 3\n%q: f32 = fdiv %a.x, %a.y\n%out = var @out\nstore %out, %q\n}}"
+    ))
+}
+
+#[test]
+fn a_tolerance_is_relative_to_the_expected_value() {
+    let run = interpret::run(&quotient("tolerance 0.01"), STRICT).unwrap();
+    let accepts = |value: f32| {
+        let lanes = vec![value.to_bits().into()];
+        run.compare(&run.outputs.keys().map(|&var| (var, lanes.clone())).collect()).is_ok()
+    };
+    assert_eq!(
+        [99.1, 100.9, 98.9, 101.1, f32::NAN].map(accepts),
+        [true, true, false, false, false]
+    );
+}
+
+#[test]
+fn a_pass_may_loosen_a_bound_but_not_add_one() {
+    let optimized = Options { optimized: true, ..Options::new(STRICT) };
+    let tight = quotient("tolerance 0.00000001");
+    assert_eq!(interpret::run(&tight, STRICT).unwrap_err().kind, UndefinedKind::ApproximateResult);
+    assert!(interpret::run_with(&tight, &optimized).is_ok());
+    let undefined = interpret::run_with(&quotient(""), &optimized).unwrap_err();
+    assert_eq!(undefined.kind, UndefinedKind::ApproximateResult);
+}
