@@ -1,0 +1,76 @@
+//! The messages between a runner and its parent.
+
+use std::io::{self, Read, Write};
+
+use enumset::EnumSet;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use shadersmith::ir::Feature;
+
+/// The device that a runner opened.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Device {
+    pub name: String,
+    pub driver: String,
+    pub features: EnumSet<Feature>,
+}
+
+/// A runner's first message: its device, or why it has none.
+pub type Greeting = Result<Device, String>;
+
+/// How the descriptors of a SPIR-V module are matched with a case's resources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bindings {
+    /// By their binding numbers.
+    #[default]
+    Numbers,
+    /// By debug names such as `u3` and `cb1_1`, since vkd3d numbers descriptors as it meets them.
+    RegisterNames,
+}
+
+/// A request to run one shader.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    /// The case as text, which says what to bind and launch.
+    pub case: String,
+    /// SPIR-V or GLSL.
+    pub program: Vec<u8>,
+    pub bindings: Bindings,
+}
+
+/// The bytes of each of the interface's slots, in order.
+pub type Reply = Result<Vec<Vec<u8>>, Problem>;
+
+/// Why a job gave no results.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Problem {
+    /// The driver's compiler refused the program.
+    Refused(String),
+    /// The case cannot be set up on this device, which says nothing about the compiler.
+    Unsupported(String),
+}
+
+impl Problem {
+    /// Refuses to go on if a case needs more of something than the device has.
+    pub fn check_limit(what: &str, needed: usize, limit: u32) -> Result<(), Self> {
+        match needed <= limit as usize {
+            true => Ok(()),
+            false => Err(Self::Unsupported(format!("the device has only {limit} {what}"))),
+        }
+    }
+}
+
+pub fn send(mut stream: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
+    stream.write_all(&(bytes.len() as u64).to_le_bytes())?;
+    stream.write_all(&bytes)
+}
+
+pub fn receive<T: DeserializeOwned>(mut stream: impl Read) -> io::Result<T> {
+    let mut length = [0; 8];
+    stream.read_exact(&mut length)?;
+    let mut bytes = Vec::new();
+    stream.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
+    postcard::from_bytes(&bytes).map_err(io::Error::other)
+}

@@ -1,0 +1,271 @@
+//! Target files, and the presets that are built in.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use enumset::EnumSet;
+use regex::Regex;
+use serde::Deserialize;
+use shadersmith::ir::{Feature, Op, Profile};
+
+use super::passes::Passes;
+use super::step::{Conditions, Step};
+use super::{Error, Language};
+use crate::runner::{Api, Bindings, Launch, Runner};
+
+const VERSION: i64 = 1;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
+const LARGEST_FILE: u64 = 1 << 20;
+
+macro_rules! presets {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../targets/", $name, ".toml")))),*] };
+}
+
+const PRESETS: [(&str, &str); 8] = presets![
+    "vulkan",
+    "opengl",
+    "spirv-opt",
+    "vkd3d",
+    "naga",
+    "naga-spirv",
+    "glslang",
+    "spirv-cross"
+];
+
+/// An outside compiler, and how to give it a program and run what it makes.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// What findings call it.
+    pub name: String,
+    /// One line on what it tests.
+    pub description: String,
+    /// What it reads.
+    pub language: Language,
+    /// What it supports, before a device narrows that.
+    pub profile: Profile,
+    /// The text of its file.
+    pub source: String,
+    /// Where its file is, unless it is a preset.
+    pub path: Option<PathBuf>,
+    /// The `shadersmith` binary that hosts its runner: at first, the running program.
+    pub runner_host: PathBuf,
+    pub(super) runner: Option<Api>,
+    pub(super) bindings: Bindings,
+    pub(super) steps: Vec<Step>,
+    pub(super) passes: Passes,
+    pub(super) ignore: Vec<Regex>,
+    pub(super) conditions: Conditions,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: i64,
+    name: Option<String>,
+    #[serde(default)]
+    description: String,
+    language: Language,
+    runner: Option<Api>,
+    #[serde(default)]
+    bindings: Bindings,
+    timeout: Option<String>,
+    memory_mib: Option<NonZeroU32>,
+    #[serde(default)]
+    ignore: Vec<String>,
+    #[serde(default)]
+    profile: ProfileTable,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    passes: Passes,
+    #[serde(default)]
+    steps: Vec<Step>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct ProfileTable {
+    base: Base,
+    with: EnumSet<Feature>,
+    without: EnumSet<Feature>,
+    without_ops: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Base {
+    #[default]
+    Baseline,
+    Full,
+}
+
+impl ProfileTable {
+    fn within(&self, language: Language) -> Result<Profile, String> {
+        let mut profile = language.profile();
+        if let Some(feature) = (self.with - profile.features).iter().next() {
+            return Err(format!("`profile.with`: {language} cannot express `{feature}`"));
+        }
+        if let Base::Baseline = self.base {
+            profile.features &= Profile::BASELINE.features | self.with;
+        }
+        profile.features -= self.without;
+        for name in &self.without_ops {
+            let unknown = |_| format!("`profile.without_ops`: there is no operation `{name}`");
+            profile.missing_ops |= name.parse::<Op>().map_err(unknown)?;
+        }
+        Ok(profile)
+    }
+}
+
+impl Target {
+    /// The targets that are built in.
+    pub fn presets() -> Vec<Self> {
+        PRESETS.into_iter().map(Self::preset).collect()
+    }
+
+    fn preset((name, source): (&str, &str)) -> Self {
+        Self::parse(source, name, None).expect("the presets are valid")
+    }
+
+    /// The preset of this name, or else the file at this path.
+    pub fn load(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = name_or_path.as_ref();
+        if let Some(preset) = PRESETS.into_iter().find(|(name, _)| path.as_os_str() == *name) {
+            return Ok(Self::preset(preset));
+        }
+        if path.extension().is_none() && !path.exists() {
+            let presets = PRESETS.map(|(name, _)| name.to_owned()).into();
+            return Err(Error::Unknown { name: path.display().to_string(), presets });
+        }
+        let load = || {
+            let whole = std::path::absolute(path).map_err(|error| error.to_string())?;
+            Self::parse(
+                &read(path)?,
+                &path.file_stem().unwrap_or_default().to_string_lossy(),
+                Some(whole),
+            )
+        };
+        load().map_err(|problem| Error::File { path: path.into(), problem })
+    }
+
+    fn parse(source: &str, stem: &str, path: Option<PathBuf>) -> Result<Self, String> {
+        let describe = |error: toml::de::Error| error.to_string().trim_end().to_owned();
+        // The version goes first, since a later one may have keys that this one refuses.
+        match toml::from_str::<toml::Table>(source).map_err(describe)?.get("version") {
+            Some(toml::Value::Integer(VERSION)) => {}
+            Some(other) => {
+                return Err(format!("this shadersmith reads `version = {VERSION}`, not {other}"));
+            }
+            None => return Err(format!("a target file starts with `version = {VERSION}`")),
+        }
+        let file: File = toml::from_str(source).map_err(describe)?;
+        let ignore = file.ignore.iter().map(|pattern| Regex::new(pattern));
+        let target = Self {
+            name: file.name.unwrap_or(stem.into()),
+            description: file.description,
+            language: file.language,
+            profile: file.profile.within(file.language)?,
+            source: source.into(),
+            runner_host: std::env::current_exe().unwrap_or("shadersmith".into()),
+            runner: file.runner,
+            bindings: file.bindings,
+            steps: file.steps,
+            passes: file.passes,
+            ignore: ignore
+                .collect::<Result<_, _>>()
+                .map_err(|error| format!("`ignore`: {error}"))?,
+            conditions: Conditions {
+                dir: path.as_deref().and_then(Path::parent).unwrap_or(Path::new(".")).into(),
+                env: file.env,
+                timeout: file.timeout.as_deref().map_or(Ok(DEFAULT_TIMEOUT), timeout)?,
+                memory: file.memory_mib.map(|mib| u64::from(mib.get()) << 20),
+            },
+            path,
+        };
+        target.validate()?;
+        Ok(target)
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        for (step, number) in self.steps.iter().zip(1..) {
+            step.validate().map_err(|problem| format!("step {number}: {problem}"))?;
+        }
+        let last = self.steps.iter().rev().find_map(Step::writes);
+        let last = last.unwrap_or(self.language.extension());
+        if let Some(api) = self.runner
+            && let wanted = Language::of(api).extension()
+            && last != wanted
+        {
+            return Err(format!("the {api} runner takes .{wanted}, but would be given .{last}"));
+        }
+        let problem = match self.steps.iter().any(|step| step.uses("passes")) {
+            _ if self.name.is_empty() || self.name.contains(char::is_control) => {
+                "`name` must be one line of text".into()
+            }
+            _ if self.steps.is_empty() && self.runner.is_none() => {
+                "a target needs `[[steps]]`, a `runner`, or both".into()
+            }
+            _ if self.passes.most() > Passes::LIMIT => {
+                format!("`passes.most` may be at most {}", Passes::LIMIT)
+            }
+            true if self.passes.is_empty() => {
+                "a step has `{passes}`, but `[passes]` lists none".into()
+            }
+            false if !self.passes.is_empty() => {
+                "there are `[passes]`, but no step has `{passes}`".into()
+            }
+            _ => return Ok(()),
+        };
+        Err(problem)
+    }
+
+    /// What it needs that this machine lacks, and how to get each. This starts its runner.
+    pub fn missing(&self) -> Vec<String> {
+        let driver = self.runner.and_then(|api| self.start_runner(api, None).err());
+        self.missing_tools().into_iter().chain(driver).collect()
+    }
+
+    pub(super) fn missing_tools(&self) -> Vec<String> {
+        let mut missing: Vec<_> =
+            self.steps.iter().filter_map(|step| step.missing(&self.conditions)).collect();
+        missing.dedup();
+        missing
+    }
+
+    /// The error says what is needed.
+    pub(super) fn start_runner(&self, api: Api, device: Option<&str>) -> Result<Runner, String> {
+        let launch = Launch {
+            executable: self.runner_host.clone(),
+            api,
+            device: device.map(Into::into),
+            env: self.conditions.env.clone(),
+            timeout: self.conditions.timeout,
+        };
+        Runner::start(launch).map_err(|error| match (api, device) {
+            (_, Some(_)) => format!("another device: {error}"),
+            (Api::Vulkan, _) => format!("lavapipe (Debian: mesa-vulkan-drivers): {error}"),
+            (Api::Opengl, _) => format!("llvmpipe (Debian: libegl1, libgl1-mesa-dri): {error}"),
+        })
+    }
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
+    file.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err("a target file may hold at most 1 MiB".into());
+    }
+    String::from_utf8(bytes).map_err(|_| "a target file must be saved as UTF-8".into())
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => Err("`timeout` must be more than zero".into()),
+        parsed => parsed.map_err(|error| format!("`timeout`: {error}")),
+    }
+}

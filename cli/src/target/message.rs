@@ -1,0 +1,129 @@
+//! Boiling down what a compiler printed to the symptom of a signature.
+//!
+//! A symptom must stay the same while a case shrinks, and differ from one bug to the next.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustix::process::Signal;
+
+const LONGEST_SYMPTOM: usize = 160;
+const LONGEST_LINE: usize = 400;
+/// How many lines of a long message a report keeps from its start, and again from its end.
+const EXCERPT_LINES: usize = 20;
+
+/// Where a compiler stopped itself. `site` and `more` are text from its own source, and so are kept
+/// as they are; `what` may quote the program.
+static CRASHES: LazyLock<[Regex; 7]> = LazyLock::new(|| {
+    [
+        r"(?s)(?<site>NIR validation failed[^\n]*?)(?: in \S+)?\n.*?error: (?<more>[^\n]*?) \([^\n(]*:\d+\)",
+        r"[^\s:]+:\d+: (?:[^\n(]*?(?<site>[\w~]+)(?:\([^\n]*)?): (?<more>Assertion [^\n]*)",
+        r"(?<site>Assertion failed: \([^\n]*\), function \w+)",
+        r"panicked at (?:[^\n]*/src/)?(?<site>[^\n:]+):\d+:\d+:\n(?<what>[^\n]*)",
+        r"SUMMARY: (?<site>\w+Sanitizer: [\w-]+)(?:[^\n]* in (?<more>[\w:]+))?",
+        r"terminate called after throwing an instance of '(?<site>[^\n]*)'(?:\s*what\(\):(?<what>[^\n]*))?",
+        r"(?<site>LLVM ERROR): (?<what>[^\n]*)",
+    ]
+    .map(pattern)
+});
+
+/// The line that says why a program was refused, by the most telling form that is present.
+static REFUSALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    [
+        r"SPIR-V parsing FAILED:\s+In file [^\n]*\s+([^\n]*)",
+        // naga ends a chain of causes with the deepest.
+        r"(?s)\A.*\n *= ([^\n]*)",
+        r"(?s)\A.*Caused by:.*\n\s+(?:\d+: )?(\S[^\n]*)",
+        r"(?m)^[^\n]*?\b(?i:error|E\d{4})\b[^\n:]*:+([^\n]*\w[^\n]*)",
+        r"(?m)^([^\n]*(?i:error|fail|exception)[^\n]*)",
+        r"(\S[^\n]*)",
+    ]
+    .map(pattern)
+});
+
+/// What varies with the program, and what stands for it.
+static VARYING: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
+    [
+        (r"\x1b\[[\d;]*m", ""),
+        (r"^[\s\d:()]*(?:line \d+:)?", ""),
+        (r"\S*/\S+/\S+|\binput\.\w+", "_"),
+        (r#"\B'[^']*'\B|"[^"]*"|`[^`']*[`']"#, "_"),
+        (r"%[\w.]+|-?\b[\w.]*\d[\w.]*", "_"),
+        (r"\b(?:(?:const|temp|global|highp|uniform) +)*(?:u?int|float|double|half|bool)\b", "_"),
+        (r"[\[(<][\s_,:]*[\])>]", ""),
+        (r"_(?:[\s,:]*_)+", "_"),
+        (r"\s+", " "),
+    ]
+    .map(|(text, replacement)| (pattern(text), replacement))
+});
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+fn normalise(line: &str) -> String {
+    let replace = |line: String, (from, to): &(Regex, &str)| from.replace_all(&line, *to).into();
+    VARYING.iter().fold(line.to_owned(), replace).trim().into()
+}
+
+fn clip(text: &str, most: usize) -> String {
+    text.chars().filter(|c| *c == '\t' || !c.is_control()).take(most).collect()
+}
+
+/// The symptom of a crash, if this is how a crash ends rather than a refusal.
+pub fn crash(status: ExitStatus, printed: &str) -> Option<String> {
+    let site = CRASHES.iter().find_map(|pattern| pattern.captures(printed)).map(|found| {
+        let part = |name| found.name(name).map(|part| part.as_str().to_owned());
+        let parts = [part("site"), part("more"), part("what").as_deref().map(normalise)];
+        clip(&parts.into_iter().flatten().collect::<Vec<_>>().join(": "), LONGEST_SYMPTOM)
+    });
+    // A shell that wraps a compiler reports its signal as a status.
+    let through_shell =
+        status.code().map(|code| code - 128).filter(|signal| (1..32).contains(signal));
+    site.or_else(|| status.signal().or(through_shell).map(signal_name))
+}
+
+fn signal_name(number: i32) -> String {
+    let name = match Signal::from_named_raw(number) {
+        Some(Signal::SEGV) => "SIGSEGV",
+        Some(Signal::ABORT) => "SIGABRT",
+        Some(Signal::BUS) => "SIGBUS",
+        Some(Signal::FPE) => "SIGFPE",
+        Some(Signal::ILL) => "SIGILL",
+        Some(Signal::TRAP) => "SIGTRAP",
+        Some(Signal::KILL) => "SIGKILL",
+        Some(Signal::XFSZ) => "endless output",
+        _ => return format!("signal {number}"),
+    };
+    name.into()
+}
+
+/// The symptom of a refusal.
+pub fn refusal(printed: &str) -> String {
+    let line = REFUSALS.iter().find_map(|pattern| pattern.captures(printed));
+    line.map_or("no message".into(), |line| symptom(&line[1]))
+}
+
+/// One line as a symptom.
+pub fn symptom(line: &str) -> String {
+    clip(&normalise(line), LONGEST_SYMPTOM)
+}
+
+/// As much of a message as a report can show: its ends, and the errors between them.
+pub fn excerpt(printed: &str) -> String {
+    let lines: Vec<_> = printed.trim_end().lines().collect();
+    let (mut kept, mut errors) = (Vec::new(), 0);
+    for (index, line) in lines.iter().enumerate() {
+        let at_an_end = index < EXCERPT_LINES || lines.len() - index <= EXCERPT_LINES;
+        let error = line.contains("error") && errors < EXCERPT_LINES;
+        errors += usize::from(error);
+        if at_an_end || error {
+            kept.push(clip(line, LONGEST_LINE));
+        } else if kept.last().is_some_and(|last| last != "...") {
+            kept.push("...".into());
+        }
+    }
+    kept.join("\n")
+}

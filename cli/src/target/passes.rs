@@ -1,0 +1,64 @@
+//! The passes that a target's compiler can be asked to run.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+use rand::rngs::ChaCha8Rng;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::{RngExt, SeedableRng};
+use serde::Deserialize;
+
+/// The `[passes]` table. A pass is one argument of the compiler's.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Passes {
+    /// What random lists are made of.
+    choices: Vec<String>,
+    /// The length of the longest random list.
+    most: NonZeroUsize,
+    /// Arguments such as `-O`, and the passes that each stands for.
+    groups: BTreeMap<String, Vec<String>>,
+}
+
+impl Default for Passes {
+    fn default() -> Self {
+        let most = NonZeroUsize::new(12).expect("not zero");
+        Self { choices: Vec::new(), most, groups: BTreeMap::new() }
+    }
+}
+
+impl Passes {
+    /// No list is longer, so that a command line can hold it.
+    pub const LIMIT: usize = 1000;
+
+    pub fn is_empty(&self) -> bool {
+        self.choices.is_empty() && self.groups.is_empty()
+    }
+
+    pub fn most(&self) -> usize {
+        self.most.get()
+    }
+
+    pub fn contains(&self, pass: &str) -> bool {
+        let grouped = self.groups.iter().flat_map(|(name, passes)| passes.iter().chain([name]));
+        self.choices.iter().chain(grouped).any(|known| known == pass)
+    }
+
+    /// One group, or a random list.
+    pub fn draw(&self, seed: u64) -> Vec<String> {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        // The groups are what users run, so their bugs matter most; lists reach more states.
+        let grouped = self.choices.is_empty() || !self.groups.is_empty() && rng.random_ratio(1, 3);
+        if grouped {
+            return self.groups.keys().choose(&mut rng).into_iter().cloned().collect();
+        }
+        let length = rng.random_range(1..=self.most.get());
+        (0..length).filter_map(|_| self.choices.choose(&mut rng)).cloned().collect()
+    }
+
+    /// The same list with each group spelled out.
+    pub fn expand(&self, passes: &[String]) -> Vec<String> {
+        let single = |pass| self.groups.get(pass).map_or(std::slice::from_ref(pass), Vec::as_slice);
+        passes.iter().flat_map(single).cloned().collect()
+    }
+}

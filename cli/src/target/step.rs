@@ -1,0 +1,179 @@
+//! One command of a target.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::{Captures, Regex};
+use rustix::process::Resource;
+use serde::Deserialize;
+use shadersmith::ir::Stage;
+
+use super::process::{self, Group, Log};
+
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(\$?)\{([a-z_]+)\}").expect("a valid pattern"));
+
+const PLACEHOLDERS: [&str; 6] = ["input", "output", "passes", "stage", "hlsl_stage", "dir"];
+
+/// A `[[steps]]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    name: Option<String>,
+    command: Vec<String>,
+    /// The extension of `{output}`.
+    output: Option<String>,
+    /// A command that prints the tool's version.
+    #[serde(default)]
+    pub version: Vec<String>,
+    /// How to get the tool.
+    install: Option<String>,
+}
+
+/// What a step's placeholders stand for.
+pub struct Values<'a> {
+    pub input: &'a str,
+    pub output: &'a str,
+    pub passes: &'a [String],
+    pub stage: Stage,
+}
+
+/// What all of a target's commands run under.
+#[derive(Clone, Debug)]
+pub struct Conditions {
+    /// The folder of the target's file.
+    pub dir: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub timeout: Duration,
+    /// The most memory that a command may take, in bytes.
+    pub memory: Option<u64>,
+}
+
+impl Step {
+    /// The judge of whether SPIR-V is valid.
+    pub fn spirv_val() -> Self {
+        let command = ["spirv-val", "--target-env", "vulkan1.3", "{input}"].map(Into::into).into();
+        Self { name: None, command, output: None, version: Vec::new(), install: None }
+    }
+
+    /// What findings call it: by default, its program's file name.
+    pub fn name(&self) -> &str {
+        let program = &self.command[0];
+        self.name.as_deref().unwrap_or(program.rsplit('/').next().unwrap_or(program))
+    }
+
+    pub fn uses(&self, placeholder: &str) -> bool {
+        self.command.iter().any(|argument| placeholders(argument).any(|name| name == placeholder))
+    }
+
+    /// The extension of the file that it writes. A step that writes none only checks its input.
+    pub fn writes(&self) -> Option<&str> {
+        self.uses("output").then(|| self.output.as_deref().unwrap_or("spv"))
+    }
+
+    /// Says what is wrong with it.
+    pub fn validate(&self) -> Result<(), String> {
+        if self.command.first().is_none_or(String::is_empty) {
+            return Err("`command` needs a program".into());
+        }
+        for argument in &self.command {
+            if let Some(name) = placeholders(argument).find(|name| !PLACEHOLDERS.contains(name)) {
+                let known = PLACEHOLDERS.map(|name| format!("{{{name}}}")).join(", ");
+                return Err(format!("`{{{name}}}` is not one of {known}"));
+            }
+            if argument.contains("{passes}") && argument != "{passes}" {
+                return Err("`{passes}` must be a whole argument".into());
+            }
+        }
+        match &self.output {
+            _ if !self.uses("input") => Err("`command` has no `{input}`".into()),
+            Some(_) if !self.uses("output") => Err("`command` has no `{output}`".into()),
+            Some(text) if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric()) => {
+                Err("`output` must be a file extension, such as `spv`".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Names its program and says how to get it, unless it is installed.
+    pub fn missing(&self, conditions: &Conditions) -> Option<String> {
+        let program = &self.command[0];
+        conditions.find(program).is_none().then(|| {
+            let place = if program.contains('/') { "as an executable file" } else { "on PATH" };
+            let how = self.install.as_ref().map_or(String::new(), |how| format!(" ({how})"));
+            format!("`{}` {place}{how}", conditions.program(program))
+        })
+    }
+
+    /// Its command line.
+    pub fn arguments(&self, conditions: &Conditions, values: &Values) -> Vec<String> {
+        let (stage, hlsl_stage) = match values.stage {
+            Stage::Compute { .. } => ("comp", "cs"),
+            Stage::Vertex => ("vert", "vs"),
+            Stage::Fragment => ("frag", "ps"),
+        };
+        let value = |found: &Captures| match &found[2] {
+            _ if !found[1].is_empty() => found[0].to_owned(),
+            "input" => values.input.into(),
+            "output" => values.output.into(),
+            "stage" => stage.into(),
+            "hlsl_stage" => hlsl_stage.into(),
+            _ => conditions.dir.display().to_string(),
+        };
+        let mut arguments = vec![conditions.program(&self.command[0])];
+        for argument in &self.command[1..] {
+            match argument.as_str() {
+                "{passes}" => arguments.extend_from_slice(values.passes),
+                _ => arguments.push(PLACEHOLDER.replace_all(argument, value).into_owned()),
+            }
+        }
+        arguments
+    }
+}
+
+/// The names in braces, apart from a shell's `${name}`.
+fn placeholders(argument: &str) -> impl Iterator<Item = &str> {
+    let found = PLACEHOLDER.captures_iter(argument).map(|found| found.extract().1);
+    found.filter_map(|[dollar, name]| dollar.is_empty().then_some(name))
+}
+
+impl Conditions {
+    /// A program's name, or its path taken from the target's folder.
+    fn program(&self, program: &str) -> String {
+        let program =
+            program.strip_prefix("{dir}").map_or(program.into(), |rest| format!(".{rest}"));
+        match program.contains('/') {
+            true => self.dir.join(program).components().collect::<PathBuf>().display().to_string(),
+            false => program,
+        }
+    }
+
+    /// Where a program is, as a whole path, since commands run in a folder of their own.
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        let found = which::which_in(self.program(program), path, &self.dir).ok()?;
+        std::path::absolute(found).ok()
+    }
+
+    /// Runs a command in `folder`. Gives its status, unless time ran out, and what it printed.
+    pub fn run(
+        &self,
+        arguments: &[String],
+        folder: &Path,
+    ) -> io::Result<(Option<ExitStatus>, String)> {
+        let mut command = Command::new(self.find(&arguments[0]).unwrap_or((&arguments[0]).into()));
+        command.args(&arguments[1..]).current_dir(folder).stdin(Stdio::null());
+        command.env("TMPDIR", folder).env("NO_COLOR", "1").envs(&self.env);
+        process::tie_to_thread(&mut command);
+        if let Some(bytes) = self.memory {
+            process::limit(&mut command, Resource::Data, bytes);
+        }
+        let log = Log::new()?;
+        let status = Group::spawn(command, &log)?.wait(self.timeout)?;
+        Ok((status, log.text()?.replace(&format!("{}/", folder.display()), "")))
+    }
+}

@@ -1,0 +1,110 @@
+//! Target files, stand-in compilers with known faults, and the real compilers.
+
+mod files;
+mod real;
+mod stand_ins;
+mod symptoms;
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use shadersmith::check::Failure;
+use shadersmith::interpret::{self, Run};
+use shadersmith::ir::{Case, Semantics};
+use shadersmith::{text, validate};
+use shadersmith_cli::target::{Session, Target, Verdict};
+use tempfile::TempDir;
+
+const SHADERSMITH: &str = env!("CARGO_BIN_EXE_shadersmith");
+const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/targets");
+
+/// One of the files in `cases/`, and its right results.
+fn case(name: &str) -> (Case, Run) {
+    let case =
+        text::parse(&fs::read_to_string(format!("{HERE}/cases/{name}.shir")).unwrap()).unwrap();
+    validate::case(&case).unwrap();
+    let expected = interpret::run(&case, Semantics::Portable).unwrap();
+    (case, expected)
+}
+
+fn load(name_or_path: impl AsRef<Path>) -> Target {
+    let mut target = Target::load(name_or_path).unwrap();
+    target.runner_host = SHADERSMITH.into();
+    target
+}
+
+fn check_sum(session: &mut Session) -> Verdict {
+    let (case, expected) = case("sum");
+    session.check(&case, &expected).unwrap()
+}
+
+fn failure(verdict: Verdict) -> Failure {
+    match verdict {
+        Verdict::Fail(failure) => failure,
+        other => panic!("expected a failure, not {other:?}"),
+    }
+}
+
+/// A target whose steps are `stand-in.sh`, each named for its fault.
+struct StandIn {
+    notes: TempDir,
+}
+
+impl StandIn {
+    /// `keys` go at the top level of the target's file, and `env` in that table.
+    fn new(faults: &[&str], keys: &str, env: &str) -> Self {
+        let notes = TempDir::new().unwrap();
+        let mut file = format!(
+            "version = 1\nlanguage = 'spirv'\n{keys}\n\
+             [env]\nNOTES = '{}'\nSHADERSMITH = '{SHADERSMITH}'\n{env}\n",
+            notes.path().display()
+        );
+        for fault in faults {
+            let passes = if *fault == "passes" { ", '{passes}'" } else { "" };
+            file += &format!(
+                "[[steps]]\nname = '{fault}'\n\
+                 command = ['{HERE}/stand-in.sh', '{fault}', '{{input}}', '{{output}}'{passes}]\n"
+            );
+        }
+        fs::write(notes.path().join("mine.toml"), file).unwrap();
+        Self { notes }
+    }
+
+    /// Sets what the faults `refuse` and `abort` print.
+    fn saying(self, message: &str) -> Self {
+        fs::write(self.notes.path().join("message"), message).unwrap();
+        self
+    }
+
+    fn target(&self) -> Target {
+        let mut target = load(self.notes.path().join("mine.toml"));
+        target.runner_host = format!("{HERE}/stand-in.sh").into();
+        target
+    }
+
+    fn start(&self) -> Session {
+        Session::start(self.target(), None).unwrap()
+    }
+
+    fn noted(&self, list: &str) -> Vec<String> {
+        let text = fs::read_to_string(self.notes.path().join(list)).unwrap_or_default();
+        text.lines().map(Into::into).collect()
+    }
+
+    fn assert_nothing_is_left(&self) {
+        for folder in self.noted("folders") {
+            assert!(!Path::new(&folder).exists(), "{folder} is left");
+        }
+        let processes = self.noted("processes");
+        assert!(!processes.is_empty());
+        for process in processes {
+            // A signal takes a moment to land, and a process that is not yet reaped has no command.
+            let is_gone = |_| {
+                std::thread::sleep(Duration::from_millis(5));
+                fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default().is_empty()
+            };
+            assert!((0..2000).any(is_gone), "process {process} is left");
+        }
+    }
+}

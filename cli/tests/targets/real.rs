@@ -1,0 +1,58 @@
+//! The presets, on the real compilers.
+
+use shadersmith::generate::{self, Config};
+use shadersmith::interpret;
+use shadersmith::ir::Semantics;
+use shadersmith_cli::target::{Session, Verdict};
+
+use crate::{case, load};
+
+const SEEDS: u64 = 30;
+
+/// Runs a case for each thing that a runner sets up, and then generated ones.
+fn agrees_with_the_interpreter(preset: &str, unsupported: &[&str]) {
+    let mut session = Session::start(load(preset), None).unwrap();
+    assert_eq!(session.why_not_compared(), None);
+    for name in ["sum", "vertex", "fragment", "textures", "samples", "image"] {
+        let (case, expected) = case(name);
+        match session.check(&case, &expected).unwrap() {
+            Verdict::Skipped(_) if unsupported.contains(&name) => {}
+            verdict => assert_eq!(verdict, Verdict::Pass, "{name}"),
+        }
+    }
+
+    let config = Config { profile: session.profile(), size: 60, passes: Vec::new() };
+    let mut others = Vec::new();
+    for seed in 0..SEEDS {
+        let mut case = generate::from_seed(seed, &config);
+        case.passes = session.draw_passes(seed);
+        let expected = interpret::run(&case, Semantics::Portable).unwrap();
+        match session.check(&case, &expected).unwrap() {
+            Verdict::Pass => {}
+            verdict => others.push((seed, verdict)),
+        }
+    }
+    // These compilers have bugs, which are for a campaign to find. A broken preset fails far more.
+    assert!(others.len() as u64 <= SEEDS / 3, "{others:#?}");
+}
+
+macro_rules! presets {
+    ($($test:ident: $preset:literal, $needs:literal, $unsupported:expr;)*) => {$(
+        #[test]
+        #[ignore = $needs]
+        fn $test() {
+            agrees_with_the_interpreter($preset, &$unsupported);
+        }
+    )*};
+}
+
+presets! {
+    vulkan: "vulkan", "needs lavapipe", [];
+    opengl: "opengl", "needs llvmpipe", [];
+    spirv_opt: "spirv-opt", "needs lavapipe and SPIRV-Tools", [];
+    vkd3d: "vkd3d", "needs lavapipe, SPIRV-Tools and vkd3d-compiler", [];
+    naga: "naga", "needs lavapipe, SPIRV-Tools and naga", [];
+    naga_spirv: "naga-spirv", "needs lavapipe, SPIRV-Tools and naga", ["textures", "samples"];
+    glslang: "glslang", "needs lavapipe, SPIRV-Tools and glslang", [];
+    spirv_cross: "spirv-cross", "needs lavapipe, SPIRV-Tools, SPIRV-Cross and glslang", [];
+}

@@ -1,0 +1,176 @@
+//! Each fault of a compiler gives the right kind of finding, and leaves nothing behind.
+
+use shadersmith::check::Kind;
+use shadersmith::ir::Feature;
+use shadersmith_cli::target::{Error, Repeats, Session, Verdict};
+
+use crate::{StandIn, case, check_sum, failure};
+
+const NO_DRIVER: &str = "VK_DRIVER_FILES = '/dev/null'\nVK_ICD_FILENAMES = '/dev/null'";
+
+fn signature(faults: &[&str], keys: &str) -> String {
+    let stand_in = StandIn::new(faults, keys, "").saying("error: no such thing");
+    let signature = failure(check_sum(&mut stand_in.start())).signature;
+    stand_in.assert_nothing_is_left();
+    signature.to_string()
+}
+
+#[test]
+fn a_sound_compiler_passes() {
+    let stand_in = StandIn::new(&["none", "none"], "", "");
+    assert_eq!(check_sum(&mut stand_in.start()), Verdict::Pass);
+    assert_eq!(stand_in.noted("folders").len(), 2);
+    stand_in.assert_nothing_is_left();
+}
+
+#[test]
+fn a_signal_is_a_crash() {
+    assert_eq!(signature(&["none", "crash"], ""), "crash:mine:crash:SIGSEGV");
+}
+
+#[test]
+fn passing_the_time_limit_is_a_hang() {
+    assert_eq!(signature(&["hang"], "timeout = '1s'"), "hang:mine:hang:time limit");
+}
+
+#[test]
+fn endless_output_is_cut_off() {
+    let stand_in = StandIn::new(&["babble"], "timeout = '10min'", "");
+    let failure = failure(check_sum(&mut stand_in.start()));
+    assert_eq!(failure.signature.to_string(), "crash:mine:babble:endless output");
+    assert!(failure.detail.len() < 1000);
+    stand_in.assert_nothing_is_left();
+}
+
+#[test]
+fn garbage_is_invalid() {
+    assert_eq!(signature(&["garbage"], ""), "invalid:mine:garbage:output that is not SPIR-V");
+    assert_eq!(signature(&["truncate"], ""), "invalid:mine:truncate:output that is not SPIR-V");
+    assert_eq!(signature(&["none", "silent"], ""), "invalid:mine:silent:no output");
+}
+
+#[test]
+fn a_refusal_accuses_whoever_wrote_the_input() {
+    assert_eq!(signature(&["refuse"], ""), "rejected:mine:refuse:no such thing");
+    assert_eq!(signature(&["none", "refuse"], ""), "invalid:mine:none:no such thing");
+}
+
+#[test]
+fn an_ignored_message_is_a_skip() {
+    let stand_in = StandIn::new(&["refuse"], "ignore = ['not supported']", "");
+    let stand_in = stand_in.saying("note: hello\nOpFoo %12 is not supported");
+    let skip = Verdict::Skipped("ignored: OpFoo _ is not supported".into());
+    assert_eq!(check_sum(&mut stand_in.start()), skip);
+    let stand_in = stand_in.saying("error: something else");
+    assert_eq!(failure(check_sum(&mut stand_in.start())).signature.kind, Kind::Rejected);
+}
+
+#[test]
+fn a_case_beyond_the_profile_never_reaches_the_compiler() {
+    let stand_in = StandIn::new(&["crash"], "profile.without_ops = ['isub']", "");
+    for (name, what) in [("sum", "isub"), ("vertex", "vertex"), ("image", "images")] {
+        let (case, expected) = case(name);
+        let skip = Verdict::Skipped(format!("the target lacks {what}"));
+        assert_eq!(stand_in.start().check(&case, &expected).unwrap(), skip);
+    }
+}
+
+#[test]
+fn failing_one_time_in_three_is_flaky() {
+    let (case, expected) = case("sum");
+    for (fault, repeats) in [("flaky", Repeats::Sometimes), ("crash", Repeats::Always)] {
+        let stand_in = StandIn::new(&[fault], "", "");
+        let mut session = stand_in.start();
+        let mut signature = failure(check_sum(&mut session)).signature;
+        assert_eq!(session.repeats(&case, &expected, &signature), repeats);
+        signature.symptom = "SIGBUS".into();
+        assert_eq!(session.repeats(&case, &expected, &signature), Repeats::Never);
+        stand_in.assert_nothing_is_left();
+    }
+}
+
+#[test]
+fn only_listed_passes_reach_the_compiler() {
+    let keys = "[passes]\nmost = 3\nchoices = ['a', 'b']\ngroups = { all = ['b', 'c'] }";
+    let stand_in = StandIn::new(&["passes"], keys, "");
+    let mut session = stand_in.start();
+    let drawn: Vec<_> = (0..100).map(|seed| session.draw_passes(seed)).collect();
+    assert!(drawn.iter().all(|passes| (1..=3).contains(&passes.len())));
+    assert!(drawn.iter().any(|passes| passes == &["all"]));
+    assert!(drawn.iter().any(|passes| passes == &["b", "a"]));
+    assert_eq!(drawn[7], session.draw_passes(7));
+
+    let (mut case, expected) = case("sum");
+    case.passes = session.expand_passes(&["a".into(), "all".into()]);
+    assert_eq!(failure(session.check(&case, &expected).unwrap()).signature.symptom, "a b c");
+    case.passes = vec!["--output=elsewhere".into()];
+    assert!(matches!(session.check(&case, &expected), Err(Error::UnknownPass { .. })));
+}
+
+#[test]
+fn without_a_driver_compilers_are_still_checked() {
+    let stand_in = StandIn::new(&["crash"], "runner = 'vulkan'", NO_DRIVER);
+    let mut session = stand_in.start();
+    assert!(!session.compares_results());
+    assert!(session.why_not_compared().unwrap().contains("lavapipe"));
+    assert_eq!(failure(check_sum(&mut session)).signature.kind, Kind::Crash);
+    assert_eq!(stand_in.target().missing().len(), 1);
+    assert!(Session::start(stand_in.target(), Some("my GPU")).is_err());
+    stand_in.assert_nothing_is_left();
+
+    let driver_only = StandIn::new(&[], "runner = 'vulkan'", NO_DRIVER);
+    assert!(matches!(Session::start(driver_only.target(), None), Err(Error::Missing { .. })));
+}
+
+#[test]
+#[ignore = "needs lavapipe and SPIRV-Tools"]
+fn a_changed_opcode_is_the_tools_miscompile() {
+    assert_eq!(signature(&["opcode"], "runner = 'vulkan'"), "miscompile:mine:opcode:wrong result");
+}
+
+#[test]
+#[ignore = "needs lavapipe and SPIRV-Tools"]
+fn invalid_output_is_never_blamed_on_the_driver() {
+    let signature = signature(&["mistype"], "runner = 'vulkan'");
+    assert!(signature.starts_with("invalid:mine:mistype:Expected floating"), "{signature}");
+}
+
+#[test]
+#[ignore = "needs lavapipe and SPIRV-Tools"]
+fn a_failure_of_the_untouched_program_is_the_drivers() {
+    // To expect another case's results is to meet a driver that is always wrong.
+    let (mut case, expected) = case("sum");
+    case.data.clear();
+    let stand_in = StandIn::new(&["none"], "runner = 'vulkan'", "");
+    let failure = failure(stand_in.start().check(&case, &expected).unwrap());
+    assert_eq!(failure.signature.to_string(), "miscompile:vulkan:-:wrong result");
+}
+
+#[test]
+#[ignore = "needs lavapipe"]
+fn a_lost_driver_costs_one_case() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let stand_in = StandIn::new(&[], "runner = 'vulkan'\ntimeout = '3s'", "");
+    let mut session = stand_in.start();
+    for (signal, signature) in
+        [(Signal::ABORT, "crash:mine:-:SIGABRT"), (Signal::STOP, "hang:mine:-:time limit")]
+    {
+        let runner = stand_in.noted("processes").pop().unwrap().parse().unwrap();
+        kill_process(Pid::from_raw(runner).unwrap(), signal).unwrap();
+        assert_eq!(failure(check_sum(&mut session)).signature.to_string(), signature);
+        assert_eq!(check_sum(&mut session), Verdict::Pass);
+    }
+    drop(session);
+    stand_in.assert_nothing_is_left();
+}
+
+#[test]
+#[ignore = "needs lavapipe"]
+fn a_device_is_chosen_by_name() {
+    let stand_in = StandIn::new(&[], "runner = 'vulkan'\nprofile.with = ['int64']", "");
+    let session = Session::start(stand_in.target(), Some("LLVMpipe")).unwrap();
+    assert!(session.profile().has(Feature::Int64) && !session.profile().has(Feature::Int8));
+    assert!(session.versions()[0].contains("Mesa"));
+    let error = Session::start(stand_in.target(), Some("abacus")).err().unwrap().to_string();
+    assert!(error.contains("`abacus`") && error.contains("llvmpipe"), "{error}");
+}
