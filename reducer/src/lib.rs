@@ -1,1 +1,5 @@
-//! Shrinks failing cases and SPIR-V modules.
+//! Shrinks failing cases and SPIR-V modules to minimal reproducers.
+
+pub mod engine;
+
+pub use engine::Limits;
