@@ -93,14 +93,24 @@ impl Frame {
         self.function
     }
 
+    pub fn next_value(&self) -> ValueId {
+        ValueId::from_u32(self.function.value_count)
+    }
+
     pub fn open_scope(&mut self) {
+        self.reopen_scope(self.next_value(), &[]);
+    }
+
+    /// Opens a scope that takes over `values` from a closed one, which began at `first_value`.
+    pub fn reopen_scope(&mut self, first_value: ValueId, values: &[Value]) {
         self.scopes.push(Scope {
-            first_value: ValueId::from_u32(self.function.value_count),
+            first_value,
             values: self.values.len(),
             locals: self.locals.len(),
             registers: self.registers.len(),
             refinements: self.refinements.len(),
         });
+        self.values.extend(values);
     }
 
     pub fn scope(&self) -> Scope {

@@ -7,7 +7,7 @@ use super::range::Range;
 use super::swarm::Topic;
 use super::{Context, Generator};
 use crate::ir::{
-    BlockId, ConstructKind, InstKind, Op, PhiSource, Region, Scalar, Shape, Src, Value,
+    BlockId, ConstructKind, InstKind, Op, PhiSource, Region, Scalar, Shape, Src, Value, ValueId,
 };
 
 /// The values that a loop's counter takes.
@@ -69,6 +69,7 @@ struct Body {
     /// The values at its top level, and how many of them the header starts with.
     values: Vec<Value>,
     header_values: usize,
+    first_value: ValueId,
 }
 
 impl Generator<'_> {
@@ -193,7 +194,7 @@ impl Generator<'_> {
         exit: usize,
     ) -> Body {
         let next = self.open_join(slots.clone());
-        let mut built = None;
+        let (mut built, first_value) = (None, self.frame.next_value());
         let region = self.region(|this| {
             this.frame.open_scope();
             let (counter, phis) = this.loop_header(plan, slots, entering);
@@ -226,7 +227,7 @@ impl Generator<'_> {
             built = Some((counter, phis, this.frame.close_scope(), header_values));
         });
         let (counter, phis, values, header_values) = built.expect("the region was built");
-        Body { region, counter, phis, values, header_values }
+        Body { region, counter, phis, values, header_values, first_value }
     }
 
     /// Appends the header's phis, so far with one source each, and gives the counter's value.
@@ -302,7 +303,7 @@ impl Generator<'_> {
         body: Body,
         exit: usize,
     ) -> (ConstructKind, Vec<Value>, Sources) {
-        let Body { region, counter, phis, mut values, header_values } = body;
+        let Body { region, counter, phis, mut values, header_values, first_value } = body;
         let (next, outside) = (self.close_join(), self.frame.values.len());
         let before = |join: &Join| join.common_values.map(|count| count - outside);
         let mut visible = before(&self.frame.joins[exit]).unwrap_or(values.len());
@@ -310,8 +311,7 @@ impl Generator<'_> {
         let mut break_if = None;
         let context = Context { may_jump: false, may_discard: false, ..self.context };
         let continuing = self.region(|this| {
-            this.frame.open_scope();
-            this.frame.values.extend(&values[..shared]);
+            this.frame.reopen_scope(first_value, &values[..shared]);
             let mut sources = match next.edges.as_slice() {
                 [] => next.carried.clone(),
                 [(_, only)] => only.clone(),
