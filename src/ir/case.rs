@@ -39,6 +39,13 @@ pub struct Origin {
     pub seed: Option<u64>,
 }
 
+impl Origin {
+    /// That of a case which this version generated from `seed`.
+    pub fn of_seed(seed: u64) -> Self {
+        Self { tool: Some(env!("CARGO_PKG_VERSION").into()), seed: Some(seed) }
+    }
+}
+
 /// A record that one version of a compiler fails on a case.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KnownFailure {

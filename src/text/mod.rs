@@ -15,7 +15,7 @@ mod sniff;
 pub use error::{ParseError, Problem, render_at};
 pub use lines::Lines;
 pub use literal::lane;
-pub use print::{print, print_annotated};
+pub use print::{print, print_annotated, variable_names};
 
 use std::borrow::Cow;
 

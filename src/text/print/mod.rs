@@ -11,8 +11,8 @@ use strum::VariantArray;
 use super::names::{Speller, quote, word_or_quoted};
 use super::{VERSION, implied, lane};
 use crate::ir::{
-    Case, Deref, Function, FunctionId, Input, InstKind, List, Location, Scalar, Stage, Texture,
-    VarId,
+    Case, Deref, Function, FunctionId, Input, InstKind, List, Location, Module, Scalar, Stage,
+    Texture, VarId,
 };
 
 /// The canonical text of a case.
@@ -38,8 +38,6 @@ struct Printer<'a> {
     notes: FxHashMap<Location, String>,
     variable_names: BTreeMap<VarId, String>,
     function_names: Vec<String>,
-    /// Variables that code uses but no list holds.
-    unlisted: BTreeSet<VarId>,
 }
 
 /// Items with commas between them.
@@ -60,35 +58,46 @@ fn optional<T>(value: Option<T>, text: impl FnOnce(T) -> String) -> String {
     value.map(text).unwrap_or_default()
 }
 
+fn declared(module: &Module) -> impl Iterator<Item = VarId> {
+    module.listed().chain(module.functions.values().flat_map(Function::variables))
+}
+
+/// Variables that code uses but no list holds.
+fn unlisted(module: &Module) -> BTreeSet<VarId> {
+    let mut unlisted = BTreeSet::new();
+    for function in module.functions.values() {
+        function.body.for_each_block(&mut |block| {
+            unlisted.extend(function::insts(function, block).filter_map(
+                |(_, inst)| match inst.kind {
+                    InstKind::Deref(Deref::Var(var)) => Some(var),
+                    _ => None,
+                },
+            ));
+        });
+    }
+    declared(module).for_each(|var| _ = unlisted.remove(&var));
+    unlisted
+}
+
+/// How text spells each variable, such as `@x`.
+pub fn variable_names(module: &Module) -> BTreeMap<VarId, String> {
+    let mut speller = Speller::default();
+    let mut names = BTreeMap::new();
+    for var in declared(module).chain(unlisted(module)) {
+        if let Some(variable) = module.variables.get(var) {
+            names.entry(var).or_insert_with(|| speller.spell(&variable.name));
+        }
+    }
+    names
+}
+
 impl<'a> Printer<'a> {
     fn new(case: &'a Case) -> Self {
-        let module = &case.module;
-        let declared =
-            || module.listed().chain(module.functions.values().flat_map(Function::variables));
-        let mut unlisted = BTreeSet::new();
-        for function in module.functions.values() {
-            function.body.for_each_block(&mut |block| {
-                unlisted.extend(function::insts(function, block).filter_map(|(_, inst)| {
-                    match inst.kind {
-                        InstKind::Deref(Deref::Var(var)) => Some(var),
-                        _ => None,
-                    }
-                }));
-            });
-        }
-        declared().for_each(|var| _ = unlisted.remove(&var));
-
-        let mut speller = Speller::default();
-        let mut variable_names = BTreeMap::new();
-        for var in declared().chain(unlisted.iter().copied()) {
-            if let Some(variable) = module.variables.get(var) {
-                variable_names.entry(var).or_insert_with(|| speller.spell(&variable.name));
-            }
-        }
+        let (module, variable_names) = (&case.module, variable_names(&case.module));
         let mut speller = Speller::default();
         let function_names = module.functions.values().map(|f| speller.spell(&f.name)).collect();
         let (out, notes) = Default::default();
-        Self { case, out, depth: 0, notes, variable_names, function_names, unlisted }
+        Self { case, out, depth: 0, notes, variable_names, function_names }
     }
 
     fn variable_name(&self, var: VarId) -> &str {
@@ -112,7 +121,7 @@ impl<'a> Printer<'a> {
         for &list in List::VARIANTS {
             module.list(list).iter().for_each(|&var| self.global(var, Some(list)));
         }
-        std::mem::take(&mut self.unlisted).into_iter().for_each(|var| self.global(var, None));
+        unlisted(module).into_iter().for_each(|var| self.global(var, None));
         for var in module.listed().collect::<indexmap::IndexSet<_, rustc_hash::FxBuildHasher>>() {
             if let Some(input) = self.case.data.get(&var) {
                 self.input(var, input);
