@@ -1,5 +1,37 @@
-//! The oracles.
+//! The oracles: they join generator, interpreter, passes and validator, and say what went wrong.
+//!
+//! A failure is never a false alarm, because a check first proves its case valid and free of
+//! undefined behaviour. Such a case has one right answer, which the interpreter gives, and neither
+//! the interpreter nor the validator shares code with what they judge.
 
+mod case;
+mod checker;
 mod failure;
+mod optimizer;
+mod panics;
+mod text;
 
+pub use case::{VerifyError, decode, optimizer_case};
+pub use checker::{Checker, Error, Summary, Unusable};
 pub use failure::{BadSignature, Failure, Kind, Signature};
+pub use optimizer::Step;
+pub use panics::catch_panics;
+
+use crate::{Fault, opt, validate};
+
+/// The target name of the built-in optimizer.
+pub const OPTIMIZER: &str = "builtin";
+/// The target name of the validator.
+pub const VALIDATOR: &str = "validator";
+
+/// Every fault that can be planted, with the pass that holds it.
+pub fn faults() -> impl Iterator<Item = (&'static str, Fault)> {
+    let in_passes =
+        opt::passes().flat_map(|pass| pass.faults.iter().map(|&fault| (pass.name, fault)));
+    in_passes.chain(validate::FAULTS.iter().map(|&fault| (VALIDATOR, fault)))
+}
+
+/// The fault with this name.
+pub fn find_fault(name: &str) -> Option<Fault> {
+    faults().map(|(_, fault)| fault).find(|fault| fault.name == name)
+}

@@ -20,3 +20,17 @@ pub fn passes() -> impl Iterator<Item = &'static Builtin> {
 pub fn find(name: &str) -> Option<&'static Builtin> {
     passes().find(|pass| pass.name == name)
 }
+
+/// In a list of passes, this stands for [`round`], repeated until nothing changes.
+pub const OPTIMIZE: &str = "-O";
+
+/// Whether a list of built-in passes may hold this name.
+pub fn is_known(name: &str) -> bool {
+    name == OPTIMIZE || find(name).is_some()
+}
+
+/// The passes of one round of `-O`: all but the lowerings, which the others would undo.
+pub fn round() -> impl Iterator<Item = &'static Builtin> {
+    const LOWERINGS: [&str; 4] = ["out-of-ssa", "sink", "scalarize", "lower-returns"];
+    passes().filter(|pass| !LOWERINGS.contains(&pass.name))
+}

@@ -1,0 +1,75 @@
+//! Cases from bytes, and the short way to test a compiler with one.
+
+use std::sync::LazyLock;
+
+use arbitrary::{Arbitrary, Unstructured};
+
+use crate::emit::{self, Interface};
+use crate::generate::{self, Config};
+use crate::interpret::{self, Difference, Undefined};
+use crate::ir::{Case, Feature, Origin, Profile, Semantics};
+use crate::opt;
+
+static PASS_NAMES: LazyLock<Vec<String>> =
+    LazyLock::new(|| opt::passes().map(|pass| pass.name.into()).collect());
+
+/// What a fuzzer's bytes mean to the built-in optimizer: libFuzzer's, AFL++'s and a seed's alike.
+pub fn decode(bytes: &[u8], size: usize) -> Case {
+    let mut u = Unstructured::new(bytes);
+    // `-O` costs as much as ten other cases, so it follows one pass list in 64.
+    let to_fixed_point = u.arbitrary::<u8>().is_ok_and(|byte| byte >= 252);
+    let config = Config { profile: Profile::FULL, size, passes: PASS_NAMES.clone() };
+    let mut case = generate::case(&mut u, &config);
+    case.passes.extend(to_fixed_point.then(|| opt::OPTIMIZE.into()));
+    case
+}
+
+/// The case that a seed stands for, for the built-in optimizer.
+pub fn optimizer_case(seed: u64, size: usize) -> Case {
+    let mut case = decode(&generate::bytes(seed, size), size);
+    case.origin = Origin::of_seed(seed);
+    case
+}
+
+/// A compute shader within [`Profile::BASELINE`]. [`generate::case`] takes other profiles.
+impl<'a> Arbitrary<'a> for Case {
+    fn arbitrary(u: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        let config = Config { profile: Profile::BASELINE, ..Config::default() };
+        Ok(generate::case(u, &config))
+    }
+}
+
+/// Why [`Case::verify`] refused a compiler's results.
+#[derive(Debug, thiserror::Error)]
+pub enum VerifyError {
+    /// The results are wrong.
+    #[error(transparent)]
+    Wrong(#[from] Difference),
+    /// What was read back does not fit the case's interface.
+    #[error(transparent)]
+    Malformed(#[from] emit::DecodeError),
+    /// The case has no right answer for an outside compiler. A generated one always has.
+    #[error("the case has undefined behaviour: {0}")]
+    Undefined(#[from] Undefined),
+}
+
+impl Case {
+    /// A valid case as SPIR-V for Vulkan 1.1. [`emit::spirv::emit`] has the options.
+    pub fn to_spirv(&self) -> Vec<u32> {
+        let features =
+            Profile::FULL.features - Feature::VariablePointers - Feature::BufferAddresses;
+        let profile = Profile::portable(features);
+        emit::spirv::emit(self, &profile).expect("SPIR-V can express every valid case")
+    }
+
+    /// What to bind and launch, as bytes ready to upload.
+    pub fn inputs(&self) -> Interface {
+        Interface::new(self)
+    }
+
+    /// Compares the bytes read back from each of [`Interface::slots`] with the right answer.
+    pub fn verify(&self, actual: &emit::Results) -> Result<(), VerifyError> {
+        let expected = interpret::run(self, Semantics::Portable)?;
+        Ok(expected.compare(&self.inputs().decode(actual)?)?)
+    }
+}

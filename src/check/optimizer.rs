@@ -1,0 +1,167 @@
+//! Checking passes: each must keep the module valid, keep its results, and own up to its changes.
+
+use super::checker::failure;
+use super::{Checker, Error, Failure, Kind, Summary, Unusable};
+use crate::interpret::{self, Options, Run};
+use crate::ir::{Case, Module, Semantics};
+use crate::opt::{self, Context, Pass};
+use crate::{text, validate};
+
+/// `-O` settles in a handful of rounds, so this many means that passes undo each other.
+const MAX_ROUNDS: usize = 64;
+
+/// One run of one pass, as [`Checker::trace`] reports it.
+pub struct Step<'a> {
+    /// The pass.
+    pub pass: &'a str,
+    /// Whether it says that it changed anything.
+    pub changed: bool,
+    /// What it said it did and declined to do.
+    pub notes: Vec<String>,
+    /// The case as the pass left it, not yet validated.
+    pub case: &'a Case,
+}
+
+type Listener<'a> = &'a mut dyn FnMut(Step<'_>);
+
+/// A case on its way through its passes.
+struct Pipeline<'a, 'l> {
+    checker: &'a Checker<'a>,
+    case: Case,
+    /// The module as the last pass that changed it left it.
+    snapshot: Module,
+    /// When set, results are compared after each pass and not only at the end.
+    expected: Option<&'a Run>,
+    listener: Option<Listener<'l>>,
+    passes: u64,
+}
+
+impl Checker<'_> {
+    /// Runs a case's passes, validating after each, and compares the results with the original's.
+    /// A failure names the first pass at fault.
+    pub fn check(&self, case: &Case) -> Result<Summary, Error> {
+        let expected = self.expected(case, Semantics::Strict)?;
+        // Interpreting costs more than a pass does, so it follows every pass only to place blame.
+        let mut quick = Pipeline::new(self, case, None, None);
+        let outcome =
+            quick.run(&case.passes).and_then(|()| Ok(quick.compare(&expected, "interpret")?));
+        if let Err(error) = outcome {
+            Pipeline::new(self, case, Some(&expected), None).run(&case.passes)?;
+            return Err(error);
+        }
+        Ok(Summary { passes: quick.passes, executed: expected.executed })
+    }
+
+    /// Runs a case's passes, validating after each, and gives the result.
+    pub fn optimize(&self, case: &Case) -> Result<Case, Error> {
+        self.run_passes(case, None)
+    }
+
+    /// As [`Self::optimize`], and tells `listener` of each pass.
+    pub fn trace(&self, case: &Case, mut listener: impl FnMut(Step<'_>)) -> Result<Case, Error> {
+        self.run_passes(case, Some(&mut listener))
+    }
+
+    fn run_passes(&self, case: &Case, listener: Option<Listener<'_>>) -> Result<Case, Error> {
+        self.step("validate", || validate::case(case))?.map_err(Unusable::Invalid)?;
+        let mut pipeline = Pipeline::new(self, case, None, listener);
+        pipeline.run(&case.passes)?;
+        Ok(pipeline.case)
+    }
+
+    fn find(&self, name: &str) -> Result<&dyn Pass, Unusable> {
+        let own = self.own_passes.iter().copied().find(|pass| pass.name() == name);
+        own.or_else(|| Some(opt::find(name)? as &dyn Pass))
+            .ok_or_else(|| Unusable::UnknownPass(name.into()))
+    }
+}
+
+impl<'a, 'l> Pipeline<'a, 'l> {
+    fn new(
+        checker: &'a Checker<'a>,
+        case: &Case,
+        expected: Option<&'a Run>,
+        listener: Option<Listener<'l>>,
+    ) -> Self {
+        Self {
+            checker,
+            case: case.clone(),
+            snapshot: case.module.clone(),
+            expected,
+            listener,
+            passes: 0,
+        }
+    }
+
+    fn run(&mut self, passes: &[String]) -> Result<(), Error> {
+        for name in passes {
+            match name.as_str() {
+                opt::OPTIMIZE => self.run_to_fixed_point()?,
+                name => _ = self.run_pass(self.checker.find(name)?)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn run_to_fixed_point(&mut self) -> Result<(), Error> {
+        let mut restless = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            restless.clear();
+            for pass in opt::round() {
+                restless.extend(self.run_pass(pass)?.then_some(pass.name));
+            }
+            if restless.is_empty() {
+                return Ok(());
+            }
+        }
+        let detail = format!("still changing after {MAX_ROUNDS} rounds: {}", restless.join(", "));
+        Err(failure(Kind::Hang, restless[0], "no fixed point", detail).into())
+    }
+
+    fn run_pass(&mut self, pass: &dyn Pass) -> Result<bool, Box<Failure>> {
+        let Self { checker, case, .. } = self;
+        let name = pass.name();
+        let mut context =
+            Context { fault: checker.fault, notes: self.listener.is_some().then(Vec::new) };
+        let changed = checker.step(name, || pass.run(&mut case.module, &mut context))?;
+        self.passes += 1;
+        if let Some(listener) = &mut self.listener {
+            listener(Step { pass: name, changed, notes: context.notes.unwrap_or_default(), case });
+        }
+
+        if changed == (case.module == self.snapshot) {
+            let claim = if changed { "a change, but made none" } else { "no change, but made one" };
+            return Err(failure(
+                Kind::Invalid,
+                name,
+                "false progress",
+                format!("the pass reports {claim}"),
+            ));
+        }
+        if changed {
+            if let Err(errors) = checker.step("validate", || validate::module(&case.module))? {
+                let notes = errors.iter().map(|error| (error.location, format!("error: {error}")));
+                let detail = format!("{}\n\n{}", errors[0], text::print_annotated(case, notes));
+                return Err(failure(Kind::Invalid, name, errors[0].rule, detail));
+            }
+            self.snapshot.clone_from(&case.module);
+            self.expected.map_or(Ok(()), |expected| self.compare(expected, name))?;
+        }
+        Ok(changed)
+    }
+
+    fn compare(&self, expected: &Run, pass: &str) -> Result<(), Box<Failure>> {
+        let options = Options { optimized: true, ..Options::new(Semantics::Strict) };
+        // One mistake can show as a wrong value or as any kind of undefined behaviour, so both
+        // share a symptom.
+        let detail =
+            match self.checker.step("interpret", || interpret::run_with(&self.case, &options))? {
+                Ok(actual) => match expected.compare(&actual.outputs) {
+                    Ok(()) => return Ok(()),
+                    Err(difference) => difference.to_string(),
+                },
+                Err(undefined) => format!("the pass added undefined behaviour: {undefined}"),
+            };
+        Err(failure(Kind::Miscompile, pass, "wrong result", detail))
+    }
+}

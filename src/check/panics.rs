@@ -1,0 +1,42 @@
+//! Turning panics into failures.
+
+use std::cell::{Cell, RefCell};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+/// Where a panic happened, and what it said.
+pub(super) struct Panic {
+    pub site: String,
+    pub message: String,
+}
+
+thread_local! {
+    static GUARDED: Cell<bool> = const { Cell::new(false) };
+    static CAUGHT: RefCell<Option<Panic>> = const { RefCell::new(None) };
+}
+
+/// Makes checks report a panic as a `crash` failure. Without this, a panic is left alone.
+///
+/// It wraps the process's panic hook, so a fuzz target must not call it: there a panic has to abort.
+pub fn catch_panics() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            let (true, Some(location)) = (GUARDED.get(), info.location()) else {
+                return previous(info);
+            };
+            // What precedes `src/` depends on where the code was built.
+            let file = location.file().replace('\\', "/");
+            let site = format!("{}:{}", &file[file.rfind("src/").unwrap_or(0)..], location.line());
+            CAUGHT.set(Some(Panic { site, message: info.payload_as_str().unwrap_or("").into() }));
+        }));
+    });
+}
+
+pub(super) fn guard<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
+    let outer = GUARDED.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    GUARDED.set(outer);
+    result.map_err(|payload| CAUGHT.take().unwrap_or_else(|| panic::resume_unwind(payload)))
+}
