@@ -67,16 +67,20 @@ fn check_input(
         (Input::Texture(texture), Type::Sampler(sampler)) => {
             let depth = texture.format == Format::D32f;
             let suits = texture.format.texel().scalar == sampler.scalar && depth == sampler.shadow;
-            check_format(cx, texture, ty, suits);
+            check_format(cx, texture, ty, suits)?;
             check_texture(cx, texture, sampler.dim, sampler.dim != Dim::D2Multisample)
         }
         (Input::Texture(texture), Type::Image(image)) => {
             let format = texture.format;
             let suits = format.texel().scalar == image.scalar && format != Format::D32f;
-            if let (Some(()), Some(own)) = (check_format(cx, texture, ty, suits), variable.format) {
-                let agree = own == format;
-                require!(cx, agree, ImageFormat, "the texture is `{format}`, its image `{own}`");
-            }
+            check_format(cx, texture, ty, suits)?;
+            let own = variable.format.unwrap_or(format);
+            require!(
+                cx,
+                own == format,
+                ImageFormat,
+                "the texture is `{format}`, its image `{own}`"
+            )?;
             check_texture(cx, texture, image.dim, false)
         }
         (Input::Texture(_), _) => fail!(cx, DataKind, "{} takes no texture", cx.show(ty)),

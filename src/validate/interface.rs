@@ -3,25 +3,19 @@
 use strum::VariantArray;
 
 use super::{Context, limits};
-use crate::ir::{List, Location, Mode, Stage, SystemValue, Type, VarId, Variable};
+use crate::ir::{Location, Mode, Stage, SystemValue, Type, Variable};
 
-/// Checks what no single variable decides.
-pub(super) fn check(cx: &Context) {
-    if let Stage::Compute { workgroup_size } = cx.module.stage {
-        cx.at(Location::Module);
-        let fits = is_valid_workgroup(workgroup_size);
+pub(super) fn check_workgroup(cx: &Context) {
+    if let Stage::Compute { workgroup_size: size } = cx.module.stage {
         let (most, total) = (limits::WORKGROUP_SIZE, limits::WORKGROUP_INVOCATIONS);
+        cx.at(Location::Module);
         require!(
             cx,
-            fits,
+            is_valid_workgroup(size),
             WorkgroupSize,
-            "a workgroup of {workgroup_size:?} is empty, or exceeds {most:?} or {total} in all"
+            "a workgroup of {size:?} is empty, or exceeds {most:?} or {total} in all"
         );
-    } else {
-        check_locations(cx, List::Inputs);
-        check_locations(cx, List::Outputs);
     }
-    check_distinct_system_values(cx);
 }
 
 pub(super) fn is_valid_workgroup(size: [u32; 3]) -> bool {
@@ -34,18 +28,62 @@ pub(super) fn takes_locations(cx: &Context, mode: Mode) -> bool {
     !cx.is_compute() && matches!(mode, Mode::ShaderIn | Mode::ShaderOut)
 }
 
-/// Checks a variable of well-formed type, if it is an input, output or system value.
-pub(super) fn check_variable(cx: &Context, variable: &Variable) {
-    if takes_locations(cx, variable.mode) {
+/// What the variables so far have taken of the pipeline.
+#[derive(Default)]
+pub(super) struct Claims {
+    inputs: u32,
+    outputs: u32,
+    builtins: [bool; SystemValue::VARIANTS.len()],
+}
+
+impl Claims {
+    /// Checks a variable of well-formed type, if it is an input, output or system value.
+    pub fn check(&mut self, cx: &Context, variable: &Variable) {
+        if takes_locations(cx, variable.mode) {
+            self.check_locations(cx, variable);
+        } else if variable.mode == Mode::SystemValue {
+            self.check_system_value(cx, variable);
+        }
+    }
+
+    fn check_locations(&mut self, cx: &Context, variable: &Variable) -> Option<()> {
+        let Some(count) = locations(cx, variable) else {
+            let kinds = "a 32-bit scalar or vector, or a `compact` array of 32-bit scalars";
+            return fail!(cx, IoType, "{} is not {kinds}", cx.show(variable.ty));
+        };
+        let (mode, most) = (variable.mode, limits::LOCATIONS);
+        let taken = if mode == Mode::ShaderIn { &mut self.inputs } else { &mut self.outputs };
+        // Only the first variable that does not fit is reported.
+        (*taken <= most).then_some(())?;
+        *taken += count;
+        require!(cx, *taken <= most, IoLocations, "`{mode}` takes {taken} of {most} locations")
+    }
+
+    fn check_system_value(&mut self, cx: &Context, variable: &Variable) -> Option<()> {
+        let Some(builtin) = variable.builtin else {
+            return fail!(cx, SystemValue, "a system value needs a `builtin`");
+        };
+        let taken = std::mem::replace(&mut self.builtins[builtin as usize], true);
+        require!(cx, !taken, SystemValue, "another variable is already `{builtin}`");
+        let stage = cx.module.stage;
+        let supplied = match builtin {
+            SystemValue::LocalInvocationId
+            | SystemValue::LocalInvocationIndex
+            | SystemValue::GlobalInvocationId
+            | SystemValue::WorkgroupId
+            | SystemValue::NumWorkgroups => cx.is_compute(),
+            SystemValue::VertexIndex | SystemValue::InstanceIndex => stage == Stage::Vertex,
+            SystemValue::FragCoord | SystemValue::FrontFacing => stage == Stage::Fragment,
+        };
+        require!(cx, supplied, SystemValue, "a {stage} shader has no `{builtin}`");
+        let (shape, ty) = (builtin.shape(), variable.ty);
         require!(
             cx,
-            locations(cx, variable).is_some(),
-            IoType,
-            "{} is not a 32-bit scalar or vector, or a `compact` array of 32-bit scalars",
-            cx.show(variable.ty)
-        );
-    } else if variable.mode == Mode::SystemValue {
-        check_system_value(cx, variable);
+            ty == shape.into(),
+            SystemValue,
+            "`{builtin}` is `{shape}`, not {}",
+            cx.show(ty)
+        )
     }
 }
 
@@ -59,51 +97,4 @@ fn locations(cx: &Context, variable: &Variable) -> Option<u32> {
         ty => (ty.shape()?, 1),
     };
     (shape.scalar.bits() == 32).then_some(count)
-}
-
-/// The variables that are in `list` and belong there.
-fn members<'a>(cx: &Context<'a>, list: List) -> impl Iterator<Item = (VarId, &'a Variable)> {
-    let module = cx.module;
-    let variables = module.list(list).iter().map(|&id| (id, &module.variables[id]));
-    variables.filter(move |(_, variable)| variable.mode.list() == Some(list))
-}
-
-fn check_locations(cx: &Context, list: List) -> Option<()> {
-    let (mut taken, most) = (0, limits::LOCATIONS);
-    for (id, variable) in members(cx, list) {
-        taken += locations(cx, variable).unwrap_or(0);
-        cx.at(Location::Variable(id));
-        require!(cx, taken <= most, IoLocations, "`{list}` takes {taken} of {most} locations")?;
-    }
-    Some(())
-}
-
-fn check_system_value(cx: &Context, variable: &Variable) -> Option<()> {
-    let Some(builtin) = variable.builtin else {
-        return fail!(cx, SystemValue, "a system value needs a `builtin`");
-    };
-    let stage = cx.module.stage;
-    let supplied = match builtin {
-        SystemValue::LocalInvocationId
-        | SystemValue::LocalInvocationIndex
-        | SystemValue::GlobalInvocationId
-        | SystemValue::WorkgroupId
-        | SystemValue::NumWorkgroups => cx.is_compute(),
-        SystemValue::VertexIndex | SystemValue::InstanceIndex => stage == Stage::Vertex,
-        SystemValue::FragCoord | SystemValue::FrontFacing => stage == Stage::Fragment,
-    };
-    require!(cx, supplied, SystemValue, "a {stage} shader has no `{builtin}`");
-    let (shape, ty) = (builtin.shape(), variable.ty);
-    require!(cx, ty == shape.into(), SystemValue, "`{builtin}` is `{shape}`, not {}", cx.show(ty))
-}
-
-fn check_distinct_system_values(cx: &Context) {
-    let mut first = [None; SystemValue::VARIANTS.len()];
-    for (id, variable) in members(cx, List::SystemValues) {
-        if let Some(builtin) = variable.builtin {
-            cx.at(Location::Variable(id));
-            let is_first = *first[builtin as usize].get_or_insert(id) == id;
-            require!(cx, is_first, SystemValue, "another variable is already `{builtin}`");
-        }
-    }
 }

@@ -66,8 +66,8 @@ pub fn case_with_fault(case: &Case, fault: Option<Fault>) -> Result<(), Vec<Erro
 fn run(module: &Module, case: Option<&Case>, fault: Option<Fault>) -> Result<(), Vec<Error>> {
     let cx = Context::new(module, case, fault);
     if variables::ids_in_range(&cx) && body::within_register_limit(&cx) {
+        interface::check_workgroup(&cx);
         let owners = variables::check(&cx);
-        interface::check(&cx);
         let mut calls = Vec::new();
         for id in module.functions.keys() {
             calls::check_signature(&cx, id);

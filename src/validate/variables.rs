@@ -3,7 +3,8 @@
 use enumset::EnumSet;
 use strum::VariantArray;
 
-use super::{Context, faults, interface};
+use super::interface::{self, Claims};
+use super::{Context, faults};
 use crate::ir::{
     Format, FunctionId, ImageType, List, Location, Mode, Scalar, SecondaryMap, Type, VarId,
     Variable,
@@ -58,6 +59,7 @@ pub(super) fn ids_in_range(cx: &Context) -> bool {
 pub(super) fn check(cx: &Context) -> Owners {
     let mut owners = Owners::new();
     owners.resize(cx.module.variables.len());
+    let mut claims = Claims::default();
     for_each_declaration(cx, |id, owner| {
         cx.at(Location::Variable(id));
         if owners[id].is_some() {
@@ -65,7 +67,7 @@ pub(super) fn check(cx: &Context) -> Owners {
         } else {
             owners[id] = Some(owner);
             check_list(cx, id, owner);
-            check_variable(cx, &cx.module.variables[id], owner);
+            check_variable(cx, &cx.module.variables[id], owner, &mut claims);
         }
     });
     owners
@@ -95,13 +97,18 @@ fn check_list(cx: &Context, id: VarId, owner: Owner) -> Option<()> {
     fail!(cx, VariableList, "{name} is in {list}, but has mode `{mode}`, which {home}")
 }
 
-fn check_variable(cx: &Context, variable: &Variable, owner: Owner) -> Option<()> {
+fn check_variable(
+    cx: &Context,
+    variable: &Variable,
+    owner: Owner,
+    claims: &mut Claims,
+) -> Option<()> {
     let scalars = cx.check_storage(variable.mode, variable.ty)?;
     let is_parameter = matches!(owner, Owner::Parameter(_));
     let passes_handle = is_parameter && variable.ty.is_handle();
     require!(cx, !passes_handle, HandleStorage, "a parameter cannot hold a handle")?;
     check_qualifiers(cx, variable, scalars);
-    interface::check_variable(cx, variable);
+    claims.check(cx, variable);
     if let Type::Image(image) = variable.ty {
         check_image_format(cx, variable, image);
     }
