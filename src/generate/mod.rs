@@ -11,6 +11,7 @@
 //! ```
 
 mod branch;
+pub mod breaker;
 mod call;
 mod choices;
 mod condition;
