@@ -1,0 +1,34 @@
+//! The interface, the shared lowerings and the SPIR-V emitter.
+
+mod emitter;
+mod interface;
+mod lower;
+mod spirv_val;
+
+use shadersmith::generate::{self, Config};
+use shadersmith::ir::Profile;
+use shadersmith::{Case, text, validate};
+
+const POINTERS: &str = include_str!("cases/pointers.shir");
+const ADDRESSES: &str = include_str!("cases/addresses.shir");
+const HANDLES: &str = include_str!("cases/handles.shir");
+const DEAD: &str = include_str!("cases/dead.shir");
+
+fn parse(source: &str) -> Case {
+    let case = text::parse(source).unwrap_or_else(|error| panic!("{error}"));
+    assert_valid(&case);
+    case
+}
+
+fn assert_valid(case: &Case) {
+    if let Err(errors) = validate::case(case) {
+        panic!("{}\n{}", errors[0], text::print(case));
+    }
+}
+
+/// The written cases, and then `count` generated ones.
+fn cases(profile: Profile, count: u64) -> impl Iterator<Item = Case> {
+    let config = Config { profile, size: 200, passes: Vec::new() };
+    let generated = (0..count).map(move |seed| generate::from_seed(seed, &config));
+    [POINTERS, ADDRESSES, HANDLES, DEAD].into_iter().map(parse).chain(generated)
+}

@@ -1,0 +1,35 @@
+use std::process::Command;
+
+use shadersmith::emit::spirv;
+use shadersmith::ir::Profile;
+use shadersmith::text;
+
+use crate::cases;
+
+fn accepts_modules(profile: Profile) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for case in cases(profile, 250) {
+        let words = spirv::emit(&case, &profile).unwrap();
+        let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        std::fs::write(&file, bytes).unwrap();
+        for environment in ["vulkan1.1", "vulkan1.3"] {
+            let mut command = Command::new("spirv-val");
+            command.args(["--target-env", environment]).arg(file.path());
+            let output = command.output().expect("spirv-val is on PATH");
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success(), "{environment}: {message}\n{}", text::print(&case));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn accepts_every_feature() {
+    accepts_modules(Profile::FULL);
+}
+
+#[test]
+#[ignore = "needs spirv-val"]
+fn accepts_the_baseline() {
+    accepts_modules(Profile::BASELINE);
+}
