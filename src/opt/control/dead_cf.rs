@@ -33,22 +33,22 @@ const FALLTHROUGH: Fault = Fault::new(
 );
 
 fn run(module: &mut Module, context: &mut Context) -> bool {
-    let functions = module.functions.values_mut();
-    functions.fold(false, |changed, f| changed | simplify(f, &mut module.variables, context))
+    let mut changed = false;
+    for function in module.functions.values_mut().filter(|f| !f.body.constructs.is_empty()) {
+        changed |= fold_fully(function, &mut module.variables, context);
+        changed |= remove_idle(function, context);
+    }
+    changed
 }
 
-/// Runs the pass on one function, until there is nothing left to remove.
-pub(super) fn simplify(
+/// Removes unreachable code, and constructs that have only one path through them.
+pub(super) fn fold_fully(
     function: &mut Function,
     variables: &mut PrimaryMap<VarId, Variable>,
     context: &Context,
 ) -> bool {
     let mut changed = false;
-    while !function.body.constructs.is_empty() {
-        let cfg = Cfg::new(function);
-        if !(fold(function, &cfg, context) || remove_idle(function, &cfg, context)) {
-            break;
-        }
+    while fold(function, context) {
         pin_handles(function, variables);
         repair(function);
         changed = true;
@@ -56,8 +56,9 @@ pub(super) fn simplify(
     changed
 }
 
-/// Removes unreachable code, and constructs that have only one path through them.
-fn fold(function: &mut Function, cfg: &Cfg, context: &Context) -> bool {
+/// One sweep, which may leave more code unreachable, and SSA in need of repair.
+fn fold(function: &mut Function, context: &Context) -> bool {
+    let cfg = &Cfg::new(function);
     let defs = Defs::new(function);
     let mut body = take(&mut function.body);
     let substitution = Substitution::default();
@@ -176,7 +177,8 @@ impl Folder<'_> {
 /// Removes the constructs that nothing after them can observe.
 ///
 /// That includes loops which might not end, since running out of fuel is undefined.
-fn remove_idle(function: &mut Function, cfg: &Cfg, context: &Context) -> bool {
+fn remove_idle(function: &mut Function, context: &Context) -> bool {
+    let cfg = &Cfg::new(function);
     let mut last_use = SecondaryMap::<ValueId, u32>::with_capacity(function.value_count as usize);
     let mut note = |src: Src, block| {
         last_use[src.value] = last_use[src.value].max(cfg.position(block));

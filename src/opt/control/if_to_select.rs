@@ -17,7 +17,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "if-to-select",
     summary: "Runs both arms of a small, harmless if, and selects between their values.",
-    faults: &[GUARDED_LOAD, GUARDED_DIVISION, CYCLE_HANG],
+    faults: &[GUARDED_LOAD, GUARDED_DIVISION],
     run,
 };
 
@@ -27,10 +27,6 @@ const GUARDED_LOAD: Fault = Fault::new(
 );
 const GUARDED_DIVISION: Fault =
     Fault::new("select-guarded-division", "A division loses the condition that guarded it.");
-const CYCLE_HANG: Fault = Fault::new(
-    "phi-cycle-hang",
-    "A load's pointer is chased through the last source of each phi, for ever if they form a cycle.",
-);
 
 /// The most operations and loads that may come to run needlessly.
 const SPECULATION_BUDGET: usize = 16;
@@ -120,9 +116,6 @@ impl Flattener<'_> {
                         || self.context.planted(GUARDED_LOAD) =>
                 {
                     parent
-                }
-                InstKind::Phi(ref all) if self.context.planted(CYCLE_HANG) => {
-                    all[all.len() - 1].src
                 }
                 _ => return false,
             };

@@ -46,15 +46,19 @@ const EXPRESSION_DEPTH: u32 = 5;
 fn run(module: &mut Module, context: &mut Context) -> bool {
     let mut changed = false;
     for function in module.functions.values_mut() {
+        let mut unrolled = false;
         // Each round takes the innermost loops, and may show the counts of others.
         while let plans = plan_function(function, context)
             && !plans.is_empty()
         {
             pin_handles(function, &mut module.variables);
             unroll_planned(function, &plans, context);
-            dead_cf::simplify(function, &mut module.variables, &Context::default());
-            changed = true;
+            unrolled = true;
         }
+        if unrolled {
+            dead_cf::fold_fully(function, &mut module.variables, &Context::default());
+        }
+        changed |= unrolled;
     }
     changed
 }
@@ -270,21 +274,20 @@ impl Unroller<'_> {
         after: BlockId,
         copier: &mut Copier,
     ) -> Region {
-        let incoming: Vec<(Src, Src)> = (self.function.phis(body.entry).iter())
-            .filter_map(|&phi| source(self.function, phi, from))
-            .map(|src| (src, copier.src(src)))
-            .collect();
+        let phis = self.function.phis(body.entry).iter();
+        let sources: Vec<Src> = phis.filter_map(|&phi| source(self.function, phi, from)).collect();
+        let incoming: Vec<Src> = sources.iter().map(|&src| copier.src(src)).collect();
         let copy = copier.region(None, self.function, body);
-        for (index, &(original, mut src)) in incoming.iter().enumerate() {
-            let phis = &self.function.blocks[copy.entry].insts;
-            let is_original = |&phi: &InstId| {
-                self.function.insts[phi].dest.is_some_and(|d| d.id == copier.src(original).value)
-            };
-            if self.context.planted(PHI_CHAIN) && phis[..index].iter().any(is_original) {
-                src = copier.src(original);
-            }
-            self.function.insts[phis[index]].kind =
-                InstKind::Phi(smallvec![PhiSource { block: after, src }]);
+        let mut earlier = Vec::new();
+        for (index, &phi) in
+            self.function.blocks[copy.entry].insts[..sources.len()].iter().enumerate()
+        {
+            let next = copier.src(sources[index]);
+            let hasty = self.context.planted(PHI_CHAIN) && earlier.contains(&next.value);
+            let src = if hasty { next } else { incoming[index] };
+            let inst = &mut self.function.insts[phi];
+            inst.kind = InstKind::Phi(smallvec![PhiSource { block: after, src }]);
+            earlier.extend(inst.dest.map(|dest| dest.id));
         }
         copy
     }

@@ -14,7 +14,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "phi-simplify",
     summary: "Removes phis whose sources all agree, and phis that repeat another.",
-    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, PAIRING],
+    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, PAIRING, CYCLE_HANG],
     run,
 };
 
@@ -29,6 +29,10 @@ const UNDEF_DOMINANCE: Fault = Fault::new(
 const PAIRING: Fault = Fault::new(
     "phi-source-pairing",
     "Two phis count as equal if they have the same sources, from whichever predecessors.",
+);
+const CYCLE_HANG: Fault = Fault::new(
+    "phi-cycle-hang",
+    "The test for `undef` follows each phi's last source, for ever if they form a cycle.",
 );
 
 fn run(module: &mut Module, context: &mut Context) -> bool {
@@ -104,9 +108,8 @@ impl Simplifier<'_> {
             src == dest.src() || src.value == dest.id && self.context.planted(SELF_SWIZZLE)
         };
         let live = sources.iter().filter(|source| self.cfg.is_reachable(source.block));
-        let mut values = (live.map(|source| source.src)).filter(|&src| {
-            !is_itself(src) && *self.defs.kind(function, src.value) != InstKind::Undef
-        });
+        let mut values = (live.map(|source| source.src))
+            .filter(|&src| !is_itself(src) && !self.is_undef(function, src));
         let Some(first) = values.next() else { return Some(Known::Literal(InstKind::Undef)) };
         let home = self.defs.block(first.value);
         let reaches = self.cfg.dominates(home, block) || self.context.planted(UNDEF_DOMINANCE);
@@ -116,6 +119,14 @@ impl Simplifier<'_> {
         let lanes = self.defs.constant(function, first)?;
         let same = values.all(|src| self.defs.constant(function, src).as_ref() == Some(&lanes));
         same.then_some(Known::Literal(InstKind::Const(lanes)))
+    }
+
+    fn is_undef(&self, function: &Function, src: Src) -> bool {
+        let mut kind = self.defs.kind(function, src.value);
+        while let (InstKind::Phi(sources), true) = (kind, self.context.planted(CYCLE_HANG)) {
+            kind = self.defs.kind(function, sources[sources.len() - 1].src.value);
+        }
+        *kind == InstKind::Undef
     }
 
     /// What equal phis of one block have in common.
