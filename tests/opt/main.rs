@@ -4,6 +4,10 @@
 //! is what those passes make of it. A case with no such file must come through unchanged.
 //! `UPDATE_EXPECT=1 cargo test --test opt` rewrites the expectations.
 
+mod faults;
+mod memory;
+mod values;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 

@@ -1,0 +1,32 @@
+//! The faults of the value and memory passes can all be shown by small cases.
+
+use std::fs;
+use std::path::Path;
+
+use shadersmith::check::{self, Checker, Error};
+use shadersmith::{Case, opt, text};
+
+const MOST_INSTRUCTIONS: usize = 12;
+
+#[test]
+fn each_fault_shows_in_a_small_case_of_its_pass() {
+    check::catch_panics();
+    for pass in opt::passes() {
+        let mut folders = ["values", "memory"]
+            .map(|group| Path::new("tests/opt").join(group).join(pass.name))
+            .into_iter();
+        let Some(folder) = folders.find(|folder| folder.is_dir()) else { continue };
+        let read = |path| text::parse(&fs::read_to_string(path).unwrap()).unwrap();
+        let mut cases: Vec<Case> = super::cases(&folder).into_iter().map(read).collect();
+        cases.retain(|case| case.module.instruction_count() <= MOST_INSTRUCTIONS);
+        for &fault in pass.faults {
+            let shows = |case| {
+                matches!(
+                    Checker::default().with_fault(Some(fault)).check(case),
+                    Err(Error::Failed(_))
+                )
+            };
+            assert!(cases.iter().any(shows), "no case shows {}", fault.name);
+        }
+    }
+}
