@@ -9,6 +9,7 @@ mod checker;
 mod failure;
 mod optimizer;
 mod panics;
+pub mod stats;
 mod text;
 
 pub use case::{VerifyError, decode, optimizer_case};
