@@ -18,7 +18,7 @@ pub(super) struct Body<'a> {
     pub id: FunctionId,
     pub function: &'a Function,
     pub cfg: Cfg,
-    pub registers: Registers,
+    pub registers: Registers<'a>,
     /// The pointers written through, and where; kept only if there is a `const_in` parameter.
     pub writes: Option<RefCell<Vec<(ValueId, Location)>>>,
 }
@@ -63,7 +63,7 @@ struct Layout<'a> {
     function: &'a Function,
     /// For each block and then each instruction, whether the walk has met it.
     placed: Vec<bool>,
-    registers: Registers,
+    registers: Registers<'a>,
     calls: &'a mut Vec<Call>,
 }
 
@@ -102,7 +102,7 @@ impl Layout<'_> {
         cx.at(Location::Inst(self.id, id));
         let is_first = self.place(self.function.blocks.len() + id.index());
         require!(cx, is_first, PlacedOnce, "the instruction is placed twice")?;
-        if let Some(dest) = inst.dest {
+        if let Some(dest) = &inst.dest {
             self.registers.define(cx, self.id, dest, id, point);
         }
         if let InstKind::Call { callee, .. } = inst.kind {

@@ -28,7 +28,7 @@ pub(super) fn check_signature(cx: &Context, id: FunctionId) -> Option<()> {
 }
 
 impl Body<'_> {
-    pub fn check_call(&self, id: FunctionId, args: &[Src], dest: Option<Value>) -> Option<()> {
+    pub fn check_call(&self, id: FunctionId, args: &[Src], dest: Option<&Value>) -> Option<()> {
         let cx = self.cx;
         let Some(callee) = cx.module.functions.get(id) else {
             return fail!(cx, IdRange, "there is no function {id}");

@@ -126,7 +126,7 @@ impl Body<'_> {
     pub fn check_phi(
         &self,
         sources: &[PhiSource],
-        dest: Option<Value>,
+        dest: Option<&Value>,
         block: BlockId,
     ) -> Option<()> {
         let is_entry = block == self.function.body.entry;
@@ -139,7 +139,8 @@ impl Body<'_> {
         self.check_not_handle(dest)?;
         let ty = self.result_type(dest)?;
         for source in sources {
-            self.expect(Rule::PhiType, "source", source.src, ty).or_else(|| self.distrust(dest))?;
+            self.expect(Rule::PhiType, "source", source.src, *ty)
+                .or_else(|| self.distrust(dest))?;
         }
         let pointer = ty.pointer()?;
         self.check_merged_pointer(pointer)?;

@@ -5,20 +5,22 @@ use std::fmt::Display;
 use super::body::Body;
 use super::variables::Owner;
 use super::{Rule, faults};
-use crate::ir::{Deref, Mode, Pointer, Src, Type, Value, VarId};
+use crate::ir::{Deref, Mode, Pointer, Src, Type, Value, ValueType, VarId};
 
 impl Body<'_> {
     /// The type of an operand that must be a pointer.
-    pub fn expect_pointer(&self, rule: Rule, role: impl Display, src: Src) -> Option<Pointer> {
-        let ty = self.type_of(src)?;
-        if ty.pointer().is_none() {
-            let message = format_args!("the {role} is {}, not a pointer", self.cx.show(ty));
-            self.cx.report(rule, None, message);
+    pub fn expect_pointer(&self, rule: Rule, role: impl Display, src: Src) -> Option<&Pointer> {
+        match self.type_of(src)? {
+            ValueType::Pointer(pointer) => Some(pointer),
+            &ValueType::Data(ty) => {
+                let message = format_args!("the {role} is {}, not a pointer", self.cx.show(ty));
+                self.cx.report(rule, None, message);
+                None
+            }
         }
-        ty.pointer()
     }
 
-    pub fn check_deref(&self, deref: Deref, dest: Option<Value>) -> Option<()> {
+    pub fn check_deref(&self, deref: Deref, dest: Option<&Value>) -> Option<()> {
         let (cx, types) = (self.cx, &self.cx.module.types);
         let (parent, pointee) = match deref {
             Deref::Var(var) => {
@@ -43,7 +45,7 @@ impl Body<'_> {
                 (parent, types.member(ty, member).or_else(missing)?)
             }
         };
-        self.expect_result(Rule::DerefType, dest, Pointer { pointee, ..parent })
+        self.expect_result(Rule::DerefType, dest, Pointer { pointee, ..*parent })
     }
 
     /// The type of a pointer to `var`, if this function may use it.
@@ -62,20 +64,20 @@ impl Body<'_> {
         }
     }
 
-    fn check_cast(&self, parent: Src, dest: Option<Value>) -> Option<()> {
+    fn check_cast(&self, parent: Src, dest: Option<&Value>) -> Option<()> {
         let from = self.expect_pointer(Rule::DerefCast, "parent", parent)?;
         self.check_not_handle(dest)?;
-        let (cx, to) = (self.cx, self.result_type(dest)?);
+        let (cx, to) = (self.cx, *self.result_type(dest)?);
         let allowed = to.pointer().is_some_and(|to| {
             (to.mode == from.mode || to.mode.storage() == from.mode)
                 && (to.pointee == from.pointee || are_like_integers(from.pointee, to.pointee))
         });
-        require!(cx, allowed, DerefCast, "{} cannot become {}", cx.show(from), cx.show(to))
+        require!(cx, allowed, DerefCast, "{} cannot become {}", cx.show(*from), cx.show(to))
             .or_else(|| self.distrust(dest))
     }
 
-    pub fn check_select(&self, choices: [Src; 2], dest: Option<Value>) -> Option<()> {
-        let (cx, ty) = (self.cx, self.result_type(dest)?);
+    pub fn check_select(&self, choices: [Src; 2], dest: Option<&Value>) -> Option<()> {
+        let (cx, ty) = (self.cx, *self.result_type(dest)?);
         let Some(pointer) = ty.pointer() else {
             return fail!(cx, SelectType, "the result is {}, not a pointer", cx.show(ty));
         };

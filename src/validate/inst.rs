@@ -53,18 +53,19 @@ impl Body<'_> {
     }
 
     /// The instruction's result, if it has one and may.
-    fn check_result_presence(&self, inst: &Inst) -> Option<Value> {
+    fn check_result_presence<'i>(&self, inst: &'i Inst) -> Option<&'i Value> {
+        let dest = inst.dest.as_ref();
         let yields = match &inst.kind {
-            InstKind::Atomic { .. } | InstKind::Call { .. } => return inst.dest,
+            InstKind::Atomic { .. } | InstKind::Call { .. } => return dest,
             InstKind::Image(access) if matches!(access.op, ImageOp::Atomic { .. }) => {
-                return inst.dest;
+                return dest;
             }
             kind => !kind.has_effect(),
         };
-        match (inst.dest, yields) {
+        match (dest, yields) {
             (None, true) => fail!(self.cx, ResultPresence, "the instruction needs a result"),
             (Some(_), false) => {
-                self.distrust(inst.dest);
+                self.distrust(dest);
                 fail!(self.cx, ResultPresence, "the instruction yields no result")
             }
             (dest, _) => dest,
@@ -78,7 +79,7 @@ impl Body<'_> {
     }
 
     /// Checks that a result which is not a load's or a variable's is no handle, nor points at one.
-    pub fn check_not_handle(&self, dest: Option<Value>) -> Option<()> {
+    pub fn check_not_handle(&self, dest: Option<&Value>) -> Option<()> {
         let why = match self.result_type(dest)? {
             ValueType::Data(ty) if ty.is_handle() => "only `load` yields a handle",
             ValueType::Pointer(pointer) if pointer.pointee.is_handle() => {
@@ -90,11 +91,11 @@ impl Body<'_> {
         fail!(self.cx, HandleSource, "{why}")
     }
 
-    fn check_const(&self, lanes: &[u64], dest: Option<Value>) -> Option<()> {
+    fn check_const(&self, lanes: &[u64], dest: Option<&Value>) -> Option<()> {
         let (cx, ty) = (self.cx, self.result_type(dest)?);
         let Some((ty, scalar)) = ty.data().and_then(|ty| Some((ty, ty.scalar()?))) else {
             self.distrust(dest);
-            return fail!(cx, ConstLanes, "there is no constant of type {}", cx.show(ty));
+            return fail!(cx, ConstLanes, "there is no constant of type {}", cx.show(*ty));
         };
         let (given, needed) = (lanes.len(), cx.module.types.lane_count(ty) as usize);
         require!(cx, given == needed, ConstLanes, "the constant gives {given} of {needed} lanes")
@@ -102,20 +103,20 @@ impl Body<'_> {
             .or_else(|| self.distrust(dest))
     }
 
-    fn check_undef(&self, dest: Option<Value>) -> Option<()> {
+    fn check_undef(&self, dest: Option<&Value>) -> Option<()> {
         self.check_not_handle(dest)?;
         let pointer = self.result_type(dest)?.pointer()?;
         let stored = self.cx.check_storage(pointer.mode, pointer.pointee);
         stored.map(drop).or_else(|| self.distrust(dest))
     }
 
-    fn check_alu(&self, alu: &Alu, dest: Option<Value>) -> Option<()> {
+    fn check_alu(&self, alu: &Alu, dest: Option<&Value>) -> Option<()> {
         let (cx, op) = (self.cx, alu.op);
         let mut operands = SmallVec::<[ValueType; 4]>::new();
         for &src in &alu.operands {
-            operands.push(self.type_of(src)?);
+            operands.push(*self.type_of(src)?);
         }
-        let result = self.result_type(dest)?;
+        let result = *self.result_type(dest)?;
         if let Err(mismatch) = op.signature().check(&operands, result) {
             self.distrust(dest);
             let why = match mismatch {
@@ -133,9 +134,9 @@ impl Body<'_> {
         require!(cx, flag_applies, AluExact, "this `{op}` has no floats to be `exact` about")
     }
 
-    fn check_derivative(&self, value: Src, dest: Option<Value>) -> Option<()> {
+    fn check_derivative(&self, value: Src, dest: Option<&Value>) -> Option<()> {
         self.check_in_fragment("derivatives");
-        let (cx, ty) = (self.cx, self.type_of(value)?);
+        let (cx, ty) = (self.cx, *self.type_of(value)?);
         let is_f32 = ty.shape().is_some_and(|shape| shape.scalar == Scalar::F32);
         require!(cx, is_f32, DerivativeType, "{} has no derivative", cx.show(ty))?;
         self.expect_result(Rule::DerivativeType, dest, ty)

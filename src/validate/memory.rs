@@ -7,13 +7,13 @@ use crate::ir::{
 };
 
 impl Body<'_> {
-    pub fn check_load(&self, pointer: Src, dest: Option<Value>) -> Option<()> {
+    pub fn check_load(&self, pointer: Src, dest: Option<&Value>) -> Option<()> {
         let pointer = self.expect_pointer(Rule::AccessType, "source", pointer)?;
         self.expect_result(Rule::AccessType, dest, pointer.pointee)
     }
 
     pub fn check_store(&self, to: Src, value: Src, mask: Mask) -> Option<()> {
-        let Pointer { mode, pointee } = self.expect_pointer(Rule::AccessType, "target", to)?;
+        let &Pointer { mode, pointee } = self.expect_pointer(Rule::AccessType, "target", to)?;
         self.check_write(to, mode);
         self.expect(Rule::AccessType, "value", value, pointee)?;
         if let Type::Image(_) = pointee {
@@ -26,7 +26,7 @@ impl Body<'_> {
         let source = self.expect_pointer(Rule::AccessType, "source", from);
         let target = self.expect_pointer(Rule::AccessType, "target", to)?;
         self.check_write(to, target.mode);
-        self.expect(Rule::AccessType, "source", from, Pointer { mode: source?.mode, ..target })?;
+        self.expect(Rule::AccessType, "source", from, Pointer { mode: source?.mode, ..*target })?;
         if let Type::Image(_) = target.pointee {
             self.check_image_copy(to, from);
         }
@@ -57,7 +57,7 @@ impl Body<'_> {
     /// The type of the integer that an atomic updates.
     pub fn check_atomic_place(&self, pointer: Src) -> Option<Scalar> {
         let cx = self.cx;
-        let Pointer { mode, pointee } =
+        let &Pointer { mode, pointee } =
             self.expect_pointer(Rule::AtomicOperands, "target", pointer)?;
         let is_common = matches!(mode.storage(), Mode::Ssbo | Mode::Shared);
         require!(cx, is_common, AtomicMode, "an atomic cannot update `{mode}` storage")
@@ -74,7 +74,7 @@ impl Body<'_> {
         scalar: Scalar,
         value: Src,
         comparand: Option<Src>,
-        dest: Option<Value>,
+        dest: Option<&Value>,
     ) -> Option<()> {
         let rule = Rule::AtomicOperands;
         self.expect(rule, "value", value, scalar);

@@ -1,13 +1,18 @@
 //! SSA registers: their definitions, and the operands that read them.
+//!
+//! Types go by reference here. Copying one, a byte or two at a time, costs more than checking it.
 
 use std::cell::Cell;
 use std::fmt::Display;
+use std::sync::LazyLock;
+
+use enumset::EnumSet;
 
 use super::body::Body;
 use super::{Context, Rule, faults};
 use crate::ir::{
-    BlockId, Dimension, EntityRef, Function, FunctionId, InstId, InstKind, Location, Scalar, Src,
-    Type, Value, ValueId, ValueType,
+    BlockId, Dimension, EntityRef, Function, FunctionId, InstId, InstKind, Location, Scalar, Shape,
+    Src, Type, Value, ValueId, ValueType,
 };
 
 /// A place between instructions: just before the one at `index`.
@@ -24,17 +29,17 @@ impl Point {
 }
 
 #[derive(Clone)]
-struct Def {
+struct Def<'a> {
     inst: InstId,
     point: Point,
     /// `None` once the definition is reported, so that its uses are not.
-    ty: Cell<Option<ValueType>>,
+    ty: Cell<Option<&'a ValueType>>,
 }
 
 /// The definition of each register of a function.
-pub(super) struct Registers(Vec<Option<Def>>);
+pub(super) struct Registers<'a>(Vec<Option<Def<'a>>>);
 
-impl Registers {
+impl<'a> Registers<'a> {
     pub fn new(function: &Function) -> Self {
         Self(vec![None; function.value_count as usize])
     }
@@ -44,11 +49,11 @@ impl Registers {
         &mut self,
         cx: &Context,
         function: FunctionId,
-        dest: Value,
+        dest: &'a Value,
         inst: InstId,
         point: Point,
     ) {
-        let ty = Cell::new(check_value_type(cx, dest.ty).map(|()| dest.ty));
+        let ty = Cell::new(check_value_type(cx, &dest.ty).map(|()| &dest.ty));
         match self.0.get_mut(dest.id.index()) {
             Some(Some(first)) => {
                 first.ty.set(None);
@@ -61,7 +66,7 @@ impl Registers {
         }
     }
 
-    fn get(&self, value: ValueId) -> Option<&Def> {
+    fn get(&self, value: ValueId) -> Option<&Def<'a>> {
         self.0.get(value.index())?.as_ref()
     }
 
@@ -71,8 +76,8 @@ impl Registers {
     }
 }
 
-fn check_value_type(cx: &Context, ty: ValueType) -> Option<()> {
-    match ty {
+fn check_value_type(cx: &Context, ty: &ValueType) -> Option<()> {
+    match *ty {
         ValueType::Data(Type::Shape(shape)) if (1..=4).contains(&shape.lanes) => Some(()),
         // The instruction's own check ties the pointee to a variable's type.
         ValueType::Pointer(pointer) => cx.check_type_id(pointer.pointee),
@@ -83,12 +88,19 @@ fn check_value_type(cx: &Context, ty: ValueType) -> Option<()> {
     }
 }
 
+/// The type of each scalar and vector, by lane type and lane count.
+static SHAPES: LazyLock<Vec<[ValueType; 4]>> = LazyLock::new(|| {
+    let scalars = EnumSet::<Scalar>::all().into_iter();
+    scalars.map(|scalar| [1, 2, 3, 4].map(|lanes| scalar.by(lanes).into())).collect()
+});
+
 /// What an operand yields from a register of type `register`, if it may read it that way.
-fn read(src: Src, register: ValueType) -> Option<ValueType> {
+#[inline]
+fn read(src: Src, register: &ValueType) -> Option<&ValueType> {
     match (src.dimension, register) {
         (Dimension::Vector(swizzle), ValueType::Data(Type::Shape(shape))) if shape.lanes > 1 => {
             let in_range = shape.lanes == 4 || swizzle.lanes().all(|lane| lane < shape.lanes);
-            in_range.then(|| shape.scalar.by(swizzle.count()).into())
+            in_range.then(|| &SHAPES[shape.scalar as usize][usize::from(swizzle.count()) - 1])
         }
         (Dimension::Scalar, _) if !register.is_vector() => Some(register),
         _ => None,
@@ -112,7 +124,7 @@ impl<'a> Body<'a> {
             self.cx.report(Rule::SsaDominance, Some(Location::Inst(self.id, def.inst)), message);
         }
         if read(src, register).is_none() {
-            self.report_read(src, def, register, point);
+            self.report_read(src, def, *register, point);
         }
         Some(())
     }
@@ -153,12 +165,13 @@ impl<'a> Body<'a> {
     }
 
     /// What an operand yields; `None` if it or its definition is reported.
-    pub fn type_of(&self, src: Src) -> Option<ValueType> {
+    #[inline]
+    pub fn type_of(&self, src: Src) -> Option<&'a ValueType> {
         read(src, self.registers.get(src.value)?.ty.get()?)
     }
 
     /// The type of an instruction's result; `None` if it has none or it is reported.
-    pub fn result_type(&self, dest: Option<Value>) -> Option<ValueType> {
+    pub fn result_type(&self, dest: Option<&Value>) -> Option<&'a ValueType> {
         self.registers.get(dest?.id)?.ty.get()
     }
 
@@ -169,7 +182,7 @@ impl<'a> Body<'a> {
     }
 
     /// Stops checking the uses of a result whose type is reported.
-    pub fn distrust(&self, dest: Option<Value>) -> Option<()> {
+    pub fn distrust(&self, dest: Option<&Value>) -> Option<()> {
         self.registers.get(dest?.id)?.ty.set(None);
         None
     }
@@ -182,42 +195,52 @@ impl<'a> Body<'a> {
         src: Src,
         expected: impl Into<ValueType>,
     ) -> Option<()> {
-        self.compare(rule, &role, self.type_of(src)?, expected.into())
+        self.compare(rule, &role, self.type_of(src)?, &expected.into())
     }
 
     /// Checks that the result, if there is one, has type `expected`.
     pub fn expect_result(
         &self,
         rule: Rule,
-        dest: Option<Value>,
+        dest: Option<&Value>,
         expected: impl Into<ValueType>,
     ) -> Option<()> {
         let actual = self.result_type(dest)?;
-        self.compare(rule, &"result", actual, expected.into()).or_else(|| self.distrust(dest))
+        self.compare(rule, &"result", actual, &expected.into()).or_else(|| self.distrust(dest))
     }
 
     /// Checks that the operand in `role` is an `i32` or `u32`.
     pub fn expect_index(&self, rule: Rule, role: &str, src: Src) -> Option<()> {
         let ty = self.type_of(src)?;
-        let fits = ty == Scalar::I32.into() || ty == Scalar::U32.into();
+        let fits =
+            matches!(ty.shape(), Some(Shape { scalar: Scalar::I32 | Scalar::U32, lanes: 1 }));
         if !fits {
-            let message = format_args!("the {role} is {}, not `i32` or `u32`", self.cx.show(ty));
+            let message = format_args!("the {role} is {}, not `i32` or `u32`", self.cx.show(*ty));
             self.cx.report(rule, None, message);
         }
         fits.then_some(())
     }
 
+    #[inline]
     fn compare(
         &self,
         rule: Rule,
         role: &dyn Display,
-        actual: ValueType,
-        expected: ValueType,
+        actual: &ValueType,
+        expected: &ValueType,
     ) -> Option<()> {
-        if actual == expected {
-            return Some(());
-        }
-        let (actual, expected) = (self.cx.show(actual), self.cx.show(expected));
+        if actual == expected { Some(()) } else { self.mismatch(rule, role, actual, expected) }
+    }
+
+    #[cold]
+    fn mismatch(
+        &self,
+        rule: Rule,
+        role: &dyn Display,
+        actual: &ValueType,
+        expected: &ValueType,
+    ) -> Option<()> {
+        let (actual, expected) = (self.cx.show(*actual), self.cx.show(*expected));
         self.cx.report(rule, None, format_args!("the {role} is {actual}, not {expected}"));
         None
     }

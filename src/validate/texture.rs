@@ -12,12 +12,12 @@ use crate::ir::{
 };
 
 impl Body<'_> {
-    pub fn check_texture(&self, access: &TextureAccess, dest: Option<Value>) -> Option<()> {
+    pub fn check_texture(&self, access: &TextureAccess, dest: Option<&Value>) -> Option<()> {
         let (cx, op) = (self.cx, access.op);
         if op.needs_derivatives() {
             self.check_in_fragment("derivatives to choose a level by");
         }
-        let ty = self.type_of(access.sampler)?;
+        let ty = *self.type_of(access.sampler)?;
         let sampler = match ty.data() {
             Some(Type::Sampler(sampler)) if op.accepts(sampler) => sampler,
             _ => return fail!(cx, TextureSampler, "`{op}` does not apply to {}", cx.show(ty)),
@@ -77,9 +77,9 @@ impl Body<'_> {
         fail!(self.cx, TextureLiteral, "the {role} {outside} is not from {least} to {most}")
     }
 
-    pub fn check_image(&self, access: ImageAccess, dest: Option<Value>) -> Option<()> {
+    pub fn check_image(&self, access: ImageAccess, dest: Option<&Value>) -> Option<()> {
         let (cx, rule) = (self.cx, Rule::ImageOperands);
-        let ty = self.type_of(access.image)?;
+        let ty = *self.type_of(access.image)?;
         let Some(Type::Image(image)) = ty.data() else {
             return fail!(cx, ImageOperands, "the handle is {}, not an image", cx.show(ty));
         };
