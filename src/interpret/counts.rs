@@ -33,12 +33,7 @@ impl Tally {
     }
 
     pub fn finish(self, program: &Program) -> Counts {
-        let steps = program.steps.iter().zip(&program.origins).zip(self.steps);
-        let insts = steps
-            .filter(|((step, origin), _)| {
-                step.counted && matches!(origin.location, Location::Inst(..))
-            })
-            .map(|((_, origin), count)| (origin.location, count));
+        let insts = program.completions.iter().map(|&(inst, step)| (inst, self.steps[step]));
         let loops = (program.loops.iter())
             .map(|(id, at)| (Location::Construct(at.function, at.merge), self.iterations[id]));
         Counts(insts.chain(loops).collect())

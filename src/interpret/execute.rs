@@ -61,7 +61,7 @@ impl Machine<'_> {
             }
             invocation.next += 1;
             invocation.spend(1)?;
-            self.executed += u64::from(step.counted);
+            self.executed += u64::from(step.weight);
             if let Some(stop) = self.step(step, invocation)? {
                 return Ok(stop);
             }
@@ -74,7 +74,7 @@ impl Machine<'_> {
         let (base, dest) = (invocation.base, step.dest);
         let frame = &mut self.memory[base..];
         match step.action {
-            Action::Const(bits) => fill(frame, dest, |_, lane| Lane::new(bits[lane])),
+            Action::Const(_) | Action::Address { .. } => set_invariant(frame, base, step),
             Action::Undef => fill(frame, dest, |_, _| Lane::POISON),
             Action::Alu(ref operation) => alu::evaluate(frame, operation, dest, semantics)?,
             Action::Move(from) => fill(frame, dest, |frame, lane| from.read(frame, lane)),
@@ -83,10 +83,6 @@ impl Machine<'_> {
             }
             Action::Perturb => {
                 fill(frame, dest, |frame, lane| alu::add_one(dest.read(frame, lane), dest.scalar));
-            }
-            Action::Address { start, private, precise } => {
-                let address = u64::from(start) + if private { base as u64 } else { 0 };
-                frame[dest.slots().start] = Lane::new(address | if precise { PRECISE } else { 0 });
             }
             Action::Element { parent, index, stride, length } => {
                 let index = index.known(frame).filter(|&index| index < length.into());
@@ -251,6 +247,18 @@ impl Machine<'_> {
         self.memory[address] = Lane::new(new.into());
         self.write(invocation.base, dest, &[Lane::new(old.into())]);
         Ok(())
+    }
+}
+
+/// Runs a step whose result depends only on where its frame starts.
+pub(super) fn set_invariant(frame: &mut [Lane], base: usize, step: &Step) {
+    match step.action {
+        Action::Const(bits) => fill(frame, step.dest, |_, lane| Lane::new(bits[lane])),
+        Action::Address { start, private, precise } => {
+            let address = u64::from(start) + if private { base as u64 } else { 0 };
+            frame[step.dest.slots().start] = Lane::new(address | if precise { PRECISE } else { 0 });
+        }
+        _ => unreachable!("no other step is invariant"),
     }
 }
 

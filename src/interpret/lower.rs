@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::Options;
 use super::layout::{Layout, Slots, is_private};
 use super::program::{
     Action, ImageStep, Label, Loop, LoopId, Meeting, Operand, Operation, Origin, Program, Step,
@@ -23,7 +24,7 @@ struct Targets {
 struct Lowering<'m, 'l> {
     module: &'m Module,
     layout: &'l Layout,
-    perturb: Option<(FunctionId, InstId)>,
+    options: &'l Options,
     program: Program<'m>,
     slots: Slots,
     /// The label of each function's block 0.
@@ -34,13 +35,11 @@ struct Lowering<'m, 'l> {
     /// What each block hands to the phis of its successors, as destination and source.
     feeds: SecondaryMap<BlockId, SmallVec<[(Operand, Src); 2]>>,
     origin: Origin,
+    /// The instructions and branches that the next step completes.
+    weight: u32,
 }
 
-pub(super) fn lower<'m>(
-    module: &'m Module,
-    layout: &Layout,
-    perturb: Option<(FunctionId, InstId)>,
-) -> Program<'m> {
+pub(super) fn lower<'m>(module: &'m Module, layout: &Layout, options: &Options) -> Program<'m> {
     let mut labels = Slots::default();
     let functions = module.functions.values();
     let first_labels = functions.clone().map(|f| labels.take(f.blocks.len() as u32)).collect();
@@ -48,10 +47,12 @@ pub(super) fn lower<'m>(
     let mut lowering = Lowering {
         module,
         layout,
-        perturb,
+        options,
         program: Program {
             steps: Vec::with_capacity(capacity),
+            invariants: Vec::with_capacity(capacity / 2),
             origins: Vec::with_capacity(capacity),
+            completions: Vec::new(),
             labels: vec![0; labels.0 as usize],
             loops: PrimaryMap::new(),
             entry: Label(0),
@@ -65,6 +66,7 @@ pub(super) fn lower<'m>(
         registers: SecondaryMap::with_default((Operand::NONE, Scalar::Bool.into())),
         feeds: SecondaryMap::new(),
         origin: Origin { location: Location::Module, innermost_loop: None },
+        weight: 0,
     };
     module.functions.keys().for_each(|id| lowering.function(id));
     Program { entry: lowering.start_of(module.entry), frame: lowering.slots.0, ..lowering.program }
@@ -79,7 +81,7 @@ impl<'m> Lowering<'m, '_> {
         function.for_each_inst(|_, _, inst| self.place(inst));
         self.region(&function.body, Targets::default());
         self.origin.location = Location::Function(id);
-        self.part(Operand::NONE, Action::Return);
+        self.push(Operand::NONE, Action::Return);
     }
 
     /// Gives an instruction's result its slots. A phi gets a second set just after them, which its
@@ -115,15 +117,15 @@ impl<'m> Lowering<'m, '_> {
         Label(self.first_labels[id] + self.module.functions[id].body.entry.as_u32())
     }
 
-    fn push(&mut self, dest: Operand, action: Action<'m>, counted: bool) {
+    fn push(&mut self, dest: Operand, action: Action<'m>) {
         self.program.meets |= matches!(action, Action::Meet(_));
-        self.program.steps.push(Step { action, dest, counted });
+        self.program.steps.push(Step { action, dest, weight: std::mem::take(&mut self.weight) });
         self.program.origins.push(self.origin);
     }
 
-    /// Adds a step that is only a part of an instruction or construct.
-    fn part(&mut self, dest: Operand, action: Action<'m>) {
-        self.push(dest, action, false);
+    fn branch(&mut self, action: Action<'m>) {
+        self.weight += 1;
+        self.push(Operand::NONE, action);
     }
 
     fn region(&mut self, region: &Region, targets: Targets) {
@@ -142,9 +144,9 @@ impl<'m> Lowering<'m, '_> {
             ConstructKind::If { condition, then, otherwise } => {
                 let condition = self.operand(*condition);
                 let branch = Action::Branch { condition, otherwise: self.label(otherwise.entry) };
-                self.push(Operand::NONE, branch, true);
+                self.branch(branch);
                 self.region(then, outer);
-                self.part(Operand::NONE, Action::Goto(merge));
+                self.push(Operand::NONE, Action::Goto(merge));
                 self.region(otherwise, outer);
             }
             ConstructKind::Switch { selector, cases, default } => {
@@ -155,12 +157,12 @@ impl<'m> Lowering<'m, '_> {
                 table.sort_unstable_by_key(|&(value, _)| value);
                 let selector = self.operand(*selector);
                 let switch = Switch { selector, cases: table, default: self.label(default.entry) };
-                self.push(Operand::NONE, Action::Switch(Box::new(switch)), true);
+                self.branch(Action::Switch(Box::new(switch)));
                 let targets = Targets { break_to: Some(merge), ..outer };
                 for case in cases {
                     self.region(&case.body, targets);
                     if !case.falls_through {
-                        self.part(Operand::NONE, Action::Goto(merge));
+                        self.push(Operand::NONE, Action::Goto(merge));
                     }
                 }
                 self.region(default, targets);
@@ -173,7 +175,7 @@ impl<'m> Lowering<'m, '_> {
                 self.origin = Origin { location, innermost_loop: self.program.loops[id].outer };
                 let break_if = break_if.map(|src| self.operand(src));
                 let repeat = Action::Repeat { id, header: self.label(body.entry), break_if };
-                self.push(Operand::NONE, repeat, true);
+                self.branch(repeat);
             }
         }
     }
@@ -181,7 +183,7 @@ impl<'m> Lowering<'m, '_> {
     fn enter_loop(&mut self, merge: BlockId) -> LoopId {
         let (outer, counter) = (self.origin.innermost_loop, self.slots.take(1));
         let id = self.program.loops.push(Loop { function: self.id, merge, outer, counter });
-        self.part(Operand::NONE, Action::Enter(id));
+        self.push(Operand::NONE, Action::Enter(id));
         self.origin.innermost_loop = Some(id);
         id
     }
@@ -195,21 +197,36 @@ impl<'m> Lowering<'m, '_> {
             if let InstKind::Jump(_) = inst.kind {
                 self.feed_phis(block);
             }
-            self.origin.location = Location::Inst(self.id, id);
-            let dest = inst.dest.map_or(Operand::NONE, |dest| self.registers[dest.id].0);
-            let action = self.action(&inst.kind, dest, targets);
-            self.push(dest, action, true);
-            let is_number = || inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some();
-            if self.perturb == Some((self.id, id)) && is_number() {
-                self.part(dest, Action::Perturb);
-            }
+            self.inst(id, inst, targets);
         }
         self.feed_phis(block);
+        if self.weight > 0 {
+            self.push(Operand::NONE, Action::Nothing);
+        }
+    }
+
+    fn inst(&mut self, id: InstId, inst: &'m Inst, targets: Targets) {
+        self.origin.location = Location::Inst(self.id, id);
+        let dest = inst.dest.map_or(Operand::NONE, |dest| self.registers[dest.id].0);
+        let action = self.action(&inst.kind, dest, targets);
+        self.weight += 1;
+        if self.options.profile {
+            self.program.completions.push((self.origin.location, self.program.steps.len()));
+        }
+        let is_number = || inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some();
+        if self.options.perturb == Some((self.id, id)) && is_number() {
+            self.push(dest, action);
+            self.push(dest, Action::Perturb);
+        } else if matches!(action, Action::Const(_) | Action::Address { .. }) {
+            self.program.invariants.push(Step { action, dest, weight: 0 });
+        } else {
+            self.push(dest, action);
+        }
     }
 
     fn feed_phis(&mut self, block: BlockId) {
         for (incoming, src) in std::mem::take(&mut self.feeds[block]) {
-            self.part(incoming, Action::Move(self.operand(src)));
+            self.push(incoming, Action::Move(self.operand(src)));
         }
     }
 
@@ -299,21 +316,21 @@ impl<'m> Lowering<'m, '_> {
     fn call(&mut self, id: FunctionId, args: &[Src], dest: Operand) -> Action<'m> {
         let (module, locals) = (self.module, &self.layout.functions[id]);
         let params = module.functions[id].params.iter().zip(args);
-        self.part(Operand::NONE, Action::Reset(locals.slots.clone()));
+        self.push(Operand::NONE, Action::Reset(locals.slots.clone()));
         for (param, &arg) in params.clone().filter(|(param, _)| param.direction.copies_in()) {
             if self.registers[arg.value].1.pointer().is_some() {
                 let (to, lanes) = self.point_at(param.var);
-                self.part(Operand::NONE, Action::Copy { to, from: self.operand(arg), lanes });
+                self.push(Operand::NONE, Action::Copy { to, from: self.operand(arg), lanes });
             } else {
                 let ty = module.variables[param.var].ty;
                 let to = Operand::whole(self.layout.variables[param.var], ty.into());
-                self.part(to, Action::Pass(self.operand(arg)));
+                self.push(to, Action::Pass(self.operand(arg)));
             }
         }
-        self.part(Operand::NONE, Action::Call(self.start_of(id)));
+        self.push(Operand::NONE, Action::Call(self.start_of(id)));
         for (param, &arg) in params.filter(|(param, _)| param.direction.copies_out()) {
             let (from, lanes) = self.point_at(param.var);
-            self.part(Operand::NONE, Action::Copy { to: self.operand(arg), from, lanes });
+            self.push(Operand::NONE, Action::Copy { to: self.operand(arg), from, lanes });
         }
         Action::Move(dest.at(locals.result))
     }
@@ -322,7 +339,7 @@ impl<'m> Lowering<'m, '_> {
     fn point_at(&mut self, var: VarId) -> (Operand, u32) {
         let variable = &self.module.variables[var];
         let pointer = self.register(variable.pointer().into());
-        self.part(pointer, self.address(var));
+        self.push(pointer, self.address(var));
         (pointer, self.module.types.lane_count(variable.ty))
     }
 
@@ -361,7 +378,7 @@ impl<'m> Lowering<'m, '_> {
             Jump::Return(value) => {
                 if let Some((value, ty)) = value.zip(self.function.result) {
                     let result = Operand::whole(self.layout.functions[self.id].result, ty.into());
-                    self.part(result, Action::Pass(self.operand(value)));
+                    self.push(result, Action::Pass(self.operand(value)));
                 }
                 Action::Return
             }

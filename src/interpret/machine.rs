@@ -1,7 +1,7 @@
 //! Launches invocations, and brings them together at barriers and derivatives.
 
 use super::counts::Tally;
-use super::execute::{Invocation, Stop};
+use super::execute::{Invocation, Stop, set_invariant};
 use super::float::Floats;
 use super::lane::Lane;
 use super::layout::{Layout, load_data, writable_uniforms};
@@ -77,6 +77,13 @@ impl<'a> Machine<'a> {
     ) -> Result<Self, Undefined> {
         let mut memory = vec![Lane::POISON; memory_size(case, layout, program)?];
         layout.load_uniforms(case, &mut memory);
+        let frames = batch_size(case, program);
+        for step in &program.invariants {
+            for frame in 0..frames {
+                let base = (layout.common + frame * program.frame) as usize;
+                set_invariant(&mut memory[base..], base, step);
+            }
+        }
 
         let outputs = case.module.list(List::Outputs).iter().map(|&var| (var, case.invocations()));
         let results = outputs.chain(writable_uniforms(&case.module).map(|var| (var, 1)));

@@ -83,6 +83,6 @@ pub fn run(case: &Case, semantics: Semantics) -> Result<Run, Undefined> {
 /// Runs a case, which must be valid, with options.
 pub fn run_with(case: &Case, options: &Options) -> Result<Run, Undefined> {
     let layout = layout::Layout::new(case);
-    let program = lower::lower(&case.module, &layout, options.perturb);
+    let program = lower::lower(&case.module, &layout, options);
     machine::Machine::new(case, &layout, &program, options)?.run()
 }

@@ -225,8 +225,8 @@ pub(super) enum Action<'m> {
 pub(super) struct Step<'m> {
     pub action: Action<'m>,
     pub dest: Operand,
-    /// Whether it stands for an instruction or branch, and is not just a part of one.
-    pub counted: bool,
+    /// How many instructions and branches it completes, with the invariants just before it.
+    pub weight: u32,
 }
 
 /// Where a step came from.
@@ -238,8 +238,12 @@ pub(super) struct Origin {
 
 pub(super) struct Program<'m> {
     pub steps: Vec<Step<'m>>,
+    /// Constants and variables' addresses, which need to be put in each frame only once.
+    pub invariants: Vec<Step<'m>>,
     /// One for each step.
     pub origins: Vec<Origin>,
+    /// The step that completes each instruction, if the run is profiled.
+    pub completions: Vec<(Location, usize)>,
     /// The step that each label stands for.
     pub labels: Vec<usize>,
     pub loops: PrimaryMap<LoopId, Loop>,

@@ -49,6 +49,7 @@ fn a_profile_counts_instructions_and_iterations() {
     let (counts, main) = (run.profile.unwrap(), case.module.entry);
     assert_eq!(counts.executions(main, find(&case, Op::Iadd)), 6);
     assert_eq!(counts.executions(main, find(&case, Op::Ishl)), 3);
+    assert_eq!(counts.executions(main, InstId::from_u32(0)), 3);
     assert_eq!(counts.iterations(main, case.module.functions[main].body.exit()), 3);
 }
 
@@ -63,7 +64,7 @@ fn perturbing_adds_one_to_a_result() {
 #[test]
 fn fuel_is_for_each_invocation_and_a_pass_gets_more() {
     let case = valid(COUNTING);
-    let options = Options { fuel: 21, ..Options::new(STRICT) };
+    let options = Options { fuel: 20, ..Options::new(STRICT) };
     let undefined = interpret::run_with(&case, &options).unwrap_err();
     assert_eq!(undefined.to_string(), "out of fuel, in invocation 2");
     assert!(interpret::run_with(&case, &Options { optimized: true, ..options }).is_ok());
