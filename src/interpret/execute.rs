@@ -27,6 +27,7 @@ pub(super) struct Invocation {
 }
 
 /// Why an invocation stopped.
+#[derive(PartialEq, Eq)]
 pub(super) enum Stop {
     Waiting,
     Returned,
@@ -55,16 +56,26 @@ impl Machine<'_> {
     pub fn resume(&mut self, invocation: &mut Invocation) -> Result<Stop> {
         let program = self.program;
         loop {
-            let step = &program.steps[invocation.next];
-            if let Some(tally) = &mut self.tally {
-                tally.steps[invocation.next] += 1;
-            }
+            let (index, step) = (invocation.next, &program.steps[invocation.next]);
             invocation.next += 1;
             invocation.spend(1)?;
             self.executed += u64::from(step.weight);
-            if let Some(stop) = self.step(step, invocation)? {
+            let stop = self.step(step, invocation)?;
+            // A meeting is noted once it has taken place.
+            if stop != Some(Stop::Waiting) {
+                self.note(index, invocation.base);
+            }
+            if let Some(stop) = stop {
                 return Ok(stop);
             }
+        }
+    }
+
+    /// Adds a step that has just run to the profile.
+    #[inline]
+    pub fn note(&mut self, step: usize, base: usize) {
+        if let Some(tally) = &mut self.tally {
+            tally.note(self.program, step, &self.memory[base..]);
         }
     }
 

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::Options;
 use super::layout::{Layout, Slots, is_private};
 use super::program::{
-    Action, ImageStep, Label, Loop, LoopId, Meeting, Operand, Operation, Origin, Program, Step,
-    Switch, TempElement, TexelAction, TextureStep, Update,
+    Action, Completion, ImageStep, Label, Loop, LoopId, Meeting, Operand, Operation, Origin,
+    Program, Step, Switch, TempElement, TexelAction, TextureStep, Update,
 };
 use crate::ir::{
     Alu, AtomicOp, Barrier, BlockId, Construct, ConstructKind, Deref, Function, FunctionId,
@@ -210,10 +210,11 @@ impl<'m> Lowering<'m, '_> {
         let dest = inst.dest.map_or(Operand::NONE, |dest| self.registers[dest.id].0);
         let action = self.action(&inst.kind, dest, targets);
         self.weight += 1;
-        if self.options.profile {
-            self.program.completions.push((self.origin.location, self.program.steps.len()));
-        }
         let is_number = || inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some();
+        if self.options.profile {
+            let (step, number) = (self.program.steps.len(), is_number().then_some(dest));
+            self.program.completions.push(Completion { inst: (self.id, id), step, number });
+        }
         if self.options.perturb == Some((self.id, id)) && is_number() {
             self.push(dest, action);
             self.push(dest, Action::Perturb);

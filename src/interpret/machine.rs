@@ -242,6 +242,7 @@ impl<'a> Machine<'a> {
                 }
             }
         }
+        batch.iter().for_each(|member| self.note(leader.last_step(), member.base));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::lane::Lane;
 use crate::ir::{
-    AtomicOp, Axis, BlockId, FunctionId, Location, Mask, Op, PrimaryMap, Scalar, Swizzle,
+    AtomicOp, Axis, BlockId, FunctionId, InstId, Location, Mask, Op, PrimaryMap, Scalar, Swizzle,
     TextureOp, TextureOperand, Type, ValueType,
 };
 
@@ -236,14 +236,22 @@ pub(super) struct Origin {
     pub innermost_loop: Option<LoopId>,
 }
 
+/// The step after which an instruction is done.
+pub(super) struct Completion {
+    pub inst: (FunctionId, InstId),
+    pub step: usize,
+    /// Its result, if that is a scalar, vector or matrix.
+    pub number: Option<Operand>,
+}
+
 pub(super) struct Program<'m> {
     pub steps: Vec<Step<'m>>,
     /// Constants and variables' addresses, which need to be put in each frame only once.
     pub invariants: Vec<Step<'m>>,
     /// One for each step.
     pub origins: Vec<Origin>,
-    /// The step that completes each instruction, if the run is profiled.
-    pub completions: Vec<(Location, usize)>,
+    /// One for each instruction in the order of their steps, if the run is profiled.
+    pub completions: Vec<Completion>,
     /// The step that each label stands for.
     pub labels: Vec<usize>,
     pub loops: PrimaryMap<LoopId, Loop>,

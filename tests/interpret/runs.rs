@@ -54,6 +54,21 @@ fn a_profile_counts_instructions_and_iterations() {
 }
 
 #[test]
+fn a_profile_has_first_values() {
+    let case = valid(
+        "shir 1\nfragment\nsystem_value @at: f32x2 builtin frag_coord\nfn @main() {\n\
+         %p = var @at\n%at = load %p\n%d: f32 = derivative x %at.x\n%no: bool = const false\n\
+         if %no {\n%never: u32 = const 7\n}\n}",
+    );
+    let options = Options { profile: true, ..Options::new(STRICT) };
+    let counts = interpret::run_with(&case, &options).unwrap().profile.unwrap();
+    let values =
+        [0, 1, 2, 3, 4].map(|n| counts.first_value(case.module.entry, InstId::from_u32(n)));
+    assert_eq!(values, [None, Some(&[0x3f000000; 2][..]), Some(&[0x3f800000]), Some(&[0]), None]);
+    assert_eq!(counts.executions(case.module.entry, InstId::from_u32(2)), 4);
+}
+
+#[test]
 fn perturbing_adds_one_to_a_result() {
     let case = valid(COUNTING);
     let perturb = Some((case.module.entry, find(&case, Op::Ishl)));
