@@ -49,6 +49,8 @@ pub enum UndefinedKind {
     DivisionByZero,
     #[error("division overflows")]
     DivisionOverflow,
+    #[error("a float may not fit the integer type that it is converted to")]
+    ConversionOverflow,
     #[error("a data race")]
     DataRace,
     #[error("not all of the workgroup reaches a barrier")]

@@ -93,7 +93,7 @@ fn every_case_does_what_its_comments_say() {
 fn every_kind_of_undefined_behaviour_has_a_case() {
     let cases = cases();
     let marked =
-        cases.iter().flat_map(|(_, source)| notes(source, Semantics::Strict, "undefined "));
+        cases.iter().flat_map(|(_, source)| notes(source, Semantics::Portable, "undefined "));
     let marked: HashSet<UndefinedKind> = marked.map(|(_, kind)| kind.parse().unwrap()).collect();
     for kind in UndefinedKind::VARIANTS {
         assert!(marked.contains(kind), "{kind:?}");

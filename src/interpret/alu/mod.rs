@@ -53,7 +53,7 @@ pub(super) fn evaluate(
         Op::Transpose => {
             alu.fill(|frame, i| a.read(frame, i % dest.rows() * a.rows() + i / dest.rows()));
         }
-        Op::Convert => alu.convert(rules),
+        Op::Convert => alu.convert(rules)?,
         Op::Bitcast if a.scalar.is_float() => {
             let floats = Floats::new(a.scalar, rules);
             match dest.scalar.is_float() {
@@ -97,19 +97,27 @@ impl Alu<'_> {
         if index < length { Ok(index) } else { Err(UndefinedKind::IndexOutOfRange) }
     }
 
-    fn convert(&mut self, rules: Rules) {
+    fn convert(&mut self, rules: Rules) -> Result<(), UndefinedKind> {
         let (from, to) = (self.operands[0].scalar, self.dest.scalar);
         let floats = |scalar| Floats::new(scalar, rules);
         let number = |bits| integer::number(from, bits);
         match (from.is_float(), to.is_float()) {
             (true, true) => self.lanewise(|[a]| floats(to).convert_float(a, floats(from))),
-            (true, false) => self.lanewise(|[a]| Lane::or_poison(floats(from).truncate(a, to))),
+            (true, false) => {
+                let mut lanes =
+                    (0..self.dest.count()).map(|i| self.operands[0].read(self.frame, i));
+                if lanes.any(|a| floats(from).conversion_traps(a, to)) {
+                    return Err(UndefinedKind::ConversionOverflow);
+                }
+                self.lanewise(|[a]| Lane::or_poison(floats(from).truncate(a, to)));
+            }
             (false, true) => self.lanewise(|[a]| {
                 a.known().map_or(Lane::POISON, |bits| floats(to).convert_integer(number(bits)))
             }),
             (false, false) if to == Scalar::Bool => self.bitwise(|[a]| (a != 0).into()),
             (false, false) => self.bitwise(|[a]| number(a) as u64),
         }
+        Ok(())
     }
 
     /// Joins the first operand's lanes, as `field` encodes them, into one integer with x lowest.

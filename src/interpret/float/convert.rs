@@ -35,6 +35,15 @@ impl Floats {
         Lane { encoding: Doubt::None, ..lane }
     }
 
+    /// Whether converting `a` to an integer may be undefined behaviour, as it is in SPIR-V when the
+    /// result does not fit.
+    pub fn conversion_traps(self, a: Lane, to: Scalar) -> bool {
+        let [least, most] = extremes(to);
+        let fits = |end: f64| !end.is_nan() && (least..=most).contains(&(end as i128));
+        let may_overflow = || a.doubt == Doubt::Poison || !self.range(a).into_iter().all(fits);
+        self.rules == Rules::Portable && to.is_int() && may_overflow()
+    }
+
     /// The bits of `a` as an integer or `bool`.
     pub fn truncate(self, a: Lane, to: Scalar) -> Option<u64> {
         let value = self.decided(a)?;
