@@ -42,7 +42,7 @@ impl Alu<'_> {
             Op::Any => self.reduce(0, |a, b| a | b),
             Op::All => self.reduce(1, |a, b| a & b),
             Op::Ineg => self.bitwise(|[a]| a.wrapping_neg()),
-            Op::Iabs => self.bitwise(|[a]| n(a).abs() as u64),
+            Op::Iabs => self.bitwise(|[a]| n(a).unsigned_abs() as u64),
             Op::Isign => self.bitwise(|[a]| n(a).signum() as u64),
             Op::Iadd => self.bitwise(|[a, b]| a.wrapping_add(b)),
             Op::Isub => self.bitwise(|[a, b]| a.wrapping_sub(b)),
