@@ -7,16 +7,19 @@
 mod case;
 mod checker;
 mod failure;
+pub mod fuzz;
 mod optimizer;
 mod panics;
 pub mod stats;
 mod text;
+mod validator;
 
 pub use case::{VerifyError, decode, optimizer_case};
 pub use checker::{Checker, Error, Summary, Unusable};
 pub use failure::{BadSignature, Failure, Kind, Signature};
 pub use optimizer::Step;
 pub use panics::catch_panics;
+pub use validator::Breakable;
 
 use crate::{Fault, opt, validate};
 

@@ -7,8 +7,9 @@ use crate::ir::{Case, Module, Semantics};
 use crate::opt::{self, Context, Pass};
 use crate::{text, validate};
 
-/// `-O` settles in a handful of rounds, so this many means that passes undo each other.
-const MAX_ROUNDS: usize = 64;
+/// `-O` usually settles in a handful of rounds, but a chain can take one for each link. This many
+/// more than the module has instructions means that passes undo each other.
+const SPARE_ROUNDS: usize = 64;
 
 /// One run of one pass, as [`Checker::trace`] reports it.
 pub struct Step<'a> {
@@ -105,7 +106,8 @@ impl<'a, 'l> Pipeline<'a, 'l> {
 
     fn run_to_fixed_point(&mut self) -> Result<(), Error> {
         let mut restless = Vec::new();
-        for _ in 0..MAX_ROUNDS {
+        let rounds = SPARE_ROUNDS + self.case.module.instruction_count();
+        for _ in 0..rounds {
             restless.clear();
             for pass in opt::round() {
                 restless.extend(self.run_pass(pass)?.then_some(pass.name));
@@ -114,7 +116,7 @@ impl<'a, 'l> Pipeline<'a, 'l> {
                 return Ok(());
             }
         }
-        let detail = format!("still changing after {MAX_ROUNDS} rounds: {}", restless.join(", "));
+        let detail = format!("still changing after {rounds} rounds: {}", restless.join(", "));
         Err(failure(Kind::Hang, restless[0], "no fixed point", detail).into())
     }
 

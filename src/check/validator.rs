@@ -1,0 +1,72 @@
+//! Checking the validator: it must report the rule that a case breaks on purpose.
+
+use arbitrary::Unstructured;
+
+use super::{Checker, Error, Failure, Kind, Signature, Unusable, VALIDATOR};
+use crate::generate::{self, Config, breaker};
+use crate::ir::{Case, Profile};
+use crate::validate::{self, Rule};
+
+/// The bytes that choose the break. They come first, so that a long program cannot use them up.
+const BREAK_BYTES: usize = 256;
+
+/// Rules are local, so small programs test them as well as large ones, and faster.
+const SIZE: usize = 60;
+
+impl Checker<'_> {
+    /// Checks that the validator reports the rule in [`Case::breaks`].
+    pub fn check_broken(&self, case: &Case) -> Result<(), Error> {
+        let name = case.breaks.clone().unwrap_or_default();
+        let rule: Rule = name.parse().map_err(|_| Unusable::UnbrokenRule(name.clone()))?;
+        let errors = self.step(VALIDATOR, || validate::case_with_fault(case, self.fault))?.err();
+        let reported: Vec<String> =
+            errors.iter().flatten().map(|error| error.rule.to_string()).collect();
+        if reported.contains(&name) {
+            return Ok(());
+        }
+        let reported = if reported.is_empty() { "nothing".into() } else { reported.join(", ") };
+        let (target, pass) = (VALIDATOR.into(), Some(VALIDATOR.into()));
+        Err(Error::Failed(Box::new(Failure {
+            detail: format!("the case breaks `{rule}`, but the validator reports {reported}"),
+            signature: Signature { kind: Kind::UnsoundValidator, target, pass, symptom: name },
+        })))
+    }
+}
+
+/// A valid case, and the bytes that choose how to break it.
+#[derive(Clone, Debug)]
+pub struct Breakable {
+    /// The case before the break.
+    pub valid: Case,
+    /// What the rule breaker draws from.
+    pub choices: Vec<u8>,
+}
+
+impl Breakable {
+    /// What a fuzzer's bytes mean to the `validate` target.
+    pub fn decode(bytes: &[u8]) -> Self {
+        let (choices, program) = bytes.split_at(BREAK_BYTES.min(bytes.len()));
+        let config = Config { profile: Profile::FULL, size: SIZE, passes: Vec::new() };
+        Self {
+            valid: generate::case(&mut Unstructured::new(program), &config),
+            choices: choices.into(),
+        }
+    }
+
+    /// What a seed stands for.
+    pub fn from_seed(seed: u64) -> Self {
+        Self::decode(&generate::bytes(seed, SIZE))
+    }
+
+    /// Choices that break the same rule as these, but as `bytes` say.
+    pub fn elsewhere(&self, bytes: &[u8]) -> Vec<u8> {
+        self.choices.iter().take(1).chain(bytes).copied().collect()
+    }
+
+    /// The case with one rule broken, and named in [`Case::breaks`].
+    pub fn broken(&self) -> Case {
+        let mut case = self.valid.clone();
+        breaker::break_rule(&mut Unstructured::new(&self.choices), &mut case);
+        Case { target: Some(VALIDATOR.into()), ..case }
+    }
+}
