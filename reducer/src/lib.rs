@@ -3,3 +3,4 @@
 pub mod engine;
 
 pub use engine::Limits;
+pub mod case;

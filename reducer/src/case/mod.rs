@@ -1,0 +1,93 @@
+//! Reducing IR cases: the module, its inputs and its passes.
+//!
+//! Moves may be optimistic. Every candidate is validated and interpreted before the test sees it,
+//! so the test only ever gets valid cases with no undefined behaviour.
+
+mod draft;
+mod moves;
+mod size;
+mod sweep;
+
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+
+use rustc_hash::FxBuildHasher;
+use shadersmith::interpret::{self, Counts, Options};
+use shadersmith::ir::{Defs, FunctionId, PrimaryMap, Semantics};
+use shadersmith::{Case, text};
+
+use crate::engine::{self, Event, Limits, Reduced, Subject};
+
+/// A valid case, with the facts about it that moves need.
+pub struct Candidate {
+    /// The case, compacted.
+    pub case: Case,
+    semantics: Semantics,
+    defs: OnceLock<PrimaryMap<FunctionId, Defs>>,
+    counts: OnceLock<Option<Counts>>,
+    liveness: OnceLock<sweep::Liveness>,
+}
+
+impl Candidate {
+    fn new(mut case: Case, semantics: Semantics) -> Self {
+        case.compact();
+        let (defs, counts, liveness) = Default::default();
+        Self { case, semantics, defs, counts, liveness }
+    }
+
+    fn defs(&self, function: FunctionId) -> &Defs {
+        &self.defs.get_or_init(|| self.case.module.functions.values().map(Defs::new).collect())
+            [function]
+    }
+
+    /// What ran, and the values that it gave.
+    fn counts(&self) -> Option<&Counts> {
+        let options = Options { profile: true, ..Options::new(self.semantics) };
+        self.counts.get_or_init(|| interpret::run_with(&self.case, &options).ok()?.profile).as_ref()
+    }
+
+    fn liveness(&self) -> &sweep::Liveness {
+        self.liveness.get_or_init(|| sweep::Liveness::new(&self.case.module))
+    }
+}
+
+impl Subject for Candidate {
+    type Size = size::Size;
+
+    fn size(&self) -> size::Size {
+        size::of(&self.case)
+    }
+
+    fn fingerprint(&self) -> u64 {
+        FxBuildHasher.hash_one(text::print(&self.case))
+    }
+}
+
+/// The smallest case that can be found for which `is_interesting` holds, as it must for `case`.
+///
+/// `case` must be valid, and defined under `semantics`.
+pub fn reduce(
+    case: &Case,
+    semantics: Semantics,
+    limits: &Limits<'_>,
+    is_interesting: impl Fn(&Case) -> bool + Sync,
+) -> Case {
+    reduce_watched(case, semantics, limits, is_interesting, &mut |_| {}).best.case
+}
+
+/// As [`reduce`], and tells `watch` how it goes.
+pub fn reduce_watched(
+    case: &Case,
+    semantics: Semantics,
+    limits: &Limits<'_>,
+    is_interesting: impl Fn(&Case) -> bool + Sync,
+    watch: &mut dyn FnMut(Event<'_, Candidate>),
+) -> Reduced<Candidate> {
+    let test = |candidate: &Candidate| {
+        interpret::run(&candidate.case, semantics).is_ok() && is_interesting(&candidate.case)
+    };
+    // A seed no longer gives the case once it is edited.
+    let mut start = case.clone();
+    start.origin.seed = None;
+    engine::reduce(Candidate::new(start, semantics), &moves::all(), limits, &test, watch)
+}

@@ -1,0 +1,109 @@
+//! The moves, coarse first. Each lists edits, and the engine tries runs of them.
+
+mod calls;
+mod control;
+mod numbers;
+mod settings;
+mod types;
+mod values;
+
+use shadersmith::ir::{BlockId, FunctionId, Inst, InstId};
+
+use super::Candidate;
+use super::draft::Draft;
+use crate::engine::{Move, Sites};
+
+type Edit = Box<dyn Fn(&mut Draft<'_>) + Sync>;
+
+/// Moves that try every pair of something wait until a case is this small.
+const SMALL: usize = 60;
+
+/// How the edits of a move relate.
+#[derive(Clone, Copy, PartialEq)]
+enum Edits {
+    /// Many can be made at once.
+    Together,
+    /// They are alternatives.
+    OneAtATime,
+    /// They are alternatives, and too many to try on a large case.
+    WhenSmall,
+}
+
+type Row = (&'static str, Edits, fn(&Candidate) -> Vec<Edit>);
+
+const MOVES: &[Row] = &[
+    ("remove passes", Edits::Together, settings::remove_passes),
+    ("shrink the launch", Edits::OneAtATime, settings::shrink_launch),
+    ("remove unused declarations", Edits::Together, settings::remove_unused),
+    ("remove dead code", Edits::Together, values::remove_dead),
+    ("remove effects", Edits::Together, values::remove_effects),
+    ("remove constructs", Edits::Together, control::remove_constructs),
+    ("keep the arm that ran", Edits::Together, control::keep_taken_arms),
+    ("use the value that was computed", Edits::Together, values::freeze),
+    ("keep one arm", Edits::OneAtATime, control::keep_one_arm),
+    ("remove jumps", Edits::Together, control::remove_jumps),
+    ("simplify constructs", Edits::OneAtATime, control::simplify),
+    ("remove parameters", Edits::OneAtATime, calls::remove_parameters),
+    ("forward operands", Edits::OneAtATime, values::forward),
+    ("inline", Edits::OneAtATime, calls::inline),
+    ("start at a callee", Edits::OneAtATime, calls::start_at_callee),
+    ("apply a pass", Edits::OneAtATime, settings::apply_pass),
+    ("output an earlier value", Edits::WhenSmall, values::observe),
+    ("read an input", Edits::WhenSmall, values::read_input),
+    ("use a small constant", Edits::WhenSmall, values::small_constants),
+    ("remove effects but not their operands", Edits::WhenSmall, values::remove_only_effects),
+    ("reuse a value", Edits::WhenSmall, values::reuse),
+    ("simplify aggregates", Edits::OneAtATime, types::simplify_aggregates),
+    ("use 32-bit types", Edits::OneAtATime, types::widen_scalars),
+    ("apply the first pass for good", Edits::OneAtATime, settings::bake_first_pass),
+    ("run as a compute shader", Edits::OneAtATime, settings::to_compute),
+    ("remove qualifiers", Edits::Together, settings::remove_qualifiers),
+    ("simplify operands", Edits::Together, values::simplify_operands),
+    ("simplify inputs", Edits::OneAtATime, numbers::simplify_inputs),
+    ("set numbers to 0", Edits::Together, |base| numbers::set_to(base, 0)),
+    ("set numbers to 1", Edits::Together, |base| numbers::set_to(base, 1)),
+    ("set numbers to 2", Edits::Together, |base| numbers::set_to(base, 2)),
+];
+
+pub(super) fn all() -> Vec<Move<'static, Candidate>> {
+    let moves = MOVES
+        .iter()
+        .map(|&row| Move { name: row.0, sites: Box::new(move |base| sites(row, base)) });
+    moves.collect()
+}
+
+fn sites((_, relation, list): Row, base: &Candidate) -> Sites<'_, Candidate> {
+    let waits = relation == Edits::WhenSmall && base.case.module.instruction_count() > SMALL;
+    let edits = if waits { Vec::new() } else { list(base) };
+    Sites {
+        count: edits.len(),
+        longest_run: if relation == Edits::Together { usize::MAX } else { 1 },
+        apply: Box::new(move |run| {
+            let mut draft = Draft::new(base);
+            edits[run].iter().for_each(|edit| edit(&mut draft));
+            draft.finish()
+        }),
+    }
+}
+
+fn edit(edit: impl Fn(&mut Draft<'_>) + Sync + 'static) -> Edit {
+    Box::new(edit)
+}
+
+/// An instruction, and where it is.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    function: FunctionId,
+    block: BlockId,
+    id: InstId,
+    inst: &'a Inst,
+}
+
+/// Every instruction, last first: removing a use frees what it reads.
+fn instructions(base: &Candidate) -> impl Iterator<Item = Site<'_>> {
+    let mut sites = Vec::new();
+    for (function, body) in &base.case.module.functions {
+        body.for_each_inst(|block, id, inst| sites.push(Site { function, block, id, inst }));
+    }
+    sites.into_iter().rev()
+}

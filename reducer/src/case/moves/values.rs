@@ -1,0 +1,274 @@
+//! Moves on single instructions.
+
+use shadersmith::ir::{
+    BlockId, Builder, Constant, Deref, FunctionId, Input, InstId, InstKind, Lanes, Mode, Op,
+    Scalar, Src, Swizzle, Type, Value, ValueType, Variable,
+};
+use shadersmith::opt::values::{copy_prop, scalarize};
+
+use super::{Edit, Site, edit, instructions};
+use crate::case::draft::{Draft, before};
+use crate::case::{Candidate, size};
+
+/// Loose enough for any single approximate operation.
+const TOLERANCE: f32 = 0.01;
+
+fn removal(Site { function, id, .. }: Site<'_>) -> Edit {
+    edit(move |draft| draft.remove(function, id))
+}
+
+fn effects(base: &Candidate) -> impl Iterator<Item = Site<'_>> {
+    instructions(base)
+        .filter(|site| site.inst.kind.has_effect() && !matches!(site.inst.kind, InstKind::Jump(_)))
+}
+
+/// Instructions that compute a scalar, vector or matrix.
+fn computations(base: &Candidate) -> impl Iterator<Item = (Site<'_>, Value, Type)> {
+    instructions(base).filter(|site| !matches!(site.inst.kind, InstKind::Const(_))).filter_map(
+        |site| {
+            let value = site.inst.dest?;
+            Some((site, value, value.ty.data().filter(|ty| ty.scalar().is_some())?))
+        },
+    )
+}
+
+/// The first value that an instruction gave; zero if it never ran.
+fn computed(base: &Candidate, site: Site<'_>, ty: Type) -> Constant {
+    let lanes = base.counts().and_then(|counts| counts.first_value(site.function, site.id));
+    lanes.map_or_else(|| splat(base, ty, 0), Into::into)
+}
+
+fn splat(base: &Candidate, ty: Type, number: i64) -> Constant {
+    base.case.module.types.lane_types(ty).iter().map(|scalar| scalar.encode_int(number)).collect()
+}
+
+fn to_constant(Site { function, id, .. }: Site<'_>, lanes: Constant) -> Edit {
+    edit(move |draft| *draft.kind(function, id) = InstKind::Const(lanes.clone()))
+}
+
+pub(super) fn remove_dead(base: &Candidate) -> Vec<Edit> {
+    let dead = instructions(base).filter(|site| base.liveness().is_dead(site.function, site.id));
+    dead.map(|Site { function, id, .. }| edit(move |draft| draft.release(function, id))).collect()
+}
+
+pub(super) fn remove_effects(base: &Candidate) -> Vec<Edit> {
+    effects(base).map(removal).collect()
+}
+
+pub(super) fn remove_only_effects(base: &Candidate) -> Vec<Edit> {
+    let edits = effects(base).map(removal).chain(freeze(base));
+    let keeping = |inner: Edit| {
+        edit(move |draft| {
+            inner(draft);
+            draft.sweeps = false;
+        })
+    };
+    edits.map(keeping).collect()
+}
+
+/// Replacing a value by what it came to leaves the rest of the run as it was.
+pub(super) fn freeze(base: &Candidate) -> Vec<Edit> {
+    computations(base).map(|(site, _, ty)| to_constant(site, computed(base, site, ty))).collect()
+}
+
+pub(super) fn small_constants(base: &Candidate) -> Vec<Edit> {
+    let each = |(site, _, ty)| [0, 1, 2].map(|number| to_constant(site, splat(base, ty, number)));
+    computations(base).flat_map(each).collect()
+}
+
+/// As [`freeze`], but through a uniform, for a bug that constant folding would hide.
+pub(super) fn read_input(base: &Candidate) -> Vec<Edit> {
+    let each = |(site, value, ty): (Site<'_>, Value, Type)| {
+        let (Site { function, block, id, .. }, lanes) = (site, computed(base, site, ty));
+        // A buffer cannot hold a `bool`.
+        let stored = match ty {
+            Type::Shape(shape) if shape.scalar == Scalar::Bool => {
+                Scalar::U32.by(shape.lanes).into()
+            }
+            _ => ty,
+        };
+        edit(move |draft| {
+            let variable = Variable::new("in", Mode::Ubo, stored);
+            let var = draft.case.module.declare(variable.clone());
+            draft.case.data.insert(var, Input::Lanes(Lanes(lanes.to_vec())));
+            let mut builder = before(draft.function(function), block, id);
+            let pointer = builder.var(var, &variable);
+            let mut input = builder.load(pointer);
+            if stored != ty {
+                input = builder.alu(Op::Convert, ty, &[input.src()]);
+            }
+            draft.replace(function, value.id, input.src());
+        })
+    };
+    computations(base).map(each).collect()
+}
+
+/// `src`, which yields `have`, swizzled to yield `want` if a swizzle can.
+fn fitted(src: Src, have: ValueType, want: ValueType) -> Option<Src> {
+    if have == want {
+        return Some(src);
+    }
+    let (have, want) = (have.shape()?, want.shape()?);
+    let fits = have.scalar == want.scalar && have.lanes > 1;
+    fits.then(|| src.swizzled(Swizzle::new((0..want.lanes).map(|lane| lane % have.lanes))))
+}
+
+/// Replaces a value by one of its own operands, or a load by what was stored through its pointer.
+pub(super) fn forward(base: &Candidate) -> Vec<Edit> {
+    let mut stored = rustc_hash::FxHashMap::default();
+    let mut edits = Vec::new();
+    for Site { function, inst, .. } in instructions(base).collect::<Vec<_>>().into_iter().rev() {
+        let (defs, body) = (base.defs(function), &base.case.module.functions[function]);
+        let mut sources = inst.kind.srcs();
+        match inst.kind {
+            InstKind::Store { pointer, value, .. } => {
+                _ = stored.insert((function, defs.root(body, pointer.value)), value)
+            }
+            InstKind::Load { pointer } => {
+                sources.extend(stored.get(&(function, defs.root(body, pointer.value))).copied())
+            }
+            _ => {}
+        }
+        let Some(value) = inst.dest else { continue };
+        for src in sources.into_iter().filter_map(|src| fitted(src, defs.src_type(src), value.ty)) {
+            let is_phi = inst.kind.is_phi();
+            edits.push(edit(move |draft| {
+                draft.replace(function, value.id, src);
+                draft.needs_repair = is_phi;
+            }));
+        }
+    }
+    edits.reverse();
+    edits
+}
+
+/// Replaces a value by one of the few before it that have its type.
+pub(super) fn reuse(base: &Candidate) -> Vec<Edit> {
+    const NEAREST: usize = 4;
+    let values: Vec<_> =
+        instructions(base).filter_map(|site| Some((site, site.inst.dest?))).collect();
+    let mut edits = Vec::new();
+    for (index, &(Site { function, .. }, value)) in values.iter().enumerate() {
+        let earlier = values[index + 1..].iter().filter(|(site, _)| site.function == function);
+        let earlier = earlier.filter_map(|(_, other)| fitted(other.src(), other.ty, value.ty));
+        edits.extend(
+            earlier
+                .take(NEAREST)
+                .map(|src| edit(move |draft| draft.replace(function, value.id, src))),
+        );
+    }
+    edits
+}
+
+/// Makes one value, or one lane of it, the only output, which drops all that came after it.
+pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
+    let writes_output = |site: &Site<'_>| match site.inst.kind {
+        InstKind::Store { pointer, .. }
+        | InstKind::Copy { to: pointer, .. }
+        | InstKind::Atomic { pointer, .. } => {
+            let mode = base
+                .defs(site.function)
+                .value_type(pointer.value)
+                .pointer()
+                .map(|p| p.mode.storage());
+            matches!(mode, Some(Mode::ShaderOut | Mode::Ssbo))
+        }
+        ref kind => matches!(kind, InstKind::Image(_)) && kind.has_effect(),
+    };
+    let writes: Vec<_> =
+        effects(base).filter(writes_output).map(|site| (site.function, site.id)).collect();
+    // All of them go, or just one, since the bug may be in how another is written.
+    let singles =
+        writes.iter().map(|&write| vec![write]).filter(|_| (2..=4).contains(&writes.len()));
+    let choices: Vec<_> = [writes.clone()].into_iter().chain(singles).collect();
+
+    let mut edits = Vec::new();
+    for (Site { function, block, id, .. }, value, ty) in computations(base) {
+        let lanes = ty.shape().filter(|shape| shape.lanes > 1).map_or(0, |shape| shape.lanes);
+        let parts = (0..lanes).map(|lane| value.src().lane(lane)).chain([value.src()]);
+        let tolerances = [None]
+            .into_iter()
+            .chain(ty.scalar().is_some_and(Scalar::is_float).then_some(Some(TOLERANCE)));
+        for (src, tolerance) in
+            parts.flat_map(|src| tolerances.clone().map(move |tolerance| (src, tolerance)))
+        {
+            for dropped in choices.iter().cloned() {
+                edits.push(edit(move |draft| {
+                    dropped
+                        .iter()
+                        .filter(|&&write| write != (function, id))
+                        .for_each(|&(f, write)| draft.remove(f, write));
+                    output(draft, function, (block, id), src, src.result_type(value.ty), tolerance);
+                    if src != value.src() {
+                        draft.tidy = &[&scalarize::PASS, &copy_prop::PASS];
+                    }
+                }));
+            }
+        }
+    }
+    edits.reverse();
+    edits
+}
+
+/// Stores `src` to a new output, just after the instruction at `place`.
+fn output(
+    draft: &mut Draft<'_>,
+    function: FunctionId,
+    place: (BlockId, InstId),
+    mut src: Src,
+    ty: ValueType,
+    tolerance: Option<f32>,
+) {
+    let Some(mut ty) = ty.data() else { return };
+    let module = &mut draft.case.module;
+    let var = module.variables.next_key();
+    let is_phi = module.functions[function].insts[place.1].kind.is_phi();
+    let mut builder: Builder<'_> = before(&mut module.functions[function], place.0, place.1);
+    builder.position += usize::from(!is_phi);
+    if let Some(shape) = ty.shape().filter(|shape| shape.scalar == Scalar::Bool) {
+        ty = Scalar::U32.by(shape.lanes).into();
+        src = builder.alu(Op::Convert, ty, &[src]).src();
+    }
+    let variable = Variable { tolerance, ..Variable::new("out", Mode::ShaderOut, ty) };
+    let pointer = builder.var(var, &variable);
+    builder.store(pointer, src);
+    module.declare(variable);
+}
+
+/// Drops `exact`, masks, swizzles and optional texture operands, and makes indices zero.
+pub(super) fn simplify_operands(base: &Candidate) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for Site { function, block, id, inst } in instructions(base) {
+        let mut change = |change: fn(&mut InstKind)| {
+            let mut changed = inst.kind.clone();
+            change(&mut changed);
+            edits.extend(
+                (changed != inst.kind).then(|| edit(move |draft| change(draft.kind(function, id)))),
+            );
+        };
+        change(|kind| match kind {
+            InstKind::Alu(alu) => alu.exact = false,
+            InstKind::Store { value, mask, .. } | InstKind::WriteTemp { value, mask, .. } => {
+                *mask = size::whole_mask(value.dimension);
+            }
+            InstKind::Texture(access) => access.operands.retain(|(role, _)| !role.is_optional()),
+            _ => {}
+        });
+        change(|kind| {
+            kind.for_each_src_mut(|src| {
+                *src = src
+                    .swizzle()
+                    .map_or(*src, |old| Src::vector(src.value, Swizzle::identity(old.count())));
+            });
+        });
+        if let InstKind::Deref(Deref::Element { parent, index }) = inst.kind
+            && base.defs(function).constant(&base.case.module.functions[function], index).is_none()
+        {
+            edits.push(edit(move |draft| {
+                let index = before(draft.function(function), block, id).index(0).src();
+                *draft.kind(function, id) = InstKind::Deref(Deref::Element { parent, index });
+            }));
+        }
+    }
+    edits
+}
