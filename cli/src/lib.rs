@@ -1,4 +1,14 @@
 //! The parts of the `shadersmith` command, as a library so that tests can reach them.
 
+mod campaign;
+pub mod commands;
+mod finding;
+mod input;
+mod interrupt;
+mod output;
 pub mod runner;
+mod shrink;
+mod subject;
 pub mod target;
+mod trial;
+mod worker;

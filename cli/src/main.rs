@@ -1,3 +1,5 @@
 //! The `shadersmith` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    shadersmith_cli::commands::main()
+}

@@ -1,0 +1,107 @@
+//! Handing case indices to workers, and their results back in order, so that a campaign's findings
+//! do not depend on how many workers it has.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::Plan;
+use crate::interrupt;
+use crate::worker::{Batch, Worker};
+
+/// The instructions to generate for one request to a worker: about 20 ms of built-in checks.
+const BATCH_INSTRUCTIONS: usize = 6400;
+
+/// One of several parts of a run: every `count`-th case, from case `number - 1`.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    pub number: u64,
+    pub count: u64,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts =
+            text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        let parts = parts.filter(|&(number, count)| (1..=count).contains(&number));
+        parts
+            .map(|(number, count)| Self { number, count })
+            .ok_or("expected I/N, with I from 1 to N")
+    }
+}
+
+impl Shard {
+    /// How many of a run's `total` cases are this shard's.
+    pub fn share(self, total: u64) -> u64 {
+        total.saturating_sub(self.number - 1).div_ceil(self.count)
+    }
+
+    fn index(self, position: u64) -> u64 {
+        position * self.count + self.number - 1
+    }
+}
+
+/// Searches until the plan's limits, Ctrl-C, or `take` says false.
+pub(super) fn run(
+    plan: &Plan,
+    workers: Vec<Worker>,
+    mut take: impl FnMut(Vec<u64>, Batch) -> bool,
+) -> Result<()> {
+    let batch_size = if plan.setup.is_outside() {
+        1
+    } else {
+        (BATCH_INSTRUCTIONS / plan.size).clamp(1, 64) as u64
+    };
+    let share = plan.cases.map_or(u64::MAX / plan.shard.count, |total| plan.shard.share(total));
+    let (start, next, stop) = (Instant::now(), AtomicU64::new(0), AtomicBool::new(false));
+    let claim = || {
+        let is_over = plan.time.is_some_and(|time| start.elapsed() >= time);
+        if is_over || stop.load(Ordering::Relaxed) || interrupt::requested() {
+            return None;
+        }
+        let first = next.fetch_add(batch_size, Ordering::Relaxed);
+        (first < share).then(|| first..share.min(first + batch_size))
+    };
+
+    let (sender, batches) = mpsc::channel();
+    thread::scope(|scope| {
+        for mut worker in workers {
+            let (sender, claim) = (sender.clone(), &claim);
+            scope.spawn(move || {
+                while let Some(positions) = claim() {
+                    let indices: Vec<u64> =
+                        positions.clone().map(|position| plan.shard.index(position)).collect();
+                    let seeds: Vec<u64> =
+                        indices.iter().map(|&index| plan.case_seed(index)).collect();
+                    let _ =
+                        sender.send((positions.start, (indices, worker.search(&seeds, plan.size))));
+                }
+            });
+        }
+        drop(sender);
+
+        let deliver = || {
+            let (mut waiting, mut due) = (BTreeMap::new(), 0);
+            for (first, result) in batches {
+                waiting.insert(first, result);
+                while let Some((indices, batch)) = waiting.remove(&due) {
+                    if !take(indices, batch?) {
+                        return Ok(());
+                    }
+                    due += batch_size;
+                }
+            }
+            Ok(())
+        };
+        let result = { deliver }();
+        stop.store(true, Ordering::Relaxed);
+        result
+    })
+}

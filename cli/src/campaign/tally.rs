@@ -1,0 +1,105 @@
+//! A campaign's running totals.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use shadersmith::check::Signature;
+
+use super::Plan;
+use crate::finding::{FORMAT, Run};
+use crate::subject::Outcome;
+use crate::worker::{Batch, Greeting};
+
+/// A timeline is thinned to half when it passes this many points, so that it never grows.
+const TIMELINE_POINTS: usize = 200;
+
+pub struct Tally {
+    pub run: Run,
+    /// Why results were not compared, if they were not.
+    pub not_compared: Option<String>,
+    /// How many cases showed each signature.
+    pub failures: BTreeMap<Signature, u64>,
+    /// How many cases were skipped, by reason.
+    pub skipped: BTreeMap<String, u64>,
+    /// The time that all workers spent in outside programs.
+    pub outside_time: Duration,
+    passed: u64,
+    passes: u64,
+    executed: u64,
+    start: Instant,
+    /// The seconds between points of the timeline.
+    spacing: f64,
+}
+
+impl Tally {
+    pub(super) fn new(plan: &Plan, greeting: &Greeting) -> Self {
+        let run = Run {
+            format: FORMAT,
+            target: plan.setup.target.clone(),
+            versions: greeting.versions.clone(),
+            seed: plan.seed,
+            shard: (plan.shard.number, plan.shard.count),
+            timeline: vec![(0.0, 0)],
+            ..Run::default()
+        };
+        let (failures, skipped, outside_time, passed, passes, executed) = Default::default();
+        let (not_compared, start) = (greeting.not_compared.clone(), Instant::now());
+        Self {
+            run,
+            not_compared,
+            failures,
+            skipped,
+            outside_time,
+            passed,
+            passes,
+            executed,
+            start,
+            spacing: 0.1,
+        }
+    }
+
+    pub(super) fn add_batch(&mut self, batch: &Batch) {
+        let Run { seconds, cases, timeline, sampled, features, .. } = &mut self.run;
+        *seconds = self.start.elapsed().as_secs_f64();
+        if timeline.last().is_none_or(|&(last, _)| *seconds - last >= self.spacing) {
+            timeline.push((*seconds, *cases + batch.outcomes.len() as u64));
+        }
+        if timeline.len() > TIMELINE_POINTS {
+            *timeline = timeline.iter().copied().step_by(2).collect();
+            self.spacing *= 2.0;
+        }
+        *sampled += u64::from(!batch.features.is_empty());
+        batch.features.iter().for_each(|name| *features.entry(name.clone()).or_default() += 1);
+        self.outside_time += batch.outside_time;
+    }
+
+    pub(super) fn add_case(&mut self, outcome: &Outcome) {
+        self.run.cases += 1;
+        match outcome {
+            Outcome::Passed { passes, executed } => {
+                self.passed += 1;
+                self.passes += passes;
+                self.executed += executed;
+            }
+            Outcome::Skipped(reason) => *self.skipped.entry(reason.clone()).or_default() += 1,
+            Outcome::Failed { .. } | Outcome::Unusable(_) => {}
+        }
+    }
+
+    /// Gives how many cases have now shown the signature.
+    pub(super) fn add_failure(&mut self, signature: &Signature) -> u64 {
+        let count = self.failures.entry(signature.clone()).or_default();
+        *count += 1;
+        *count
+    }
+
+    /// Passes run on a case that passed.
+    pub fn mean_passes(&self) -> f64 {
+        self.passes as f64 / self.passed.max(1) as f64
+    }
+
+    /// Instructions executed by a case that passed.
+    pub fn mean_executed(&self) -> f64 {
+        self.executed as f64 / self.passed.max(1) as f64
+    }
+}

@@ -1,0 +1,99 @@
+//! `shadersmith gen`
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use shadersmith::Case;
+use shadersmith::check::{self, stats::Stats};
+use shadersmith::generate::{self, Config};
+use shadersmith::ir::Profile;
+
+use super::Status;
+use super::options::{SizeOption, TargetOptions};
+use crate::output::{self, Format, say};
+use crate::subject::Subject;
+
+/// Generate cases
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shadersmith gen --seed 7 --size 30\n  \
+                        shadersmith gen --count 100 --format spv -o shaders\n  shadersmith gen --count 100 --stats")]
+pub struct Args {
+    /// The first seed. A seed means the same only within one version
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many cases, from consecutive seeds; -o is then a folder for <seed>.<format>
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+    #[command(flatten)]
+    size: SizeOption,
+    #[command(flatten)]
+    target: TargetOptions,
+    /// The format [default: from the output's extension, or shir]. Without --target, a case uses
+    /// all that its format can express
+    #[arg(long)]
+    format: Option<Format>,
+    /// Print what the cases contain and execute
+    #[arg(long)]
+    stats: bool,
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let output = self.output.as_deref();
+        let folder = output.filter(|path| {
+            path.is_dir() || (self.count.is_some() && Format::of_path(path).is_none())
+        });
+        let format = self.format.or(output.and_then(Format::of_path)).unwrap_or(Format::Shir);
+        let count = self.count.unwrap_or(1);
+        ensure!(
+            count <= 1 || folder.is_some() || (self.stats && output.is_none()),
+            "several cases need a folder: give -o DIR"
+        );
+        if let Some(folder) = folder {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+
+        let subject = Subject::start(&self.target.setup(None))?;
+        let by_format = matches!(subject, Subject::Optimizer) && format != Format::Shir;
+        let profile = if by_format { format.profile() } else { subject.profile() };
+        ensure!(
+            !matches!(subject, Subject::Validator) || (format == Format::Shir && !self.stats),
+            "cases for `{}` are invalid on purpose, so they can only be written as shir",
+            check::VALIDATOR
+        );
+        let mut stats = Stats::default();
+        for seed in (0..count).map(|offset| self.seed.wrapping_add(offset)) {
+            let case = if by_format {
+                self.within(profile, seed)
+            } else {
+                subject.generate(seed, self.size.get())
+            };
+            if self.stats {
+                stats.add(&case, profile.semantics);
+            }
+            if output.is_some() || !self.stats {
+                let file = folder.map(|folder| folder.join(format!("{seed}.{format}")));
+                let bytes = format.render(&case, &profile)?;
+                match file {
+                    // Syncing each of thousands of files would take longer than generating them.
+                    Some(file) => fs::write(&file, bytes)
+                        .with_context(|| format!("cannot write {}", file.display()))?,
+                    None => output::write(output, &bytes)?,
+                }
+            }
+        }
+        if self.stats {
+            say!("{stats}")?;
+        }
+        Ok(Status::Clean)
+    }
+
+    fn within(&self, profile: Profile, seed: u64) -> Case {
+        generate::from_seed(seed, &Config { profile, size: self.size.get(), passes: Vec::new() })
+    }
+}

@@ -1,0 +1,86 @@
+//! `shadersmith opt`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use shadersmith::check::{self, Checker, Error, Step};
+use shadersmith::{Case, opt, text};
+
+use super::Status;
+use super::options::PlantOption;
+use crate::input::{self, CaseFile, Invalid};
+use crate::output::{self, Format, printable};
+
+/// Run built-in passes on a case, validating after each, and print the result
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shadersmith opt case.shir --passes inline,graft --trace")]
+pub struct Args {
+    /// A .shir file
+    file: PathBuf,
+    /// Passes from `list passes`; -O repeats most of them until nothing changes
+    /// [default: the case's own, or -O]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    passes: Vec<String>,
+    /// The same as --passes=-O
+    #[arg(short = 'O', conflicts_with = "passes")]
+    optimize: bool,
+    #[command(flatten)]
+    plant: PlantOption,
+    /// Print the case to standard error after each run of this pass; may repeat
+    #[arg(long, value_name = "PASS")]
+    print_after: Vec<String>,
+    /// Say on standard error what each pass did and declined to do
+    #[arg(long)]
+    trace: bool,
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let named = self.passes.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+        let mut passes: Vec<String> = named.map(Into::into).collect();
+        for name in passes.iter().filter(|name| *name != opt::OPTIMIZE).chain(&self.print_after) {
+            ensure!(
+                opt::find(name).is_some(),
+                "there is no pass `{name}`; see `shadersmith list passes`"
+            );
+        }
+        let file = CaseFile::open_valid(&self.file)?;
+        if self.passes.is_empty() {
+            let is_own =
+                file.case.target.is_none() && !file.case.passes.is_empty() && !self.optimize;
+            passes = if is_own { file.case.passes.clone() } else { vec![opt::OPTIMIZE.into()] };
+        }
+
+        check::catch_panics();
+        let checker = Checker::default().with_fault(self.plant.fault());
+        let listener = |step: Step<'_>| self.show(&step);
+        let case = Case { passes, ..file.case.clone() };
+        let optimized = if self.trace || !self.print_after.is_empty() {
+            checker.trace(&case, listener)
+        } else {
+            checker.optimize(&case)
+        };
+        let mut optimized = match optimized {
+            Ok(optimized) => Case { passes: Vec::new(), origin: Default::default(), ..optimized },
+            Err(Error::Unusable(reason)) => return input::refuse(&file, &reason),
+            Err(Error::Failed(failure)) => return Err(Invalid(failure.to_string()).into()),
+        };
+        optimized.compact();
+        let format = self.output.as_deref().and_then(Format::of_path).unwrap_or(Format::Shir);
+        output::write(self.output.as_deref(), &format.render(&optimized, &format.profile())?)?;
+        Ok(Status::Clean)
+    }
+
+    fn show(&self, step: &Step<'_>) {
+        if self.trace {
+            eprintln!("{}: {}", step.pass, if step.changed { "changed" } else { "no change" });
+            step.notes.iter().for_each(|note| eprintln!("  {}", printable(note)));
+        }
+        if self.print_after.iter().any(|name| name == step.pass) {
+            eprintln!("// after {}\n{}", step.pass, printable(&text::print(step.case)));
+        }
+    }
+}

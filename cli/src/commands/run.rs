@@ -1,0 +1,83 @@
+//! `shadersmith run`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use shadersmith::check::{self, Checker, Error};
+use shadersmith::ir::{Input, Mode, Outputs};
+use shadersmith::{Case, text};
+
+use super::Status;
+use super::options::TargetOptions;
+use crate::input::{self, CaseFile, Invalid};
+use crate::output::{printable, say};
+use crate::subject::{Subject, adopt};
+use crate::target;
+
+/// Run a case and print its results: on the interpreter, or with --target on a real compiler
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  shadersmith run case.shir\n  shadersmith run case.shir --target vulkan"
+)]
+pub struct Args {
+    /// A .shir file
+    file: PathBuf,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let file = CaseFile::open(&self.file)?;
+        let setup = self.target.setup(None);
+        check::catch_panics();
+        let expected = match Checker::default().expected(&file.case, setup.semantics()) {
+            Ok(expected) => expected,
+            Err(Error::Unusable(reason)) => return input::refuse(&file, &reason),
+            Err(Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
+        };
+        let mut subject = Subject::start(&setup)?;
+        let case = adopt(file.case, subject.name());
+        let Subject::Outside(session) = &mut subject else {
+            return print(&case, &expected.outputs).map(|()| Status::Clean);
+        };
+        let actual = match session.run(&case) {
+            Err(target::Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
+            actual => actual?,
+        };
+        print(&case, &actual)?;
+        expected
+            .compare(&actual)
+            .map_err(|difference| Invalid(format!("wrong result: {difference}")))?;
+        Ok(Status::Clean)
+    }
+}
+
+/// A line for each buffer and image, and for each output of each invocation.
+fn print(case: &Case, outputs: &Outputs) -> Result<()> {
+    let module = &case.module;
+    let names = text::variable_names(module);
+    for (var, lanes) in outputs {
+        let (variable, name) = (&module.variables[*var], printable(&names[var]));
+        let types = match case.data.get(var) {
+            Some(Input::Texture(texture)) => vec![texture.format.channel()],
+            _ => module.types.lane_types(variable.ty),
+        };
+        let spell = |lanes: &[u64]| {
+            let lanes = types
+                .iter()
+                .cycle()
+                .zip(lanes)
+                .map(|(&ty, &bits)| text::lane(ty, bits).to_string());
+            lanes.collect::<Vec<_>>().join(", ")
+        };
+        if variable.mode == Mode::ShaderOut {
+            for (invocation, lanes) in lanes.chunks(types.len()).enumerate() {
+                say!("{name}[{invocation}] = [{}]", spell(lanes))?;
+            }
+        } else {
+            say!("{name} = [{}]", spell(lanes))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! Reading cases: `.shir` files, fuzzers' artifacts, and folders of either.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use shadersmith::check::Unusable;
+use shadersmith::ir::Location;
+use shadersmith::text::{self, Lines, ParseError, Problem};
+use shadersmith::{Case, validate};
+use walkdir::WalkDir;
+
+use crate::finding;
+
+/// A message that is complete as it stands, with its file and line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Diagnostic(pub String);
+
+/// A parsed `.shir` file.
+pub struct CaseFile {
+    pub case: Case,
+    name: String,
+    source: String,
+    lines: Lines,
+}
+
+/// A file that `replay` or `reduce` was given.
+pub enum Specimen {
+    Text(Box<CaseFile>),
+    /// What a fuzzer fed to a fuzz target.
+    Artifact(Vec<u8>),
+}
+
+/// A file's bytes, but no more than it takes to see that it is over the limit for a case.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+impl CaseFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::parse(path, &read(path)?).map_err(|error| diagnose(path, &error))
+    }
+
+    /// Opens a case that has to be valid.
+    pub fn open_valid(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.validate().map_err(Invalid)?;
+        Ok(file)
+    }
+
+    fn parse(path: &Path, bytes: &[u8]) -> Result<Self, ParseError> {
+        let source = text::decode(bytes)?.into_owned();
+        let (case, lines) = text::parse_with_lines(&source)?;
+        Ok(Self { case, name: path.display().to_string(), source, lines })
+    }
+
+    /// Every broken rule, each beside its line.
+    pub fn validate(&self) -> Result<(), String> {
+        validate::case(&self.case).map_err(|errors| self.explain(&Unusable::Invalid(errors)))
+    }
+
+    /// Why the case cannot be used, beside the lines at fault.
+    pub fn explain(&self, reason: &Unusable) -> String {
+        let lines: Vec<&str> = text::split_lines(&self.source).collect();
+        match reason {
+            Unusable::Invalid(errors) => {
+                let shown = errors.iter().map(|error| {
+                    let first = error.definition.and_then(|location| self.lines.line(location));
+                    let first = first.map_or(String::new(), |line| format!(" (line {line})"));
+                    self.beside(&lines, error.location, &format!("{error}{first}"))
+                });
+                shown.collect::<Vec<_>>().join("\n\n")
+            }
+            Unusable::Undefined(undefined) => {
+                self.beside(&lines, undefined.location, &reason.to_string())
+            }
+            _ => format!("error: {}: {reason}", self.name),
+        }
+    }
+
+    fn beside(&self, lines: &[&str], location: Location, message: &str) -> String {
+        let message = self.lines.with_source_names(location, message);
+        let Some(number) = self.lines.line(location) else {
+            return format!("error: {}: {message}", self.name);
+        };
+        let line = lines[number - 1].trim_end();
+        text::render_at(
+            &message,
+            &self.name,
+            number,
+            line,
+            line.len() - line.trim_start().len()..line.len(),
+        )
+    }
+}
+
+/// A case that breaks rules or has undefined behaviour, which is exit status 1 and not 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+fn diagnose(path: &Path, error: &ParseError) -> anyhow::Error {
+    Diagnostic(error.render(&path.display().to_string())).into()
+}
+
+impl Specimen {
+    /// Fuzzers name their artifacts with no extension. Such a file is one unless it is `.shir` text.
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = read(path)?;
+        match CaseFile::parse(path, &bytes) {
+            Ok(file) => Ok(Self::Text(Box::new(file))),
+            Err(error) if is_artifact_name(path) && error.problem != Problem::TooLarge => {
+                Ok(Self::Artifact(bytes))
+            }
+            Err(error) => Err(diagnose(path, &error)),
+        }
+    }
+}
+
+fn is_artifact_name(path: &Path) -> bool {
+    // AFL++ puts the seed's name, dots and all, into the names of its files.
+    let is_afl = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"id:"));
+    is_afl || path.extension().is_none_or(|extension| extension == "bin")
+}
+
+/// The case files that a path stands for: itself, a finding's reduced case, or all those in a folder.
+pub fn collect(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
+        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        let (is_folder, file) = (entry.file_type().is_dir(), entry.path());
+        if is_folder && (is_hidden || file.join(finding::RECORD).exists()) {
+            files.extend((!is_hidden).then(|| file.join(finding::REDUCED)));
+            walk.skip_current_dir();
+        } else if !is_folder && !is_hidden {
+            let is_case = file.extension().is_some_and(|e| e.eq_ignore_ascii_case("shir"))
+                || is_artifact_name(file);
+            files.extend((is_case || entry.depth() == 0).then(|| file.to_owned()));
+        }
+    }
+    Ok(files)
+}
+
+/// The case files of several paths.
+pub fn collect_all(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    Ok(paths.iter().map(|path| collect(path)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Fails with the reason that a file's case cannot be used.
+pub fn refuse<T>(file: &CaseFile, reason: &Unusable) -> Result<T> {
+    match reason {
+        Unusable::Invalid(_) | Unusable::Undefined(_) => bail!(Invalid(file.explain(reason))),
+        _ => bail!(Diagnostic(file.explain(reason))),
+    }
+}
