@@ -33,9 +33,9 @@ static CRASHES: LazyLock<[Regex; 7]> = LazyLock::new(|| {
 static REFUSALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     [
         r"SPIR-V parsing FAILED:\s+In file [^\n]*\s+([^\n]*)",
-        // naga ends a chain of causes with the deepest.
+        // Rust tools, naga among them, end a chain of causes with the deepest.
         r"(?s)\A.*\n *= ([^\n]*)",
-        r"(?s)\A.*Caused by:.*\n\s+(?:\d+: )?(\S[^\n]*)",
+        r"(?:Caused by:|: )(?:\n[ \t]+(\S[^\n]*))+",
         r"(?m)^[^\n]*?\b(?i:error|E\d{4})\b[^\n:]*:+([^\n]*\w[^\n]*)",
         r"(?m)^([^\n]*(?i:error|fail|exception)[^\n]*)",
         r"(\S[^\n]*)",
@@ -44,10 +44,11 @@ static REFUSALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
 });
 
 /// What varies with the program, and what stands for it.
-static VARYING: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
+static VARYING: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
     [
         (r"\x1b\[[\d;]*m", ""),
-        (r"^[\s\d:()]*(?:line \d+:)?", ""),
+        (r"^[\s\d:()]*(?:line \d+:)?|\[VUID-\S+", ""),
+        (r"\w+ \{.*\}", "_"),
         (r"\S*/\S+/\S+|\binput\.\w+", "_"),
         (r#"\B'[^']*'\B|"[^"]*"|`[^`']*[`']"#, "_"),
         (r"%[\w.]+|-?\b[\w.]*\d[\w.]*", "_"),

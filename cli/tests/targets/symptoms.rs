@@ -25,6 +25,10 @@ fn refusals_lose_what_varies() {
             "error: Function [2] 'f' is invalid\n  │\n  = Expression [7] is invalid\n  = Shift by too much\n",
             "Shift by too much",
         ),
+        (
+            "Function [0] '' is invalid: \n\tExpression [5] is invalid\n\tNo Add of Vector { size: Bi }\nIt failed",
+            "No Add of _",
+        ),
         ("Could not open /tmp/x/y.bin", "Could not open _"),
         ("", "no message"),
     ] {

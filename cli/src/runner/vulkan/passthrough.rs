@@ -14,7 +14,9 @@ use crate::runner::drawing::{Drawing, Purpose};
 pub fn vertex(drawing: &Drawing) -> Vec<u32> {
     Shader::build(ExecutionModel::Vertex, |shader| {
         for (stream, location) in drawing.streams.iter().zip(0..) {
-            let (ty, value) = shader.input(stream.shape, location)?;
+            // A compiler may read a varying as more lanes than the case uses, but never as more than four.
+            let lanes = if drawing.purpose == Purpose::Fragment { 4 } else { stream.shape.lanes };
+            let (ty, value) = shader.input(stream.shape.scalar.by(lanes), location)?;
             match (location as usize) < drawing.varyings.len() {
                 true => shader.output(ty, value, Operand::LiteralBit32(location))?,
                 false => shader.output(ty, value, Operand::BuiltIn(BuiltIn::Position))?,
