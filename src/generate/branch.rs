@@ -8,7 +8,9 @@ use super::join::{Slot, Slots, Sources, Target};
 use super::place::{Goal, Purpose};
 use super::swarm::Topic;
 use super::{Context, Generator};
-use crate::ir::{BlockId, ConstructKind, InstKind, Jump, Op, Region, Src, Stage, SwitchCase};
+use crate::ir::{
+    BlockId, ConstructKind, InstKind, Jump, Op, Region, Scalar, Src, Stage, SwitchCase, Value,
+};
 
 /// Where a jump leads.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +42,11 @@ pub(super) struct Arm {
 
 impl Arm {
     pub const EMPTY: Self = Self { size: 0, ending: Ending::Fall };
+
+    /// An arm that only breaks to this join.
+    pub fn leaving(join: usize) -> Self {
+        Self { size: 0, ending: Ending::Jump(Exit::Break(join)) }
+    }
 }
 
 impl Generator<'_> {
@@ -71,7 +78,10 @@ impl Generator<'_> {
     pub(super) fn draw_ending(&mut self) -> Ending {
         self.choose.weighted(&[
             (40, Ending::Fall),
-            (self.swarm.weight(Topic::Jumps, 3), Ending::AnyJump),
+            (
+                self.swarm.weight(Topic::Jumps, 3 + 3 * self.frame.targets.len() as u32),
+                Ending::AnyJump,
+            ),
             (self.swarm.weight(Topic::DeadCode, 2), Ending::Fork),
         ])
     }
@@ -89,11 +99,23 @@ impl Generator<'_> {
         self.choose.next_record();
         let slots = self.draw_slots(count.max(u32::from(arms[0].size + arms[1].size == 0)));
         self.within(Context { pure, ..self.context }, |this| this.branch(test, slots, arms));
+        self.maybe_branch_on_unused();
+    }
+
+    /// Mostly makes a condition the only use of a `bool` that a construct has just given.
+    pub(super) fn maybe_branch_on_unused(&mut self) {
+        let is_flag = |value: &mut Value| value.ty == Scalar::Bool.into();
+        if !self.context.pure
+            && self.choose.percent(70)
+            && let Some(flag) = self.frame.unused.pop_if(is_flag)
+        {
+            self.only_if(flag.src(), |this| this.statements(1));
+        }
     }
 
     /// Appends an `if` with a phi for each slot.
     pub(super) fn branch(&mut self, test: Test, slots: Slots, arms: [Arm; 2]) {
-        let join = self.open_join(slots);
+        let join = self.open_merge(slots);
         let mut surviving = Vec::new();
         let [then, otherwise] = self.within(self.inside(test.condition), |this| {
             [(arms[0], test.proves), (arms[1], None)].map(|(arm, proves)| {
@@ -196,7 +218,7 @@ impl Generator<'_> {
         // Ending an invocation early would leave most of a long program unrun.
         let late = self.size.saturating_sub(self.spent) < 120;
         if may_leave(0) && (self.context.in_callee || late) {
-            exits.push((if self.context.in_callee { 6 } else { 2 }, Exit::Return));
+            exits.push((if self.context.in_callee { 10 } else { 4 }, Exit::Return));
         }
         if self.context.may_discard && self.swarm.has(Topic::Discard) && late {
             exits.push((3, Exit::Discard));
@@ -298,9 +320,9 @@ impl Generator<'_> {
         // What the phis of an arm that is fallen into take when the switch goes straight to it.
         let direct =
             falls.contains(&true).then(|| slots.iter().map(|&slot| self.source(slot)).collect());
+        let exit = self.open_merge(slots);
         let direct = (self.frame.block, direct.unwrap_or_default());
 
-        let exit = self.open_join(slots);
         self.frame.targets.push(Target { exit, next: None, counter: None, convergent });
         let context = Context { converged: convergent, ..self.inside(selector) };
         let mut incoming = Vec::new();
@@ -330,7 +352,7 @@ impl Generator<'_> {
 
     /// A selector, and the four values that it may have, in some order.
     fn selector(&mut self) -> (Src, SmallVec<[u32; 4]>) {
-        let mut selector = if self.choose.percent(10) {
+        let mut selector = if self.choose.percent(18) {
             let (shape, value) = (self.index_shape(), self.choose.between(0, 3));
             self.int(shape, value)
         } else {

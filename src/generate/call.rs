@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use enumset::EnumSet;
 use smallvec::SmallVec;
 
 use super::frame::Frame;
@@ -89,7 +90,7 @@ impl Generator<'_> {
         let size = self.choose.one_of(&[1, 6, 12, 20, 36]);
         let converged = self.wants_convergence();
         let result = match gives_shape {
-            true => Some(self.any_shape(enumset::EnumSet::all()).into()),
+            true => Some(self.any_shape(EnumSet::all()).into()),
             false => self.choose.percent(55).then(|| self.value_type()),
         };
         let parameters = self.draw_parameters();
@@ -154,6 +155,9 @@ impl Generator<'_> {
         }
         // The caller reads these, so only the body's own locals are read back at its end.
         self.frame.open_scope();
+        if self.choose.percent(35) {
+            self.update_private_state();
+        }
         self.statements(size);
         for mut path in written {
             self.choose.next_record();
@@ -169,6 +173,21 @@ impl Generator<'_> {
         if jump != Jump::Return(None) || self.choose.percent(20) {
             self.effect(InstKind::Jump(jump));
         }
+    }
+
+    /// Updates a variable with an initializer that only this function knows: a local, which each
+    /// call starts afresh, or a global, which keeps its value from one call to the next.
+    fn update_private_state(&mut self) {
+        let ty = self.any_shape(EnumSet::all()).into();
+        let global = self.swarm.has(Topic::Globals) && self.choose.percent(60);
+        let var = if global { self.declare(Mode::ShaderTemp, ty) } else { self.local_variable(ty) };
+        self.case.module.variables[var].initializer = Some(self.data_lanes(ty).into());
+        let pointer = self.pointer_to(var);
+        let old = self.load(pointer);
+        let new = self.updated(old);
+        let new = self.storable(new);
+        self.store_whole(pointer, new);
+        self.leave_unused(new);
     }
 
     fn call_function(&mut self, callee: &Callee) -> Option<Src> {

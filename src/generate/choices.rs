@@ -69,7 +69,7 @@ impl<'a> Choices<'a> {
 
     /// True this often, and false when bytes have run out.
     pub fn percent(&mut self, percent: u32) -> bool {
-        u32::from(self.byte()) * 100 >= (100 - percent) * 256
+        u32::from(self.byte()) * 100 >= 100u32.saturating_sub(percent) * 256
     }
 
     pub fn one_of<T: Copy>(&mut self, options: &[T]) -> T {

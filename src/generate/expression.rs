@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::choices::when;
 use super::operations::{self, COMMON};
-use super::range::Range;
+
 use super::swarm::Topic;
 use super::{Context, Generator};
 use crate::ir::{Constant, InstKind, Instance, Op, Scalar, Shape, Src, Swizzle, Type};
@@ -14,6 +14,7 @@ use crate::ir::{Constant, InstKind, Instance, Op, Scalar, Shape, Src, Swizzle, T
 enum Node {
     Leaf,
     Operation,
+    Swizzle,
     Repeat,
     Foldable,
     Temporary,
@@ -36,7 +37,10 @@ enum Leaf {
 impl Generator<'_> {
     /// An expression of the size that a statement usually has.
     pub(super) fn any_expression(&mut self, ty: impl Into<Type>) -> Src {
-        let depth = self.choose.weighted(&[(2, 0), (6, 1), (6, 2), (2, 3)]);
+        let (shallow, deep) =
+            (self.swarm.weight(Topic::Nesting, 8), self.swarm.weight(Topic::Arithmetic, 3));
+        let depth =
+            self.choose.weighted(&[(2 + shallow, 0), (6 + shallow, 1), (6, 2), (2 + deep, 3)]);
         self.expression(ty.into(), depth)
     }
 
@@ -56,6 +60,7 @@ impl Generator<'_> {
         let node = self.choose.weighted(&[
             (when(preferred.is_empty(), 12), Node::Leaf),
             (70, Node::Operation),
+            (weight(ty.shape().is_some(), Topic::Vectors, 5), Node::Swizzle),
             (weight(free, Topic::Repeats, 9), Node::Repeat),
             (weight(free, Topic::Folding, 4), Node::Foldable),
             (weight(effects, Topic::Temporaries, 4), Node::Temporary),
@@ -68,6 +73,7 @@ impl Generator<'_> {
         let found = match node {
             Node::Leaf => Some(self.leaf(ty)),
             Node::Operation => None,
+            Node::Swizzle => ty.shape().map(|shape| self.swizzled(shape, depth, preferred)),
             Node::Repeat => self.repeat(ty),
             Node::Foldable => {
                 let context = Context { only_literals: true, ..self.context };
@@ -89,12 +95,42 @@ impl Generator<'_> {
         }
     }
 
+    /// Some lanes of another vector, read in place or through a `mov`.
+    fn swizzled(&mut self, shape: Shape, depth: u8, preferred: EnumSet<Op>) -> Src {
+        let wide = shape.scalar.by(self.choose.between(shape.lanes.max(2).into(), 4) as u8);
+        let vector =
+            self.expression_among(wide.into(), depth - u8::from(preferred.is_empty()), preferred);
+        let picked = self.adapt(vector, shape.into());
+        if self.choose.percent(50) { self.same(Op::Mov, &[picked]) } else { picked }
+    }
+
+    /// An expression whose operation is drawn before its type, so that one with a rare type of
+    /// result gets its share.
+    pub(super) fn any_operation(&mut self, depth: u8) -> Option<Src> {
+        let liked = if self.choose.percent(50) { self.swarm.favourites } else { self.swarm.ops };
+        let op = self.choose.member(liked)?;
+        let result = self.free_result(op);
+        self.apply(op, result, depth)
+    }
+
+    /// Some type that `op` can give.
+    pub(super) fn free_result(&mut self, op: Op) -> Type {
+        let signature = op.signature();
+        let scalar = match signature.scalars.is_disjoint(self.swarm.scalars - Scalar::Bool) {
+            true => Scalar::Bool,
+            false => self.any_scalar(signature.scalars - Scalar::Bool),
+        };
+        let counts = [self.any_lanes(), 2, 2].map(|count| count.max(signature.min_count));
+        signature.result_type(Instance { scalar, target: self.any_scalar(EnumSet::all()), counts })
+    }
+
     fn operation(&mut self, ty: Type, depth: u8, preferred: EnumSet<Op>) -> Option<Src> {
         let possible = operations::giving(ty) & self.swarm.ops;
         let liked = match self.choose.below(8) {
             _ if !preferred.is_disjoint(possible) => preferred,
-            0..=3 => COMMON,
-            4..=6 => self.swarm.favourites,
+            _ if self.swarm.favourites.is_disjoint(possible) && self.choose.percent(60) => COMMON,
+            0..=2 => COMMON,
+            3..=6 => self.swarm.favourites,
             _ => possible,
         };
         let op = self.choose.member(if liked.is_disjoint(possible) {
@@ -102,12 +138,25 @@ impl Generator<'_> {
         } else {
             liked & possible
         })?;
+        self.apply(op, ty, depth)
+    }
+
+    /// Applies `op` to new operands, if it can give `ty` here.
+    fn apply(&mut self, op: Op, ty: Type, depth: u8) -> Option<Src> {
         let instance = self.instance(op, ty)?;
         let mut operands = SmallVec::<[Src; 4]>::new();
         for operand_type in op.signature().operand_types(instance) {
             operands.push(self.operand(op, operand_type, depth - 1, &operands));
         }
-        Some(self.guarded(op, ty, &mut operands))
+        let result = self.guarded(op, ty, &mut operands);
+        let free = !self.context.only_uniform && !self.context.only_literals && !self.context.pure;
+        if free
+            && self.choose.percent(self.swarm.weight(Topic::Repeats, 4))
+            && let Some(twin) = self.twin(result)
+        {
+            self.leave_unused(twin);
+        }
+        Some(result)
     }
 
     /// Fills the blanks of `op`'s signature that `result` leaves open.
@@ -118,7 +167,9 @@ impl Generator<'_> {
             let fits = |other: &Scalar| op == Op::Convert || other.bits() == target.bits();
             scalars = (scalars - target).iter().filter(fits).collect();
         }
-        let scalar = self.choose.member(scalars)?;
+        let main = Some(self.swarm.main_scalar).filter(|&main| scalars.contains(main));
+        let scalar =
+            main.filter(|_| self.choose.percent(40)).or_else(|| self.choose.member(scalars))?;
         let sizes = self.choose.byte();
         let counts = [0, 2, 4].map(|shift| 1 + (sizes >> shift & 3));
         signature.giving(result, Instance { scalar, target, counts })
@@ -146,16 +197,15 @@ impl Generator<'_> {
             (31, Some(twin)) => self.reswizzle(twin),
             (21..=30, _) if numeric && !earlier.is_empty() && !has_literal => self.literal(ty),
             (20, _) if numeric && op.signature().arity() > 1 && !has_literal => self.literal(ty),
-            (8..=19, _) => {
-                let families = operations::families(op);
-                let family = families.clone().nth(self.choose.below(families.count().max(1)));
-                self.expression_among(ty, depth, family.unwrap_or_default())
+            (6..=19, _) => {
+                let family = operations::family(&mut self.choose, op);
+                self.expression_among(ty, depth, family)
             }
             _ => self.expression(ty, depth),
         }
     }
 
-    fn is_literal(&self, src: Src) -> bool {
+    pub(super) fn is_literal(&self, src: Src) -> bool {
         matches!(self.frame.function.insts[self.facts(src).inst].kind, InstKind::Const(_))
     }
 
@@ -267,7 +317,7 @@ impl Generator<'_> {
             return self.vector(&lanes[..wanted.lanes.into()]);
         }
         let in_order =
-            have >= wanted.lanes && !self.choose.percent(if have > wanted.lanes { 65 } else { 25 });
+            have >= wanted.lanes && !self.choose.percent(if have > wanted.lanes { 65 } else { 35 });
         let swizzle = if in_order {
             Swizzle::identity(wanted.lanes)
         } else {
@@ -293,120 +343,5 @@ impl Generator<'_> {
             }
             _ => src,
         }
-    }
-
-    /// A recent operation again: as it was, for a pass to merge, or with one detail changed, for a
-    /// pass to merge by mistake.
-    fn repeat(&mut self, ty: Type) -> Option<Src> {
-        let original = self.recent_operation(ty.shape().is_none().then_some(ty))?;
-        let InstKind::Alu(alu) = &self.frame.function.insts[self.facts(original).inst].kind else {
-            return None;
-        };
-        let (mut op, mut operands) = (alu.op, alu.operands.clone());
-        let result = self.type_of(original);
-        let changed = self.choose.below(operands.len());
-        let operand_type = self.type_of(operands[changed]);
-        match self.choose.below(10) {
-            0..=1 => {}
-            2..=3 if changed > 0 && self.type_of(operands[changed - 1]) == operand_type => {
-                operands.swap(changed - 1, changed);
-            }
-            2..=6 if operands[changed].swizzle().is_some() => {
-                operands[changed] = self.change_one_lane(operands[changed]);
-            }
-            2..=7 if self.is_literal(operands[changed]) => {
-                operands[changed] = self.nearly(operands[changed]);
-            }
-            2..=7 => operands[changed] = self.leaf(operand_type),
-            _ => op = self.sibling(op, &operands, result),
-        }
-        Some(self.guarded(op, result, &mut operands))
-    }
-
-    /// A recent operation's result, of type `matrix` or else any scalar or vector.
-    fn recent_operation(&mut self, matrix: Option<Type>) -> Option<Src> {
-        let skip = self.choose.below(6);
-        let suits = |src: &Src| {
-            let facts = self.facts(*src);
-            matches!(&self.frame.function.insts[facts.inst].kind, InstKind::Alu(alu)
-                if !matches!(alu.op, Op::Mov | Op::Convert | Op::Bitcast))
-                && matrix.map_or(facts.ty.shape().is_some(), |ty| facts.ty == ty.into())
-        };
-        let recent = self.frame.values.iter().rev().take(16).map(|value| value.src());
-        recent.filter(suits).take(skip + 1).last()
-    }
-
-    fn change_one_lane(&mut self, src: Src) -> Src {
-        let (Some(old), Some(shape)) = (src.swizzle(), self.facts(src).ty.shape()) else {
-            return src;
-        };
-        let changed = self.choose.below(old.count().into());
-        let step = self.choose.between(1, u32::from(shape.lanes) - 1) as u8;
-        let lanes = old.lanes().enumerate();
-        let lanes =
-            lanes.map(|(at, lane)| if at == changed { (lane + step) % shape.lanes } else { lane });
-        Src::vector(src.value, Swizzle::new(lanes))
-    }
-
-    /// A constant that differs from a scalar literal in one bit, or in its sign if it is a float.
-    fn nearly(&mut self, literal: Src) -> Src {
-        let ty = self.type_of(literal);
-        let InstKind::Const(lanes) = &self.frame.function.insts[self.facts(literal).inst].kind
-        else {
-            return literal;
-        };
-        let (mut lanes, scalar) = (lanes.clone(), self.scalar(literal));
-        let any = self.choose.below(scalar.bits() as usize) as u32;
-        lanes[0] ^= 1 << if scalar.is_float() { scalar.bits() - 1 } else { any };
-        self.constant(ty, lanes)
-    }
-
-    /// Another operation of `op`'s family that takes and gives the same types.
-    fn sibling(&mut self, op: Op, operands: &[Src], result: Type) -> Op {
-        let types: SmallVec<[_; 4]> =
-            operands.iter().map(|&src| self.type_of(src).into()).collect();
-        let kin = operations::families(op).fold(EnumSet::empty(), |all, family| all | family);
-        let fits = |other: &Op| other.signature().check(&types, result.into()).is_ok();
-        let siblings = ((kin & self.swarm.ops) - op).iter().filter(fits).collect();
-        self.choose.member(siblings).unwrap_or(op)
-    }
-
-    /// A defined value that a poison one passes close by.
-    fn beside_undef(&mut self, shape: Shape) -> Src {
-        let value = self.expression(shape, 1);
-        let undef = |this: &mut Self, shape: Shape| {
-            this.define(shape, InstKind::Undef, Range::WILD, false).src()
-        };
-        let range = self.range(value);
-        if shape.lanes < 4 && self.choose.percent(35) {
-            let mut lanes: SmallVec<[Src; 4]> = (0..shape.lanes).map(|at| value.lane(at)).collect();
-            lanes.insert(0, undef(self, shape.scalar.by(1)));
-            let wide = self.private_op(
-                Op::vector(shape.lanes + 1),
-                shape.scalar.by(shape.lanes + 1),
-                &lanes,
-            );
-            return self.hidden_copy(wide.swizzled(Swizzle::new(1..=shape.lanes)), range);
-        }
-        // What is defined only under a condition is used only under it.
-        let condition = self.condition();
-        let partial = if self.choose.percent(50) {
-            self.diamond(condition, |this, taken| if taken { value } else { undef(this, shape) })
-        } else {
-            let pointer = self.fresh_local(shape.into());
-            self.only_if(condition, |this| this.store_whole(pointer, value));
-            self.private_load(pointer)
-        };
-        let other = self.leaf(shape.into());
-        let conditions = self.vector(&[condition; 4][..shape.lanes.into()]);
-        let chosen = self.private_op(Op::Select, shape, &[conditions, partial, other]);
-        self.hidden_copy(chosen, range.union(self.range(other)))
-    }
-
-    /// A published copy of defined lanes, which leads no later expression to the poison near them.
-    fn hidden_copy(&mut self, src: Src, range: Range) -> Src {
-        let copy = self.private_op(Op::Mov, self.type_of(src), &[src]);
-        self.assume(copy, range);
-        self.publish(self.register(copy))
     }
 }

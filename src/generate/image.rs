@@ -112,7 +112,7 @@ impl Generator<'_> {
         let (scalar, coord) = (image.format.texel().scalar, self.image_coordinate(image));
         let owned = image.access == Access::Write;
         let load_nearby = |this: &mut Self| {
-            if owned && this.choose.percent(40) {
+            if owned && this.choose.percent(55) {
                 let texel = this.load_texel(image, coord);
                 this.leave_unused(texel);
             }

@@ -7,8 +7,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Generator;
 use super::literals::inexact_float;
-use super::operations::APPROXIMATE;
+use super::operations::{self, APPROXIMATE};
 use super::range::{Range, power_of_two};
+use super::swarm::Topic;
 use crate::ir::{
     Axis, InstKind, Instance, List, Mask, Mode, Op, Scalar, Semantics, Shape, Src, Swizzle, VarId,
 };
@@ -43,10 +44,16 @@ impl Generator<'_> {
 
     pub(super) fn approximate_statement(&mut self) -> Option<()> {
         let scalar = self.choose.member(self.swarm.floats()).filter(|_| self.is_compute());
-        let shape = scalar.unwrap_or(Scalar::F32).by(self.choose.between(1, 4) as u8);
-        let ops =
-            (super::operations::giving(shape.into()) & *APPROXIMATE) - self.profile.missing_ops;
-        let op = self.choose.member(ops)?;
+        let scalar = scalar.unwrap_or(Scalar::F32);
+        let ops = (operations::working_on(scalar) & *APPROXIMATE) - self.profile.missing_ops;
+        // Division and remainder have more rewrite rules than all the others together.
+        let dividing =
+            self.choose.percent(20).then(|| self.choose.member(ops & (Op::Fdiv | Op::Fmod)));
+        let op = dividing.flatten().or_else(|| self.choose.member(ops))?;
+        let counts = [self.any_lanes().max(op.signature().min_count); 3];
+        let shape =
+            op.signature().result_type(Instance { scalar, target: scalar, counts }).shape()?;
+        let ops = ops & operations::giving(shape.into());
         // Halves have no digits to spare for further steps.
         let half = shape.scalar == Scalar::F16;
         let output = self.tolerant_output(shape.scalar, if half { 0.25 } else { 0.04 })?;
@@ -99,14 +106,12 @@ impl Generator<'_> {
 
     /// A float between two bounds, with no arithmetic behind it that could widen an error bound.
     fn float_between(&mut self, shape: Shape, lo: f64, hi: f64) -> Src {
-        let any = self.expression(shape, 1);
-        let mut value = self.tame(any, Range::ordinary(shape.scalar));
         if self.choose.percent(20) {
             let eighths = f64::from(self.choose.between(0, 8)) / 8.0;
-            let literal = self.float(shape, lo + ((hi - lo) * eighths * 4.0).floor() / 4.0);
-            self.leave_unused(value);
-            return literal;
+            return self.float(shape, lo + ((hi - lo) * eighths * 4.0).floor() / 4.0);
         }
+        let any = self.expression(shape, 1);
+        let mut value = self.tame(any, Range::ordinary(shape.scalar));
         if hi <= 1.0 {
             value = self.with_float(Op::Fmul, value, 0.125);
         } else if lo > 0.0 {
@@ -215,16 +220,22 @@ impl Generator<'_> {
                 self.leave_unused(loaded);
             }
         }
-        if let Some(mut value) = value.filter(|_| self.profile.semantics == Semantics::Strict) {
-            let published = self.frame.values.len();
-            if self.choose.percent(50) {
-                let addend = self.rounded_operand(shape);
-                value = self.same(Op::Fadd, &[value, addend]);
-            }
-            self.observe(&[value]);
-            // Only `exact` operations may touch these, which not every case's are.
-            self.frame.values.truncate(published);
+        if let Some(value) = value.filter(|_| self.profile.semantics == Semantics::Strict) {
+            let op = self.choose.one_of(&[Op::Mov, Op::Mov, Op::Fadd, Op::Fadd, Op::Fmul]);
+            let other = (op != Op::Mov).then(|| self.rounded_operand(shape));
+            self.observe_rounded(|this| {
+                other.map_or(value, |other| this.same(op, &[value, other]))
+            });
         }
+    }
+
+    /// Observes a value that may be any float. Only `exact` operations may touch it, which not
+    /// every case's are, so it stays out of other expressions.
+    fn observe_rounded(&mut self, compute: impl FnOnce(&mut Self) -> Src) {
+        let visible = self.frame.values.len();
+        let value = compute(self);
+        self.observe(&[value]);
+        self.frame.values.truncate(visible);
     }
 
     fn rounded_operand(&mut self, shape: Shape) -> Src {
@@ -239,7 +250,7 @@ impl Generator<'_> {
     fn rounded_arithmetic(&mut self, shape: Shape, first: Option<Src>) -> Src {
         let mut value = first.unwrap_or_else(|| self.leaf(shape.into()));
         let mut op = if first.is_some() { Op::Fadd } else { Op::Fmul };
-        for _ in 0..self.choose.between(1, 3) {
+        for step in 0..self.choose.between(1, 3) {
             let other = self.rounded_operand(shape);
             let operands = self.choose.one_of(&[[value, other], [other, value]]);
             value = match op {
@@ -247,6 +258,12 @@ impl Generator<'_> {
                 Op::Fneg => self.private_op(op, shape, &[value]),
                 _ => self.private_op(op, shape, &operands),
             };
+            let rounds = operands.iter().any(|&src| self.range(src).is_wild());
+            if step == 0 && rounds && self.choose.percent(self.swarm.weight(Topic::Repeats, 25)) {
+                // The same operation again, but `exact`.
+                self.observe_rounded(|this| this.same(op, &operands));
+            }
+            value = self.reswizzle(value);
             op = match op {
                 Op::Fmul => {
                     self.choose.one_of(&[Op::Fadd, Op::Fadd, Op::Fadd, Op::Fsub, Op::Select])

@@ -10,10 +10,10 @@ use super::loops::Counter;
 use super::place::{Access, Base, Goal, Purpose, RootId};
 use super::range::Range;
 use super::swarm::Topic;
-use crate::ir::{BlockId, InstKind, Mode, PhiSource, Pointer, Src, Type, Value, ValueType};
+use crate::ir::{BlockId, InstKind, Mode, PhiSource, Pointer, Scalar, Src, Type, Value, ValueType};
 
 /// What one phi holds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Slot {
     Data(Type),
     /// `root` is sure to offer such a pointer.
@@ -43,6 +43,8 @@ pub(super) struct Join {
     pub edges: Vec<(BlockId, Sources)>,
     /// The header's phis, if the sources go round a loop into them.
     pub carried: Sources,
+    /// Values from before the construct, which the edges deal out among the phis.
+    pub ready: Sources,
     /// The depth of the scope that all edges start within.
     pub scope: usize,
     /// How many of the frame's values dominate every edge so far.
@@ -70,6 +72,7 @@ impl Generator<'_> {
             let slot = match slots.last() {
                 Some(&last) if self.choose.percent(60) => Some(last),
                 _ if pointer && !self.context.pure => self.pointer_slot(),
+                _ if self.choose.percent(12) => Some(Slot::Data(Scalar::Bool.into())),
                 _ => None,
             };
             slots.push(slot.unwrap_or_else(|| Slot::Data(self.value_type())));
@@ -105,6 +108,16 @@ impl Generator<'_> {
         self.frame.joins.len() - 1
     }
 
+    /// The same for an `if` or `switch`. Phis of one type may differ only in which edge brings what.
+    pub(super) fn open_merge(&mut self, slots: Slots) -> usize {
+        let alike = slots.len() > 1 && slots.iter().all(|&slot| slot == slots[0]);
+        let dealt = if alike && self.choose.percent(40) { slots.as_slice() } else { &[] };
+        let ready = dealt.iter().map(|&slot| self.source(slot)).collect();
+        let join = self.open_join(slots);
+        self.frame.joins[join].ready = ready;
+        join
+    }
+
     pub(super) fn close_join(&mut self) -> Join {
         self.frame.joins.pop().expect("a join is open")
     }
@@ -116,6 +129,12 @@ impl Generator<'_> {
                 if self.choose.percent(10) { self.literal(ty) } else { self.expression(ty, depth) }
             }
             Slot::Pointer { ty, access, root } => {
+                if ty.mode == Mode::FunctionTemp && !self.context.pure && self.choose.percent(25) {
+                    // A variable that is read through this pointer alone.
+                    let pointer = self.fresh_local(ty.pointee);
+                    self.fill(pointer);
+                    return pointer.src();
+                }
                 let goal = Goal::Exactly(ty.pointee);
                 let found = self.find_path(Purpose::Join(ty.mode, access), goal);
                 let mut path = found.unwrap_or_else(|| self.path_into(root, goal));
@@ -129,20 +148,12 @@ impl Generator<'_> {
 
     /// The next value of the loop phi `carried[index]`: another phi, so that they rotate or form
     /// a chain, or an update of itself.
-    fn carried_source(&mut self, slot: Slot, carried: &[Src], index: usize) -> Src {
-        let others = (1..carried.len()).map(|offset| carried[(index + offset) % carried.len()]);
-        let other = others.into_iter().find(|&other| self.facts(other).ty == slot.ty());
+    fn carried_source(&mut self, slots: &[Slot], carried: &[Src], index: usize) -> Src {
+        let slot = slots[index];
+        let mut others = (1..slots.len()).map(|offset| (index + offset) % slots.len());
+        let other = others.find(|&other| slots[other] == slot).map(|other| carried[other]);
         let is_data = slot.ty().shape().is_some();
-        let same_kind = other.filter(|_| {
-            !matches!(slot, Slot::Pointer { access: Access::Write, .. }) || {
-                // A read-only pointer of the same type must not flow into a writable one.
-                let slots = &self.frame.joins.last().expect("the loop's join is open").slots;
-                !slots
-                    .iter()
-                    .any(|other| matches!(other, Slot::Pointer { access: Access::Read, .. }))
-            }
-        });
-        let source = match (self.choose.below(16), same_kind) {
+        let source = match (self.choose.below(16), other) {
             (0..=6, Some(other)) => other,
             (7..=8, Some(other)) if is_data => self.combine(carried[index], other),
             (15, _) => carried[index],
@@ -155,16 +166,21 @@ impl Generator<'_> {
     /// Makes sources for a join's phis, and records an edge to it from the current block. Where
     /// `ends_scope`, it also finds a use for all that the scope leaves unused.
     pub(super) fn add_edge(&mut self, join: usize, ends_scope: bool) {
-        let Join { slots, carried, .. } = &self.frame.joins[join];
-        let (slots, carried) = (slots.clone(), carried.clone());
+        let Join { slots, carried, ready, .. } = &self.frame.joins[join];
+        let (slots, carried, ready) = (slots.clone(), carried.clone(), ready.clone());
         if !slots.is_empty() {
             self.choose.next_record();
         }
         let mut sources = Sources::new();
         for (index, &slot) in slots.iter().enumerate() {
-            sources.push(match carried.is_empty() {
-                true => self.source(slot),
-                false => self.carried_source(slot, &carried, index),
+            sources.push(if !carried.is_empty() {
+                self.carried_source(&slots, &carried, index)
+            } else if !ready.is_empty() {
+                let turn =
+                    self.frame.joins[join].edges.len() + usize::from(self.choose.percent(20));
+                ready[(index + turn) % ready.len()]
+            } else {
+                self.source(slot)
             });
         }
         if ends_scope {

@@ -19,9 +19,9 @@ fn integer(scalar: Scalar, bytes @ [kind, detail]: [u8; 2]) -> u64 {
     let value = match kind {
         0..=19 => 0,
         20..=43 => 1,
-        44..=115 => u64::from(2 + detail % 14),
-        116..=129 => u64::MAX,
-        130..=141 => u64::from(2 + detail % 7).wrapping_neg(),
+        44..=103 => u64::from(2 + detail % 14),
+        104..=117 => u64::MAX,
+        118..=141 => u64::from(2 + detail % 7).wrapping_neg(),
         142..=153 => sign,
         154..=159 => sign - 1,
         160..=163 => sign + 1,
@@ -118,15 +118,15 @@ impl Generator<'_> {
         let last = self.last_literal;
         let shift = (last % u64::from(scalar.bits())) as u32;
         let lane = match self.choose.byte() {
-            0..=199 => integer(scalar, bytes),
-            200..=215 => last,
-            216..=221 => last.wrapping_add(1),
-            222..=227 => last.wrapping_sub(1),
-            228..=233 => last.wrapping_neg(),
-            234..=237 => !last,
-            238..=243 => scalar.mask() >> shift,
-            244..=249 => u64::from(u32::MAX) >> shift,
-            250..=252 => u64::MAX << shift,
+            0..=175 => integer(scalar, bytes),
+            176..=191 => last,
+            192..=199 => last.wrapping_add(1),
+            200..=207 => last.wrapping_sub(1),
+            208..=215 => last.wrapping_neg(),
+            216..=221 => !last,
+            222..=231 => scalar.mask() >> shift,
+            232..=241 => u64::from(u32::MAX) >> shift,
+            242..=248 => u64::MAX << shift,
             _ => (1 << shift) - 1,
         };
         self.last_literal = lane & scalar.mask();

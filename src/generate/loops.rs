@@ -1,6 +1,6 @@
 //! Loops. Each has a counter that nothing else writes, and so ends.
 
-use super::branch::{Arm, Ending, Exit};
+use super::branch::{Arm, Ending};
 use super::choices::when;
 use super::join::{Join, Slot, Slots, Sources, Target};
 use super::range::Range;
@@ -74,9 +74,9 @@ struct Body {
 
 impl Generator<'_> {
     pub(super) fn loop_statement(&mut self, room: usize) {
-        let pure = self.context.pure || self.choose.percent(15);
+        let pure = self.context.pure || self.choose.percent(20);
         let carried = self.choose.weighted(&[(when(!pure, 4), 0), (5, 1), (5, 2), (2, 3), (1, 4)]);
-        let exits = self.choose.weighted(&[(7, 0), (3, 1), (1, 2)]);
+        let exits = self.choose.weighted(&[(if pure { 16 } else { 7 }, 0), (3, 1), (1, 2)]);
         let (plan, start) = self.plan_loop(room, pure);
         self.choose.next_record();
         let (slots, exit_slots) = (self.draw_slots(carried), self.draw_slots(exits));
@@ -115,10 +115,11 @@ impl Generator<'_> {
                 self.leave_unused(phi);
             }
         }
-        if let Some(&late) = self.frame.values.last().filter(|_| self.choose.percent(40)) {
+        if let Some(&late) = self.frame.values.last().filter(|_| !pure && self.choose.percent(40)) {
             self.leave_unused(late.src());
         }
         self.offer_phis(&join.slots, &exit_phis);
+        self.maybe_branch_on_unused();
     }
 
     /// Chooses how a loop counts, and appends its first value and its limit.
@@ -222,6 +223,11 @@ impl Generator<'_> {
                 slots.iter().zip(&phis).filter(|(slot, _)| matches!(slot, Slot::Pointer { .. }));
             pointers.for_each(|(&slot, &phi)| this.offer_phis(&[slot], &[phi]));
             this.statements(plan.size);
+            if this.choose.percent(this.swarm.weight(Topic::Jumps, 12)) {
+                this.choose.next_record();
+                let late = this.near_the_end(Counter { value: counter, progression });
+                this.branch(late.into(), Slots::new(), [Arm::leaving(exit), Arm::EMPTY]);
+            }
             this.end_region(ending, next);
             this.frame.targets.pop();
             built = Some((counter, phis, this.frame.close_scope(), header_values));
@@ -253,7 +259,7 @@ impl Generator<'_> {
 
     fn test_counter(&mut self, plan: &Plan, counter: Src, exit: usize) {
         self.choose.next_record();
-        let leave = Arm { size: 0, ending: Ending::Jump(Exit::Break(exit)) };
+        let leave = Arm::leaving(exit);
         let done = self.choose.percent(60);
         let condition =
             self.compare_counter(plan.progression, counter, plan.limit, plan.may_skip, done);

@@ -65,7 +65,7 @@ impl Generator<'_> {
     /// Mostly all lanes of `ty`, and otherwise some.
     pub(super) fn any_mask(&mut self, ty: Type) -> Mask {
         let whole = Mask::whole(ty);
-        match whole.0 > 1 && self.choose.percent(30) {
+        match whole.0 > 1 && self.choose.percent(45) {
             true => Mask(self.choose.between(1, whole.0.into()) as u8),
             false => whole,
         }

@@ -30,12 +30,14 @@ mod operations;
 mod place;
 mod range;
 mod register;
+mod repeat;
 mod sharing;
 mod statement;
 mod swarm;
 mod temporary;
 mod texture;
 mod types;
+mod undef;
 
 use arbitrary::Unstructured;
 use rand::rngs::ChaCha8Rng;
@@ -88,7 +90,7 @@ pub fn bytes(seed: u64, size: usize) -> Vec<u8> {
 
 /// The case that [`bytes`] describes for `seed`, with its origin recorded.
 pub fn from_seed(seed: u64, config: &Config) -> Case {
-    let origin = Origin { tool: Some(env!("CARGO_PKG_VERSION").into()), seed: Some(seed) };
+    let origin = Origin::of_seed(seed);
     Case { origin, ..case(&mut Unstructured::new(&bytes(seed, config.size)), config) }
 }
 

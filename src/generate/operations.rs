@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use enumset::{EnumSet, enum_set};
 
+use super::choices::Choices;
 use super::swarm::{Swarm, Topic};
 use crate::ir::Op::{self, *};
 use crate::ir::{Instance, Property, Scalar, Type};
@@ -59,6 +60,8 @@ const FAMILIES: &[EnumSet<Op>] = &[
     enum_set!(Not | Ieq | Ine | Ilt | Ile | Igt | Ige | Feq | Fne | Flt | Fle | Fgt | Fge),
     enum_set!(Convert | Bitcast),
     enum_set!(Mov | Vec2 | Vec3 | Vec4 | Extract | Insert),
+    enum_set!(Any | All | Ieq | Ine | Feq | Fne),
+    enum_set!(Fdot | Fcross | Fscale | Freflect | FfaceForward),
     enum_set!(Fadd | Fsub | Fmul | Fneg),
     enum_set!(Fadd | Fmul | Ffma | Fscale | Fdot | Fmix | Fldexp),
     enum_set!(Fmin | Fmax | Fclamp | Fabs | Fneg | Fsign),
@@ -70,25 +73,36 @@ const FAMILIES: &[EnumSet<Op>] = &[
 ];
 
 /// The families that `op` is in.
-pub(super) fn families(op: Op) -> impl Iterator<Item = EnumSet<Op>> + Clone {
+pub(super) fn families(op: Op) -> impl Iterator<Item = EnumSet<Op>> {
     FAMILIES.iter().copied().filter(move |family| family.contains(op))
+}
+
+/// One of them, or no operations if there is none.
+pub(super) fn family(choose: &mut Choices, op: Op) -> EnumSet<Op> {
+    families(op).nth(choose.below(families(op).count().max(1))).unwrap_or_default()
 }
 
 pub(super) static APPROXIMATE: LazyLock<EnumSet<Op>> = LazyLock::new(|| {
     EnumSet::<Op>::all().iter().filter(|op| op.is(Property::Approximate)).collect()
 });
 
-/// For each lane type, the operations that work on it.
-static WORKING_ON: LazyLock<Vec<EnumSet<Op>>> = LazyLock::new(|| {
-    let working_on = |scalar| {
-        EnumSet::<Op>::all().iter().filter(|op| op.signature().scalars.contains(scalar)).collect()
-    };
-    EnumSet::<Scalar>::all().iter().map(working_on).collect()
-});
+/// The operations that work on a lane type.
+pub(super) fn working_on(scalar: Scalar) -> EnumSet<Op> {
+    static BY_SCALAR: LazyLock<Vec<EnumSet<Op>>> = LazyLock::new(|| {
+        let search = |scalar| {
+            EnumSet::<Op>::all()
+                .iter()
+                .filter(|op| op.signature().scalars.contains(scalar))
+                .collect()
+        };
+        EnumSet::<Scalar>::all().iter().map(search).collect()
+    });
+    BY_SCALAR[scalar as usize]
+}
 
 /// The operations that a case can use in any expression.
 pub(super) fn usable(swarm: &Swarm) -> EnumSet<Op> {
-    let on_scalars = swarm.scalars.iter().map(|scalar| WORKING_ON[scalar as usize]);
+    let on_scalars = swarm.scalars.iter().map(working_on);
     let mut ops = on_scalars.fold(EnumSet::empty(), |all, ops| all | ops) - *APPROXIMATE;
     let has = |scalar| swarm.scalars.contains(scalar);
     for (allowed, group) in [

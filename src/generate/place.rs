@@ -194,6 +194,13 @@ impl Generator<'_> {
         Some(self.path_into(root, goal))
     }
 
+    /// The writable value that was last accessed.
+    pub(super) fn latest_path(&self) -> Option<Path> {
+        let writable =
+            |path: &&Path| self.roots[path.root].access == Access::Write && !path.ty.is_aggregate();
+        self.frame.paths.iter().rfind(writable).cloned()
+    }
+
     /// A recent path again, or one that differs from it in an index or in its last steps.
     fn revisit(&mut self, purpose: Purpose, goal: Goal) -> Option<Path> {
         let skip = self.choose.one_of(&[0, 0, 0, 1, 1, 2, 3]);

@@ -23,7 +23,7 @@ impl Generator<'_> {
     }
 
     fn declare_register(&mut self) {
-        let shape = self.any_shape(EnumSet::all());
+        let shape = self.any_scalar(EnumSet::all()).by(self.any_lanes().max(self.any_lanes()));
         let length = self.choose.percent(40).then(|| self.choose.between(1, 4));
         let temp = self.frame.function.temps.push(Temp { shape, length });
         for offset in 0..length.unwrap_or(1) {
@@ -50,7 +50,10 @@ impl Generator<'_> {
                 let index = self.dynamic_natural(shape, length);
                 return self.with_int(Op::Isub, index, offset);
             }
-            self.dynamic_natural(shape, length - offset)
+            match self.choose.percent(30) {
+                true => self.natural(shape, length - offset),
+                false => self.dynamic_natural(shape, length - offset),
+            }
         });
         TempRef { temp, offset, relative }
     }

@@ -1,13 +1,15 @@
 //! The mix of statements.
 
-use super::Generator;
 use super::choices::when;
 use super::swarm::Topic;
+use super::{Context, Generator};
 
 #[derive(Clone, Copy)]
 enum Statement {
     Observe,
     Let,
+    Fold,
+    Deferred,
     Store,
     Local,
     Copy,
@@ -51,10 +53,13 @@ impl Generator<'_> {
         let loops = nests && room > 5 && self.context.repeats <= 6 && self.can_afford(0);
         let exits = self.frame.targets.len() + usize::from(self.context.in_callee);
         let few_locals = self.frame.locals.len() < 3;
+        let nesting = 1 + self.swarm.weight(Topic::Nesting, 2).min(4);
         let weight = |possible, topic, weight| when(possible, self.swarm.weight(topic, weight));
         self.choose.weighted(&[
             (when(effects, 5), Statement::Observe),
-            (6, Statement::Let),
+            (6 + weight(effects, Topic::Arithmetic, 40), Statement::Let),
+            (weight(effects, Topic::Folding, 8), Statement::Fold),
+            (when(effects && nests, 5), Statement::Deferred),
             (when(effects, 20), Statement::Store),
             (weight(effects, Topic::Locals, if few_locals { 14 } else { 3 }), Statement::Local),
             (weight(effects, Topic::Copies, 6), Statement::Copy),
@@ -63,11 +68,11 @@ impl Generator<'_> {
             (weight(effects, Topic::Temporaries, 8), Statement::Temporary),
             (weight(effects, Topic::PointerJoins, 4), Statement::PointerSelect),
             (weight(effects, Topic::Registers, 12), Statement::Register),
-            (weight(nests, Topic::Ifs, if effects { 15 } else { 2 }), Statement::If),
-            (weight(nests && effects, Topic::Switches, 5), Statement::Switch),
-            (weight(loops, Topic::Loops, if effects { 10 } else { 1 }), Statement::Loop),
+            (weight(nests, Topic::Ifs, if effects { 13 * nesting } else { 2 }), Statement::If),
+            (weight(nests && effects, Topic::Switches, 5 * nesting), Statement::Switch),
+            (weight(loops, Topic::Loops, if effects { 10 * nesting } else { 1 }), Statement::Loop),
             (
-                weight(nests && effects, Topic::Jumps, if exits > 0 { 10 } else { 1 }),
+                weight(nests && effects, Topic::Jumps, 1 + 8 * exits.min(3) as u32 * nesting),
                 Statement::Exit,
             ),
             (weight(effects, Topic::Calls, 8), Statement::Call),
@@ -88,6 +93,8 @@ impl Generator<'_> {
                 self.observe(&[value]);
             }
             Statement::Let => self.let_statement(),
+            Statement::Fold => self.fold_statement(),
+            Statement::Deferred => self.deferred_statement(),
             Statement::Store => self.store_statement()?,
             Statement::Local => self.local_statement(),
             Statement::Copy => self.copy_statement()?,
@@ -115,10 +122,44 @@ impl Generator<'_> {
 
     /// A value that is used later, perhaps past other statements or only within a branch.
     fn let_statement(&mut self) {
-        let ty = self.value_type();
         let depth = self.choose.between(1, 3) as u8;
-        let value = self.expression(ty, depth);
+        let value = self.choose.percent(60).then(|| self.any_operation(depth)).flatten();
+        let value = value.unwrap_or_else(|| {
+            let ty = self.value_type();
+            self.expression(ty, depth)
+        });
         self.leave_unused(value);
+    }
+
+    /// A few operations on literals alone, which cost little and try a folder on edge values.
+    fn fold_statement(&mut self) {
+        for _ in 0..3 {
+            let context = Context { only_literals: true, ..self.context };
+            if let Some(value) = self.within(context, |this| this.any_operation(1)) {
+                self.leave_unused(value);
+            }
+        }
+    }
+
+    /// A value whose only use is in a later branch, which invites moving it past what lies between.
+    fn deferred_statement(&mut self) {
+        let (ty, visible) = (self.value_type(), self.frame.values.len());
+        let unused = std::mem::take(&mut self.frame.unused);
+        let value = match self.choose.below(4) {
+            0 | 1 => ty.scalar().and_then(|scalar| self.load_some(scalar)),
+            2 if self.may_take_derivatives() && self.swarm.has(Topic::Derivatives) => {
+                Some(self.derivative())
+            }
+            2 => self.sample(),
+            _ => None,
+        };
+        let value = value.unwrap_or_else(|| self.expression(ty, 1));
+        self.frame.unused.extend(unused);
+        self.frame.values.truncate(visible);
+        self.interfere();
+        self.choose.next_record();
+        let condition = self.condition();
+        self.only_if(condition, |this| this.observe(&[value]));
     }
 
     /// Whether running `cost` more instructions here keeps the run in proportion to the program.

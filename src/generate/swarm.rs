@@ -13,6 +13,10 @@ use crate::ir::{Feature, Op, Profile, Scalar, Semantics, Stage};
 /// A family of constructs that a case may leave out, use, or stress.
 #[derive(Clone, Copy, PartialEq, Eq, EnumCount)]
 pub(super) enum Topic {
+    /// Many deep expressions, for algebraic rules.
+    Arithmetic,
+    /// Many constructs with little in them, for passes over control flow.
+    Nesting,
     Vectors,
     Matrices,
     Aggregates,
@@ -52,6 +56,8 @@ pub(super) struct Swarm {
     emphasis: [u32; Topic::COUNT],
     /// The lane types that variables and expressions have.
     pub scalars: EnumSet<Scalar>,
+    /// The one among them that this case uses most.
+    pub main_scalar: Scalar,
     /// The operations that expressions are made of.
     pub ops: EnumSet<Op>,
     /// The few among them that this case uses most.
@@ -64,14 +70,21 @@ impl Swarm {
         let mut swarm = Self {
             emphasis: [0; Topic::COUNT],
             scalars: enum_set!(Scalar::U32 | Scalar::Bool),
+            main_scalar: Scalar::U32,
             ops: EnumSet::empty(),
             favourites: EnumSet::empty(),
         };
         choose.next_record();
-        for (topic, percent) in likelihoods(profile, stage) {
+        let likelihoods = likelihoods(profile, stage);
+        for (topic, percent) in likelihoods {
             // A fifth of the cases that have a topic stress it.
             let options = [(100 - percent, 0), (percent - percent / 5, 1), (percent / 5, 3)];
             swarm.emphasis[topic as usize] = choose.weighted(&options);
+        }
+        // Any two topics are sometimes what a case is mostly made of, however rare they are.
+        for _ in 0..choose.below(3) {
+            let (topic, percent) = choose.one_of(&likelihoods);
+            swarm.emphasis[topic as usize] = when(percent > 0, 6);
         }
         swarm.draw_scalars(choose, profile);
         if swarm.has(Topic::Ieee) {
@@ -81,9 +94,20 @@ impl Swarm {
         }
         choose.next_record();
         swarm.ops = operations::usable(&swarm) - profile.missing_ops;
-        let usable: Vec<Op> = swarm.ops.iter().collect();
-        swarm.favourites = (0..24).filter_map(|_| choose.any_of(&usable)).collect();
+        swarm.draw_favourites(choose);
         swarm
+    }
+
+    /// A family or two on the main lane type, so that rules get their operands, and a few others.
+    fn draw_favourites(&mut self, choose: &mut Choices) {
+        for _ in 0..choose.between(1, 2) {
+            let op = choose.member(self.ops & operations::working_on(self.main_scalar));
+            self.favourites |= op.map_or(EnumSet::empty(), |op| operations::family(choose, op));
+        }
+        for _ in 0..choose.between(0, 12) {
+            self.favourites.extend(choose.member(self.ops));
+        }
+        self.favourites &= self.ops;
     }
 
     fn draw_scalars(&mut self, choose: &mut Choices, profile: &Profile) {
@@ -100,6 +124,10 @@ impl Swarm {
         let about_floats = [Topic::Matrices, Topic::Approximate, Topic::Precise, Topic::Ieee];
         if about_floats.iter().any(|&topic| self.has(topic)) && self.floats().is_empty() {
             self.scalars.insert(Scalar::F32);
+        }
+        let others = self.scalars - Scalar::U32 - Scalar::Bool;
+        if choose.percent(85) {
+            self.main_scalar = choose.member(others).unwrap_or(Scalar::U32);
         }
     }
 
@@ -124,6 +152,8 @@ fn likelihoods(profile: &Profile, stage: Stage) -> [(Topic, u32); Topic::COUNT] 
     let fragment = stage == Stage::Fragment;
     let has = |feature| profile.has(feature);
     [
+        (Topic::Arithmetic, 25),
+        (Topic::Nesting, 25),
         (Topic::Vectors, 80),
         (Topic::Matrices, when(has(Feature::Matrices), 15)),
         (Topic::Aggregates, 75),

@@ -4,7 +4,7 @@ use super::choices::when;
 use super::place::Access;
 use super::swarm::Topic;
 use super::{Context, Generator};
-use crate::ir::{InstKind, Mode, Op, Scalar, Src, Type, Value};
+use crate::ir::{InstKind, List, Mode, Op, Scalar, Src, Type, Value};
 
 #[derive(Clone, Copy)]
 enum Interference {
@@ -24,7 +24,7 @@ impl Generator<'_> {
         let shares = self.swarm.has(Topic::Shared) && (alone || self.group_size() == 1);
         let result = self.has_room_for_result() && self.suits_output(ty);
         // A driver's shared memory is finite, and a large program must not fill it.
-        let shares = shares && self.case.module.list(crate::ir::List::Shared).len() < 32;
+        let shares = shares && self.case.module.list(List::Shared).len() < 32;
         match self.choose.weighted(&[
             (10, Mode::FunctionTemp),
             (2, Mode::ShaderTemp),
@@ -111,7 +111,7 @@ impl Generator<'_> {
         }
         let swarm = &self.swarm;
         let kind = self.choose.weighted(&[
-            (10, Interference::Store),
+            (14, Interference::Store),
             (swarm.weight(Topic::Copies, 2), Interference::Copy),
             (swarm.weight(Topic::Atomics, 3), Interference::Atomic),
             (when(!self.frame.registers.is_empty(), 4), Interference::Register),
@@ -121,7 +121,10 @@ impl Generator<'_> {
         ]);
         self.choose.next_record();
         self.within(Context { depth: self.context.depth + 1, ..self.context }, |this| match kind {
-            Interference::Store => this.store_statement().unwrap_or_default(),
+            Interference::Store => match this.latest_path().filter(|_| this.choose.percent(55)) {
+                Some(path) => this.store_to(path),
+                None => this.store_statement().unwrap_or_default(),
+            },
             Interference::Copy => this.copy_statement().unwrap_or_default(),
             Interference::Atomic => this.atomic_statement().unwrap_or_default(),
             Interference::Register => this.register_statement(),

@@ -23,6 +23,9 @@ enum Kind {
 impl Generator<'_> {
     /// One of the case's lane types. `bool` is rare, since it carries the least.
     pub(super) fn any_scalar(&mut self, allowed: EnumSet<Scalar>) -> Scalar {
+        if allowed.contains(self.swarm.main_scalar) && self.choose.percent(40) {
+            return self.swarm.main_scalar;
+        }
         let mut scalars = self.swarm.scalars & allowed;
         if !self.choose.percent(25) {
             scalars -= Scalar::Bool;

@@ -1,0 +1,48 @@
+//! Undefined values that never reach a result.
+
+use smallvec::SmallVec;
+
+use super::Generator;
+use super::range::Range;
+use crate::ir::{InstKind, Op, Shape, Src, Swizzle};
+
+impl Generator<'_> {
+    /// A defined value that a poison one passes close by.
+    pub(super) fn beside_undef(&mut self, shape: Shape) -> Src {
+        let value = self.expression(shape, 1);
+        let undef = |this: &mut Self, shape: Shape| {
+            this.define(shape, InstKind::Undef, Range::WILD, false).src()
+        };
+        let range = self.range(value);
+        if shape.lanes < 4 && self.choose.percent(35) {
+            let mut lanes: SmallVec<[Src; 4]> = (0..shape.lanes).map(|at| value.lane(at)).collect();
+            lanes.insert(0, undef(self, shape.scalar.by(1)));
+            let wide = self.private_op(
+                Op::vector(shape.lanes + 1),
+                shape.scalar.by(shape.lanes + 1),
+                &lanes,
+            );
+            return self.hidden_copy(wide.swizzled(Swizzle::new(1..=shape.lanes)), range);
+        }
+        // What is defined only under a condition is used only under it.
+        let condition = self.condition();
+        let partial = if self.choose.percent(50) {
+            self.diamond(condition, |this, taken| if taken { value } else { undef(this, shape) })
+        } else {
+            let pointer = self.fresh_local(shape.into());
+            self.only_if(condition, |this| this.store_whole(pointer, value));
+            self.private_load(pointer)
+        };
+        let other = self.leaf(shape.into());
+        let conditions = self.vector(&[condition; 4][..shape.lanes.into()]);
+        let chosen = self.private_op(Op::Select, shape, &[conditions, partial, other]);
+        self.hidden_copy(chosen, range.union(self.range(other)))
+    }
+
+    /// A published copy of defined lanes, which leads no later expression to the poison near them.
+    fn hidden_copy(&mut self, src: Src, range: Range) -> Src {
+        let copy = self.private_op(Op::Mov, self.type_of(src), &[src]);
+        self.assume(copy, range);
+        self.publish(self.register(copy))
+    }
+}
