@@ -8,7 +8,9 @@ use crate::{Sandbox, findings, listed};
 
 /// Each signature with its count.
 fn counts(summary: &Value) -> BTreeMap<String, u64> {
-    let entry = |finding: &Value| (finding["signature"].as_str().unwrap().into(), finding["count"].as_u64().unwrap());
+    let entry = |finding: &Value| {
+        (finding["signature"].as_str().unwrap().into(), finding["count"].as_u64().unwrap())
+    };
     findings(summary).iter().map(entry).collect()
 }
 
@@ -34,7 +36,8 @@ fn planted_faults_are_found_blamed_reduced_and_replayed() {
         "validator-phi-uniform",
     ] {
         let sandbox = Sandbox::new();
-        let summary = sandbox.fuzz(1, &format!("--plant {fault} --seed 1 --cases 50000 --stop-at-first"));
+        let summary =
+            sandbox.fuzz(1, &format!("--plant {fault} --seed 1 --cases 50000 --stop-at-first"));
         let [finding] = findings(&summary) else { panic!("{summary}") };
         assert_eq!(finding["pass"], passes[fault]);
         assert!(finding["instructions"].as_u64().unwrap() <= 12, "{finding}");
@@ -55,7 +58,9 @@ fn planted_faults_are_found_blamed_reduced_and_replayed() {
 fn a_stack_overflow_and_an_endless_loop_become_findings() {
     let passes: BTreeMap<_, _> = listed("faults").into_iter().collect();
     for (fault, kind) in [("phi-cycle-overflow", "crash"), ("phi-cycle-hang", "hang")] {
-        let options = format!("--plant {fault} --seed 1 --cases 50000 --stop-at-first --reduce-time 1s --jobs 1");
+        let options = format!(
+            "--plant {fault} --seed 1 --cases 50000 --stop-at-first --reduce-time 1s --jobs 1"
+        );
         let summary = Sandbox::new().fuzz(1, &options);
         assert_eq!(findings(&summary)[0]["kind"], kind);
         assert_eq!(findings(&summary)[0]["pass"], passes[fault]);
@@ -73,9 +78,14 @@ fn findings_do_not_depend_on_jobs_or_shards() {
 
     let (sandbox, mut cases, mut merged) = (Sandbox::new(), 0, BTreeMap::new());
     for shard in 1..=4 {
-        let part: Value = serde_json::from_str(&sandbox.run(&format!("fuzz --json {run} --shard {shard}/4")).stdout).unwrap();
+        let part: Value = serde_json::from_str(
+            &sandbox.run(&format!("fuzz --json {run} --shard {shard}/4")).stdout,
+        )
+        .unwrap();
         cases += part["cases"].as_u64().unwrap();
-        counts(&part).into_iter().for_each(|(signature, count)| *merged.entry(signature).or_default() += count);
+        counts(&part)
+            .into_iter()
+            .for_each(|(signature, count)| *merged.entry(signature).or_default() += count);
     }
     assert_eq!((cases, merged), (403, counts(&whole)));
 }
@@ -89,10 +99,16 @@ fn a_second_run_adds_to_the_folder_and_known_findings_pass() {
     assert_eq!(findings(&second)[0]["known"], true);
 
     let finding = &findings(&first)[0];
-    let record: Value = serde_json::from_str(&sandbox.read(format!("{}/finding.json", finding["path"].as_str().unwrap()))).unwrap();
+    let record: Value = serde_json::from_str(
+        &sandbox.read(format!("{}/finding.json", finding["path"].as_str().unwrap())),
+    )
+    .unwrap();
     assert_eq!(record["count"], 2 * finding["count"].as_u64().unwrap());
 
-    sandbox.fuzz(1, "--plant variable-wrong-list --seed 1 --cases 2000 --stop-at-first --known findings");
+    sandbox.fuzz(
+        1,
+        "--plant variable-wrong-list --seed 1 --cases 2000 --stop-at-first --known findings",
+    );
     let list: String = counts(&first).keys().map(|signature| format!("{signature}\r\n")).collect();
     sandbox.write("known.txt", format!("\u{feff}# known\r\n{list}"));
     sandbox.fuzz(0, &format!("{run} --known known.txt"));
@@ -101,7 +117,11 @@ fn a_second_run_adds_to_the_folder_and_known_findings_pass() {
 #[test]
 fn a_kill_loses_nothing_that_was_reported() {
     let sandbox = Sandbox::new();
-    let mut campaign = sandbox.command("fuzz --plant graft-output --time 5m").stderr(Stdio::piped()).spawn().unwrap();
+    let mut campaign = sandbox
+        .command("fuzz --plant graft-output --time 5m")
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(campaign.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.starts_with("found ")));
     campaign.kill().unwrap();

@@ -39,14 +39,21 @@ impl Sandbox {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shadersmith"));
-        command.args(shell_words::split(line).unwrap()).current_dir(&self.0).env_remove("SHADERSMITH_PLANT");
+        command
+            .args(shell_words::split(line).unwrap())
+            .current_dir(&self.0)
+            .env_remove("SHADERSMITH_PLANT");
         command
     }
 
     fn run(&self, line: &str) -> Ran {
         let output = self.command(line).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into();
-        Ran { status: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Ran {
+            status: output.status.code().unwrap(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Runs a command that must end with `status`.
@@ -60,7 +67,8 @@ impl Sandbox {
     /// Runs a campaign, and gives its summary.
     #[track_caller]
     fn fuzz(&self, status: i32, options: &str) -> Value {
-        serde_json::from_str(&self.expect(status, &format!("fuzz --json {options}")).stdout).unwrap()
+        serde_json::from_str(&self.expect(status, &format!("fuzz --json {options}")).stdout)
+            .unwrap()
     }
 }
 

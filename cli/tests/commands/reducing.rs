@@ -7,7 +7,8 @@ const FAULT: &str = "graft-output";
 
 /// Inputs on which the `optimize` fuzz target fails, given the fault.
 fn artifacts(count: usize) -> Vec<Vec<u8>> {
-    let (checker, size) = (Checker::default().with_fault(check::find_fault(FAULT)), Config::default().size);
+    let (checker, size) =
+        (Checker::default().with_fault(check::find_fault(FAULT)), Config::default().size);
     let inputs = (0..).map(|seed| generate::bytes(seed, size));
     inputs.filter(|bytes| checker.check(&check::decode(bytes, size)).is_err()).take(count).collect()
 }
@@ -24,7 +25,12 @@ fn a_raw_artifact_reduces_to_a_case() {
     assert!(small.module.instruction_count() <= 6 && small.passes == ["graft"]);
     sandbox.expect(1, &format!("replay small.shir --plant {FAULT}"));
     sandbox.expect(0, "replay small.shir");
-    assert!(sandbox.expect(2, &format!("reduce small.shir --plant {FAULT} -o ./small.shir")).stderr.contains("is the input"));
+    assert!(
+        sandbox
+            .expect(2, &format!("reduce small.shir --plant {FAULT} -o ./small.shir"))
+            .stderr
+            .contains("is the input")
+    );
 }
 
 #[test]
