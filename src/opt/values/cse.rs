@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::each_function;
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, Function, ImageOp, Inst, InstId, InstKind, Mode, Op, Property, SecondaryMap, Src,
+    BlockId, Cfg, Function, ImageOp, Inst, InstId, InstKind, Mode, Op, Property, SecondaryMap,
     Substitution, TextureOperand, ValueId, ValueType,
 };
 use crate::opt::{Builtin, Context};
@@ -16,7 +16,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "cse",
     summary: "Reuses the result of an equal instruction that always runs first.",
-    faults: &[REDUCTION_SWIZZLE, EXACT, TEXTURE_OFFSET],
+    faults: &[REDUCTION_SWIZZLE, FMA_OPERANDS, TEXTURE_OFFSET],
     run: |module, context| each_function(module, |function, _| run(function, context)),
 };
 
@@ -24,8 +24,8 @@ const REDUCTION_SWIZZLE: Fault = Fault::new(
     "cse-reduction-swizzle",
     "A reduction's swizzles are compared only over the one lane that its result has.",
 );
-const EXACT: Fault =
-    Fault::new("cse-exact", "An exact operation is replaced by a plain one, which stays plain.");
+const FMA_OPERANDS: Fault =
+    Fault::new("cse-fma-operands", "The addend of an `ffma` is taken to commute with its factors.");
 const TEXTURE_OFFSET: Fault =
     Fault::new("cse-texture-offset", "Texture reads that differ only in their offset are merged.");
 
@@ -65,7 +65,7 @@ fn run(function: &mut Function, context: &Context) -> bool {
             let exact = matches!(&inst.kind, InstKind::Alu(alu) if alu.exact);
             let first = &mut function.insts[first];
             if let InstKind::Alu(alu) = &mut first.kind {
-                alu.exact |= exact && !context.planted(EXACT);
+                alu.exact |= exact;
             }
             substitution.insert(dest.id, first.dest.expect("a key has a result").src());
         }
@@ -97,10 +97,11 @@ fn canonical(inst: &Inst, substitution: &Substitution, context: &Context) -> Ins
             alu.exact = false;
             if matches!(alu.op, Op::Fdot | Op::Any | Op::All) && context.planted(REDUCTION_SWIZZLE)
             {
-                alu.operands.iter_mut().for_each(|src: &mut Src| *src = src.lane(0));
+                alu.operands.iter_mut().for_each(|src| *src = src.lane(0));
             }
             if alu.op.is(Property::Commutative) {
-                alu.operands[..2].sort_unstable();
+                let commuting = if context.planted(FMA_OPERANDS) { alu.operands.len() } else { 2 };
+                alu.operands[..commuting].sort_unstable();
             }
         }
         InstKind::Phi(sources) => sources.sort_unstable_by_key(|source| source.block),

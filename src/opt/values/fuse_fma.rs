@@ -1,6 +1,6 @@
 //! Fuses a product into the sum that uses it. That skips a rounding, so both must be plain.
 
-use super::{each_function, precise, use_counts};
+use super::{each_function, precise};
 use crate::Fault;
 use crate::ir::{
     Alu, Builder, Defs, Function, InstId, InstKind, Op, PrimaryMap, SecondaryMap, Src, ValueId,
@@ -32,7 +32,7 @@ fn run(
 ) -> bool {
     let defs = Defs::new(function);
     let precise = precise::feeders(function, &defs, variables);
-    let fuser = Fuser { uses: use_counts(function), precise, defs, context };
+    let fuser = Fuser { precise, defs, context };
     let mut changed = false;
     for block in function.body.blocks() {
         let insts = std::mem::take(&mut function.blocks[block].insts);
@@ -50,7 +50,6 @@ fn run(
 
 struct Fuser<'a> {
     defs: Defs,
-    uses: SecondaryMap<ValueId, u32>,
     precise: SecondaryMap<ValueId, bool>,
     context: &'a Context,
 }
@@ -78,7 +77,7 @@ impl Fuser<'_> {
         Some(InstKind::alu(Op::Ffma, &fused))
     }
 
-    /// The factors of a plain product that nothing else needs.
+    /// The factors of a plain product. It stays for any other uses that it has.
     fn factors(&self, function: &Function, product: Src) -> Option<[Src; 2]> {
         let InstKind::Alu(Alu { op: Op::Fmul, exact: false, operands }) =
             self.defs.kind(function, product.value)
@@ -90,6 +89,6 @@ impl Fuser<'_> {
             true => factor,
             false => product.through(factor),
         };
-        (self.uses[product.value] == 1).then(|| [operands[0], operands[1]].map(swizzled))
+        Some([operands[0], operands[1]].map(swizzled))
     }
 }

@@ -26,7 +26,7 @@ type Scalars = SmallVec<[Src; 4]>;
 
 fn run(function: &mut Function, context: &Context) -> bool {
     let defs = Defs::new(function);
-    let before = function.insts.len();
+    let mut changed = false;
     for block in function.body.blocks() {
         let phis = function.phis(block).len();
         let insts = std::mem::take(&mut function.blocks[block].insts);
@@ -35,12 +35,16 @@ fn run(function: &mut Function, context: &Context) -> bool {
         // A split phi lives on as a vector of the new ones, which has to come after every phi.
         let vectors: Vec<InstId> =
             insts[..phis].iter().copied().filter(|&id| splitter.split_phi(id)).collect();
+        changed |= !vectors.is_empty();
         for &id in vectors.iter().chain(&insts[phis..]) {
-            splitter.split_operation(id);
+            if let Some(combined) = splitter.split_operation(id) {
+                splitter.builder.function.insts[id].kind = combined;
+                changed = true;
+            }
             splitter.builder.place(id);
         }
     }
-    function.insts.len() != before
+    changed
 }
 
 struct Splitter<'a> {
@@ -69,16 +73,13 @@ impl Splitter<'_> {
         true
     }
 
-    /// Inserts an operation's parts, and turns it into the step that combines them.
-    fn split_operation(&mut self, id: InstId) {
+    /// Inserts an operation's parts, and gives the step that combines them.
+    fn split_operation(&mut self, id: InstId) -> Option<InstKind> {
         let inst = &self.builder.function.insts[id];
-        let (InstKind::Alu(alu), Some(dest)) = (&inst.kind, inst.dest) else { return };
-        let (Some(result), Some(lanes @ 2..)) =
-            (dest.ty.shape(), alu.operands[0].swizzle().map(|swizzle| swizzle.count()))
-        else {
-            return;
-        };
-        let Some((each, reduce)) = recipe(alu.op) else { return };
+        let InstKind::Alu(alu) = &inst.kind else { return None };
+        let result = inst.dest?.ty.shape()?;
+        let lanes = Some(alu.operands[0].swizzle()?.count()).filter(|&lanes| lanes > 1)?;
+        let (each, reduce) = recipe(alu.op)?;
         let alu = alu.clone();
         let mut scalars: Scalars = (0..lanes)
             .map(|lane| match each {
@@ -92,8 +93,7 @@ impl Splitter<'_> {
                 scalars.remove(1);
             }
         }
-        let combine = reduce.unwrap_or(Op::vector(lanes));
-        self.builder.function.insts[id].kind = InstKind::alu(combine, &scalars);
+        Some(InstKind::alu(reduce.unwrap_or(Op::vector(lanes)), &scalars))
     }
 
     fn lane_of(&mut self, alu: &Alu, op: Op, lane: u8, result: Shape) -> Value {
