@@ -3,9 +3,24 @@
 use std::fmt::Write;
 
 use shadersmith::emit::source;
+use shadersmith::generate::{self, Config};
 use shadersmith::ir::Profile;
 
 use crate::{LANGUAGES, parse};
+
+#[test]
+fn text_grows_in_step_with_generated_cases() {
+    for language in LANGUAGES {
+        for (size, seeds) in [(100, 0..100), (5000, 0..3)] {
+            for seed in seeds {
+                let config = Config { profile: language.2, size, ..Config::default() };
+                let case = generate::from_seed(seed, &config);
+                let lines = language.emit(&case).lines().count();
+                assert!(lines < 200 + 8 * case.module.instruction_count(), "seed {seed}: {lines}");
+            }
+        }
+    }
+}
 
 #[test]
 fn names_are_reduced_to_words() {

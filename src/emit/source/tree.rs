@@ -233,6 +233,8 @@ pub struct Language {
     pub projects: bool,
     /// The layer of an array texture is an argument of its own.
     pub splits_layers: bool,
+    /// It can ask for the size of an image.
+    pub measures_images: bool,
     /// Whether it has a function for this access.
     pub samples: fn(TextureOp, SamplerType) -> bool,
 }

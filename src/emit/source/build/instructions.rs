@@ -77,7 +77,7 @@ impl Translator<'_, '_> {
                 self.texel(image, coord, ty)
             }
             InstKind::Image(ImageAccess { image, .. }) => {
-                self.tree.expr(ty, Kind::ImageSize(self.handle(image)), &[])
+                self.tree.image_size(self.handle(image), ty)
             }
             // Any value will do for poison.
             InstKind::Undef => self.tree.splat(ty, 0),

@@ -3,11 +3,13 @@
 use smallvec::SmallVec;
 
 use super::Tree;
-use crate::emit::source::tree::{ExprId, Kind};
+use crate::emit::source::tree::{ExprId, Kind, shape_of};
 use crate::ir::TextureOperand::{
     self, Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Projector,
 };
-use crate::ir::{Axis, Dim, Input, Op, SamplerType, Scalar, Swizzle, TextureOp, Type, VarId, Wrap};
+use crate::ir::{
+    Axis, Dim, Input, Op, SamplerType, Scalar, Swizzle, Texture, TextureOp, Type, VarId, Wrap,
+};
 
 const F32: Scalar = Scalar::F32;
 
@@ -35,6 +37,21 @@ impl Tree<'_> {
             unreachable!("it is sampled")
         };
         ty
+    }
+
+    fn description(&self, var: VarId) -> &Texture {
+        let Some(Input::Texture(texture)) = self.case.data.get(&var) else {
+            unreachable!("a valid case gives each handle a texture")
+        };
+        texture
+    }
+
+    pub fn image_size(&mut self, image: VarId, ty: Type) -> ExprId {
+        if self.language.measures_images {
+            return self.expr(ty, Kind::ImageSize(image), &[]);
+        }
+        let size = self.description(image).size.into_iter().map(u64::from);
+        self.literal(ty, size.take(shape_of(ty).lanes.into()).collect())
     }
 
     /// A coordinate in a texture or image. One with a layer may be written twice.
@@ -163,11 +180,9 @@ impl Tree<'_> {
         }
         let operands = [self.apply(Op::Fmul, &[position, size]), self.floats(&shift)];
         let position = self.apply(Op::Fadd, &operands);
-        let position = match self.case.data.get(&var) {
-            Some(Input::Texture(texture)) if texture.wrap == Wrap::Repeat => {
-                self.apply(Op::Fmod, &[position, size])
-            }
-            _ => position,
+        let position = match self.description(var).wrap {
+            Wrap::Repeat => self.apply(Op::Fmod, &[position, size]),
+            Wrap::Clamp => position,
         };
         let position = self.apply(Op::Ffloor, &[position]);
         let mut position = self.clamp_below(position, size);

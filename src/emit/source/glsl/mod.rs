@@ -47,6 +47,7 @@ impl Dialect for Glsl {
         buffers: Buffers::Both,
         projects: true,
         splits_layers: false,
+        measures_images: true,
         samples: |_, _| true,
     };
 

@@ -30,6 +30,8 @@ impl Dialect for Hlsl {
         buffers: Buffers::Neither,
         projects: false,
         splits_layers: false,
+        // vkd3d has no `GetDimensions` for images.
+        measures_images: false,
         samples: textures::samples,
     };
     const SPLATS: bool = false;
@@ -174,6 +176,12 @@ fn parameter(builtin: SystemValue) -> Option<&'static str> {
     })
 }
 
+/// Whether a list passes between stages. Narrow vectors there would share locations, so each is
+/// declared with four lanes.
+fn is_varying(stage: Stage, list: List) -> bool {
+    matches!((stage, list), (Stage::Vertex, List::Outputs) | (Stage::Fragment, List::Inputs))
+}
+
 fn signature(w: &mut Writer<Hlsl>) {
     let module = &w.program.module;
     let (input, output) = match module.stage {
@@ -191,7 +199,9 @@ fn signature(w: &mut Writer<Hlsl>) {
         let targets = list == List::Outputs && module.stage == Stage::Fragment;
         for (location, &var) in module.list(list).iter().enumerate() {
             params.push(w.aside(|w| {
-                w.put(qualifier).ty(module.variables[var].ty).put(prefix).var(var);
+                let shape = shape_of(module.variables[var].ty);
+                let lanes = if is_varying(module.stage, list) { 4 } else { shape.lanes };
+                w.put(qualifier).ty(shape.scalar.by(lanes)).put(prefix).var(var);
                 w.put(if targets { " : SV_Target" } else { " : TEXCOORD" }).number(location);
             }));
         }
@@ -208,17 +218,24 @@ fn signature(w: &mut Writer<Hlsl>) {
 
 fn main(w: &mut Writer<Hlsl>) {
     let module = &w.program.module;
+    let resize =
+        |list, var: VarId, swizzles: [&'static str; 4]| match is_varying(module.stage, list) {
+            true => swizzles[usize::from(shape_of(module.variables[var].ty).lanes) - 1],
+            false => "",
+        };
     signature(w);
     w.open();
     for &var in module.list(List::Inputs) {
-        w.line().var(var).put(" = in_").var(var).put(";");
+        w.line().var(var).put(" = in_").var(var);
+        w.put(resize(List::Inputs, var, [".x", ".xy", ".xyz", ""])).put(";");
     }
     for &var in module.list(List::SystemValues) {
         system_value(w.line().var(var).put(" = "), var);
     }
     w.statements(&w.program.main);
     for &var in module.list(List::Outputs) {
-        w.line().put("out_").var(var).put(" = ").var(var).put(";");
+        w.line().put("out_").var(var).put(" = ").var(var);
+        w.put(resize(List::Outputs, var, [".xxxx", ".xyyy", ".xyzz", ""])).put(";");
     }
     if module.stage == Stage::Vertex {
         w.line().put("position = float4(0, 0, 0, 1);");

@@ -52,12 +52,11 @@ pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
             w.var(image).form("[$0]", expr)
         }
         Kind::Texel(image) => w.form("$R(", expr).var(image).form("[$0], 0, 0, 1)", expr),
-        Kind::ImageSize(image) => return dimensions(w, image, w.image(image).dim, expr),
         Kind::Texture(TextureOp::Txs | TextureOp::QueryLevels, var, _) => {
             return dimensions(w, var, w.sampler(var).dim, expr);
         }
         Kind::Texture(op, var, _) => return texture(w, op, var, expr),
-        _ => unreachable!("HLSL has no atomic words"),
+        _ => unreachable!("the tree has no other access for HLSL"),
     };
 }
 
@@ -70,12 +69,11 @@ fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
         Some(_) => ("uint level", "level, "),
         None => ("", if levels { "0, " } else { "" }),
     };
-    let count = if matches!(expr.kind, Kind::ImageSize(_)) { "" } else { ", count" };
     let name = w.aside(|w| _ = w.put(if levels { "levels_" } else { "size_" }).var(var));
     w.helper(name, |w, name| {
         w.ty(expr.ty).show(format_args!(" {name}({param})")).open();
-        w.line().show(format_args!("uint {size}{count};"));
-        w.line().var(var).show(format_args!(".GetDimensions({first}{size}{count});"));
+        w.line().show(format_args!("uint {size}, count;"));
+        w.line().var(var).show(format_args!(".GetDimensions({first}{size}, count);"));
         w.line()
             .form("return $R(", expr)
             .put(if levels { "count" } else { size })

@@ -30,6 +30,7 @@ impl Dialect for Wgsl {
         buffers: Buffers::Std430,
         projects: false,
         splits_layers: true,
+        measures_images: true,
         samples: textures::samples,
     };
     const LIKE_C: bool = false;
