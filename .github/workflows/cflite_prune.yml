@@ -1,0 +1,20 @@
+name: Prune the fuzzing corpora
+on:
+  schedule:
+    - cron: "43 3 * * *"
+  workflow_dispatch:
+permissions: read-all
+jobs:
+  prune:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
+        with:
+          language: rust
+          github-token: ${{ secrets.GITHUB_TOKEN }}
+      - uses: google/clusterfuzzlite/actions/run_fuzzers@v1
+        with:
+          language: rust
+          github-token: ${{ secrets.GITHUB_TOKEN }}
+          mode: prune
+          fuzz-seconds: 600
