@@ -6,6 +6,7 @@ mod finding;
 mod input;
 mod interrupt;
 mod output;
+mod report;
 pub mod runner;
 mod shrink;
 mod subject;

@@ -1,6 +1,7 @@
 //! The command line: one file to a command.
 
 mod convert;
+mod corpus;
 mod fuzz;
 mod generate;
 mod list;
@@ -8,6 +9,7 @@ mod opt;
 pub(crate) mod options;
 mod reduce;
 mod replay;
+mod report;
 mod run;
 mod validate;
 
@@ -52,6 +54,8 @@ enum Command {
     Convert(convert::Args),
     Reduce(reduce::Args),
     Replay(replay::Args),
+    Corpus(corpus::Args),
+    Report(report::Args),
     List(list::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  shadersmith completions bash")]
@@ -85,6 +89,8 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Convert(args) => args.run(),
         Command::Reduce(args) => args.run(),
         Command::Replay(args) => args.run(),
+        Command::Corpus(args) => args.run(),
+        Command::Report(args) => args.run(),
         Command::List(args) => args.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,8 +1,11 @@
 //! The `shadersmith` command, as a user runs it.
 
 mod campaigns;
+mod corpus;
 mod files;
 mod reducing;
+mod regressions;
+mod report;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

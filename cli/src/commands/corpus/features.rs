@@ -1,0 +1,100 @@
+//! What an input exercises in a fuzz target, and the few inputs that exercise as much as many do.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::mem::discriminant;
+
+use shadersmith::check::{self, Breakable, Checker, Error, Failure, stats};
+use shadersmith::generate::Config;
+use shadersmith::{Case, text, validate};
+use strum::Display;
+
+/// One of the targets in `fuzz/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
+pub enum FuzzTarget {
+    #[value(alias = check::OPTIMIZER)]
+    Optimize,
+    #[value(alias = check::VALIDATOR)]
+    Validate,
+    Parse,
+}
+
+/// What one input exercises.
+pub struct Coverage {
+    /// The parts of the IR, the passes that had work to do, the rules broken, and any failure.
+    pub features: BTreeSet<String>,
+    pub fails: bool,
+    size: usize,
+}
+
+impl FuzzTarget {
+    pub fn coverage(self, bytes: &[u8]) -> Coverage {
+        let (checker, mut features) = (Checker::default(), BTreeSet::new());
+        let outcome = checker.step("generate", || match self {
+            Self::Optimize => optimized(&checker, bytes, &mut features),
+            Self::Validate => validated(&checker, bytes, &mut features),
+            Self::Parse => parsed(&checker, bytes, &mut features),
+        });
+        let failure = outcome.unwrap_or_else(|panic| Some(*panic));
+        features.extend(failure.iter().map(|failure| format!("fails:{}", failure.signature)));
+        let features = features.iter().map(|feature| format!("{self} {feature}")).collect();
+        Coverage { features, fails: failure.is_some(), size: bytes.len() }
+    }
+}
+
+type Features = BTreeSet<String>;
+
+fn optimized(checker: &Checker<'_>, bytes: &[u8], features: &mut Features) -> Option<Failure> {
+    let case = check::decode(bytes, Config::default().size);
+    add_contents(&case, features);
+    let traced = checker.trace(&case, |step| {
+        features.extend(step.changed.then(|| format!("changed-by:{}", step.pass)));
+    });
+    traced.and_then(|_| checker.check(&case)).err().map(Error::blame_generator)
+}
+
+fn validated(checker: &Checker<'_>, bytes: &[u8], features: &mut Features) -> Option<Failure> {
+    let breakable = Breakable::decode(bytes);
+    let broken = breakable.broken();
+    add_contents(&breakable.valid, features);
+    add_contents(&broken, features);
+    checker.check_broken(&broken).err().map(Error::blame_generator)
+}
+
+fn parsed(checker: &Checker<'_>, bytes: &[u8], features: &mut Features) -> Option<Failure> {
+    match text::decode(bytes).and_then(|source| text::parse(&source)) {
+        Ok(case) => add_contents(&case, features),
+        Err(error) => _ = features.insert(format!("error:{:?}", discriminant(&error.problem))),
+    }
+    checker.check_text(bytes).err().map(|failure| *failure)
+}
+
+fn add_contents(case: &Case, features: &mut Features) {
+    features.extend(case.passes.iter().map(|pass| format!("pass:{pass}")));
+    match validate::case(case) {
+        Ok(()) => features.extend(stats::features(case)),
+        Err(errors) => features.extend(errors.iter().map(|error| format!("rule:{}", error.rule))),
+    }
+}
+
+/// Inputs that together have every feature, by index. Each adds the most that is left to add, and
+/// the smaller input wins a tie.
+pub fn cover(inputs: &[Coverage]) -> Vec<usize> {
+    let rank = |gain, index: usize| (gain, Reverse((inputs[index].size, index)));
+    let mut queue: BinaryHeap<_> =
+        inputs.iter().enumerate().map(|(index, input)| rank(input.features.len(), index)).collect();
+    let (mut seen, mut chosen) = (BTreeSet::new(), Vec::new());
+    // A gain only ever falls, so an input whose gain is still as recorded is the best.
+    while let Some((recorded @ 1.., Reverse((_, index)))) = queue.pop() {
+        let features = &inputs[index].features;
+        let gain = features.iter().filter(|feature| !seen.contains(feature)).count();
+        if gain == recorded {
+            seen.extend(features);
+            chosen.push(index);
+        } else {
+            queue.push(rank(gain, index));
+        }
+    }
+    chosen
+}

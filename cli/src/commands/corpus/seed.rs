@@ -1,0 +1,68 @@
+//! `shadersmith corpus seed`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use shadersmith::generate::{self, Config};
+use shadersmith::{check, text};
+
+use super::features::{FuzzTarget, cover};
+use super::{digest, save};
+use crate::commands::Status;
+use crate::output::say;
+
+/// How many inputs are looked at for each one that is kept.
+const CHOICE: u64 = 20;
+
+/// The size of the programs for `validate` and `parse`, where a small one tests as much.
+const SMALL: usize = 30;
+
+/// Write a small, varied set of seeds for each fuzz target
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shadersmith corpus seed --dir seeds --count 4")]
+pub struct Args {
+    /// The folder that gets a folder for each fuzz target. Files already there stay
+    #[arg(long, short = 'o', value_name = "DIR", default_value = "corpus/seeds")]
+    dir: PathBuf,
+    /// Write seeds for this fuzz target only
+    #[arg(long)]
+    target: Option<FuzzTarget>,
+    /// The most seeds for each fuzz target
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    count: u16,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let targets = FuzzTarget::value_variants().iter().copied();
+        for target in targets.filter(|&target| self.target.is_none_or(|only| only == target)) {
+            let folder = self.dir.join(target.to_string());
+            let extension = if target == FuzzTarget::Parse { "shir" } else { "" };
+            let seeds = varied(target, self.count);
+            for bytes in &seeds {
+                save(&folder.join(digest(bytes)).with_extension(extension), bytes)?;
+            }
+            say!("{}: {} seeds", folder.display(), seeds.len())?;
+        }
+        Ok(Status::Clean)
+    }
+}
+
+fn varied(target: FuzzTarget, count: u16) -> Vec<Vec<u8>> {
+    let inputs = (0..CHOICE * u64::from(count)).map(|seed| input(target, seed));
+    let measured = inputs.map(|bytes| (target.coverage(&bytes), bytes));
+    // A fuzzer would stop at once on a seed that fails.
+    let (coverages, inputs): (Vec<_>, Vec<_>) =
+        measured.filter(|(coverage, _)| !coverage.fails).unzip();
+    cover(&coverages).into_iter().take(count.into()).map(|index| inputs[index].clone()).collect()
+}
+
+fn input(target: FuzzTarget, seed: u64) -> Vec<u8> {
+    match target {
+        FuzzTarget::Optimize => generate::bytes(seed, Config::default().size),
+        FuzzTarget::Validate => generate::bytes(seed, SMALL),
+        FuzzTarget::Parse => text::print(&check::optimizer_case(seed, SMALL)).into(),
+    }
+}
