@@ -14,7 +14,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "phi-simplify",
     summary: "Removes phis whose sources all agree, and phis that repeat another.",
-    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, PAIRING, CYCLE_HANG],
+    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, BACK_EDGE, CYCLE_HANG],
     run,
 };
 
@@ -26,9 +26,9 @@ const UNDEF_DOMINANCE: Fault = Fault::new(
     "phi-undef-dominance",
     "A phi of `undef` and one value becomes that value, which need not dominate it.",
 );
-const PAIRING: Fault = Fault::new(
-    "phi-source-pairing",
-    "Two phis count as equal if they have the same sources, from whichever predecessors.",
+const BACK_EDGE: Fault = Fault::new(
+    "phi-back-edge",
+    "Two phis of a loop's header count as equal if they start from the same value.",
 );
 const CYCLE_HANG: Fault = Fault::new(
     "phi-cycle-hang",
@@ -83,7 +83,7 @@ impl Simplifier<'_> {
             let (dest, mut sources) = (*dest, sources.clone());
             sources.iter_mut().for_each(|s| s.src = self.substitution.resolve(s.src));
             let known = self.only_value(function, block, dest, &sources).or_else(|| {
-                let first = *seen.entry(self.key(sources)).or_insert(dest);
+                let first = *seen.entry(self.key(block, sources)).or_insert(dest);
                 (first != dest).then(|| Known::Operand(first.src()))
             });
             match known {
@@ -130,12 +130,15 @@ impl Simplifier<'_> {
     }
 
     /// What equal phis of one block have in common.
-    fn key(&self, mut sources: SmallVec<[PhiSource; 2]>) -> SmallVec<[Src; 2]> {
+    fn key(
+        &self,
+        block: BlockId,
+        mut sources: SmallVec<[PhiSource; 2]>,
+    ) -> SmallVec<[PhiSource; 2]> {
         sources.sort_unstable_by_key(|source| source.block);
-        let mut key: SmallVec<_> = sources.iter().map(|source| source.src).collect();
-        if self.context.planted(PAIRING) {
-            key.sort_unstable();
+        if self.context.planted(BACK_EDGE) {
+            sources.retain(|source| !self.cfg.dominates(block, source.block));
         }
-        key
+        sources
     }
 }

@@ -9,7 +9,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "global-to-local",
     summary: "Makes a global that only the entry point uses into one of its locals.",
-    faults: &[WRONG_LIST, ANY_FUNCTION],
+    faults: &[WRONG_LIST, SELECTED],
     run,
 };
 
@@ -17,9 +17,9 @@ const WRONG_LIST: Fault = Fault::new(
     "variable-wrong-list",
     "A global with an initializer gets a local's mode, but stays in the list of globals.",
 );
-const ANY_FUNCTION: Fault = Fault::new(
-    "global-to-local-callee",
-    "A global moves into its only user, though that function is called more than once.",
+const SELECTED: Fault = Fault::new(
+    "global-to-local-select",
+    "A global becomes a local, but a `select_pointer` that it feeds keeps the old mode.",
 );
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -35,22 +35,20 @@ fn run(module: &mut Module, context: &mut Context) -> bool {
     if module.list(List::Globals).is_empty() {
         return false;
     }
-    let users = users(module);
+    let users = users(module, context);
     let mut changed = false;
     for var in std::mem::take(module.list_mut(List::Globals)) {
         // Any other function may run twice, and expect the global to keep its value.
-        let home = match users[var] {
-            Users::One(id) if id == module.entry || context.planted(ANY_FUNCTION) => Some(id),
-            _ => None,
-        };
-        if home.is_some() {
+        let moves = users[var] == Users::One(module.entry);
+        if moves {
             module.variables[var].mode = Mode::FunctionTemp;
             changed = true;
         }
         let stays = context.planted(WRONG_LIST) && module.variables[var].initializer.is_some();
-        match home.filter(|_| !stays) {
-            Some(id) => module.functions[id].locals.push(var),
-            None => module.list_mut(List::Globals).push(var),
+        if moves && !stays {
+            module.functions[module.entry].locals.push(var);
+        } else {
+            module.list_mut(List::Globals).push(var);
         }
     }
     if changed {
@@ -59,7 +57,7 @@ fn run(module: &mut Module, context: &mut Context) -> bool {
     changed
 }
 
-fn users(module: &Module) -> SecondaryMap<VarId, Users> {
+fn users(module: &Module, context: &Context) -> SecondaryMap<VarId, Users> {
     let mut users = SecondaryMap::new();
     for (id, function) in &module.functions {
         let roots = roots(function);
@@ -67,7 +65,9 @@ fn users(module: &Module) -> SecondaryMap<VarId, Users> {
             if let Some(var) = inst.dest.and_then(|dest| roots[dest.id]) {
                 let alone = [Users::None, Users::One(id)].contains(&users[var]);
                 users[var] = if alone { Users::One(id) } else { Users::Tangled };
-            } else if matches!(inst.kind, InstKind::Phi(_) | InstKind::SelectPointer { .. }) {
+            } else if inst.kind.is_phi()
+                || matches!(inst.kind, InstKind::SelectPointer { .. }) && !context.planted(SELECTED)
+            {
                 let merged = inst.kind.srcs().into_iter().filter_map(|src| roots[src.value]);
                 merged.for_each(|var| users[var] = Users::Tangled);
             }
@@ -77,15 +77,14 @@ fn users(module: &Module) -> SecondaryMap<VarId, Users> {
 }
 
 fn update_pointer_modes(module: &mut Module) {
-    for function in module.functions.values_mut() {
-        let roots = roots(function);
-        function.for_each_inst_mut(|inst| {
-            if let Some(dest) = &mut inst.dest
-                && let (Some(var), ValueType::Pointer(pointer)) = (roots[dest.id], &mut dest.ty)
-                && pointer.mode == Mode::ShaderTemp
-            {
-                pointer.mode = module.variables[var].mode;
-            }
-        });
-    }
+    let function = &mut module.functions[module.entry];
+    let roots = roots(function);
+    function.for_each_inst_mut(|inst| {
+        if let Some(dest) = &mut inst.dest
+            && let (Some(var), ValueType::Pointer(pointer)) = (roots[dest.id], &mut dest.ty)
+            && pointer.mode == Mode::ShaderTemp
+        {
+            pointer.mode = module.variables[var].mode;
+        }
+    });
 }
