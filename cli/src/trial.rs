@@ -74,7 +74,10 @@ impl<'a> Trials<'a> {
                 text::print(&Case { origin: file.case.origin.clone(), ..breakable.broken() })
                     == text::print(&file.case)
             };
-            return self.attempt(setup, file.case.clone(), breakable.filter(is_same));
+            return match breakable.filter(is_same) {
+                Some(breakable) => self.broken(breakable),
+                None => self.attempt(setup, file.case.clone()),
+            };
         }
         if let Err(Error::Unusable(reason)) =
             Checker::default().expected(&file.case, setup.semantics())
@@ -87,7 +90,7 @@ impl<'a> Trials<'a> {
         {
             bail!(Diagnostic(file.explain(&check::Unusable::UnknownPass(name.clone()))));
         }
-        self.attempt(setup, case, None)
+        self.attempt(setup, case)
     }
 
     /// An artifact does not say which fuzz target it is from, so each gets a try unless one is named.
@@ -102,16 +105,10 @@ impl<'a> Trials<'a> {
         if named != Some(check::VALIDATOR) {
             let case = Checker::default()
                 .step("generate", || check::decode(bytes, Config::default().size))?;
-            trial =
-                self.attempt(self.options.setup_or(check::OPTIMIZER, self.fault), case, None)?;
+            trial = self.attempt(self.options.setup_or(check::OPTIMIZER, self.fault), case)?;
         }
         if named != Some(check::OPTIMIZER) && matches!(trial, Trial::Passed { .. }) {
-            let breakable = Breakable::decode(bytes);
-            trial = self.attempt(
-                self.options.setup_or(check::VALIDATOR, self.fault),
-                breakable.broken(),
-                Some(breakable),
-            )?;
+            trial = self.broken(Breakable::decode(bytes))?;
         }
         if named.is_none() && matches!(trial, Trial::Passed { .. }) {
             trial = self.as_text(bytes)?;
@@ -125,7 +122,18 @@ impl<'a> Trials<'a> {
         Ok(failure.map_or(Trial::Passed { not_compared: None }, Trial::FailedAsText))
     }
 
-    fn attempt(&mut self, setup: Setup, case: Case, breakable: Option<Breakable>) -> Result<Trial> {
+    /// Text cannot spell every break, so this check does not go through a worker.
+    fn broken(&self, breakable: Breakable) -> Result<Trial> {
+        let case = breakable.broken();
+        let Err(error) = Checker::default().with_fault(self.fault).check_broken(&case) else {
+            return Ok(Trial::Passed { not_compared: None });
+        };
+        let (failure, breakable) = (error.blame_generator(), Some(breakable));
+        let failing = Failing { case, breakable, failure, flaky: false, index: 0 };
+        Ok(Trial::Failed(Box::new(failing), self.options.setup_or(check::VALIDATOR, self.fault)))
+    }
+
+    fn attempt(&mut self, setup: Setup, case: Case) -> Result<Trial> {
         let worker = self.shrinker(&setup)?.worker();
         let (failure, flaky) = match worker.check(&case)? {
             Outcome::Passed { .. } => {
@@ -136,6 +144,7 @@ impl<'a> Trials<'a> {
             Outcome::Unusable(failure) if setup.target == check::VALIDATOR => bail!(failure.detail),
             Outcome::Unusable(failure) => (failure, false),
         };
-        Ok(Trial::Failed(Box::new(Failing { case, breakable, failure, flaky, index: 0 }), setup))
+        let failing = Failing { case, breakable: None, failure, flaky, index: 0 };
+        Ok(Trial::Failed(Box::new(failing), setup))
     }
 }
