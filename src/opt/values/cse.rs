@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::each_function;
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, Function, ImageOp, Inst, InstId, InstKind, Mode, Op, Property, SecondaryMap,
+    BlockId, Cfg, Function, ImageOp, InstId, InstKind, Mode, Op, Property, Scalar, SecondaryMap,
     Substitution, TextureOperand, ValueId, ValueType,
 };
 use crate::opt::{Builtin, Context};
@@ -16,7 +16,7 @@ use crate::opt::{Builtin, Context};
 pub const PASS: Builtin = Builtin {
     name: "cse",
     summary: "Reuses the result of an equal instruction that always runs first.",
-    faults: &[REDUCTION_SWIZZLE, FMA_OPERANDS, TEXTURE_OFFSET],
+    faults: &[REDUCTION_SWIZZLE, MINUS_ZERO, TEXTURE_OFFSET],
     run: |module, context| each_function(module, |function, _| run(function, context)),
 };
 
@@ -24,8 +24,8 @@ const REDUCTION_SWIZZLE: Fault = Fault::new(
     "cse-reduction-swizzle",
     "A reduction's swizzles are compared only over the one lane that its result has.",
 );
-const FMA_OPERANDS: Fault =
-    Fault::new("cse-fma-operands", "The addend of an `ffma` is taken to commute with its factors.");
+const MINUS_ZERO: Fault =
+    Fault::new("cse-minus-zero", "Constants are compared as numbers, so 0 and -0 are merged.");
 const TEXTURE_OFFSET: Fault =
     Fault::new("cse-texture-offset", "Texture reads that differ only in their offset are merged.");
 
@@ -53,7 +53,7 @@ fn run(function: &mut Function, context: &Context) -> bool {
             if !is_pure(&inst.kind, &fixed) {
                 continue;
             }
-            let kind = canonical(inst, &substitution, context);
+            let kind = canonical(&inst.kind, dest.ty, &substitution, context);
             let key = Key { block: kind.is_phi().then_some(block), kind, ty: dest.ty };
             let first = match available.entry(key) {
                 Entry::Occupied(first) if cfg.dominates(first.get().0, block) => first.get().1,
@@ -89,8 +89,13 @@ fn is_pure(kind: &InstKind, fixed: &SecondaryMap<ValueId, bool>) -> bool {
 }
 
 /// The instruction, without the differences that do not change its result.
-fn canonical(inst: &Inst, substitution: &Substitution, context: &Context) -> InstKind {
-    let mut kind = inst.kind.clone();
+fn canonical(
+    kind: &InstKind,
+    ty: ValueType,
+    substitution: &Substitution,
+    context: &Context,
+) -> InstKind {
+    let mut kind = kind.clone();
     kind.for_each_src_mut(|src| *src = substitution.resolve(*src));
     match &mut kind {
         InstKind::Alu(alu) => {
@@ -100,9 +105,11 @@ fn canonical(inst: &Inst, substitution: &Substitution, context: &Context) -> Ins
                 alu.operands.iter_mut().for_each(|src| *src = src.lane(0));
             }
             if alu.op.is(Property::Commutative) {
-                let commuting = if context.planted(FMA_OPERANDS) { alu.operands.len() } else { 2 };
-                alu.operands[..commuting].sort_unstable();
+                alu.operands[..2].sort_unstable();
             }
+        }
+        InstKind::Const(lanes) if context.planted(MINUS_ZERO) && ty == Scalar::F32.into() => {
+            lanes[0] = Scalar::F32.encode_float(Scalar::F32.decode_float(lanes[0]) + 0.0);
         }
         InstKind::Phi(sources) => sources.sort_unstable_by_key(|source| source.block),
         InstKind::Texture(access) => {
