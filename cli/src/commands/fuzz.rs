@@ -52,7 +52,7 @@ pub struct Args {
     /// The folder that findings are added to
     #[arg(long, value_name = "DIR", default_value = "findings")]
     out: PathBuf,
-    /// How many of an outside compiler's wrong results to reduce, to tell its bugs apart
+    /// How many of an outside compiler's wrong results or silent crashes to reduce, to tell bugs apart
     #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u64).range(1..))]
     reductions: u64,
     /// How long one reduction may take

@@ -12,10 +12,14 @@ use shadersmith::ir::{ConstructKind, Deref, InstKind, Op};
 pub struct Group(pub BTreeSet<String>);
 
 impl Group {
-    /// An outside compiler's wrong result or hang says nothing of its cause.
+    /// An outside compiler's wrong result, hang or bare signal says nothing of its cause.
     pub fn applies_to(signature: &Signature) -> bool {
-        matches!(signature.kind, Kind::Miscompile | Kind::Hang)
-            && signature.target != check::OPTIMIZER
+        let is_silent = match signature.kind {
+            Kind::Miscompile | Kind::Hang => true,
+            Kind::Crash => signature.symptom.starts_with("SIG"),
+            _ => false,
+        };
+        is_silent && signature.target != check::OPTIMIZER
     }
 
     pub fn of(signature: &Signature, reduced: &Case) -> Option<Self> {
