@@ -221,7 +221,7 @@ impl Generator<'_> {
             exits.push((if self.context.in_callee { 10 } else { 4 }, Exit::Return));
         }
         if self.context.may_discard && self.swarm.has(Topic::Discard) && late {
-            exits.push((3, Exit::Discard));
+            exits.push((6, Exit::Discard));
         }
         (!exits.is_empty()).then(|| self.choose.weighted(&exits))
     }

@@ -239,7 +239,7 @@ impl Generator<'_> {
     }
 
     fn rounded_operand(&mut self, shape: Shape) -> Src {
-        if !self.choose.percent(50) {
+        if !self.choose.percent(70) {
             return self.leaf(shape.into());
         }
         let bits = inexact_float(shape.scalar, self.choose.pair());
@@ -249,8 +249,8 @@ impl Generator<'_> {
     /// A chain of plain operations, mostly the products and sums that invite fusing.
     fn rounded_arithmetic(&mut self, shape: Shape, first: Option<Src>) -> Src {
         let mut value = first.unwrap_or_else(|| self.leaf(shape.into()));
-        let mut op = if first.is_some() { Op::Fadd } else { Op::Fmul };
-        for step in 0..self.choose.between(1, 3) {
+        let mut op = self.choose.one_of(&[Op::Fadd, Op::Fmul]);
+        for step in 0..self.choose.between(1, 4) {
             let other = self.rounded_operand(shape);
             let operands = self.choose.one_of(&[[value, other], [other, value]]);
             value = match op {
@@ -268,7 +268,7 @@ impl Generator<'_> {
                 Op::Fmul => {
                     self.choose.one_of(&[Op::Fadd, Op::Fadd, Op::Fadd, Op::Fsub, Op::Select])
                 }
-                _ => self.choose.one_of(&[Op::Fmul, Op::Fadd, Op::Fneg, Op::Select]),
+                _ => self.choose.one_of(&[Op::Fmul, Op::Fmul, Op::Fmul, Op::Fneg, Op::Select]),
             };
         }
         self.assume(value, Range::WILD)

@@ -109,12 +109,28 @@ impl Generator<'_> {
     }
 
     fn declare_uniforms(&mut self) {
-        for _ in 0..self.choose.weighted(&[(1, 0), (12, 1), (14, 2), (5, 3)]) {
-            let mode = self.choose.one_of(&[Mode::Uniform, Mode::Ubo]);
+        let mut lacking = self.swarm.scalars - Scalar::Bool;
+        for _ in 0..self.choose.weighted(&[(2, 0), (4, 1), (2, 2)]) {
             let ty = self.variable_type(true);
-            let var = self.declare_with_data(mode, ty, 1);
-            self.add_global(Base::Variable(var), Access::Read);
+            lacking -= self.scalars_in(ty);
+            self.declare_uniform(ty);
         }
+        // With an input of every lane type, edge values reach operations with no conversion between.
+        if !lacking.is_empty() && self.choose.percent(95) {
+            let member = |scalar: Scalar| match self.swarm.has(Topic::Vectors) {
+                true => scalar.by(self.choose.between(2, 4) as u8).into(),
+                false => self.case.module.types.array(scalar.into(), 3),
+            };
+            let members: Vec<Type> = lacking.iter().map(member).collect();
+            let ty = self.case.module.types.structure(&members);
+            self.declare_uniform(ty);
+        }
+    }
+
+    fn declare_uniform(&mut self, ty: Type) {
+        let mode = self.choose.one_of(&[Mode::Uniform, Mode::Ubo]);
+        let var = self.declare_with_data(mode, ty, 1);
+        self.add_global(Base::Variable(var), Access::Read);
     }
 
     fn declare_stage_variables(&mut self) {
@@ -195,7 +211,9 @@ impl Generator<'_> {
             let ty = self.variable_type(false);
             let var = self.declare(Mode::ShaderTemp, ty);
             self.give_first_value(var);
-            self.add_global(Base::Variable(var), Access::Write);
+            // One that is never written again is a table of constants.
+            let access = if self.choose.percent(15) { Access::Read } else { Access::Write };
+            self.add_global(Base::Variable(var), access);
         }
     }
 

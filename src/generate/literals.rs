@@ -1,6 +1,8 @@
 //! The numbers that constants and inputs hold. Both come from one distribution, rich in edge
 //! values, so that what breaks a constant folder also reaches the code that was not folded.
 
+use std::mem;
+
 use super::Generator;
 use super::range::{Range, power_of_two};
 use super::swarm::Topic;
@@ -19,7 +21,8 @@ fn integer(scalar: Scalar, bytes @ [kind, detail]: [u8; 2]) -> u64 {
     let value = match kind {
         0..=19 => 0,
         20..=43 => 1,
-        44..=103 => u64::from(2 + detail % 14),
+        44..=87 => u64::from(2 + detail % 14),
+        88..=103 => 2 << (detail % 4),
         104..=117 => u64::MAX,
         118..=141 => u64::from(2 + detail % 7).wrapping_neg(),
         142..=153 => sign,
@@ -117,7 +120,12 @@ impl Generator<'_> {
         }
         let last = self.last_literal;
         let shift = (last % u64::from(scalar.bits())) as u32;
+        // A mask is likeliest to match a rule right after a shift that it fits.
         let lane = match self.choose.byte() {
+            128.. if mem::take(&mut self.last_was_position) => {
+                let ones = self.choose.one_of(&[u64::from(u32::MAX), scalar.mask()]);
+                self.choose.one_of(&[ones >> shift, ones >> shift, ones << shift, (1 << shift) - 1])
+            }
             0..=175 => integer(scalar, bytes),
             176..=191 => last,
             192..=199 => last.wrapping_add(1),

@@ -218,6 +218,9 @@ impl Generator<'_> {
             this.frame.refine(counter, progression.range(progression.trips - 1));
             this.frame.targets.last_mut().expect("the loop is a target").next = Some(next);
             this.choose.next_record();
+            if !this.context.pure && this.choose.percent(this.swarm.weight(Topic::Aggregates, 35)) {
+                this.visit_element(counter);
+            }
             let ending = if this.choose.percent(50) { this.draw_ending() } else { Ending::Fall };
             let pointers =
                 slots.iter().zip(&phis).filter(|(slot, _)| matches!(slot, Slot::Pointer { .. }));
@@ -260,6 +263,14 @@ impl Generator<'_> {
     fn test_counter(&mut self, plan: &Plan, counter: Src, exit: usize) {
         self.choose.next_record();
         let leave = Arm::leaving(exit);
+        if plan.limit.is_some() && self.choose.percent(40) {
+            // A literal bound too, which is all that a compiler can count by. It ends the
+            // loop no sooner, and may let the counter seem to pass the end of an array.
+            let trips = plan.progression.trips + if plan.progression.step > 0 { 2 } else { 0 };
+            let beyond = Progression { trips, ..plan.progression };
+            let at_most = self.compare_counter(beyond, counter, None, false, true);
+            self.branch(at_most.into(), Slots::new(), [leave, Arm::EMPTY]);
+        }
         let done = self.choose.percent(60);
         let condition =
             self.compare_counter(plan.progression, counter, plan.limit, plan.may_skip, done);

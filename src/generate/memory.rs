@@ -1,5 +1,7 @@
 //! Loads, stores, copies, atomics, and the locals that they use.
 
+use enumset::EnumSet;
+
 use super::Generator;
 use super::choices::when;
 use super::interface::ORDER_FREE;
@@ -12,6 +14,8 @@ use crate::ir::{AtomicOp, InstKind, Mask, Mode, Op, Scalar, Src, Type, Value, Va
 enum Touch {
     Load,
     Store,
+    /// A store to one lane or column.
+    Part,
     Atomic,
     Copy,
     Elsewhere,
@@ -210,6 +214,7 @@ impl Generator<'_> {
         let options = [
             (5, Touch::Store),
             (4, Touch::Load),
+            (when(atomic.is_none(), 3), Touch::Part),
             (when(atomic.is_some(), 5), Touch::Atomic),
             (self.swarm.weight(Topic::Copies, 1), Touch::Copy),
             (4, Touch::Elsewhere),
@@ -224,12 +229,53 @@ impl Generator<'_> {
                     let value = self.load_path(path.clone());
                     self.leave_unused(value);
                 }
+                Touch::Part => self.store_to_part(path.clone()),
                 Touch::Atomic => self.atomic_on(path.clone()),
                 Touch::Copy => self.copy_to(path.clone()).unwrap_or_default(),
                 Touch::Elsewhere => self.interfere(),
             }
         }
         Some(())
+    }
+
+    /// Loads or stores the element that a loop's counter selects, in an array that it fits.
+    pub(super) fn visit_element(&mut self, counter: Src) {
+        let range = self.range(counter);
+        if !range.is_below(8) || self.scalar(counter).bits() != 32 {
+            return;
+        }
+        let (length, written) = (range.hi as u32 + 1, self.choose.percent(40));
+        let purpose = if written { Purpose::Write } else { Purpose::Read };
+        let array = self.find_path(purpose, Goal::Indexed(length)).unwrap_or_else(|| {
+            let element = self.any_shape(EnumSet::all()).into();
+            let ty = self.case.module.types.array(element, length);
+            let var = self.local_variable(ty);
+            self.case.module.variables[var].initializer = Some(self.data_lanes(ty).into());
+            let root = self.add_local(Base::Variable(var), Access::Write);
+            self.path_into(root, Goal::Exactly(ty))
+        });
+        let element = self.indexed_by(array, counter);
+        if written {
+            return self.store_to(element);
+        }
+        let value = self.load_path(element);
+        self.leave_unused(value);
+    }
+
+    /// Stores to an element of what `path` leads to, and then loads the whole.
+    fn store_to_part(&mut self, path: Path) {
+        let Some((_, count)) = self.case.module.types.elements(path.ty) else {
+            return self.store_to(path);
+        };
+        let shape = self.index_shape();
+        let index = match self.choose.percent(60) {
+            true => self.dynamic_natural(shape, count),
+            false => self.natural(shape, count),
+        };
+        let part = self.indexed_by(path.clone(), index);
+        self.store_to(part);
+        let whole = self.load_path(path);
+        self.leave_unused(whole);
     }
 
     /// Declares a local that nothing else knows of yet.

@@ -10,6 +10,7 @@
 //! assert!(case.module.instruction_count() > 100);
 //! ```
 
+mod arithmetic;
 mod branch;
 pub mod breaker;
 mod call;
@@ -157,6 +158,8 @@ struct Generator<'a> {
     opaque_table: Option<VarId>,
     opaque: Vec<u64>,
     last_literal: u64,
+    /// Whether that was a shift or a bit position.
+    last_was_position: bool,
     /// Whether some fragments may have been discarded by now.
     discarded: bool,
 }
@@ -190,6 +193,7 @@ impl<'a> Generator<'a> {
             opaque_table: None,
             opaque: Vec::new(),
             last_literal: 0,
+            last_was_position: false,
             discarded: false,
         }
     }

@@ -381,7 +381,8 @@ impl Generator<'_> {
     /// Walks a path, and now and then views its end through a cast, which may change its sign.
     pub(super) fn access(&mut self, path: &mut Path, written: bool) -> Value {
         let pointer = self.walk(path);
-        if !self.choose.percent(self.swarm.weight(Topic::Casts, 12)) {
+        let by_address = pointer_type(pointer).mode == Mode::Ssbo;
+        if !self.choose.percent(self.swarm.weight(Topic::Casts, if by_address { 40 } else { 10 })) {
             return pointer;
         }
         let Pointer { mode, mut pointee } = pointer_type(pointer);

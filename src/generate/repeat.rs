@@ -24,10 +24,10 @@ impl Generator<'_> {
         let operand_type = self.type_of(operands[changed]);
         match self.choose.below(10) {
             0..=1 => {}
-            2..=3 if changed > 0 && self.type_of(operands[changed - 1]) == operand_type => {
+            2 if changed > 0 && self.type_of(operands[changed - 1]) == operand_type => {
                 operands.swap(changed - 1, changed);
             }
-            2..=6 if operands[changed].swizzle().is_some() => {
+            2..=7 if operands[changed].swizzle().is_some() => {
                 operands[changed] = self.change_one_lane(operands[changed]);
             }
             2..=7 if self.is_literal(operands[changed]) => {

@@ -8,6 +8,7 @@ use super::{Context, Generator};
 enum Statement {
     Observe,
     Let,
+    Chain,
     Fold,
     Deferred,
     Store,
@@ -53,18 +54,21 @@ impl Generator<'_> {
         let loops = nests && room > 5 && self.context.repeats <= 6 && self.can_afford(0);
         let exits = self.frame.targets.len() + usize::from(self.context.in_callee);
         let few_locals = self.frame.locals.len() < 3;
-        let nesting = 1 + self.swarm.weight(Topic::Nesting, 2).min(4);
+        // What passes get wrong about a construct mostly depends on the ones around it.
+        let nested = u32::from((1..=2).contains(&self.context.depth));
+        let nesting = (1 + nested) * (1 + self.swarm.weight(Topic::Nesting, 2).min(4));
         let weight = |possible, topic, weight| when(possible, self.swarm.weight(topic, weight));
         self.choose.weighted(&[
             (when(effects, 5), Statement::Observe),
             (6 + weight(effects, Topic::Arithmetic, 40), Statement::Let),
+            (when(effects, 8) + weight(effects, Topic::Arithmetic, 30), Statement::Chain),
             (weight(effects, Topic::Folding, 8), Statement::Fold),
             (when(effects && nests, 5), Statement::Deferred),
             (when(effects, 20), Statement::Store),
             (weight(effects, Topic::Locals, if few_locals { 14 } else { 3 }), Statement::Local),
             (weight(effects, Topic::Copies, 6), Statement::Copy),
             (weight(effects, Topic::Atomics, 4), Statement::Atomic),
-            (when(effects, 5), Statement::AccessRun),
+            (when(effects, 8), Statement::AccessRun),
             (weight(effects, Topic::Temporaries, 8), Statement::Temporary),
             (weight(effects, Topic::PointerJoins, 4), Statement::PointerSelect),
             (weight(effects, Topic::Registers, 12), Statement::Register),
@@ -75,6 +79,7 @@ impl Generator<'_> {
                 weight(nests && effects, Topic::Jumps, 1 + 8 * exits.min(3) as u32 * nesting),
                 Statement::Exit,
             ),
+            (weight(nests && effects, Topic::Discard, 6), Statement::Exit),
             (weight(effects, Topic::Calls, 8), Statement::Call),
             (weight(effects && self.is_converged(), Topic::Barriers, 5), Statement::Barrier),
             (weight(effects, Topic::Textures, 8), Statement::Sample),
@@ -84,7 +89,7 @@ impl Generator<'_> {
         ])
     }
 
-    /// Gives `None`, having appended nothing, if this kind has nothing to work on here.
+    /// Gives `None` if this kind has nothing to work on here.
     fn statement(&mut self, kind: Statement, room: usize) -> Option<()> {
         match kind {
             Statement::Observe => {
@@ -93,6 +98,10 @@ impl Generator<'_> {
                 self.observe(&[value]);
             }
             Statement::Let => self.let_statement(),
+            Statement::Chain => {
+                let value = self.chain()?;
+                self.leave_unused(value);
+            }
             Statement::Fold => self.fold_statement(),
             Statement::Deferred => self.deferred_statement(),
             Statement::Store => self.store_statement()?,
@@ -146,10 +155,10 @@ impl Generator<'_> {
         let (ty, visible) = (self.value_type(), self.frame.values.len());
         let unused = std::mem::take(&mut self.frame.unused);
         let value = match self.choose.below(4) {
-            0 | 1 => ty.scalar().and_then(|scalar| self.load_some(scalar)),
-            2 if self.may_take_derivatives() && self.swarm.has(Topic::Derivatives) => {
+            1 | 2 if self.may_take_derivatives() && self.swarm.has(Topic::Derivatives) => {
                 Some(self.derivative())
             }
+            0 | 1 => ty.scalar().and_then(|scalar| self.load_some(scalar)),
             2 => self.sample(),
             _ => None,
         };

@@ -115,6 +115,8 @@ impl Swarm {
             let percent = match scalar {
                 Scalar::I32 => 70,
                 Scalar::F32 => 35,
+                // Rules that were written for 32 bits break most at 64.
+                Scalar::I64 | Scalar::U64 => 18,
                 _ => 12,
             };
             if choose.percent(percent) && profile.has_scalar(scalar) {

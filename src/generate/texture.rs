@@ -155,7 +155,7 @@ impl Generator<'_> {
             self.store_tolerant(output, lod.src());
             return None;
         }
-        if !access.operands.is_empty() && self.choose.percent(self.swarm.weight(Topic::Repeats, 20))
+        if !access.operands.is_empty() && self.choose.percent(self.swarm.weight(Topic::Repeats, 35))
         {
             // A twin that differs in one operand at most.
             let twin = self.fetch(ty.into(), InstKind::Texture(access.clone()));
@@ -171,7 +171,7 @@ impl Generator<'_> {
     fn texture_access(&mut self, op: TextureOp, sampler: Sampler) -> (Request, TextureAccess) {
         self.choose.next_record();
         let allows = |role| op.operand(role, sampler.ty).is_some();
-        let offset = allows(TextureOperand::Offset) && self.choose.percent(35);
+        let offset = allows(TextureOperand::Offset) && self.choose.percent(50);
         let shift = if offset { self.choose.between(0, 15) as i32 - 8 } else { 0 };
         let projector =
             (allows(TextureOperand::Projector) && self.choose.percent(25)).then(|| self.power(3));

@@ -98,7 +98,8 @@ fn programs_and_runs_grow_with_the_size() {
         }
         let (instructions, steps) = (instructions / seeds, steps / seeds);
         assert!(instructions.abs_diff(size) <= size / 10 + 15, "{instructions} for size {size}");
-        assert!((size..10 * size + 30).contains(&steps), "{steps} steps for size {size}");
+        // An invocation takes one side of each branch, and goes round each loop a few times.
+        assert!((size / 4..10 * size + 30).contains(&steps), "{steps} steps for size {size}");
     }
 }
 
