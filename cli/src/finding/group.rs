@@ -12,11 +12,12 @@ use shadersmith::ir::{ConstructKind, Deref, InstKind, Op};
 pub struct Group(pub BTreeSet<String>);
 
 impl Group {
-    /// An outside compiler's wrong result, hang or bare signal says nothing of its cause.
+    /// An outside compiler's wrong result, hang, bare signal or unknown error says nothing of its cause.
     pub fn applies_to(signature: &Signature) -> bool {
         let is_silent = match signature.kind {
             Kind::Miscompile | Kind::Hang => true,
             Kind::Crash => signature.symptom.starts_with("SIG"),
+            Kind::Rejected => signature.symptom.ends_with("ERROR_UNKNOWN"),
             _ => false,
         };
         is_silent && signature.target != check::OPTIMIZER
