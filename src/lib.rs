@@ -1,4 +1,48 @@
 //! Generates valid shader programs whose right answer is known, to find bugs in shader compilers.
+//!
+//! A whole fuzz target for a compiler that takes SPIR-V:
+//!
+//! ```
+//! # macro_rules! fuzz_target {
+//! #     ($target:expr) => { let _: fn(shadersmith::Case) = $target; };
+//! # }
+//! # mod my_compiler {
+//! #     use shadersmith::emit::{Interface, Results};
+//! #     pub fn compile_and_run(_: &[u32], _: Interface) -> Results { Results::new() }
+//! # }
+//! fuzz_target!(|case: shadersmith::Case| {
+//!     let actual = my_compiler::compile_and_run(&case.to_spirv(), case.inputs());
+//!     case.verify(&actual).unwrap();
+//! });
+//! ```
+//!
+//! Any bytes give a [`Case`] that is valid and free of undefined behaviour, so a wrong result is the
+//! compiler's fault. Bytes and seeds mean the same only within one version of this crate: keep a
+//! failure as text.
+//!
+//! ```
+//! use shadersmith::check::Checker;
+//! use shadersmith::generate::{self, Config};
+//! use shadersmith::text;
+//!
+//! let config = Config { passes: vec!["inline".into(), "cse".into()], ..Config::default() };
+//! let saved = text::print(&generate::from_seed(7, &config));
+//!
+//! // Runs the case's passes, validates after each, and compares the results with the original's.
+//! Checker::default().check(&text::parse(&saved)?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | choose the size and features of programs | [`generate`] |
+//! | get SPIR-V, GLSL, HLSL or WGSL | [`emit`] |
+//! | get the right answer | [`interpret`] |
+//! | check a pass of your own | [`opt::Pass`] and [`check::Checker`] |
+//! | read, write or inspect a case | [`text`], [`ir`] and [`validate`] |
+//! | shrink a failing case | the `shadersmith-reducer` crate |
+//!
+//! The crate starts no processes or threads, and loads no driver.
 
 pub mod check;
 pub mod emit;
