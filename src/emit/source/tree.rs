@@ -225,6 +225,8 @@ pub struct Language {
     pub demotes: bool,
     /// A constant expression outside its operation's domain is an error.
     pub checks_constants: bool,
+    /// An integer divisor that optimizes to zero is an error, even in code that never runs.
+    pub traces_divisors: bool,
     /// Atomics have types of their own, which plain loads and stores cannot use.
     pub atomic_types: bool,
     pub precise: bool,

@@ -118,6 +118,18 @@ impl Tree<'_> {
         self.defuse(operand, |lane| if lane < limit.into() { lane } else { 0 })
     }
 
+    /// An operand that matters only when it is not zero.
+    fn divisor(&mut self, operand: ExprId) -> ExprId {
+        if !self.language.traces_divisors || self.at(operand).literal().is_some() {
+            return self.defuse(operand, |lane| lane.max(1));
+        }
+        let (operand, shape) = (self.share(operand), self.at(operand).shape());
+        let zero = self.splat(shape, 0);
+        let is_zero = self.op(Op::Ieq, Scalar::Bool.by(shape.lanes), &[operand, zero]);
+        let one_if_zero = self.op(Op::Convert, shape, &[is_zero]);
+        self.apply(Op::Ior, &[operand, one_if_zero])
+    }
+
     fn defuse(&mut self, operand: ExprId, repair: impl Fn(u64) -> u64) -> ExprId {
         let expr = self.at(operand);
         match expr.literal() {
@@ -134,7 +146,7 @@ impl Tree<'_> {
             Op::Mov => return operands[0],
             Op::Extract | Op::Column => return self.index(operands[0], operands[1]),
             Op::Insert => operands[1] = self.below(operands[1], shape_of(ty).lanes.into()),
-            Op::Idiv | Op::Irem => operands[1] = self.defuse(operands[1], |lane| lane.max(1)),
+            Op::Idiv | Op::Irem => operands[1] = self.divisor(operands[1]),
             Op::Ishl | Op::Ishr => {
                 operands[1] = self.below(operands[1], shape_of(ty).scalar.bits())
             }

@@ -42,6 +42,7 @@ impl Dialect for Glsl {
         assigns_indexed_lanes: true,
         demotes: false,
         checks_constants: false,
+        traces_divisors: false,
         atomic_types: false,
         precise: true,
         buffers: Buffers::Both,

@@ -25,6 +25,7 @@ impl Dialect for Hlsl {
         assigns_indexed_lanes: false,
         demotes: true,
         checks_constants: false,
+        traces_divisors: true,
         atomic_types: false,
         precise: true,
         buffers: Buffers::Neither,

@@ -25,6 +25,7 @@ impl Dialect for Wgsl {
         assigns_indexed_lanes: true,
         demotes: true,
         checks_constants: true,
+        traces_divisors: false,
         atomic_types: true,
         precise: false,
         buffers: Buffers::Std430,
