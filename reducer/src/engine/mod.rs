@@ -22,6 +22,14 @@ pub trait Subject: Send + Sync + Sized {
 
     /// Equal for candidates that the test cannot tell apart.
     fn fingerprint(&self) -> u64;
+
+    /// Names for the edits that made this candidate, which stay the same as the subject shrinks.
+    ///
+    /// An edit that failed alone will most likely fail again, so the search puts it off until
+    /// nothing else helps.
+    fn edits(&self) -> &[u64] {
+        &[]
+    }
 }
 
 /// One kind of simplification.

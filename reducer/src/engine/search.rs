@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Instant;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Ending, Event, Limits, Move, Reduced, Subject};
+use super::{Ending, Event, Limits, Move, Reduced, Sites, Subject};
 
 /// Shrinks `start`, which must be interesting, trying `moves` in order until none helps.
 pub fn reduce<T: Subject>(
@@ -17,32 +17,33 @@ pub fn reduce<T: Subject>(
     is_interesting: &(dyn Fn(&T) -> bool + Sync),
     watch: &mut dyn FnMut(Event<'_, T>),
 ) -> Reduced<T> {
-    let refused = FxHashSet::default();
-    let mut search = Search { best: start, steps: 0, refused, limits, is_interesting, watch };
-    let ending = search.run(moves).err().unwrap_or(Ending::Minimal);
+    let memory = Memory::default();
+    let mut search = Search { best: start, steps: 0, memory, limits, is_interesting, watch };
+    let ending = search.run(moves.iter().collect()).err().unwrap_or(Ending::Minimal);
     Reduced { best: search.best, ending, steps: search.steps }
 }
 
 struct Search<'a, T> {
     best: T,
     steps: u64,
-    /// The fingerprints of candidates that are not interesting.
-    refused: FxHashSet<u64>,
+    memory: Memory,
     limits: &'a Limits<'a>,
     is_interesting: &'a (dyn Fn(&T) -> bool + Sync),
     watch: &'a mut dyn FnMut(Event<'_, T>),
 }
 
-/// Where a move's sweep has got to: the run of `length` sites that starts at `first`.
-#[derive(Clone, Copy)]
-struct Cursor {
-    first: usize,
-    length: usize,
-}
-
 impl<T: Subject> Search<'_, T> {
-    fn run(&mut self, moves: &[Move<'_, T>]) -> Result<(), Ending> {
-        let mut moves: Vec<_> = moves.iter().collect();
+    fn run(&mut self, mut moves: Vec<&Move<'_, T>>) -> Result<(), Ending> {
+        loop {
+            self.settle(&mut moves)?;
+            if !self.memory.recall_postponed() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Goes round the moves until none helps.
+    fn settle(&mut self, moves: &mut Vec<&Move<'_, T>>) -> Result<(), Ending> {
         let (mut index, mut idle) = (0, 0);
         while idle < moves.len() {
             index %= moves.len();
@@ -64,6 +65,7 @@ impl<T: Subject> Search<'_, T> {
         while let Some(better) = self.next_improvement(step, &mut cursor)? {
             (self.watch)(Event::Improved(step.name, &better));
             self.best = better;
+            self.memory.has_postponed = false;
             improved = true;
         }
         Ok(improved)
@@ -71,65 +73,134 @@ impl<T: Subject> Search<'_, T> {
 
     /// Tests candidates from `cursor` on, and leaves it at the first that is interesting.
     ///
-    /// Several are tested at once on the guess that all will fail. Verdicts past the first success
-    /// are thrown away, so the outcome does not depend on the number of jobs.
+    /// Several are tested at once on the guess that all will fail. Only the verdicts that one job
+    /// would have asked for are used, so the outcome does not depend on the number of jobs.
     fn next_improvement(
         &mut self,
         step: &Move<'_, T>,
         cursor: &mut Cursor,
     ) -> Result<Option<T>, Ending> {
-        let Self { best, steps, refused, limits, is_interesting, watch } = self;
+        let Self { best, steps, memory, limits, is_interesting, watch } = self;
         let (sites, size) = ((step.sites)(best), best.size());
         cursor.length = cursor.length.min(sites.count).min(sites.longest_run);
         loop {
-            let mut batch: Vec<(Cursor, u64, T)> = Vec::new();
-            while batch.len() < limits.jobs && cursor.length > 0 {
-                if cursor.first >= sites.count {
-                    *cursor = Cursor { first: 0, length: cursor.length / 2 };
-                    continue;
-                }
+            let steps_left = limits.steps.map_or(u64::MAX, |limit| limit - *steps);
+            let room = steps_left.min(limits.jobs as u64).max(1) as usize;
+            let mut batch = Vec::new();
+            while batch.len() < room
+                && let Some(at) = cursor.advance(sites.count)
+            {
                 check_time(limits)?;
-                let candidate =
-                    (sites.apply)(cursor.first..sites.count.min(cursor.first + cursor.length));
-                if let Some(candidate) = candidate.filter(|candidate| candidate.size() < size) {
-                    let print = candidate.fingerprint();
-                    if !refused.contains(&print)
-                        && batch.iter().all(|(_, other, _)| *other != print)
-                    {
-                        batch.push((*cursor, print, candidate));
-                    }
-                }
-                cursor.first += cursor.length;
+                let trial = Trial::new(&sites, at, &size);
+                batch.extend(trial.filter(|trial| memory.is_worth_testing(trial)));
             }
             if batch.is_empty() {
                 return Ok(None);
-            }
-            if let Some(limit) = limits.steps {
-                batch.truncate(usize::try_from(limit - *steps).unwrap_or(usize::MAX));
-            }
-            let Some(((_, _, first), rest)) = batch.split_first() else {
+            } else if steps_left == 0 {
                 return Err(Ending::StepLimit);
-            };
-            let verdicts: Vec<bool> = thread::scope(|scope| {
-                let others: Vec<_> = rest
-                    .iter()
-                    .map(|(_, _, other)| scope.spawn(|| is_interesting(other)))
-                    .collect();
-                let others =
-                    others.into_iter().map(|other| other.join().expect("the test does not panic"));
-                [is_interesting(first)].into_iter().chain(others).collect()
-            });
-            for ((at, print, candidate), verdict) in batch.into_iter().zip(verdicts) {
+            }
+            let verdicts = test_at_once(&batch, *is_interesting);
+            for (trial, verdict) in batch.into_iter().zip(verdicts) {
+                if !memory.is_worth_testing(&trial) {
+                    continue;
+                }
                 *steps += 1;
                 if verdict {
-                    *cursor = at;
-                    return Ok(Some(candidate));
+                    *cursor = trial.at;
+                    return Ok(Some(trial.candidate));
                 }
-                refused.insert(print);
+                memory.refuse(&trial);
                 watch(Event::Refused(step.name));
             }
             check_time(limits)?;
         }
+    }
+}
+
+/// Where a move's sweep has got to: the run of `length` sites that starts at `first`.
+#[derive(Clone, Copy)]
+struct Cursor {
+    first: usize,
+    length: usize,
+}
+
+impl Cursor {
+    /// The next run among `count` sites. Past the last site, runs start again at half the length.
+    fn advance(&mut self, count: usize) -> Option<Self> {
+        if self.first >= count {
+            let length = self.length.min(count);
+            *self = Self { first: 0, length: if length > 1 { length.div_ceil(2) } else { 0 } };
+        }
+        let run = *self;
+        self.first += self.length;
+        (run.length > 0).then_some(run)
+    }
+}
+
+/// A candidate that is smaller than the best.
+struct Trial<T> {
+    at: Cursor,
+    fingerprint: u64,
+    candidate: T,
+}
+
+impl<T: Subject> Trial<T> {
+    fn new(sites: &Sites<'_, T>, at: Cursor, best: &T::Size) -> Option<Self> {
+        let candidate = (sites.apply)(at.first..sites.count.min(at.first + at.length))?;
+        (candidate.size() < *best).then(|| Self {
+            at,
+            fingerprint: candidate.fingerprint(),
+            candidate,
+        })
+    }
+}
+
+fn test_at_once<T: Subject>(batch: &[Trial<T>], test: &(dyn Fn(&T) -> bool + Sync)) -> Vec<bool> {
+    thread::scope(|scope| {
+        let others: Vec<_> =
+            batch[1..].iter().map(|other| scope.spawn(|| test(&other.candidate))).collect();
+        let others = others.into_iter().map(|other| other.join().expect("the test does not panic"));
+        [test(&batch[0].candidate)].into_iter().chain(others).collect()
+    })
+}
+
+/// What has failed so far.
+#[derive(Default)]
+struct Memory {
+    /// The fingerprints of candidates that are not interesting.
+    refused: FxHashSet<u64>,
+    /// The edits that failed alone, and whether each is put off for now.
+    failed_edits: FxHashMap<u64, bool>,
+    /// An untested candidate of the present best was put off.
+    has_postponed: bool,
+}
+
+impl Memory {
+    fn is_worth_testing<T: Subject>(&mut self, trial: &Trial<T>) -> bool {
+        if self.refused.contains(&trial.fingerprint) {
+            return false;
+        }
+        match trial.candidate.edits() {
+            [edit] => {
+                let is_postponed = self.failed_edits.get(edit) == Some(&true);
+                self.has_postponed |= is_postponed;
+                !is_postponed
+            }
+            edits => !edits.iter().any(|edit| self.failed_edits.contains_key(edit)),
+        }
+    }
+
+    fn refuse<T: Subject>(&mut self, trial: &Trial<T>) {
+        self.refused.insert(trial.fingerprint);
+        if let [edit] = trial.candidate.edits() {
+            self.failed_edits.insert(*edit, true);
+        }
+    }
+
+    /// Lets every edit be tried again, and says whether any was waiting.
+    fn recall_postponed(&mut self) -> bool {
+        self.failed_edits.values_mut().for_each(|is_postponed| *is_postponed = false);
+        std::mem::take(&mut self.has_postponed)
     }
 }
 
