@@ -4,11 +4,9 @@
 
 mod file;
 mod language;
-mod message;
 mod needs;
 mod passes;
 mod pipeline;
-pub(crate) mod process;
 mod session;
 mod step;
 
@@ -19,6 +17,7 @@ pub use file::Target;
 pub use language::Language;
 pub use session::{Repeats, Session, Verdict};
 use shadersmith::check::Failure;
+use shadersmith_reducer::tool::{message, process};
 
 /// Why a target could not be loaded or used. None of these but [`Error::Failed`] is a finding.
 #[derive(Debug, thiserror::Error)]

@@ -5,8 +5,9 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::process::{
@@ -20,16 +21,21 @@ const FILE_LIMIT: u64 = 256 << 20;
 /// How much of a long log is read from its start, and again from its end.
 const LOG_PART: u64 = 512 << 10;
 
+/// How often a wait looks at its stop flag.
+const STOP_POLL: Duration = Duration::from_millis(50);
+
 /// What a child prints, in a file with no name. Unlike a pipe, it needs nobody to drain it.
 pub struct Log(File);
 
 impl Log {
+    /// An empty log.
     pub fn new() -> io::Result<Self> {
         let file = tempfile::tempfile()?;
         fcntl_setfl(&file, OFlags::APPEND)?;
         Ok(Self(file))
     }
 
+    /// Forgets what has been printed.
     pub fn clear(&self) -> io::Result<()> {
         self.0.set_len(0)
     }
@@ -55,8 +61,14 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn spawn(mut command: Command, log: &Log) -> io::Result<Self> {
-        command.process_group(0).stdout(log.0.try_clone()?).stderr(log.0.try_clone()?);
+    /// Starts a command that prints to one log.
+    pub fn spawn(command: Command, log: &Log) -> io::Result<Self> {
+        Self::spawn_apart(command, log, log)
+    }
+
+    /// Starts a command with a log for each of its streams.
+    pub fn spawn_apart(mut command: Command, stdout: &Log, stderr: &Log) -> io::Result<Self> {
+        command.process_group(0).stdout(stdout.0.try_clone()?).stderr(stderr.0.try_clone()?);
         limit(&mut command, Resource::Core, 0);
         limit(&mut command, Resource::Fsize, FILE_LIMIT);
         let leader = command.spawn().map_err(|error| {
@@ -68,6 +80,15 @@ impl Group {
 
     /// Waits for the child, then ends the whole group. There is no status if time ran out.
     pub fn wait(&mut self, time: Duration) -> io::Result<Option<ExitStatus>> {
+        self.wait_unless(time, &AtomicBool::new(false))
+    }
+
+    /// As [`Self::wait`], and gives up as soon as `stop` is set.
+    pub fn wait_unless(
+        &mut self,
+        time: Duration,
+        stop: &AtomicBool,
+    ) -> io::Result<Option<ExitStatus>> {
         let Some(mut leader) = self.leader.take() else { return Ok(None) };
         let pid = Pid::from_child(&leader);
         let (sender, exit) = mpsc::channel();
@@ -76,7 +97,14 @@ impl Group {
             let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
             let wait = move || rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
             scope.spawn(move || sender.send(wait().is_ok()));
-            let exited = exit.recv_timeout(time).is_ok();
+            let start = Instant::now();
+            let exited = loop {
+                let left = time.saturating_sub(start.elapsed());
+                let exited = exit.recv_timeout(left.min(STOP_POLL)).is_ok();
+                if exited || left <= STOP_POLL || stop.load(Ordering::Relaxed) {
+                    break exited;
+                }
+            };
             let _ = kill_process_group(pid, Signal::KILL);
             // It may have left the group.
             let _ = leader.kill();

@@ -1,0 +1,94 @@
+//! Reducing anyone's SPIR-V, guided by the grammar.
+//!
+//! A move edits a `Draft` of the module. The steps in `tidy` then mend the control flow and sweep
+//! the code that the move killed, so that one test removes it all. Each step is linear in the module.
+
+mod dominators;
+mod draft;
+mod flow;
+mod holds;
+mod inst;
+mod liveness;
+mod module;
+mod moves;
+mod parse;
+mod probes;
+mod tidy;
+mod validator;
+
+use std::sync::OnceLock;
+
+use rspirv::spirv::Op;
+
+pub use module::Module;
+pub use moves::all as moves;
+pub use parse::{MAX_BYTES, ParseError};
+pub use validator::Validator;
+
+use crate::engine::{self, Event, Limits, Reduced, Subject};
+
+/// What a reduction must not do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Use zeros in place of undefined values, and start a variable at zero if it loses a store.
+    pub no_undef: bool,
+    /// Keep the entry points, their modes, and all that a pipeline binds or sets, and add to none.
+    pub keep_interface: bool,
+    /// Change only the function with this id.
+    pub target_function: Option<u32>,
+}
+
+/// A module that the search may try.
+pub struct Candidate {
+    /// The module.
+    pub module: Module,
+    /// Only a validator can tell whether the move was legal, as when a capability is dropped.
+    /// Other moves are meant to keep a valid module valid.
+    pub is_guess: bool,
+    edits: Vec<u64>,
+    /// The module as moves start from it.
+    held: OnceLock<Module>,
+}
+
+impl From<Module> for Candidate {
+    fn from(module: Module) -> Self {
+        Self { module, is_guess: false, edits: Vec::new(), held: OnceLock::new() }
+    }
+}
+
+impl Subject for Candidate {
+    /// Instructions, by weight; words; literals that could be simpler; and the bound on ids.
+    type Size = [usize; 4];
+
+    fn size(&self) -> Self::Size {
+        let module = &self.module;
+        // What computes counts double, so that it may be traded for declarations.
+        let computes = |inst: &inst::Inst| {
+            !matches!(inst.op, Op::Label | Op::Branch | Op::Return | Op::Variable | Op::Store)
+        };
+        let weight = module.insts.len() + module.code().filter(|(_, inst)| computes(inst)).count();
+        let words = module.insts.iter().map(inst::Inst::word_count).sum();
+        [weight, words, moves::oddity(module), module.header.bound as usize]
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.module.fingerprint()
+    }
+
+    fn edits(&self) -> &[u64] {
+        &self.edits
+    }
+}
+
+/// The smallest module that can be found for which `is_interesting` holds, as it must for `module`.
+///
+/// Candidates may be invalid. A test that minds asks a [`Validator`] first.
+pub fn reduce(
+    module: Module,
+    options: &Options,
+    limits: &Limits<'_>,
+    is_interesting: impl Fn(&Candidate) -> bool + Sync,
+    watch: &mut dyn FnMut(Event<'_, Candidate>),
+) -> Reduced<Candidate> {
+    engine::reduce(module.into(), &moves(options), limits, &is_interesting, watch)
+}

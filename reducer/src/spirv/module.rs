@@ -1,0 +1,223 @@
+//! A module as a flat list of instructions, with an index that assumes nothing of its validity.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Index;
+
+use rspirv::spirv::{MAGIC_NUMBER, Op, StorageClass};
+use rustc_hash::FxHashMap;
+
+use super::flow::Flow;
+use super::inst::{Id, Inst};
+
+/// The position of an instruction in its module.
+pub(super) type At = usize;
+
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub version: u32,
+    pub generator: u32,
+    pub bound: u32,
+    pub schema: u32,
+    pub is_big_endian: bool,
+    /// How many serial numbers have been given to instructions.
+    pub serials: u64,
+}
+
+/// A SPIR-V module. Unless it is reduced, it is written exactly as it was read.
+#[derive(Clone)]
+pub struct Module {
+    pub(super) header: Header,
+    pub(super) insts: Vec<Inst>,
+    pub(super) flow: Flow,
+    defs: FxHashMap<Id, At>,
+    /// For each pointer into a function's variable, that variable.
+    locals: FxHashMap<Id, At>,
+}
+
+impl Index<At> for Module {
+    type Output = Inst;
+
+    fn index(&self, at: At) -> &Inst {
+        &self.insts[at]
+    }
+}
+
+impl Module {
+    pub(super) fn new(mut header: Header, mut insts: Vec<Inst>) -> Self {
+        let mut defs = FxHashMap::with_capacity_and_hasher(insts.len(), Default::default());
+        let mut locals = FxHashMap::default();
+        for (at, inst) in insts.iter_mut().enumerate() {
+            if inst.serial == 0 {
+                header.serials += 1;
+                inst.serial = header.serials;
+            }
+            if inst.id != 0 {
+                defs.insert(inst.id, at);
+            }
+            if inst.op == Op::Variable && inst.class() == Some(StorageClass::Function) {
+                locals.insert(inst.id, at);
+            } else if inst.is_access_chain()
+                && let Some(&variable) = locals.get(&inst.word(0))
+            {
+                locals.insert(inst.id, variable);
+            }
+        }
+        Self { header, flow: Flow::new(&insts), insts, defs, locals }
+    }
+
+    /// How many instructions it has.
+    pub fn instruction_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Whether it defines a function with this id.
+    pub fn has_function(&self, id: u32) -> bool {
+        self.def(id).is_some_and(|inst| inst.op == Op::Function)
+    }
+
+    /// Whether it declares and does nothing: at most, it has entry points that return at once.
+    pub fn is_blank(&self) -> bool {
+        use Op::*;
+        self.insts.iter().all(|inst| {
+            matches!(inst.op, Capability | MemoryModel | EntryPoint | ExecutionMode | TypeVoid)
+                || matches!(inst.op, TypeFunction | Function | Label | Return | FunctionEnd)
+        })
+    }
+
+    /// Its binary, in the byte order that it was read in.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let write = if self.header.is_big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
+        self.words().flat_map(write).collect()
+    }
+
+    pub(super) fn words(&self) -> impl Iterator<Item = u32> {
+        let Header { version, generator, bound, schema, .. } = self.header;
+        let insts = self.insts.iter().flat_map(|inst| {
+            let first = (inst.word_count() as u32) << 16 | u32::from(inst.opcode);
+            let results = [inst.ty, inst.id].into_iter().filter(|&id| id != 0);
+            [first].into_iter().chain(results).chain(inst.operands.iter().map(|word| word.word()))
+        });
+        [MAGIC_NUMBER, version, generator, bound, schema].into_iter().chain(insts)
+    }
+
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
+        self.insts.iter().enumerate()
+    }
+
+    /// The instructions outside functions.
+    pub(super) fn globals(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
+        self.iter().filter(|&(at, _)| self.flow.function_at(at).is_none())
+    }
+
+    /// The instructions in blocks.
+    pub(super) fn code(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
+        self.iter().filter(|&(at, _)| self.flow.block_at(at).is_some())
+    }
+
+    pub(super) fn position(&self, id: Id) -> Option<At> {
+        self.defs.get(&id).copied()
+    }
+
+    pub(super) fn def(&self, id: Id) -> Option<&Inst> {
+        Some(&self[self.position(id)?])
+    }
+
+    /// The definition of a value's type.
+    pub(super) fn type_of(&self, value: Id) -> Option<&Inst> {
+        self.def(self.def(value)?.ty)
+    }
+
+    /// The function's variable that a pointer points into.
+    pub(super) fn local(&self, pointer: Id) -> Option<At> {
+        self.locals.get(&pointer).copied()
+    }
+
+    /// Whether an instruction gives a number, a Boolean or a composite.
+    pub(super) fn gives_data(&self, inst: &Inst) -> bool {
+        inst.op != Op::Function && self.is_data(inst.ty)
+    }
+
+    pub(super) fn is_data(&self, ty: Id) -> bool {
+        use Op::*;
+        self.def(ty).is_some_and(|ty| {
+            matches!(ty.op, TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix)
+                || matches!(ty.op, TypeArray | TypeStruct | TypeCooperativeMatrixKHR)
+        })
+    }
+
+    pub(super) fn is_void(&self, ty: Id) -> bool {
+        self.def(ty).is_some_and(|ty| ty.op == Op::TypeVoid)
+    }
+
+    /// Whether an instruction in a block may do more than give a result. Flow and calls aside.
+    pub(super) fn has_effect(&self, inst: &Inst) -> bool {
+        let is_pointer = |ty: Option<&Inst>| ty.is_some_and(|ty| ty.class().is_some());
+        match inst.op {
+            Op::Label | Op::Load | Op::FunctionCall | Op::Unreachable => false,
+            Op::Branch | Op::BranchConditional | Op::Switch => false,
+            Op::ReportIntersectionKHR => true,
+            _ if inst.is_merge() || inst.is_return() => false,
+            _ if inst.id == 0 || self.is_void(inst.ty) => true,
+            // Atomics, ray queries and the like write through a pointer.
+            _ => {
+                !is_pointer(self.def(inst.ty)) && inst.ids().any(|id| is_pointer(self.type_of(id)))
+            }
+        }
+    }
+
+    /// The names and decorations of each id.
+    pub(super) fn attachments(&self) -> FxHashMap<Id, Vec<At>> {
+        self.group(Inst::target)
+    }
+
+    /// The calls of each function.
+    pub(super) fn calls(&self) -> FxHashMap<Id, Vec<At>> {
+        self.group(|inst| (inst.op == Op::FunctionCall).then(|| inst.word(0)))
+    }
+
+    /// The positions of instructions, by a key that some of them have.
+    pub(super) fn group<K: Hash + Eq>(
+        &self,
+        key: impl Fn(&Inst) -> Option<K>,
+    ) -> FxHashMap<K, Vec<At>> {
+        let mut groups = FxHashMap::<K, Vec<At>>::default();
+        for (at, inst) in self.iter() {
+            if let Some(key) = key(inst) {
+                groups.entry(key).or_default().push(at);
+            }
+        }
+        groups
+    }
+
+    /// New numbers for ids, from 1 in the order of their definitions. Opaque words allow none.
+    fn numbering(&self) -> Option<FxHashMap<Id, Id>> {
+        if self.insts.iter().any(|inst| inst.opaque_words().next().is_some()) {
+            return None;
+        }
+        let mut numbers = FxHashMap::with_capacity_and_hasher(self.defs.len(), Default::default());
+        let defined = self.insts.iter().map(|inst| inst.id).filter(|&id| id != 0);
+        for id in defined.chain(self.insts.iter().flat_map(Inst::mentions)) {
+            let next = numbers.len() as Id + 1;
+            numbers.entry(id).or_insert(next);
+        }
+        Some(numbers)
+    }
+
+    pub(super) fn renumbered(&self) -> Option<Self> {
+        let (numbers, mut insts) = (self.numbering()?, self.insts.clone());
+        insts.iter_mut().for_each(|inst| inst.rename(|id| *numbers.get(&id).unwrap_or(&id)));
+        Some(Self::new(Header { bound: numbers.len() as Id + 1, ..self.header }, insts))
+    }
+
+    /// Equal for modules that differ only in how their ids are numbered.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let (numbers, mut hasher) = (self.numbering().unwrap_or_default(), DefaultHasher::new());
+        for inst in &self.insts {
+            let mut inst = inst.clone();
+            inst.rename(|id| *numbers.get(&id).unwrap_or(&id));
+            (inst.opcode, inst.ty, inst.id, inst.operands.len()).hash(&mut hasher);
+            inst.operands.iter().for_each(|operand| hasher.write_u32(operand.word()));
+        }
+        hasher.finish()
+    }
+}

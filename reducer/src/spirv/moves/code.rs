@@ -1,0 +1,143 @@
+//! Moves that remove instructions.
+
+use rspirv::spirv::{Op, StorageClass};
+use rustc_hash::FxHashSet;
+
+use super::{Aftermath, Rule, Site, control, release, sites_where, values};
+use crate::spirv::draft::Draft;
+use crate::spirv::holds;
+use crate::spirv::inst::{Hold, Inst, Operand};
+use crate::spirv::module::{At, Module};
+use crate::spirv::probes::{Form, Probes};
+
+pub(super) const REMOVE_DEAD: Rule = Rule::new(
+    "remove dead code",
+    |module| sites_where(module.iter(), |inst| inst.hold == Hold::Dead),
+    |draft, sites| {
+        for &site in sites {
+            let inst = &draft.module[site.at];
+            let is_code = draft.module.flow.block_at(site.at).is_some();
+            match is_code && inst.op != Op::Label && !inst.is_terminator() {
+                true => draft.remove(site.at),
+                false => release(draft, &[site]),
+            }
+        }
+    },
+);
+
+/// Since all else stays alive, a run can go unless the bug needs an instruction in it. That finds
+/// each such instruction in a logarithmic number of tests, however long its path to an effect.
+pub(super) const CUT: Rule = Rule::new(
+    "cut out code",
+    |module| {
+        let is_site = |inst: &Inst| {
+            (module.gives_data(inst) || module.has_effect(inst)) && inst.op != Op::FunctionCall
+        };
+        sites_where(module.code(), is_site)
+    },
+    |draft, sites| {
+        let module = draft.module;
+        let cut: FxHashSet<_> = sites.iter().map(|site| module[site.at].id).collect();
+        let is_pointless = |inst: &Inst| {
+            inst.op == Op::Store && inst.hold != Hold::Frozen && cut.contains(&inst.word(1))
+        };
+        remove_code(draft, sites);
+        remove_code(draft, &sites_where(module.code(), is_pointless));
+    },
+)
+.then(Aftermath::KeepAlive(Form::Block));
+
+pub(super) const CUT_CLOSER: Rule =
+    Rule { name: "cut out code with bare variables", ..CUT }.then(Aftermath::KeepAlive(Form::Bare));
+
+/// All that is computed from a value gives way to one store of it.
+pub(super) const OBSERVE: Rule =
+    Rule::new("store a value in place of its uses", values::data, |draft, sites| {
+        let (module, at) = (draft.module, sites[0].at);
+        if draft.options.keep_interface
+            || Probes::new(module, Form::Bare).write(draft, at).is_none()
+        {
+            return;
+        }
+        let (mut tainted, mut users) = (FxHashSet::from_iter([module[at].id]), Vec::new());
+        for (at, inst) in
+            module.code().filter(|&(user, inst)| user > at && inst.hold != Hold::Frozen)
+        {
+            if !inst.is_terminator() && inst.ids().any(|id| tainted.contains(&id)) {
+                tainted.insert(inst.id);
+                users.push(Site { at, choice: 0 });
+            }
+        }
+        remove_code(draft, &users);
+    })
+    .one_at_a_time();
+
+pub(super) const REMOVE_EFFECTS: Rule = Rule::new("remove effects", effects, remove_code);
+
+pub(super) const SLICE: Rule = Rule::new("slice to one effect", outward_effects, |draft, kept| {
+    let module = draft.module;
+    let mut others = outward_effects(module);
+    others.retain(|site| site.at != kept[0].at && module[site.at].hold != Hold::Frozen);
+    remove_code(draft, &others);
+})
+.one_at_a_time();
+
+/// For a bug that needs an instruction, but not that its result be used.
+pub(super) const REMOVE_ALONE: Rule = Rule::new(
+    "remove an instruction but not its operands",
+    |module| {
+        let used = holds::used_ids(module);
+        let is_unused = |inst: &Inst| {
+            inst.hold == Hold::Dead
+                && inst.ty != 0
+                && inst.op != Op::Function
+                && !used.contains(&inst.id)
+        };
+        let is_site = |(at, inst): &(At, &Inst)| {
+            is_unused(inst) || (module.flow.block_at(*at).is_some() && is_effect(module, inst))
+        };
+        sites_where(module.iter().filter(is_site), |_| true)
+    },
+    remove_code,
+)
+.then(Aftermath::KeepDead);
+
+fn is_effect(module: &Module, inst: &Inst) -> bool {
+    module.has_effect(inst) || inst.op == Op::FunctionCall
+}
+
+fn effects(module: &Module) -> Vec<Site> {
+    sites_where(module.code(), |inst| is_effect(module, inst))
+}
+
+fn outward_effects(module: &Module) -> Vec<Site> {
+    let is_local = |inst: &Inst| inst.op == Op::Store && module.local(inst.word(0)).is_some();
+    sites_where(module.code(), |inst| module.has_effect(inst) && !is_local(inst))
+}
+
+fn remove_code(draft: &mut Draft<'_>, sites: &[Site]) {
+    for site in sites {
+        let inst = &draft.module[site.at];
+        if inst.is_terminator() {
+            control::fall_through(draft, site.at);
+            continue;
+        }
+        draft.remove(site.at);
+        if inst.op == Op::Store && draft.options.no_undef {
+            start_at_zero(draft, site.at);
+        }
+    }
+}
+
+/// Gives the local variable that a store wrote an initializer.
+fn start_at_zero(draft: &mut Draft<'_>, store: At) -> Option<()> {
+    let module = draft.module;
+    let at = module.local(module[store].word(0))?;
+    let pointee = module.def(module[at].ty)?.operands.get(1)?.word();
+    if module[at].operands.len() == 1 && module.is_data(pointee) {
+        let class = Operand::Literal(StorageClass::Function as u32);
+        let operands = [class, Operand::Id(draft.zero(pointee))];
+        draft.change(at, |variable| variable.operands = operands[..].into());
+    }
+    Some(())
+}

@@ -1,0 +1,212 @@
+//! Moves on what a module declares, and on the optional parts of instructions.
+
+use rspirv::grammar::{OperandKind, OperandQuantifier};
+use rspirv::spirv::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::values::one_literal;
+use super::{Aftermath, Rule, Site, remove, replace_by_choice, sites_where};
+use crate::spirv::inst::{Hold, Inst, Operand};
+use crate::spirv::module::Module;
+use crate::spirv::parse::grammar_of;
+
+pub(super) const REMOVE_DEBUG_INFO: Rule =
+    Rule::new("remove debug information", debug_info, remove);
+
+pub(super) const REMOVE_ENTRY_POINTS: Rule = Rule::new(
+    "remove entry points",
+    |module| {
+        let sites = sites_where(module.globals(), |inst| inst.op == Op::EntryPoint);
+        if sites.len() > 1 { sites } else { Vec::new() }
+    },
+    |draft, sites| {
+        remove(draft, sites);
+        let module = draft.module;
+        let left = module.globals().filter_map(|(at, _)| draft.get(at));
+        let left: FxHashSet<_> =
+            left.filter(|inst| inst.op == Op::EntryPoint).map(|inst| inst.word(1)).collect();
+        remove(
+            draft,
+            &sites_where(module.globals(), |inst| is_mode(inst) && !left.contains(&inst.word(0))),
+        );
+    },
+)
+.guess();
+
+pub(super) const REMOVE_DECORATIONS: Rule = Rule::new(
+    "remove decorations",
+    |module| sites_where(module.globals(), |inst| inst.op.is_annotation()),
+    remove,
+)
+.guess();
+
+pub(super) const REMOVE_REQUIREMENTS: Rule = Rule::new(
+    "remove capabilities, extensions and modes",
+    |module| {
+        let is_requirement = |inst: &Inst| matches!(inst.op, Op::Capability | Op::Extension);
+        sites_where(module.globals(), |inst| {
+            is_requirement(inst) || is_mode(inst) || inst.is_unknown()
+        })
+    },
+    remove,
+)
+.guess();
+
+/// Controls, memory and image operands, branch weights and initializers.
+pub(super) const REMOVE_HINTS: Rule = Rule::new(
+    "remove hints",
+    |module| sites_where(module.iter(), |inst| without_hints(inst).is_some()),
+    |draft, sites| {
+        for &Site { at, .. } in sites {
+            let inst = &draft.module[at];
+            if let Some(plain) =
+                without_hints(inst).filter(|_| inst.op != Op::Variable || !draft.options.no_undef)
+            {
+                draft.set(at, plain);
+            }
+        }
+    },
+)
+.guess();
+
+/// Constants, undefined values and variables give way to others of their type.
+pub(super) const MERGE: Rule =
+    Rule::new("merge declarations", twins, replace_by_choice).choosing_instruction().guess();
+
+pub(super) const LOWER_TO_ZERO: Rule = Rule::new(
+    "set constants to zero",
+    |module| {
+        sites_where(module.globals(), |inst| {
+            inst.op.is_constant() && constant_oddity(module, inst) > 0
+        })
+    },
+    |draft, sites| {
+        for &Site { at, .. } in sites {
+            let inst = &draft.module[at];
+            let zeros = vec![Operand::Literal(0); inst.operands.len()];
+            let zero = match inst.op {
+                Op::Constant | Op::SpecConstant => {
+                    Inst::new(Op::Constant, inst.ty, inst.id, &zeros)
+                }
+                _ => Inst::new(Op::ConstantNull, inst.ty, inst.id, &[]),
+            };
+            draft.set(at, Inst { serial: inst.serial, ..zero });
+        }
+    },
+)
+.guess();
+
+pub(super) const LOWER_TO_ONE: Rule = Rule::new(
+    "set constants to one",
+    |module| {
+        sites_where(module.globals(), |inst| {
+            inst.op.is_constant() && constant_oddity(module, inst) > 1
+        })
+    },
+    |draft, sites| {
+        for &Site { at, .. } in sites {
+            let inst = &draft.module[at];
+            if let Some(one) = draft.module.def(inst.ty).and_then(one_literal) {
+                draft.set(
+                    at,
+                    Inst { serial: inst.serial, ..Inst::new(Op::Constant, inst.ty, inst.id, one) },
+                );
+            }
+        }
+    },
+)
+.guess();
+
+pub(super) const COMPACT_IDS: Rule = Rule::new(
+    "compact ids",
+    |module| sites_where(module.globals(), |inst| inst.op == Op::MemoryModel),
+    |_, _| {},
+)
+.then(Aftermath::Renumber);
+
+/// How far a module's constants and controls are from the plainest.
+pub(in crate::spirv) fn oddity(module: &Module) -> usize {
+    let of = |inst: &Inst| match control_mask(inst) {
+        Some(mask) => usize::from(inst.word(mask) != 0),
+        None if inst.op.is_constant() => constant_oddity(module, inst),
+        None => 0,
+    };
+    module.insts.iter().map(of).sum()
+}
+
+fn constant_oddity(module: &Module, constant: &Inst) -> usize {
+    match constant.op {
+        Op::ConstantNull | Op::ConstantFalse | Op::ConstantTrue => 0,
+        Op::Constant if constant.operands.iter().all(|operand| operand.word() == 0) => 0,
+        Op::Constant
+            if module.def(constant.ty).and_then(one_literal) == Some(&constant.operands) =>
+        {
+            1
+        }
+        _ => 2,
+    }
+}
+
+fn is_mode(inst: &Inst) -> bool {
+    matches!(inst.op, Op::ExecutionMode | Op::ExecutionModeId)
+}
+
+fn debug_info(module: &Module) -> Vec<Site> {
+    let is_debug_set = |inst: &&Inst| {
+        inst.op == Op::ExtInstImport
+            && (inst.string(0).starts_with("NonSemantic.") || inst.string(0).contains("DebugInfo"))
+    };
+    let sets: FxHashSet<_> = module.insts.iter().filter(is_debug_set).map(|inst| inst.id).collect();
+    sites_where(module.iter(), |inst| match inst.op {
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => sets.contains(&inst.word(0)),
+        op => op.is_debug() && op != Op::String,
+    })
+}
+
+/// Which operand holds an instruction's control bits.
+fn control_mask(inst: &Inst) -> Option<usize> {
+    match inst.op {
+        Op::Function => Some(0),
+        Op::SelectionMerge => Some(1),
+        Op::LoopMerge => Some(2),
+        _ => None,
+    }
+}
+
+/// An instruction with no control bits and no optional operands, if it has any.
+fn without_hints(inst: &Inst) -> Option<Inst> {
+    let mut plain = inst.clone();
+    if let Some(mask) = control_mask(inst) {
+        plain.operands[mask] = Operand::Literal(0);
+        plain.operands.truncate(if inst.op == Op::Function { 2 } else { mask + 1 });
+    } else if inst.op == Op::BranchConditional {
+        plain.operands.truncate(3);
+    } else if !inst.op.is_debug() && !inst.op.is_type() && !inst.is_unknown() {
+        let is_result = |kind| matches!(kind, OperandKind::IdResult | OperandKind::IdResultType);
+        let mut operands = grammar_of(inst.opcode.into())?
+            .operands
+            .iter()
+            .filter(|operand| !is_result(operand.kind));
+        plain.operands.truncate(
+            operands.position(|operand| operand.quantifier == OperandQuantifier::ZeroOrOne)?,
+        );
+    }
+    (plain.operands != inst.operands).then_some(plain)
+}
+
+/// Each declaration with the first of its type, and then that first with the last.
+fn twins(module: &Module) -> Vec<Site> {
+    let (mut ends, mut sites) = (FxHashMap::default(), Vec::new());
+    let is_value =
+        |inst: &Inst| inst.op.is_constant() || matches!(inst.op, Op::Undef | Op::Variable);
+    for (at, inst) in module.iter().filter(|(_, inst)| is_value(inst) && inst.hold != Hold::Dead) {
+        let function = module.flow.function_at(at).map(|function| function.start);
+        let (first, last) = ends.entry((function, inst.ty)).or_insert((at, at));
+        *last = at;
+        sites.extend((*first != at).then_some(Site { at, choice: *first }));
+    }
+    let mut reversed: Vec<_> = ends.into_values().filter(|(first, last)| first != last).collect();
+    reversed.sort_unstable();
+    sites.extend(reversed.into_iter().map(|(at, choice)| Site { at, choice }));
+    sites
+}

@@ -1,0 +1,152 @@
+//! The user's command, and what it must do for a candidate to be interesting.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use regex::Regex;
+use tempfile::TempDir;
+
+use super::message;
+use super::process::{self, Group, Log};
+
+/// Stands for the candidate's path in an argument.
+const PLACEHOLDER: &[u8] = b"@@";
+
+/// A test may take this many times as long as its first run, and [`SLACK`] more.
+const PATIENCE: u32 = 10;
+const SLACK: Duration = Duration::from_secs(2);
+
+/// A command that is run on candidates, in the current directory.
+pub struct Test {
+    program: OsString,
+    arguments: Vec<OsString>,
+    extension: String,
+    runs: AtomicU64,
+    /// Candidates are written to this, a number and the extension, and are kept.
+    pub file_prefix: Option<OsString>,
+    /// How long one run may take.
+    pub time_limit: Option<Duration>,
+}
+
+/// How one run of the test went.
+pub struct Run {
+    /// The command's words, with the candidate's path.
+    pub command: Vec<OsString>,
+    /// `None` if it ran out of time or was stopped.
+    pub status: Option<ExitStatus>,
+    /// What it printed to standard output.
+    pub stdout: String,
+    /// What it printed to standard error.
+    pub stderr: String,
+    /// How long it took.
+    pub time: Duration,
+    path: PathBuf,
+}
+
+/// What an interesting run does. With nothing set, it exits with 0.
+#[derive(Default)]
+pub struct Criterion {
+    /// It fails with this [`Run::signature`].
+    pub signature: Option<String>,
+    /// It exits with this code.
+    pub exit_code: Option<i32>,
+    /// Its standard error matches this.
+    pub stderr: Option<Regex>,
+}
+
+impl Test {
+    /// The candidate's path takes the place of `@@` in the arguments, or else follows them.
+    pub fn new(program: OsString, mut arguments: Vec<OsString>, extension: &str) -> Self {
+        if !arguments.iter().any(|argument| placeholder_in(argument.as_bytes()).is_some()) {
+            arguments.push(OsStr::from_bytes(PLACEHOLDER).into());
+        }
+        let (extension, runs) = (extension.into(), AtomicU64::new(0));
+        Self { program, arguments, extension, runs, file_prefix: None, time_limit: None }
+    }
+
+    /// How many runs have been started.
+    pub fn runs(&self) -> u64 {
+        self.runs.load(Ordering::Relaxed)
+    }
+
+    /// Sets the time limit from a typical run, unless there already is one.
+    pub fn pace_by(&mut self, run: &Run) {
+        self.time_limit.get_or_insert(run.time * PATIENCE + SLACK);
+    }
+
+    /// Runs it in a process group and with a `TMPDIR` of its own, and leaves neither behind.
+    pub fn run(&self, candidate: &[u8], stop: &AtomicBool) -> io::Result<Run> {
+        let folder = TempDir::with_prefix("shadersmith-")?;
+        let (path, scratch) = (self.next_path(folder.path()), folder.path().join("tmp"));
+        fs::create_dir(&scratch)?;
+        fs::write(&path, candidate).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
+        })?;
+        let arguments: Vec<_> = self.arguments.iter().map(|word| with_path(word, &path)).collect();
+        let mut command = Command::new(&self.program);
+        command.args(&arguments).env("TMPDIR", scratch).stdin(Stdio::null());
+        process::tie_to_thread(&mut command);
+        let (stdout, stderr, start) = (Log::new()?, Log::new()?, Instant::now());
+        let status = Group::spawn_apart(command, &stdout, &stderr)?
+            .wait_unless(self.time_limit.unwrap_or(Duration::MAX), stop)?;
+        Ok(Run {
+            command: [self.program.clone()].into_iter().chain(arguments).collect(),
+            status,
+            time: start.elapsed(),
+            stdout: stdout.text()?,
+            stderr: stderr.text()?,
+            path,
+        })
+    }
+
+    fn next_path(&self, folder: &Path) -> PathBuf {
+        let (number, extension) = (self.runs.fetch_add(1, Ordering::Relaxed), &self.extension);
+        let Some(mut path) = self.file_prefix.clone() else {
+            return folder.join(format!("input.{extension}"));
+        };
+        path.push(format!("{number:04}.{extension}"));
+        path.into()
+    }
+}
+
+fn placeholder_in(word: &[u8]) -> Option<usize> {
+    word.windows(PLACEHOLDER.len()).position(|window| window == PLACEHOLDER)
+}
+
+fn with_path(word: &OsStr, path: &Path) -> OsString {
+    let (mut done, mut rest) = (Vec::new(), word.as_bytes());
+    while let Some(at) = placeholder_in(rest) {
+        done.extend([&rest[..at], path.as_os_str().as_bytes()].concat());
+        rest = &rest[at + PLACEHOLDER.len()..];
+    }
+    OsString::from_vec([&done, rest].concat())
+}
+
+impl Run {
+    /// How it failed, in words that hold no ids, numbers or paths; `None` if it did not.
+    pub fn signature(&self) -> Option<String> {
+        let status = self.status.filter(|status| !status.success())?;
+        let printed = format!("{}\n{}", self.stderr, self.stdout);
+        let printed = printed.replace(&*self.path.to_string_lossy(), "input.file");
+        let refusal = || format!("{status}: {}", message::refusal(&printed));
+        Some(message::crash(status, &printed).unwrap_or_else(refusal))
+    }
+}
+
+impl Criterion {
+    /// Whether a run is interesting. One that ran out of time never is.
+    pub fn accepts(&self, run: &Run) -> bool {
+        let Some(status) = run.status else { return false };
+        let conditions = [
+            self.signature.as_ref().map(|signature| run.signature().as_ref() == Some(signature)),
+            self.exit_code.map(|code| status.code() == Some(code)),
+            self.stderr.as_ref().map(|pattern| pattern.is_match(&run.stderr)),
+        ];
+        conditions.into_iter().flatten().reduce(|a, b| a && b).unwrap_or(status.success())
+    }
+}
