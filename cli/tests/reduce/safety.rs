@@ -1,0 +1,69 @@
+//! Tests that hang or litter, and reductions that are cut short.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::{Bench, INSTRUCTIONS, SUM_ALONE, assert_says, reduce_line};
+
+fn make_pipe(bench: &Bench) {
+    assert!(Command::new("mkfifo").arg(bench.path("pipe")).status().unwrap().success());
+}
+
+#[test]
+fn a_test_that_hangs_is_uninteresting_and_leaves_nothing_behind() {
+    // The first candidate with no sum starts a child that holds a pipe open.
+    let bench = Bench::new(
+        r#"mkdir "$TMPDIR/litter" || touch shared
+        has $sum && exit 0
+        mkdir hung || exit 1
+        sleep 600 >pipe &
+        wait"#,
+    );
+    make_pipe(&bench);
+    let mut reducer =
+        bench.command(&reduce_line("--jobs 1")).stderr(Stdio::null()).spawn().unwrap();
+    // This ends when the child does.
+    assert_eq!(bench.text("pipe"), "");
+    assert!(reducer.wait().unwrap().success() && bench.output_has(0x0005_0080));
+    assert!(!bench.path("shared").exists());
+    assert_eq!(fs::read_dir(bench.path("tmp")).unwrap().count(), 0);
+}
+
+/// Signals a reduction while its test hangs, after one improvement. Gives what it printed.
+fn cut_short(bench: &Bench, signal: Signal) -> String {
+    bench.script("my test", r#"cmp -s 'in put.spv' 'out put.spv' || [ ! -f 'out put.spv' ] || exec sleep 600 >pipe; has $sum"#);
+    make_pipe(bench);
+    let reducer = bench
+        .command(&reduce_line("--jobs 1 --timeout 1h"))
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut pipe = File::open(bench.path("pipe")).unwrap();
+    kill_process(Pid::from_child(&reducer), signal).unwrap();
+    let printed = reducer.wait_with_output().unwrap().stderr;
+    // This ends when the test does.
+    assert_eq!(pipe.read(&mut [0]).unwrap(), 0);
+    assert!(
+        bench.output_has(0x0005_0080) && bench.output().instruction_count() < INSTRUCTIONS.len()
+    );
+    String::from_utf8(printed).unwrap()
+}
+
+#[test]
+fn ctrl_c_ends_the_test_and_keeps_the_best() {
+    assert_says(&cut_short(&Bench::new(""), Signal::INT), &["interrupted"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn after_a_kill_reducing_the_output_carries_on() {
+    let bench = Bench::new("");
+    cut_short(&bench, Signal::KILL);
+    fs::rename(bench.path("out put.spv"), bench.path("in put.spv")).unwrap();
+    bench.script("my test", "has $sum");
+    bench.reduce(0, "");
+    assert!(bench.output().instruction_count() <= SUM_ALONE);
+}
