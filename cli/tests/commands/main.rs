@@ -3,6 +3,7 @@
 mod campaigns;
 mod corpus;
 mod files;
+mod manual;
 mod reducing;
 mod regressions;
 mod report;

@@ -6,7 +6,7 @@ use crate::Sandbox;
 const FAULT: &str = "graft-output";
 
 /// Inputs on which the `optimize` fuzz target fails, given the fault.
-fn artifacts(count: usize) -> Vec<Vec<u8>> {
+pub fn artifacts(count: usize) -> Vec<Vec<u8>> {
     let (checker, size) =
         (Checker::default().with_fault(check::find_fault(FAULT)), Config::default().size);
     let inputs = (0..).map(|seed| generate::bytes(seed, size));
