@@ -21,7 +21,10 @@ impl Generator<'_> {
     /// An input put through a few operations of one family, mostly with literals, which is the
     /// shape of nearly every rewrite rule that looks past one operation.
     pub(super) fn chain(&mut self) -> Option<Src> {
-        let shape = self.any_shape(!Scalar::Bool);
+        // Rules are written with 32 bits in mind, so other widths get more than their share.
+        let unusual = self.swarm.scalars - (Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32);
+        let prefers = !unusual.is_empty() && self.choose.percent(50);
+        let shape = self.any_shape(if prefers { unusual } else { !Scalar::Bool });
         let possible = operations::giving(shape.into()) & self.swarm.ops;
         let common = self.choose.member((possible & COMMON) - Op::Select - Op::Convert)?;
         let family = operations::family(&mut self.choose, common) & possible;
@@ -158,9 +161,11 @@ impl Generator<'_> {
         self.last_was_position = count >= 8;
         self.last_literal = match self.choose.below(16) {
             _ if count < 8 => any,
-            0..=4 => any,
+            0..=2 => any,
+            3..=4 => any % 32,
             5..=6 => any % 4,
-            7..=10 => any / 8 * 8,
+            7 => any / 8 * 8,
+            8..=10 => any % 32 / 8 * 8,
             11..=12 => count - 1,
             13..=14 => self.last_literal % count,
             _ => (count - self.last_literal % count) % count,

@@ -17,8 +17,10 @@ fn scramble([kind, detail]: [u8; 2]) -> u64 {
 fn integer(scalar: Scalar, bytes @ [kind, detail]: [u8; 2]) -> u64 {
     let sign = 1 << (scalar.bits() - 1);
     let bit = 1u64 << (u32::from(detail) % scalar.bits());
-    let byte_mask = u64::MAX >> (64 - (8 << (detail % 3)));
+    let byte_mask = u64::MAX >> (64 - (8 << (detail / 3 % 3)));
     let value = match kind {
+        // The upper half of a wide integer is where mistakes show, and most edge values lack one.
+        _ if scalar.bits() == 64 && detail % 3 == 2 => scramble(bytes),
         0..=19 => 0,
         20..=43 => 1,
         44..=87 => u64::from(2 + detail % 14),
@@ -122,9 +124,10 @@ impl Generator<'_> {
         let shift = (last % u64::from(scalar.bits())) as u32;
         // A mask is likeliest to match a rule right after a shift that it fits.
         let lane = match self.choose.byte() {
-            128.. if mem::take(&mut self.last_was_position) => {
+            80.. if mem::take(&mut self.last_was_position) => {
                 let ones = self.choose.one_of(&[u64::from(u32::MAX), scalar.mask()]);
-                self.choose.one_of(&[ones >> shift, ones >> shift, ones << shift, (1 << shift) - 1])
+                let fitting = [(5, ones >> shift), (1, ones << shift), (1, (1 << shift) - 1)];
+                self.choose.weighted(&fitting)
             }
             0..=175 => integer(scalar, bytes),
             176..=191 => last,
@@ -147,7 +150,7 @@ impl Generator<'_> {
         let count = self.case.module.types.lane_count(ty) as usize;
         let lanes = match ty {
             Type::Matrix(_) => (0..count).map(|_| self.data_lane(scalar)).collect(),
-            _ if count > 1 && self.choose.percent(50) => {
+            _ if count > 1 && !self.last_was_position && self.choose.percent(50) => {
                 (0..count).map(|_| self.literal_lane(scalar)).collect()
             }
             _ => Constant::from_elem(self.literal_lane(scalar), count),

@@ -25,7 +25,8 @@ fn operation_row(op: Op) -> String {
     let usual = [Scalar::I32, Scalar::U32, Scalar::F32, Scalar::Bool];
     let scalar = usual.into_iter().find(|&scalar| signature.scalars.contains(scalar)).unwrap();
     let instance = Instance { scalar, target: Scalar::F32, counts: [3, 2, 4] };
-    let operands: Vec<_> = signature.operand_types(instance).map(|ty| types.display(ty).to_string()).collect();
+    let operands: Vec<_> =
+        signature.operand_types(instance).map(|ty| types.display(ty).to_string()).collect();
     let scalars = match signature.scalars {
         all if all == EnumSet::all() => "any".into(),
         Scalar::INTS => "integers".into(),
@@ -34,15 +35,20 @@ fn operation_row(op: Op) -> String {
         some => some.iter().map(|scalar| scalar.to_string()).collect::<Vec<_>>().join(", "),
     };
     let notes = [(Property::Traps, " Trapping."), (Property::Approximate, " Approximate.")];
-    let notes: String = notes.iter().filter(|(property, _)| op.is(*property)).map(|note| note.1).collect();
-    let (result, meaning) = (types.display(signature.result_type(instance)), op.meaning().replace('|', "\\|"));
+    let notes: String =
+        notes.iter().filter(|(property, _)| op.is(*property)).map(|note| note.1).collect();
+    let (result, meaning) =
+        (types.display(signature.result_type(instance)), op.meaning().replace('|', "\\|"));
     format!("| `{op}` | `{} -> {result}` | {scalars} | {meaning}{notes} |\n", operands.join(", "))
 }
 
 #[test]
 fn the_table_of_operations_is_current() {
     let rows: String = EnumSet::<Op>::all().iter().map(operation_row).collect();
-    expect_tail("docs/operations.md", &format!("| Name | Signature | Lane types | Meaning |\n|---|---|---|---|\n{rows}"));
+    expect_tail(
+        "docs/operations.md",
+        &format!("| Name | Signature | Lane types | Meaning |\n|---|---|---|---|\n{rows}"),
+    );
 }
 
 #[test]
@@ -61,12 +67,17 @@ fn the_table_of_passes_is_current() {
 
 #[test]
 fn every_case_in_the_manual_passes_its_check() {
-    let pages = fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path()).chain(["README.md".into()]);
+    let pages = fs::read_dir("docs")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain(["README.md".into()]);
     let mut cases = 0;
     for page in pages {
         for block in fs::read_to_string(&page).unwrap().split("```shir\n").skip(1) {
             let case = text::parse(block.split_once("```").unwrap().0).unwrap();
-            Checker::default().check(&case).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
+            Checker::default()
+                .check(&case)
+                .unwrap_or_else(|error| panic!("{}: {error}", page.display()));
             cases += 1;
         }
     }

@@ -18,7 +18,9 @@ fn arguments(line: &str) -> Option<Vec<String>> {
     if words[0] == "fuzz" {
         let cases = if words.contains(&"--plant".into()) { "20000" } else { "4" };
         words.extend(["--cases", cases, "--reduce-time", "5s"].map(String::from));
-        words.extend((cases != "4" && !line.contains("--stop-at-first")).then(|| "--stop-at-first".into()));
+        words.extend(
+            (cases != "4" && !line.contains("--stop-at-first")).then(|| "--stop-at-first".into()),
+        );
     }
     Some(words)
 }
@@ -33,7 +35,9 @@ fn readers_folder(page: &str) -> Sandbox {
     let crash = &crate::reducing::artifacts(1)[0];
     sandbox.write("fuzz/artifacts/optimize/crash-1", crash);
     sandbox.write("out/default/crashes/id:000000", crash);
-    blocks(page, "toml").first().inspect(|target| sandbox.write("my-opt.toml", target.replace("./build/my-opt", "spirv-opt")));
+    blocks(page, "toml").first().inspect(|target| {
+        sandbox.write("my-opt.toml", target.replace("./build/my-opt", "spirv-opt"))
+    });
     sandbox
 }
 
@@ -44,8 +48,12 @@ fn run_commands(needs_tools: bool) {
     for path in pages.chain([root.join("README.md")]) {
         let page = fs::read_to_string(&path).unwrap();
         let lines = blocks(&page, "sh").into_iter().flat_map(str::lines);
-        let is_outside = |line: &str| (line.contains("--target") && !line.contains("--target validator")) || line.contains(".spv");
-        let commands: Vec<_> = lines.filter(|line| is_outside(line) == needs_tools).filter_map(arguments).collect();
+        let is_outside = |line: &str| {
+            (line.contains("--target") && !line.contains("--target validator"))
+                || line.contains(".spv")
+        };
+        let commands: Vec<_> =
+            lines.filter(|line| is_outside(line) == needs_tools).filter_map(arguments).collect();
         if commands.is_empty() {
             continue;
         }
@@ -57,10 +65,21 @@ fn run_commands(needs_tools: bool) {
             }
             let output = command.output().unwrap();
             // A planted fault must be found, and a real compiler may have a bug.
-            let is_planted = words.contains(&"--plant".into()) && ["fuzz", "replay"].contains(&words[0].as_str());
-            let allowed: &[i32] = if is_planted { &[1] } else if needs_tools && words[0] == "fuzz" { &[0, 1] } else { &[0] };
+            let is_planted = words.contains(&"--plant".into())
+                && ["fuzz", "replay"].contains(&words[0].as_str());
+            let allowed: &[i32] = if is_planted {
+                &[1]
+            } else if needs_tools && words[0] == "fuzz" {
+                &[0, 1]
+            } else {
+                &[0]
+            };
             let stderr = String::from_utf8_lossy(&output.stderr);
-            assert!(allowed.contains(&output.status.code().unwrap()), "{}: {words:?}\n{stderr}", path.display());
+            assert!(
+                allowed.contains(&output.status.code().unwrap()),
+                "{}: {words:?}\n{stderr}",
+                path.display()
+            );
             ran += 1;
         }
     }

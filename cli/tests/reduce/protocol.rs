@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use shadersmith::generate::{self, Config};
+use shadersmith::{emit, text};
+
 use crate::{Bench, SUM_ALONE, assert_says, input};
 
 /// Crashes in one way on a sum, and in another on anything else.
@@ -77,7 +80,8 @@ fn a_case_is_reduced_under_a_test_of_its_glsl() {
     let bench = Bench::new(
         r#"case $1 in *.glsl) grep -q '^#version' "$1" && grep -q ' = ' "$1" ;; *) false ;; esac"#,
     );
-    bench.expect(0, "gen --seed 1 --size 10 --target glslang -o big.shir");
+    let config = Config { profile: emit::source::GLSL, size: 10, ..Config::default() };
+    fs::write(bench.path("big.shir"), text::print(&generate::from_seed(1, &config))).unwrap();
     bench.expect(0, "reduce big.shir --format glsl --step-limit=12 -o small.shir -- './my test'");
     bench.expect(0, "validate small.shir");
     assert!(bench.text("small.shir").len() < bench.text("big.shir").len());

@@ -9,6 +9,9 @@ use crate::case::Candidate;
 use crate::case::draft::Draft;
 use crate::case::size::oddness;
 
+/// Writes bits to the lane with an index.
+type SetLane = dyn Fn(&mut Draft<'_>, usize, u64) + Send + Sync;
+
 fn lanes_mut(input: &mut Input) -> &mut Vec<u64> {
     let (Input::Lanes(Lanes(lanes)) | Input::Texture(Texture { texels: Lanes(lanes), .. })) = input;
     lanes
@@ -51,18 +54,15 @@ pub(super) fn simplify_inputs(base: &Candidate) -> Vec<Edit> {
 pub(super) fn set_to(base: &Candidate, number: i64) -> Vec<Edit> {
     let module = &base.case.module;
     let mut edits = Vec::new();
-    let mut each_lane =
-        |types: &[Scalar],
-         lanes: &[u64],
-         set: Arc<dyn Fn(&mut Draft<'_>, usize, u64) + Send + Sync>| {
-            for (index, (&scalar, &old)) in types.iter().cycle().zip(lanes).enumerate() {
-                let (new, set) = (scalar.encode_int(number), set.clone());
-                edits.extend(
-                    (oddness(scalar, new) < oddness(scalar, old))
-                        .then(|| edit(move |draft| set(draft, index, new))),
-                );
-            }
-        };
+    let mut each_lane = |types: &[Scalar], lanes: &[u64], set: Arc<SetLane>| {
+        for (index, (&scalar, &old)) in types.iter().cycle().zip(lanes).enumerate() {
+            let (new, set) = (scalar.encode_int(number), set.clone());
+            edits.extend(
+                (oddness(scalar, new) < oddness(scalar, old))
+                    .then(|| edit(move |draft| set(draft, index, new))),
+            );
+        }
+    };
     for Site { function, id, inst, .. } in instructions(base) {
         let (InstKind::Const(lanes), Some(dest)) = (&inst.kind, inst.dest) else { continue };
         let set = move |draft: &mut Draft<'_>, index: usize, bits| {

@@ -192,7 +192,8 @@ pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
         for (src, tolerance) in
             parts.flat_map(|src| tolerances.clone().map(move |tolerance| (src, tolerance)))
         {
-            for dropped in choices.iter().cloned() {
+            for dropped in &choices {
+                let dropped = dropped.clone();
                 edits.push(edit(move |draft| {
                     dropped
                         .iter()

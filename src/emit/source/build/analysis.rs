@@ -29,8 +29,8 @@ impl Survey {
             Self { order: callees_first(module), effects, atomics, synchronizes: false };
         for id in survey.order.clone() {
             let function = &module.functions[id];
-            let mut effects = Effects::default();
-            effects.any = function.params.iter().any(|param| param.direction.copies_out());
+            let any = function.params.iter().any(|param| param.direction.copies_out());
+            let mut effects = Effects { any, discards: false };
             let defs = Defs::new(function);
             function.for_each_inst(|_, _, inst| survey.note(function, &defs, inst, &mut effects));
             survey.effects[id] = effects;

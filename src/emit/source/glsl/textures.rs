@@ -36,12 +36,14 @@ pub fn texel(w: &mut Writer<Glsl>, place: ExprId) {
 }
 
 pub fn access(w: &mut Writer<Glsl>, expr: &Expr) {
+    if let Kind::Texture(op, sampler, _) = expr.kind {
+        return texture(w, op, sampler, expr);
+    }
     match expr.kind {
         Kind::Derivative(Axis::X) => w.form("dFdxFine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("dFdyFine($0)", expr),
         Kind::Texel(image) => w.put("imageLoad(").var(image).form(", $0)", expr),
         Kind::ImageSize(image) => w.put("imageSize(").var(image).put(")"),
-        Kind::Texture(op, sampler, _) => return texture(w, op, sampler, expr),
         _ => unreachable!("GLSL has no atomic words"),
     };
 }

@@ -45,6 +45,12 @@ pub fn store(w: &mut Writer<Hlsl>, place: ExprId, value: ExprId) {
 }
 
 pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
+    if let Kind::Texture(op, var, _) = expr.kind {
+        return match op {
+            TextureOp::Txs | TextureOp::QueryLevels => dimensions(w, var, w.sampler(var).dim, expr),
+            _ => texture(w, op, var, expr),
+        };
+    }
     match expr.kind {
         Kind::Derivative(Axis::X) => w.form("ddx_fine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("ddy_fine($0)", expr),
@@ -52,10 +58,6 @@ pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
             w.var(image).form("[$0]", expr)
         }
         Kind::Texel(image) => w.form("$R(", expr).var(image).form("[$0], 0, 0, 1)", expr),
-        Kind::Texture(TextureOp::Txs | TextureOp::QueryLevels, var, _) => {
-            return dimensions(w, var, w.sampler(var).dim, expr);
-        }
-        Kind::Texture(op, var, _) => return texture(w, op, var, expr),
         _ => unreachable!("the tree has no other access for HLSL"),
     };
 }
