@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use shadersmith::check::{self, Breakable, Checker, Error, Failure, Signature};
+use shadersmith::check::{self, Breakable, Checker, Error, Failure, Kind, Signature};
 use shadersmith::ir::Semantics;
 use shadersmith::{Case, generate, text};
 use shadersmith_reducer as reducer;
@@ -118,7 +118,7 @@ impl Shrinker {
     }
 
     fn replay_command(&self) -> Vec<String> {
-        let Setup { target, fault, device } = &self.setup;
+        let Setup { target, fault, device, .. } = &self.setup;
         // A case names only presets, so that opening one never runs a stranger's commands.
         let is_file = self.setup.is_outside() && !is_preset(target);
         let file = std::path::absolute(target)
@@ -146,7 +146,7 @@ impl Shrinker {
         Ok(None)
     }
 
-    fn options(&self) -> reducer::Limits<'static> {
+    fn limits(&self) -> reducer::Limits<'static> {
         let deadline = self.time_limit.map(|limit| Instant::now() + limit);
         reducer::Limits {
             jobs: self.workers.len(),
@@ -162,12 +162,28 @@ impl Shrinker {
             // The reducer itself validates and interprets, so it cannot take such a case.
             return Ok(failing.case.clone());
         }
+        let limits = self.limits();
         let expanded =
             Case { passes: self.worker().expand_passes(&failing.case)?, ..failing.case.clone() };
         let keeps_failure = expanded.passes != failing.case.passes
             && self.failure_of(&expanded, failing)?.is_some();
-        let start = if keeps_failure { &expanded } else { &failing.case };
+        let mut start = if keeps_failure { expanded } else { failing.case.clone() };
 
+        // Each step of a hang's reduction waits out the limit, so most are taken under a shorter
+        // one. A compiler that is only slow passes that too, and then the result is of no use.
+        if signature.kind == Kind::Hang && self.setup.is_outside() {
+            let setup = Setup { is_hurried: true, ..self.setup.clone() };
+            let hurried = Self::start(&setup, self.workers.len(), None)?;
+            let smaller = hurried.search(&start, failing, &limits);
+            if self.failure_of(&smaller, failing)?.is_some() {
+                start = smaller;
+            }
+        }
+        Ok(self.search(&start, failing, &limits))
+    }
+
+    fn search(&self, start: &Case, failing: &Failing, limits: &reducer::Limits<'_>) -> Case {
+        let signature = &failing.failure.signature;
         let test = |candidate: &Case| {
             // There are as many workers as tests in flight, so one is free.
             let mut worker = self
@@ -182,7 +198,7 @@ impl Shrinker {
                     .is_ok_and(|outcome| same(outcome, signature).is_some())
             })
         };
-        Ok(reducer::case::reduce(start, self.setup.semantics(), &self.options(), test))
+        reducer::case::reduce(start, self.setup.semantics(), limits, test)
     }
 
     /// Shrinks the valid case for as long as some break of it is missed, then breaks it.
@@ -202,7 +218,7 @@ impl Shrinker {
             cases.min_by_key(|case| case.module.instruction_count())
         };
         let valid =
-            reducer::case::reduce(&breakable.valid, Semantics::Strict, &self.options(), |case| {
+            reducer::case::reduce(&breakable.valid, Semantics::Strict, &self.limits(), |case| {
                 missed(case).is_some()
             });
         missed(&valid).unwrap_or_else(|| breakable.broken())

@@ -18,6 +18,8 @@ pub struct Setup {
     pub target: String,
     pub fault: Option<String>,
     pub device: Option<String>,
+    /// An outside compiler gets a tenth of its time limit.
+    pub is_hurried: bool,
 }
 
 impl Setup {
@@ -82,10 +84,13 @@ impl Subject {
             _ if setup.fault.is_some() => {
                 bail!("a fault can be planted only in the built-in optimizer or validator")
             }
-            name => Self::Outside(Box::new(Session::start(
-                Target::load(name)?,
-                setup.device.as_deref(),
-            )?)),
+            name => {
+                let mut target = Target::load(name)?;
+                if setup.is_hurried {
+                    target.hurry();
+                }
+                Self::Outside(Box::new(Session::start(target, setup.device.as_deref())?))
+            }
         };
         Ok(subject)
     }

@@ -131,7 +131,7 @@ impl<'a, 'l> Pipeline<'a, 'l> {
             listener(Step { pass: name, changed, notes: context.notes.unwrap_or_default(), case });
         }
 
-        if changed == (case.module == self.snapshot) {
+        if changed != self.snapshot.catch_up(&case.module) {
             let claim = if changed { "a change, but made none" } else { "no change, but made one" };
             return Err(failure(
                 Kind::Invalid,
@@ -146,7 +146,6 @@ impl<'a, 'l> Pipeline<'a, 'l> {
                 let detail = format!("{}\n\n{}", errors[0], text::print_annotated(case, notes));
                 return Err(failure(Kind::Invalid, name, errors[0].rule, detail));
             }
-            self.snapshot.clone_from(&case.module);
             self.expected.map_or(Ok(()), |expected| self.compare(expected, name))?;
         }
         Ok(changed)

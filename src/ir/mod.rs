@@ -16,6 +16,7 @@ mod op;
 mod operand;
 mod profile;
 mod signature;
+mod snapshot;
 mod texture;
 mod types;
 mod variable;

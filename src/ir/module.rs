@@ -84,7 +84,7 @@ pub struct Module {
     pub functions: PrimaryMap<FunctionId, Function>,
     /// The function that each invocation runs.
     pub entry: FunctionId,
-    lists: [Vec<VarId>; List::COUNT],
+    pub(super) lists: [Vec<VarId>; List::COUNT],
 }
 
 impl Module {

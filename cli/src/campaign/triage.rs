@@ -1,10 +1,12 @@
 //! Reducing and filing a campaign's failures, on a thread of its own so that the search goes on.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, Result};
+use shadersmith::Case;
 use shadersmith::check::{self, Breakable, Failure, Signature};
 
 use super::{Plan, Progress, Tally};
@@ -28,9 +30,12 @@ pub struct Filed {
     pub is_known: bool,
 }
 
-/// How many cases of a signature are worth reducing.
+/// How many cases of a signature are looked at for each that may be reduced.
+const SCREENED: u64 = 100;
+
+/// How many cases of a signature are worth looking at.
 pub(super) fn wanted(plan: &Plan, signature: &Signature) -> u64 {
-    if Group::applies_to(signature) { plan.reductions } else { 1 }
+    if Group::applies_to(signature) { plan.reductions.saturating_mul(SCREENED) } else { 1 }
 }
 
 pub(super) struct Triage<'a> {
@@ -40,6 +45,9 @@ pub(super) struct Triage<'a> {
     searching: &'a AtomicBool,
     shrinker: Option<Shrinker>,
     filed: Vec<Filed>,
+    /// The reductions made of each signature. Cases that resemble none of its findings have an
+    /// allowance of their own, so that a common bug cannot use up a rare one's.
+    reductions: HashMap<(Signature, bool), u64>,
 }
 
 impl<'a> Triage<'a> {
@@ -49,7 +57,8 @@ impl<'a> Triage<'a> {
         progress: &'a Progress,
         searching: &'a AtomicBool,
     ) -> Self {
-        Self { plan, store, progress, searching, shrinker: None, filed: Vec::new() }
+        let (shrinker, filed, reductions) = Default::default();
+        Self { plan, store, progress, searching, shrinker, filed, reductions }
     }
 
     pub fn drain(mut self, queue: Receiver<Hit>) -> Result<Vec<Filed>> {
@@ -66,13 +75,54 @@ impl<'a> Triage<'a> {
             let is_out_of_time =
                 self.plan.cases.is_none() && !self.searching.load(Ordering::Relaxed);
             if new.is_some() || !(is_out_of_time || interrupt::requested()) {
-                self.file(hit)?;
+                self.screen(hit)?;
             }
         }
     }
 
     fn has_filed(&self, hit: &Hit) -> bool {
         self.filed.iter().any(|filed| filed.finding.signature == hit.failure.signature)
+    }
+
+    /// Files a case if an allowance has room, and otherwise counts it towards what it resembles.
+    fn screen(&mut self, hit: Hit) -> Result<()> {
+        let resembled = if self.has_filed(&hit) { self.resembled(&hit)? } else { None };
+        let allowance = (hit.failure.signature.clone(), resembled.is_some());
+        let made = self.reductions.entry(allowance).or_default();
+        if *made < self.plan.reductions {
+            *made += 1;
+            return self.file(hit);
+        }
+        if let Some(filed) = resembled.map(|index| &mut self.filed[index]) {
+            filed.count += 1;
+            self.store.add_count(&filed.folder, 1)?;
+        }
+        Ok(())
+    }
+
+    /// The first finding whose whole group is in a case that is not yet reduced.
+    fn resembled(&mut self, hit: &Hit) -> Result<Option<usize>> {
+        let (case, signature) = (self.case(hit.index)?, &hit.failure.signature);
+        let passes = self.shrinker()?.worker().expand_passes(&case)?;
+        let contents = Group::of(signature, &Case { passes, ..case });
+        Ok(self.filed.iter().position(|Filed { finding, .. }| {
+            finding.signature == *signature
+                && Group::covers(finding.group.as_ref(), contents.as_ref())
+        }))
+    }
+
+    fn shrinker(&mut self) -> Result<&mut Shrinker> {
+        let Plan { setup, reduce_time, .. } = self.plan;
+        Ok(match &mut self.shrinker {
+            Some(shrinker) => shrinker,
+            empty => empty.insert(Shrinker::start(setup, 1, Some(*reduce_time))?),
+        })
+    }
+
+    fn case(&mut self, index: u64) -> Result<Case> {
+        let (seed, size) = (self.plan.case_seed(index), self.plan.size);
+        let case = self.shrinker()?.worker().generate(seed, size);
+        case.with_context(|| format!("cannot generate seed {seed}"))
     }
 
     fn file(&mut self, hit: Hit) -> Result<()> {
@@ -97,19 +147,12 @@ impl<'a> Triage<'a> {
     }
 
     fn reduce(&mut self, Hit { index, failure, flaky }: Hit) -> Result<(PathBuf, Finding)> {
-        let Plan { setup, size, reduce_time, .. } = self.plan;
         self.progress.status(format!("reducing case {index}: {}", failure.signature));
-        let shrinker = match &mut self.shrinker {
-            Some(shrinker) => shrinker,
-            empty => empty.insert(Shrinker::start(setup, 1, Some(*reduce_time))?),
-        };
-        let seed = self.plan.case_seed(index);
-        let case = shrinker
-            .worker()
-            .generate(seed, *size)
-            .with_context(|| format!("cannot generate seed {seed}"))?;
-        let breakable = (setup.target == check::VALIDATOR).then(|| Breakable::from_seed(seed));
-        let dossier = shrinker.write_up(Failing { case, breakable, failure, flaky, index })?;
+        let case = self.case(index)?;
+        let breakable = (self.plan.setup.target == check::VALIDATOR)
+            .then(|| Breakable::from_seed(self.plan.case_seed(index)));
+        let dossier =
+            self.shrinker()?.write_up(Failing { case, breakable, failure, flaky, index })?;
         // If the disk is full, what is printed is the only copy.
         self.store.add(&dossier).inspect_err(|_| self.progress.say(&dossier.reduced()))
     }

@@ -83,7 +83,8 @@ impl TargetOptions {
     /// The target that was named; or else `default`.
     pub fn setup_or(&self, default: &str, fault: Option<Fault>) -> Setup {
         let target = self.target.as_deref().unwrap_or(default).into();
-        Setup { target, fault: fault.map(|fault| fault.name.into()), device: self.device.clone() }
+        let (fault, device) = (fault.map(|fault| fault.name.into()), self.device.clone());
+        Setup { target, fault, device, is_hurried: false }
     }
 
     /// The target that was named; or else the case's own.

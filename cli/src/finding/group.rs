@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
 use shadersmith::check::{self, Kind, Signature};
-use shadersmith::ir::{ConstructKind, Deref, InstKind, Op};
+use shadersmith::ir::{ConstructKind, Deref, Inst, InstKind, Op, Property, Stage};
 
-/// The passes, operations and constructs that a reduced case still needs.
+/// The passes, stage, operations, unusual types and constructs that a reduced case still needs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Group(pub BTreeSet<String>);
 
@@ -28,8 +28,12 @@ impl Group {
             return None;
         }
         let mut parts: BTreeSet<String> = reduced.passes.iter().cloned().collect();
+        let stage = reduced.module.stage;
+        parts.extend((!matches!(stage, Stage::Compute { .. })).then(|| stage.to_string()));
         for function in reduced.module.functions.values() {
-            function.for_each_inst(|_, _, inst| parts.extend(name(&inst.kind)));
+            function.for_each_inst(|_, _, inst| {
+                parts.extend(name(&inst.kind).into_iter().chain(unusual_type(inst)));
+            });
             function.body.for_each_construct(&mut |_, construct| {
                 parts.insert(String::from(match construct.kind {
                     ConstructKind::If { .. } => "if",
@@ -51,13 +55,34 @@ impl Group {
     }
 }
 
+/// The reducer makes a type 32 bits wide if it can, so any other width matters.
+fn unusual_type(inst: &Inst) -> Option<String> {
+    let scalar =
+        inst.dest?.ty.data()?.scalar().filter(|scalar| !matches!(scalar.bits(), 1 | 32))?;
+    Some(format!("{}{}", if scalar.is_float() { "float" } else { "int" }, scalar.bits()))
+}
+
+/// Operations that compilers handle in one place share a name, since they share that place's bugs.
+fn family(op: Op) -> String {
+    match op {
+        Op::Imin | Op::Imax | Op::Iclamp | Op::Fmin | Op::Fmax | Op::Fclamp => "min or max".into(),
+        Op::Ilt | Op::Ile | Op::Igt | Op::Ige => "integer order".into(),
+        Op::Flt | Op::Fle | Op::Fgt | Op::Fge => "float order".into(),
+        Op::Ieq | Op::Ine | Op::Feq | Op::Fne => "equality".into(),
+        Op::Ishl | Op::Ishr => "shift".into(),
+        Op::Mat2 | Op::Mat3 | Op::Mat4 => "matrix".into(),
+        _ if op.is(Property::Approximate) => "approximate function".into(),
+        _ => op.to_string(),
+    }
+}
+
 /// `None` for what nearly every case needs in order to read its inputs and show a result.
 fn name(kind: &InstKind) -> Option<String> {
     Some(match kind {
         InstKind::Alu(alu) if matches!(alu.op, Op::Mov | Op::Vec2 | Op::Vec3 | Op::Vec4) => {
             return None;
         }
-        InstKind::Alu(alu) => alu.op.to_string(),
+        InstKind::Alu(alu) => family(alu.op),
         InstKind::Texture(access) => access.op.to_string(),
         InstKind::Atomic { op, .. } => format!("atomic {op}"),
         InstKind::Image(_) => "image".into(),

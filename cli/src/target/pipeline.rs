@@ -107,6 +107,11 @@ impl Target {
         Ok(Compiled { program: Ok(program), printed: all })
     }
 
+    /// Cuts the time limit to a tenth.
+    pub fn hurry(&mut self) {
+        self.conditions.timeout /= 10;
+    }
+
     pub(super) fn overdue(&self) -> String {
         format!("did not finish within {}", humantime::format_duration(self.conditions.timeout))
     }

@@ -67,6 +67,32 @@ fn a_stack_overflow_and_an_endless_loop_become_findings() {
     }
 }
 
+/// A sandbox with `mine.toml`: a GLSL compiler that is this shell script, which reads `$0`.
+fn with_compiler(keys: &str, script: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let step = format!("[[steps]]\ncommand = ['sh', '-c', '{script}', '{{input}}']");
+    sandbox.write("mine.toml", format!("version = 1\nlanguage = 'glsl'\n{keys}\n{step}"));
+    sandbox
+}
+
+#[test]
+fn two_bugs_with_one_signature_are_two_findings_on_one_reduction_each() {
+    let sandbox = with_compiler("", "! grep -q -e switch -e findMSB $0 || kill -SEGV $$");
+    let summary =
+        sandbox.fuzz(1, "--target mine.toml --seed 1 --cases 150 --size 30 --reductions 1");
+    let mut groups: Vec<_> = findings(&summary).iter().map(|f| f["group"].to_string()).collect();
+    groups.sort();
+    assert_eq!(groups, [r#"["find_msb"]"#, r#"["switch"]"#]);
+}
+
+#[test]
+fn a_compilers_hang_is_reduced() {
+    let sandbox = with_compiler("timeout = '1s'", "! grep -q switch $0 || sleep 600");
+    let summary = sandbox.fuzz(1, "--target mine.toml --seed 1 --size 15 --stop-at-first --jobs 1");
+    let [finding] = findings(&summary) else { panic!("{summary}") };
+    assert_eq!((&finding["kind"], &finding["instructions"]), (&"hang".into(), &1.into()));
+}
+
 #[test]
 fn findings_do_not_depend_on_jobs_or_shards() {
     let run = "--plant graft-past-write --seed 3 --cases 403";
