@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use shadersmith::check::Unusable;
 use shadersmith::ir::Location;
 use shadersmith::text::{self, Lines, ParseError, Problem};
@@ -134,7 +134,10 @@ pub fn collect(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next() {
-        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
+        let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+            (Some(path), Some(cause)) => anyhow!("cannot read {}: {cause}", path.display()),
+            _ => error.into(),
+        })?;
         let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
         let (is_folder, file) = (entry.file_type().is_dir(), entry.path());
         if is_folder && (is_hidden || file.join(finding::RECORD).exists()) {

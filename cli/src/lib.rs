@@ -5,6 +5,7 @@ pub mod commands;
 mod finding;
 mod input;
 mod interrupt;
+mod meter;
 mod output;
 mod report;
 pub mod runner;

@@ -63,13 +63,23 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Renaming over a device or a link would replace it, and not what it stands for.
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+    if is_stream(path) || names_folder(path) {
         return fs::write(path, bytes);
     }
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
     file.write_all(bytes)?;
     file.commit()
+}
+
+/// Whether a path is a pipe or a device, where what is written cannot be replaced.
+pub fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+/// Whether a path is a folder, or ends in a slash as one that is to be made does.
+pub fn names_folder(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
 /// Refuses to let a command write over the file that it reads.
@@ -86,6 +96,20 @@ macro_rules! say {
     };
 }
 pub(crate) use say;
+
+/// Prints a line to standard error, made [`printable`]. If nobody is reading, the work goes on.
+macro_rules! remark {
+    ($($argument:tt)*) => {{
+        let line = $crate::output::printable(&format!($($argument)*)) + "\n";
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    }};
+}
+pub(crate) use remark;
+
+/// A number with its noun: "1 case", "2 cases".
+pub fn counted(count: impl TryInto<u8> + std::fmt::Display + Copy, noun: &str) -> String {
+    format!("{count} {noun}{}", if matches!(count.try_into(), Ok(1)) { "" } else { "s" })
+}
 
 /// Text from a file or a compiler, with the control characters that a terminal would obey removed.
 pub fn printable(text: &str) -> String {

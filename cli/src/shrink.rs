@@ -1,5 +1,6 @@
 //! From a failing case to a finding: reducing it with its signature fixed, and writing it up.
 
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -7,9 +8,11 @@ use anyhow::Result;
 use shadersmith::check::{self, Breakable, Checker, Error, Failure, Kind, Signature};
 use shadersmith::ir::Semantics;
 use shadersmith::{Case, generate, text};
-use shadersmith_reducer as reducer;
+use shadersmith_reducer::engine::Event;
+use shadersmith_reducer::{self as reducer, Limits};
 
 use crate::finding::{self, Dossier, Finding, Group};
+use crate::input::CaseFile;
 use crate::interrupt;
 use crate::subject::{Outcome, Setup, is_preset};
 use crate::worker::Worker;
@@ -31,30 +34,60 @@ pub struct Failing {
     pub index: u64,
 }
 
+/// How far one reduction may go.
+#[derive(Clone, Copy, Default)]
+pub struct Budget {
+    pub time: Option<Duration>,
+    pub steps: Option<u64>,
+}
+
+impl Budget {
+    /// The limits of a reduction that starts now, and that Ctrl-C stops.
+    pub fn limits(self, jobs: usize) -> Limits<'static> {
+        let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
+        Limits { jobs, steps: self.steps, deadline, stop: Some(&interrupt::REQUESTED) }
+    }
+}
+
+/// Is told of each smaller case that still fails.
+type OnBetter<'a> = &'a mut dyn FnMut(&Case);
+
 /// Reduces cases for one target.
 pub struct Shrinker {
     workers: Vec<Mutex<Worker>>,
     setup: Setup,
-    time_limit: Option<Duration>,
+    budget: Budget,
 }
 
 impl Shrinker {
-    pub fn start(setup: &Setup, jobs: usize, time_limit: Option<Duration>) -> Result<Self> {
+    pub fn start(setup: &Setup, jobs: usize, budget: Budget) -> Result<Self> {
         // A built-in check takes less time than handing it to another thread does.
         let jobs = if setup.is_outside() { jobs } else { 1 };
         let workers =
             (0..jobs).map(|_| Worker::start(setup).map(Mutex::new)).collect::<Result<_>>()?;
-        Ok(Self { workers, setup: setup.clone(), time_limit })
+        Ok(Self { workers, setup: setup.clone(), budget })
     }
 
     pub fn worker(&mut self) -> &mut Worker {
         self.workers[0].get_mut().expect("no test panics")
     }
 
-    pub fn write_up(&mut self, failing: Failing) -> Result<Dossier> {
+    /// Whether a stored finding shows a bug that is there now. One that cannot be tried here may.
+    pub fn still_shows(&mut self, folder: &Path, finding: &Finding) -> bool {
+        let Ok(CaseFile { case, .. }) = CaseFile::open(&folder.join(finding::REDUCED)) else {
+            return false;
+        };
+        let is_comparable = finding.fault == self.setup.fault;
+        let worker = self.worker();
+        let is_uncertain = finding.flaky || case.target != worker.greeting.name;
+        let fails = |outcome| same(outcome, &finding.signature).is_some();
+        is_comparable && (is_uncertain || worker.check(&case).is_ok_and(fails))
+    }
+
+    pub fn write_up(&mut self, failing: Failing, on_better: OnBetter<'_>) -> Result<Dossier> {
         match self.for_blamed_driver(&failing)? {
-            Some((mut shrinker, case)) => shrinker.write_up(Failing { case, ..failing }),
-            None => self.write_up_here(failing),
+            Some((mut shrinker, case)) => shrinker.write_up(Failing { case, ..failing }, on_better),
+            None => self.write_up_here(failing, on_better),
         }
     }
 
@@ -68,29 +101,36 @@ impl Shrinker {
             return Ok(None);
         }
         let setup = Setup { target: blamed.clone(), ..self.setup.clone() };
-        let mut shrinker = Self::start(&setup, self.workers.len(), self.time_limit)?;
+        let mut shrinker = Self::start(&setup, self.workers.len(), self.budget)?;
         let case =
             Case { target: Some(blamed.clone()), passes: Vec::new(), ..failing.case.clone() };
         let repeats = shrinker.failure_of(&case, failing)?.is_some();
         Ok(repeats.then_some((shrinker, case)))
     }
 
-    fn write_up_here(&mut self, failing: Failing) -> Result<Dossier> {
+    fn write_up_here(&mut self, failing: Failing, on_better: OnBetter<'_>) -> Result<Dossier> {
         let candidate = match &failing.breakable {
             Some(breakable) => self.reduce_broken(breakable, &failing.failure.signature),
-            None => self.reduce(&failing)?,
+            // Any valid case would seem to hide the break, so there is no telling what may go.
+            None if failing.case.breaks.is_some() => failing.case.clone(),
+            None => self.reduce(&failing, on_better)?,
         };
         // Only a case that fails again under the full check is reported.
         let (reduced, failure) = match self.failure_of(&candidate, &failing)? {
             Some(failure) => (candidate, failure),
             None => (failing.case.clone(), failing.failure.clone()),
         };
-        let Failure { signature, detail } = failure;
+        let Failure { signature, mut detail } = failure;
         let exhibits = match signature.pass.as_deref() {
             Some("generate" | "emit") => Default::default(),
             _ => self.worker().exhibits(&reduced, signature.pass.clone())?,
         };
+        let culprit = exhibits.culprit.filter(|_| signature.kind == Kind::Miscompile);
+        if let Some(step) = &culprit {
+            detail += &format!("\n{step} gets it wrong without the steps before it too.");
+        }
         let guilty = match &reduced.passes[..] {
+            _ if culprit.is_some() => culprit,
             [only] if self.setup.is_outside() => Some(only.clone()),
             _ => signature.pass.clone(),
         };
@@ -146,23 +186,13 @@ impl Shrinker {
         Ok(None)
     }
 
-    fn limits(&self) -> reducer::Limits<'static> {
-        let deadline = self.time_limit.map(|limit| Instant::now() + limit);
-        reducer::Limits {
-            jobs: self.workers.len(),
-            deadline,
-            stop: Some(&interrupt::REQUESTED),
-            ..Default::default()
-        }
-    }
-
-    fn reduce(&mut self, failing: &Failing) -> Result<Case> {
+    fn reduce(&mut self, failing: &Failing, on_better: OnBetter<'_>) -> Result<Case> {
         let signature = &failing.failure.signature;
         if matches!(signature.pass.as_deref(), Some("generate" | "validate" | "interpret")) {
             // The reducer itself validates and interprets, so it cannot take such a case.
             return Ok(failing.case.clone());
         }
-        let limits = self.limits();
+        let limits = self.budget.limits(self.workers.len());
         let expanded =
             Case { passes: self.worker().expand_passes(&failing.case)?, ..failing.case.clone() };
         let keeps_failure = expanded.passes != failing.case.passes
@@ -173,16 +203,22 @@ impl Shrinker {
         // one. A compiler that is only slow passes that too, and then the result is of no use.
         if signature.kind == Kind::Hang && self.setup.is_outside() {
             let setup = Setup { is_hurried: true, ..self.setup.clone() };
-            let hurried = Self::start(&setup, self.workers.len(), None)?;
-            let smaller = hurried.search(&start, failing, &limits);
+            let hurried = Self::start(&setup, self.workers.len(), self.budget)?;
+            let smaller = hurried.search(&start, failing, &limits, &mut |_| {});
             if self.failure_of(&smaller, failing)?.is_some() {
                 start = smaller;
             }
         }
-        Ok(self.search(&start, failing, &limits))
+        Ok(self.search(&start, failing, &limits, on_better))
     }
 
-    fn search(&self, start: &Case, failing: &Failing, limits: &reducer::Limits<'_>) -> Case {
+    fn search(
+        &self,
+        start: &Case,
+        failing: &Failing,
+        limits: &Limits<'_>,
+        on_better: OnBetter<'_>,
+    ) -> Case {
         let signature = &failing.failure.signature;
         let test = |candidate: &Case| {
             // There are as many workers as tests in flight, so one is free.
@@ -198,7 +234,14 @@ impl Shrinker {
                     .is_ok_and(|outcome| same(outcome, signature).is_some())
             })
         };
-        reducer::case::reduce(start, self.setup.semantics(), limits, test)
+        let mut watch = |event: Event<'_, reducer::case::Candidate>| {
+            if let Event::Improved(_, best) = event {
+                on_better(&best.case);
+            }
+        };
+        reducer::case::reduce_watched(start, self.setup.semantics(), limits, test, &mut watch)
+            .best
+            .case
     }
 
     /// Shrinks the valid case for as long as some break of it is missed, then breaks it.
@@ -217,10 +260,12 @@ impl Shrinker {
                 .filter(fails);
             cases.min_by_key(|case| case.module.instruction_count())
         };
-        let valid =
-            reducer::case::reduce(&breakable.valid, Semantics::Strict, &self.limits(), |case| {
-                missed(case).is_some()
-            });
+        let valid = reducer::case::reduce(
+            &breakable.valid,
+            Semantics::Strict,
+            &self.budget.limits(1),
+            |case| missed(case).is_some(),
+        );
         missed(&valid).unwrap_or_else(|| breakable.broken())
     }
 }

@@ -61,6 +61,8 @@ pub struct Exhibits {
     pub files: Vec<(String, Vec<u8>)>,
     /// The compiler's own commands that repeat the failure.
     pub commands: Vec<Vec<String>>,
+    /// A later step that gives a wrong result with no help from the first.
+    pub culprit: Option<String>,
 }
 
 /// A case for the target with this name. Passes that were meant for another target are dropped.
@@ -214,7 +216,7 @@ impl Subject {
     }
 
     pub fn exhibits(
-        &self,
+        &mut self,
         checker: &Checker<'_>,
         case: &Case,
         guilty: Option<&str>,
@@ -240,6 +242,9 @@ impl Subject {
                 let name = format!("reduced.{}", language.extension());
                 exhibits.commands = session.commands(case, &name);
                 exhibits.files.push((name, language.emit(case, &session.profile())?));
+                if let Ok(expected) = checker.expected(case, Semantics::Portable) {
+                    exhibits.culprit = session.later_culprit(case, &expected)?;
+                }
             }
         }
         Ok(exhibits)

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use shadersmith::check::{self, Breakable, Checker, Error, Failure};
@@ -12,7 +11,7 @@ use shadersmith::{Case, Fault, text};
 
 use crate::commands::options::TargetOptions;
 use crate::input::{self, Diagnostic, Specimen};
-use crate::shrink::{Failing, Shrinker};
+use crate::shrink::{Budget, Failing, Shrinker};
 use crate::subject::{Outcome, Setup};
 
 /// The `--target` under which a file is the `parse` fuzz target's input.
@@ -23,6 +22,8 @@ pub enum Trial {
     Passed {
         not_compared: Option<String>,
     },
+    /// The file is not `.shir` text, and the fuzz targets pass on its bytes.
+    PassedAsBytes,
     Skipped(String),
     Failed(Box<Failing>, Setup),
     /// The bytes upset the parser, or what follows it, and give no case to reduce.
@@ -34,7 +35,7 @@ pub struct Trials<'a> {
     options: &'a TargetOptions,
     fault: Option<Fault>,
     jobs: usize,
-    time_limit: Option<Duration>,
+    budget: Budget,
     shrinkers: HashMap<Setup, Shrinker>,
 }
 
@@ -43,18 +44,16 @@ impl<'a> Trials<'a> {
         options: &'a TargetOptions,
         fault: Option<Fault>,
         jobs: usize,
-        time_limit: Option<Duration>,
+        budget: Budget,
     ) -> Self {
         check::catch_panics();
-        Self { options, fault, jobs, time_limit, shrinkers: HashMap::new() }
+        Self { options, fault, jobs, budget, shrinkers: HashMap::new() }
     }
 
     pub fn shrinker(&mut self, setup: &Setup) -> Result<&mut Shrinker> {
         Ok(match self.shrinkers.entry(setup.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(Shrinker::start(setup, self.jobs, self.time_limit)?)
-            }
+            Entry::Vacant(entry) => entry.insert(Shrinker::start(setup, self.jobs, self.budget)?),
         })
     }
 
@@ -113,7 +112,7 @@ impl<'a> Trials<'a> {
         if named.is_none() && matches!(trial, Trial::Passed { .. }) {
             trial = self.as_text(bytes)?;
         }
-        Ok(trial)
+        Ok(if matches!(trial, Trial::Passed { .. }) { Trial::PassedAsBytes } else { trial })
     }
 
     fn as_text(&mut self, bytes: &[u8]) -> Result<Trial> {

@@ -35,6 +35,11 @@ pub fn faults() -> impl Iterator<Item = (&'static str, Fault)> {
     in_passes.chain(validate::FAULTS.iter().map(|&fault| (VALIDATOR, fault)))
 }
 
+/// The built-in target that a fault is planted in: [`OPTIMIZER`] or [`VALIDATOR`].
+pub fn target_of(fault: Fault) -> &'static str {
+    if validate::FAULTS.contains(&fault) { VALIDATOR } else { OPTIMIZER }
+}
+
 /// The fault with this name.
 pub fn find_fault(name: &str) -> Option<Fault> {
     faults().map(|(_, fault)| fault).find(|fault| fault.name == name)

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Generator;
 use super::range::Range;
-use crate::ir::{InstKind, Op, Shape, Src, Swizzle};
+use crate::ir::{InstKind, Op, Scalar, Shape, Src, Swizzle};
 
 impl Generator<'_> {
     /// A defined value that a poison one passes close by.
@@ -22,6 +22,7 @@ impl Generator<'_> {
                 shape.scalar.by(shape.lanes + 1),
                 &lanes,
             );
+            let wide = if self.choose.percent(40) { self.through_array(wide) } else { wide };
             return self.hidden_copy(wide.swizzled(Swizzle::new(1..=shape.lanes)), range);
         }
         // What is defined only under a condition is used only under it.
@@ -37,6 +38,19 @@ impl Generator<'_> {
         let conditions = self.vector(&[condition; 4][..shape.lanes.into()]);
         let chosen = self.private_op(Op::Select, shape, &[conditions, partial, other]);
         self.hidden_copy(chosen, range.union(self.range(other)))
+    }
+
+    /// A value that has been to memory and back, by an index that no compiler can know.
+    fn through_array(&mut self, value: Src) -> Src {
+        const LENGTH: u32 = 4;
+        let element = self.type_of(value);
+        let array = self.case.module.types.array(element, LENGTH);
+        let array = self.fresh_local(array);
+        let index = self.leaf(Scalar::U32.by(1).into());
+        let index = self.keep_below(index, LENGTH);
+        let place = self.element(array, index);
+        self.store_whole(place, value);
+        self.private_load(place)
     }
 
     /// A published copy of defined lanes, which leads no later expression to the poison near them.

@@ -1,9 +1,11 @@
 //! The tokens of one line.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::str::FromStr;
 
 use logos::{Lexer, Logos};
+use strum::VariantArray;
 
 use super::{ParseError, Problem};
 
@@ -89,6 +91,14 @@ impl<'s> Cursor<'s> {
 
     pub fn word<T: FromStr>(&mut self, what: &str) -> Parsed<T> {
         self.eat_word().ok_or_else(|| self.expected(what))
+    }
+
+    /// As [`Self::word`], and the error lists what there is to choose from.
+    pub fn choice<T: FromStr + Display + VariantArray>(&mut self, what: &str) -> Parsed<T> {
+        self.eat_word().ok_or_else(|| {
+            let names: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+            self.expected(&format!("{what} ({})", names.join(", ")))
+        })
     }
 
     pub fn number(&mut self) -> Parsed<u32> {

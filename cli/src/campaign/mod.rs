@@ -1,7 +1,6 @@
 //! A fuzzing campaign: workers search, this thread takes their results in order, and one more
 //! thread reduces and files what fails.
 
-mod progress;
 mod search;
 mod tally;
 mod triage;
@@ -15,9 +14,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::finding::{Known, Store};
+use crate::meter::Meter;
+use crate::output::counted;
 use crate::subject::{Outcome, Setup};
 use crate::worker::Worker;
-use progress::Progress;
 pub use search::Shard;
 pub use tally::Tally;
 pub use triage::Filed;
@@ -53,12 +53,14 @@ pub fn run(plan: &Plan, out: &Path) -> Result<(Tally, Vec<Filed>)> {
     let workers = (0..plan.jobs).map(|_| Worker::start(&plan.setup)).collect::<Result<Vec<_>>>()?;
     let store = &Store::create(out)?;
     let mut tally = Tally::new(plan, &workers[0].greeting);
-    let progress = Progress::new(plan);
+    let meter = Meter::bar();
+    let (target, jobs) = (&plan.setup.target, counted(plan.jobs, "job"));
+    meter.say(&format!("fuzzing {target} with seed {} and {jobs}", plan.seed));
     let searching = AtomicBool::new(true);
     let (hits, queue) = mpsc::channel();
 
     let (searched, filed) = thread::scope(|scope| {
-        let triage = scope.spawn(|| Triage::new(plan, store, &progress, &searching).drain(queue));
+        let triage = scope.spawn(|| Triage::new(plan, store, &meter, &searching).drain(queue));
         let searched = search::run(plan, workers, |indices, batch| {
             tally.add_batch(&batch);
             for (index, outcome) in indices.into_iter().zip(batch.outcomes) {
@@ -71,22 +73,30 @@ pub fn run(plan: &Plan, out: &Path) -> Result<(Tally, Vec<Filed>)> {
                 let is_last = plan.stop_at_first && !plan.known.has_signature(&failure.signature);
                 let is_wanted = tally.add_failure(&failure.signature)
                     <= triage::wanted(plan, &failure.signature);
-                // Sending fails once triage has met an error, which ends the search too.
+                // Sending fails once triage has stopped, which ends the search too.
                 if (is_wanted && hits.send(Hit { index, failure, flaky }).is_err()) || is_last {
                     return false;
                 }
             }
-            progress.searched(&tally);
+            show(plan, &tally, &meter);
             !triage.is_finished()
         });
         searching.store(false, Ordering::Relaxed);
         drop(hits);
         (searched, triage.join().expect("triage does not panic"))
     });
-    progress.finish();
     let mut filed = filed?;
     triage::count_the_rest(store, &tally, &mut filed)?;
     searched?;
     store.add_run(&tally.run)?;
     Ok((tally, filed))
+}
+
+fn show(plan: &Plan, tally: &Tally, meter: &Meter) {
+    let (cases, seconds) = (tally.run.cases, tally.run.seconds);
+    let by_cases = plan.cases.map_or(0.0, |total| cases as f64 / plan.shard.share(total) as f64);
+    let by_time = plan.time.map_or(0.0, |time| seconds / time.as_secs_f64());
+    meter.fill(by_cases.max(by_time));
+    let (rate, signatures) = (cases as f64 / seconds, counted(tally.failures.len(), "signature"));
+    meter.status(&format!("{}, {rate:.0} a second, {signatures}", counted(cases, "case")));
 }

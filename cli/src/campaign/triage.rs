@@ -1,7 +1,7 @@
 //! Reducing and filing a campaign's failures, on a thread of its own so that the search goes on.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 
@@ -9,10 +9,11 @@ use anyhow::{Context, Result};
 use shadersmith::Case;
 use shadersmith::check::{self, Breakable, Failure, Signature};
 
-use super::{Plan, Progress, Tally};
+use super::{Plan, Tally};
 use crate::finding::{Finding, Group, Store};
 use crate::interrupt;
-use crate::shrink::{Failing, Shrinker};
+use crate::meter::Meter;
+use crate::shrink::{Budget, Failing, Shrinker};
 
 /// A case that failed.
 pub(super) struct Hit {
@@ -41,7 +42,7 @@ pub(super) fn wanted(plan: &Plan, signature: &Signature) -> u64 {
 pub(super) struct Triage<'a> {
     plan: &'a Plan,
     store: &'a Store,
-    progress: &'a Progress,
+    meter: &'a Meter,
     searching: &'a AtomicBool,
     shrinker: Option<Shrinker>,
     filed: Vec<Filed>,
@@ -54,11 +55,11 @@ impl<'a> Triage<'a> {
     pub fn new(
         plan: &'a Plan,
         store: &'a Store,
-        progress: &'a Progress,
+        meter: &'a Meter,
         searching: &'a AtomicBool,
     ) -> Self {
         let (shrinker, filed, reductions) = Default::default();
-        Self { plan, store, progress, searching, shrinker, filed, reductions }
+        Self { plan, store, meter, searching, shrinker, filed, reductions }
     }
 
     pub fn drain(mut self, queue: Receiver<Hit>) -> Result<Vec<Filed>> {
@@ -77,6 +78,10 @@ impl<'a> Triage<'a> {
             if new.is_some() || !(is_out_of_time || interrupt::requested()) {
                 self.screen(hit)?;
             }
+            // The search cannot tell a new group of a known signature, so it is stopped from here.
+            if self.plan.stop_at_first && self.filed.iter().any(|filed| !filed.is_known) {
+                return Ok(self.filed);
+            }
         }
     }
 
@@ -86,8 +91,9 @@ impl<'a> Triage<'a> {
 
     /// Files a case if an allowance has room, and otherwise counts it towards what it resembles.
     fn screen(&mut self, hit: Hit) -> Result<()> {
-        let resembled = if self.has_filed(&hit) { self.resembled(&hit)? } else { None };
-        let allowance = (hit.failure.signature.clone(), resembled.is_some());
+        let has_filed = self.has_filed(&hit);
+        let resembled = if has_filed { self.resembled(&hit)? } else { None };
+        let allowance = (hit.failure.signature.clone(), has_filed && resembled.is_none());
         let made = self.reductions.entry(allowance).or_default();
         if *made < self.plan.reductions {
             *made += 1;
@@ -112,10 +118,10 @@ impl<'a> Triage<'a> {
     }
 
     fn shrinker(&mut self) -> Result<&mut Shrinker> {
-        let Plan { setup, reduce_time, .. } = self.plan;
+        let budget = Budget { time: Some(self.plan.reduce_time), steps: None };
         Ok(match &mut self.shrinker {
             Some(shrinker) => shrinker,
-            empty => empty.insert(Shrinker::start(setup, 1, Some(*reduce_time))?),
+            empty => empty.insert(Shrinker::start(&self.plan.setup, 1, budget)?),
         })
     }
 
@@ -127,9 +133,11 @@ impl<'a> Triage<'a> {
 
     fn file(&mut self, hit: Hit) -> Result<()> {
         let (index, signature) = (hit.index, &hit.failure.signature);
-        let stored =
-            self.store.findings()?.into_iter().find(|(_, old)| old.signature == *signature);
-        let (folder, finding) = match stored.filter(|_| !Group::applies_to(signature)) {
+        // Unless the signature may hide several bugs, a stored finding saves a reduction.
+        let mut stored = self.store.findings()?;
+        stored.retain(|(_, old)| old.signature == *signature && !Group::applies_to(signature));
+        let stored = stored.into_iter().find(|(folder, old)| self.is_current(folder, old));
+        let (folder, finding) = match stored {
             Some((folder, _)) => {
                 self.store.add_count(&folder, 1).map(|finding| (folder, finding))?
             }
@@ -141,20 +149,26 @@ impl<'a> Triage<'a> {
         }
         let is_known = self.plan.known.covers(&finding);
         let verb = if is_known { "known" } else { "found" };
-        self.progress.say(&format!("{verb} {} in {}", finding.signature, folder.display()));
+        self.meter.say(&format!("{verb} {} in {}", finding.signature, folder.display()));
         self.filed.push(Filed { folder, finding, first_case: index, count: 1, is_known });
         Ok(())
     }
 
+    fn is_current(&mut self, folder: &Path, finding: &Finding) -> bool {
+        self.filed.iter().any(|filed| filed.folder == folder)
+            || self.shrinker().is_ok_and(|shrinker| shrinker.still_shows(folder, finding))
+    }
+
     fn reduce(&mut self, Hit { index, failure, flaky }: Hit) -> Result<(PathBuf, Finding)> {
-        self.progress.status(format!("reducing case {index}: {}", failure.signature));
+        self.meter.status(&format!("reducing case {index}: {}", failure.signature));
         let case = self.case(index)?;
         let breakable = (self.plan.setup.target == check::VALIDATOR)
             .then(|| Breakable::from_seed(self.plan.case_seed(index)));
-        let dossier =
-            self.shrinker()?.write_up(Failing { case, breakable, failure, flaky, index })?;
+        let failing = Failing { case, breakable, failure, flaky, index };
+        let dossier = self.shrinker()?.write_up(failing, &mut |_| {})?;
+        let added = self.store.add(&dossier, |folder, old| self.is_current(folder, old));
         // If the disk is full, what is printed is the only copy.
-        self.store.add(&dossier).inspect_err(|_| self.progress.say(&dossier.reduced()))
+        added.inspect_err(|_| self.meter.say(&dossier.reduced()))
     }
 }
 

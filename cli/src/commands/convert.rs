@@ -30,8 +30,8 @@ impl Args {
             format!("{} must end in .shir, .spv, .glsl, .hlsl or .wgsl", self.output.display())
         })?;
         let file = CaseFile::open(&self.file)?;
+        output::ensure_distinct(&self.file, Some(&self.output))?;
         if format != Format::Shir {
-            output::ensure_distinct(&self.file, Some(&self.output))?;
             file.validate().map_err(Invalid)?;
         }
         let profile = match self.target.target {

@@ -4,15 +4,16 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
+use shadersmith::check;
 
 use super::Status;
-use super::options::{JobsOption, PlantOption, SizeOption, TargetOptions};
+use super::options::{JobsOption, PlantOption, SizeOption, TargetOptions, duration};
 use crate::campaign::{self, Filed, Plan, Shard, Tally};
 use crate::finding::Known;
 use crate::interrupt;
-use crate::output::{printable, say};
+use crate::output::{counted, printable, say};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -43,7 +44,7 @@ pub struct Args {
     size: SizeOption,
     #[command(flatten)]
     plant: PlantOption,
-    /// Stop at the first failing case whose signature is not known
+    /// Stop at the first finding that is not known
     #[arg(long)]
     stop_at_first: bool,
     /// Findings, regressions or a list of signatures that do not fail the run; may repeat
@@ -61,13 +62,6 @@ pub struct Args {
     /// Print the summary as one JSON object
     #[arg(long)]
     json: bool,
-}
-
-/// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse()
-        .map(|seconds: u32| Duration::from_secs(seconds.into()))
-        .or_else(|_| humantime::parse_duration(text))
 }
 
 impl Args {
@@ -89,6 +83,14 @@ impl Args {
             reductions: self.reductions,
             reduce_time: self.reduce_time,
         };
+        if let Some(fault) = self.plant.fault().filter(|_| !plan.setup.is_outside()) {
+            let home = check::target_of(fault);
+            ensure!(
+                plan.setup.target == home,
+                "`{}` is a fault of the target `{home}`",
+                fault.name
+            );
+        }
         interrupt::listen()?;
         let (tally, filed) = campaign::run(&plan, &self.out)?;
         if self.json { print_json(&tally, &filed) } else { print_summary(&tally, &filed) }?;
@@ -130,8 +132,8 @@ fn print_summary(tally: &Tally, filed: &[Filed]) -> Result<()> {
     let run = &tally.run;
     let rate = run.cases as f64 / run.seconds.max(f64::EPSILON);
     say!(
-        "{} cases in {:.1} s ({rate:.0} a second) on {}, seed {}",
-        run.cases,
+        "{} in {:.1} s ({rate:.0} a second) on {}, seed {}",
+        counted(run.cases, "case"),
         run.seconds,
         run.target,
         run.seed
@@ -150,7 +152,8 @@ fn print_summary(tally: &Tally, filed: &[Filed]) -> Result<()> {
         say!("  {}", printable(finding.detail.lines().next().unwrap_or_default()))?;
         let (from, to) = (finding.original_instructions, finding.instructions);
         say!(
-            "  seen {count} times, first in case {first_case}; reduced from {from} instructions to {to}"
+            "  seen in {}, first in case {first_case}; reduced from {from} instructions to {to}",
+            counted(*count, "case")
         )?;
         say!("  {}", folder.display())?;
     }

@@ -45,7 +45,7 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let output = self.output.as_deref();
         let folder = output.filter(|path| {
-            path.is_dir() || (self.count.is_some() && Format::of_path(path).is_none())
+            output::names_folder(path) || (self.count.is_some() && Format::of_path(path).is_none())
         });
         let format = self.format.or(output.and_then(Format::of_path)).unwrap_or(Format::Shir);
         let count = self.count.unwrap_or(1);

@@ -20,7 +20,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::input::{Diagnostic, Invalid};
-use crate::output::{self, printable};
+use crate::output::{self, remark};
 use crate::{runner, worker};
 
 /// How a command ended.
@@ -110,6 +110,6 @@ fn complain(error: &anyhow::Error) -> Status {
         return Status::Trouble;
     }
     let prefix = if error.is::<Diagnostic>() || error.is::<Invalid>() { "" } else { "error: " };
-    eprintln!("{prefix}{}", printable(&format!("{error:#}")));
+    remark!("{prefix}{error:#}");
     if error.is::<Invalid>() { Status::Found } else { Status::Trouble }
 }

@@ -9,7 +9,7 @@ use shadersmith::{Case, opt, text};
 use super::Status;
 use super::options::PlantOption;
 use crate::input::{self, CaseFile, Invalid};
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format, remark};
 
 /// Run built-in passes on a case, validating after each, and print the result
 #[derive(clap::Args)]
@@ -47,6 +47,7 @@ impl Args {
                 "there is no pass `{name}`; see `shadersmith list passes`"
             );
         }
+        output::ensure_distinct(&self.file, self.output.as_deref())?;
         let file = CaseFile::open_valid(&self.file)?;
         if self.passes.is_empty() {
             let is_own =
@@ -76,11 +77,11 @@ impl Args {
 
     fn show(&self, step: &Step<'_>) {
         if self.trace {
-            eprintln!("{}: {}", step.pass, if step.changed { "changed" } else { "no change" });
-            step.notes.iter().for_each(|note| eprintln!("  {}", printable(note)));
+            remark!("{}: {}", step.pass, if step.changed { "changed" } else { "no change" });
+            step.notes.iter().for_each(|note| remark!("  {note}"));
         }
         if self.print_after.iter().any(|name| name == step.pass) {
-            eprintln!("// after {}\n{}", step.pass, printable(&text::print(step.case)));
+            remark!("// after {}\n{}", step.pass, text::print(step.case));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use shadersmith::check::{self, fuzz::PLANT_VARIABLE};
@@ -43,6 +44,13 @@ pub struct SizeOption {
     size: u64,
 }
 
+/// A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse()
+        .map(|seconds: u32| Duration::from_secs(seconds.into()))
+        .or_else(|_| humantime::parse_duration(text))
+}
+
 fn fault_name(name: &str) -> Result<String, String> {
     // An empty environment variable plants nothing.
     match name.is_empty() || check::find_fault(name).is_some() {
@@ -75,9 +83,7 @@ impl SizeOption {
 impl TargetOptions {
     /// The target that was named; or else the one that holds the fault.
     pub fn setup(&self, fault: Option<Fault>) -> Setup {
-        let in_validator =
-            check::faults().any(|pair| Some(pair) == fault.map(|fault| (check::VALIDATOR, fault)));
-        self.setup_or(if in_validator { check::VALIDATOR } else { check::OPTIMIZER }, fault)
+        self.setup_or(fault.map_or(check::OPTIMIZER, check::target_of), fault)
     }
 
     /// The target that was named; or else `default`.

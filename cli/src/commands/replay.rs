@@ -27,31 +27,33 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mut trials = Trials::new(&self.target, self.plant.fault(), 1, None);
+        let mut trials = Trials::new(&self.target, self.plant.fault(), 1, Default::default());
         let files = input::collect_all(&self.paths)?;
         let statuses = files
             .iter()
-            .map(|path| replay(&mut trials, path).unwrap_or_else(|error| complain(&error)));
-        let statuses: Vec<Status> = statuses.collect();
+            .map(|path| replay(&mut trials, path).unwrap_or_else(|error| Some(complain(&error))));
+        let statuses: Vec<Option<Status>> = statuses.collect();
         if files.len() != 1 {
             let count = |status| statuses.iter().filter(|&&other| other == status).count();
-            say!(
-                "{} cases: {} failing, {} not run",
-                files.len(),
-                count(Status::Found),
-                count(Status::Trouble)
-            )?;
+            let (failing, not_run) =
+                (count(Some(Status::Found)), count(Some(Status::Trouble)) + count(None));
+            say!("{} cases: {failing} failing, {not_run} not run", files.len())?;
         }
-        Ok(statuses.into_iter().fold(Status::Clean, Status::max))
+        Ok(statuses.into_iter().flatten().fold(Status::Clean, Status::max))
     }
 }
 
-fn replay(trials: &mut Trials<'_>, path: &Path) -> Result<Status> {
+/// A case that its target skips has no status.
+fn replay(trials: &mut Trials<'_>, path: &Path) -> Result<Option<Status>> {
     let trial = match trials.run(path) {
         Err(error) if error.is::<Diagnostic>() || error.is::<Invalid>() => return Err(error),
         trial => trial.with_context(|| path.display().to_string())?,
     };
+    let was_run = !matches!(trial, Trial::Skipped(_));
     let (status, verdict) = match trial {
+        Trial::PassedAsBytes => {
+            (Status::Clean, "passes as a fuzzer's input (it is not .shir text)".into())
+        }
         Trial::Passed { not_compared: None } => (Status::Clean, "passes".into()),
         Trial::Passed { not_compared: Some(reason) } => {
             (Status::Clean, format!("compiles, but results were not compared: {reason}"))
@@ -80,5 +82,5 @@ fn replay(trials: &mut Trials<'_>, path: &Path) -> Result<Status> {
         }
     };
     say!("{}: {}", path.display(), printable(&verdict))?;
-    Ok(status)
+    Ok(was_run.then_some(status))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
 use shadersmith::check::{self, Kind, Signature};
-use shadersmith::ir::{ConstructKind, Deref, Inst, InstKind, Op, Property, Stage};
+use shadersmith::ir::{ConstructKind, Defs, Deref, Inst, InstKind, Op, Property, Stage};
 
 /// The passes, stage, operations, unusual types and constructs that a reduced case still needs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,7 +31,13 @@ impl Group {
         let stage = reduced.module.stage;
         parts.extend((!matches!(stage, Stage::Compute { .. })).then(|| stage.to_string()));
         for function in reduced.module.functions.values() {
+            let defs = Defs::new(function);
             function.for_each_inst(|_, _, inst| {
+                if let InstKind::Deref(Deref::Element { index, .. }) = inst.kind
+                    && defs.constant(function, index).is_none()
+                {
+                    parts.insert("dynamic index".into());
+                }
                 parts.extend(name(&inst.kind).into_iter().chain(unusual_type(inst)));
             });
             function.body.for_each_construct(&mut |_, construct| {

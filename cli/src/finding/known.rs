@@ -41,10 +41,11 @@ impl Known {
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         for (number, line) in (1..).zip(shadersmith::text::split_lines(&text).map(str::trim)) {
             if !line.is_empty() && !line.starts_with('#') {
-                self.0.push((
-                    line.parse().with_context(|| format!("{}:{number}", path.display()))?,
-                    None,
-                ));
+                // A `#` may start a comment or be part of a compiler's message, so both are kept.
+                for text in [line, line.split(" #").next().unwrap_or(line).trim_end()] {
+                    let place = || format!("{}:{number}", path.display());
+                    self.0.push((text.parse().with_context(place)?, None));
+                }
             }
         }
         Ok(())

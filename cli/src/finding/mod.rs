@@ -94,7 +94,7 @@ impl Finding {
 
     /// Whether `other` shows the bug that this one does.
     pub fn covers(&self, other: &Self) -> bool {
-        self.signature == other.signature
+        (&self.signature, &self.fault) == (&other.signature, &other.fault)
             && Group::covers(self.group.as_ref(), other.group.as_ref())
     }
 

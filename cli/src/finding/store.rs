@@ -66,17 +66,28 @@ impl Store {
     pub fn runs(&self) -> Result<Vec<Run>> {
         let folder = self.folder.join(RUNS);
         let paths = if folder.exists() { entries(&folder)? } else { Vec::new() };
-        paths.iter().map(|path| read_record(path)).collect()
+        let records = paths.iter().filter(|path| path.extension().is_some_and(|e| e == "json"));
+        records.map(|path| read_record(path)).collect()
     }
 
-    /// Files a finding, or counts it towards the one that covers it. Gives the one on disk.
-    pub fn add(&self, dossier: &Dossier) -> Result<(PathBuf, Finding)> {
+    /// Files a finding, or counts it towards one that covers it. Gives the one on disk.
+    ///
+    /// A stored finding whose bug has been fixed must not absorb a later one, hence `is_current`.
+    pub fn add(
+        &self,
+        dossier: &Dossier,
+        mut is_current: impl FnMut(&Path, &Finding) -> bool,
+    ) -> Result<(PathBuf, Finding)> {
         let _lock = self.lock()?;
         let new = &dossier.finding;
-        if let Some((folder, _)) = self.findings()?.into_iter().find(|(_, old)| old.covers(new)) {
+        let mut stored = self.findings()?.into_iter();
+        if let Some((folder, _)) = stored.find(|(at, old)| old.covers(new) && is_current(at, old)) {
             return recount(&folder, new.count).map(|finding| (folder, finding));
         }
-        let folder = self.folder.join(folder_name(new));
+        let name = folder_name(new);
+        let names = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}-{n}")));
+        let folder = names.map(|name| self.folder.join(name)).find(|path| !path.exists());
+        let folder = folder.expect("the names are endless");
         self.write(&folder, dossier)
             .with_context(|| format!("cannot write {}", folder.display()))?;
         Ok((folder, new.clone()))
@@ -124,8 +135,8 @@ fn recount(folder: &Path, more: u64) -> Result<Finding> {
     Ok(finding)
 }
 
-/// Readable, safe on every file system whatever a target is called, and distinct for each finding.
-pub fn folder_name(finding: &Finding) -> String {
+/// Readable, and safe on every file system whatever a target is called.
+fn folder_name(finding: &Finding) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(finding.signature.to_string().as_bytes());
     finding.group.iter().flat_map(|group| &group.0).for_each(|part| hasher.write(part.as_bytes()));

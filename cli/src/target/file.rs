@@ -9,12 +9,14 @@ use std::time::Duration;
 use enumset::EnumSet;
 use regex::Regex;
 use serde::Deserialize;
+use shadersmith::check;
 use shadersmith::ir::{Feature, Op, Profile};
 
 use super::passes::Passes;
 use super::step::{Conditions, Step};
 use super::{Error, Language};
 use crate::runner::{Api, Bindings, Launch, Runner};
+use crate::trial::PARSE;
 
 const VERSION: i64 = 1;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -162,10 +164,18 @@ impl Target {
             }
             None => return Err(format!("a target file starts with `version = {VERSION}`")),
         }
-        let file: File = toml::from_str(source).map_err(describe)?;
+        let mut file: File = toml::from_str(source).map_err(describe)?;
+        let mut name = file.name.unwrap_or(stem.into());
+        if let Some(dir) = path.as_deref().and_then(Path::parent) {
+            file.steps.iter_mut().for_each(|step| step.anchor(dir));
+            // Under a built-in target's name, its cases would be replayed on that target.
+            if is_reserved(&name) {
+                name.insert_str(0, "custom-");
+            }
+        }
         let ignore = file.ignore.iter().map(|pattern| Regex::new(pattern));
         let target = Self {
-            name: file.name.unwrap_or(stem.into()),
+            name,
             description: file.description,
             language: file.language,
             profile: file.profile.within(file.language)?,
@@ -251,6 +261,11 @@ impl Target {
             (Api::Opengl, _) => format!("llvmpipe (Debian: libegl1, libgl1-mesa-dri): {error}"),
         })
     }
+}
+
+fn is_reserved(name: &str) -> bool {
+    [check::OPTIMIZER, check::VALIDATOR, PARSE].contains(&name)
+        || PRESETS.iter().any(|(preset, _)| *preset == name)
 }
 
 fn read(path: &Path) -> Result<String, String> {

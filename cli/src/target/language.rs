@@ -3,12 +3,12 @@
 use serde::Deserialize;
 use shadersmith::emit::{self, source};
 use shadersmith::ir::{Case, Profile, Semantics};
-use strum::Display;
+use strum::{Display, VariantArray};
 
 use crate::runner::Api;
 
 /// What a compiler reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Deserialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Language {
@@ -31,6 +31,11 @@ impl Language {
             Self::Hlsl => "hlsl",
             Self::Wgsl => "wgsl",
         }
+    }
+
+    /// The language whose files have this extension.
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        Self::VARIANTS.iter().copied().find(|language| language.extension() == extension)
     }
 
     /// The most that it can express.

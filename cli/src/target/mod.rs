@@ -46,6 +46,14 @@ pub enum Error {
         /// Each thing that it needs, and how to get it.
         needs: Vec<String>,
     },
+    /// A step started, but could not find or run a command of its own.
+    #[error("the step `{step}` cannot run its compiler: {printed}")]
+    BrokenStep {
+        /// The step's name.
+        step: String,
+        /// What it printed.
+        printed: String,
+    },
     /// A case names a pass that the target's file does not list.
     #[error("the target `{target}` has no pass `{pass}`")]
     UnknownPass {

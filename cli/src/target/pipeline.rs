@@ -8,10 +8,13 @@ use shadersmith::check::{Failure, Kind, Signature};
 use shadersmith::ir::Case;
 
 use super::step::{Step, Values};
-use super::{Target, message};
+use super::{Error, Language, Target, message};
 
 /// The symptom of every hang.
 pub const TIME_LIMIT: &str = "time limit";
+
+/// How shells, `env` and the dynamic linker say that a program is missing or cannot be run.
+const NOT_RUN: [i32; 2] = [126, 127];
 
 /// What came of a target's steps.
 pub struct Compiled {
@@ -54,7 +57,7 @@ impl Target {
     }
 
     /// Runs the steps on `program`, in a folder that is removed afterwards.
-    pub(super) fn compile(&self, case: &Case, mut program: Vec<u8>) -> io::Result<Compiled> {
+    pub(super) fn compile(&self, case: &Case, mut program: Vec<u8>) -> Result<Compiled, Error> {
         let mut all = String::new();
         if self.steps.is_empty() {
             return Ok(Compiled { program: Ok(program), printed: all });
@@ -84,6 +87,10 @@ impl Target {
                         }
                     }
                 }
+                Some(status) if status.code().is_some_and(|code| NOT_RUN.contains(&code)) => {
+                    let (step, printed) = (name.into(), message::excerpt(&printed));
+                    return Err(Error::BrokenStep { step, printed });
+                }
                 Some(status) => match (message::crash(status, &printed), author) {
                     (Some(symptom), _) => {
                         (Kind::Crash, name, symptom, format!("crashed ({status})"))
@@ -105,6 +112,17 @@ impl Target {
             return Ok(Compiled { program: Err(failure), printed: all });
         }
         Ok(Compiled { program: Ok(program), printed: all })
+    }
+
+    /// What is left of it after each step that writes a language of ours, shortest first, if a
+    /// later step writes too. Each comes with the name of its own first such step.
+    pub(super) fn tails(&self) -> impl Iterator<Item = (&str, Self)> {
+        self.steps.iter().enumerate().rev().filter_map(|(index, step)| {
+            let (language, rest) =
+                (Language::of_extension(step.writes()?)?, &self.steps[index + 1..]);
+            let author = rest.iter().find(|step| step.writes().is_some())?;
+            Some((author.name(), Self { language, steps: rest.to_vec(), ..self.clone() }))
+        })
     }
 
     /// Cuts the time limit to a tenth.

@@ -105,10 +105,12 @@ impl Session {
 
     /// A line for each tool that tells its version, and one for the driver.
     pub fn versions(&self) -> Vec<String> {
+        let conditions = &self.target.conditions;
         let steps = self.target.steps.iter().filter(|step| !step.version.is_empty());
         let tools = steps.filter_map(|step| {
             let folder = temporary_folder().ok()?;
-            let (_, printed) = self.target.conditions.run(&step.version, folder.path()).ok()?;
+            let (_, printed) =
+                conditions.run(&step.version_command(conditions), folder.path()).ok()?;
             let excerpt = message::excerpt(printed.trim());
             Some(format!("{}: {}", step.name(), excerpt.lines().next()?))
         });
@@ -185,6 +187,21 @@ impl Session {
             }
         }
         Repeats::Never
+    }
+
+    /// A step after the first that miscompiles the case even as shadersmith itself writes it.
+    pub fn later_culprit(&mut self, case: &Case, expected: &Run) -> Result<Option<String>, Error> {
+        for (name, tail) in self.target.clone().tails() {
+            let Ok(ours) = tail.language.emit(case, &self.profile) else { continue };
+            if let Ok(program) = tail.compile(case, ours)?.program
+                && let Verdict::Fail(failure) =
+                    self.compare(case, &program, tail.bindings, expected)?
+                && failure.signature.kind == Kind::Miscompile
+            {
+                return Ok(Some(name.into()));
+            }
+        }
+        Ok(None)
     }
 
     /// Decides between the tool and the driver, when the tool's `program` failed on the driver.
@@ -283,7 +300,7 @@ impl Session {
         {
             return Err(Error::UnknownPass { target: name.clone(), pass: pass.clone() });
         }
-        Ok(self.timed(|this| this.target.compile(case, program))?)
+        self.timed(|this| this.target.compile(case, program))
     }
 
     fn compare(

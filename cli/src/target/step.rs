@@ -99,14 +99,30 @@ impl Step {
         }
     }
 
-    /// Names its program and says how to get it, unless it is installed.
+    /// Makes each argument that names a file in `dir` stand for that file, since steps run elsewhere.
+    pub fn anchor(&mut self, dir: &Path) {
+        let arguments = self.command.iter_mut().skip(1).chain(self.version.iter_mut().skip(1));
+        for argument in
+            arguments.filter(|word| !word.starts_with('/') && dir.join(word.as_str()).is_file())
+        {
+            argument.insert_str(0, "{dir}/");
+        }
+    }
+
+    /// Names a program that it needs and says how to get it, unless all are installed.
     pub fn missing(&self, conditions: &Conditions) -> Option<String> {
-        let program = &self.command[0];
-        conditions.find(program).is_none().then(|| {
+        let mut programs = self.command.first().into_iter().chain(self.version.first());
+        programs.find(|program| conditions.find(program).is_none()).map(|program| {
             let place = if program.contains('/') { "as an executable file" } else { "on PATH" };
             let how = self.install.as_ref().map_or(String::new(), |how| format!(" ({how})"));
             format!("`{}` {place}{how}", conditions.program(program))
         })
+    }
+
+    /// The command line that prints its version.
+    pub fn version_command(&self, conditions: &Conditions) -> Vec<String> {
+        let dir = conditions.dir.to_string_lossy();
+        self.version.iter().map(|word| word.replace("{dir}", &dir)).collect()
     }
 
     /// Its command line.

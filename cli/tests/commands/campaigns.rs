@@ -135,7 +135,8 @@ fn a_second_run_adds_to_the_folder_and_known_findings_pass() {
         1,
         "--plant variable-wrong-list --seed 1 --cases 2000 --stop-at-first --known findings",
     );
-    let list: String = counts(&first).keys().map(|signature| format!("{signature}\r\n")).collect();
+    let list: String =
+        counts(&first).keys().map(|signature| format!("{signature} # why\r\n")).collect();
     sandbox.write("known.txt", format!("\u{feff}# known\r\n{list}"));
     sandbox.fuzz(0, &format!("{run} --known known.txt"));
 }
@@ -169,10 +170,49 @@ fn bad_usage_is_refused_with_its_cause() {
         ("--shard 0/4", "from 1"),
         ("--target nothing", "no target `nothing`"),
         ("--time soon", "--time"),
+        ("--target validator --plant graft-output", "target `builtin`"),
         ("--known missing", "missing"),
         ("--out file/findings", "file/findings"),
     ] {
         let stderr = sandbox.expect(2, &format!("fuzz {options}")).stderr;
         assert!(stderr.contains(cause), "{stderr}");
     }
+}
+
+#[test]
+fn a_stored_finding_that_no_longer_fails_does_not_absorb_a_new_one() {
+    let sandbox = Sandbox::new();
+    let run = "--plant graft-output --seed 1 --cases 500 --stop-at-first";
+    let path = |summary| findings(&summary)[0]["path"].as_str().unwrap().to_owned();
+    let first = path(sandbox.fuzz(1, run));
+    sandbox.write(&format!("{first}/reduced.shir"), "shir 1\ncompute\nfn @main() {\n}\n");
+    let second = path(sandbox.fuzz(1, run));
+    assert_ne!(first, second);
+    sandbox.expect(1, &format!("replay {second} --plant graft-output"));
+
+    let third = path(sandbox.fuzz(1, &run.replace("graft-output", "graft-ssbo")));
+    sandbox.expect(1, &format!("replay {third} --plant graft-ssbo"));
+}
+
+#[test]
+fn a_copy_of_a_preset_has_its_own_name_and_finds_the_files_beside_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own/cc", "kill -SEGV $$");
+    sandbox.write(
+        "own/glslang.toml",
+        "version = 1\nlanguage = 'glsl'\n[[steps]]\ncommand = ['sh', 'cc', '{input}']",
+    );
+    let summary = sandbox.fuzz(1, "--target own/glslang.toml --seed 1 --cases 1 --size 5");
+    assert_eq!(findings(&summary)[0]["signature"], "crash:custom-glslang:sh:SIGSEGV");
+    assert!(sandbox.expect(2, "replay findings").stderr.contains("--target"));
+}
+
+#[test]
+fn a_campaign_outlives_whoever_reads_its_progress() {
+    let sandbox = Sandbox::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = sandbox.command("fuzz --plant graft-output --seed 1 --cases 100");
+    assert_eq!(command.stderr(writer).output().unwrap().status.code(), Some(1));
+    assert!(sandbox.path("findings/runs/1-1-1.json").exists());
 }

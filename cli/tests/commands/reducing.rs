@@ -44,3 +44,28 @@ fn a_folder_of_crashes_is_grouped_by_signature() {
     assert!(stdout.starts_with("miscompile:builtin:graft:wrong result\n  3 cases"), "{stdout}");
     sandbox.expect(1, &format!("replay out --plant {FAULT}"));
 }
+
+#[test]
+fn limits_and_the_output_are_heeded_with_no_test_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("crash-0123", &artifacts(1)[0]);
+    let reduce = format!("reduce crash-0123 --plant {FAULT}");
+    sandbox.expect(0, &format!("{reduce} --step-limit 1 -o some.shir"));
+    let some = shadersmith::text::parse(&sandbox.read("some.shir")).unwrap();
+    assert!(some.module.instruction_count() > 6);
+    let stderr = sandbox.expect(2, &format!("{reduce} -o absent/small.shir")).stderr;
+    assert!(stderr.starts_with("error: cannot write absent/small.shir"), "{stderr}");
+    sandbox.expect(0, &format!("{reduce} -o folder/"));
+    assert!(sandbox.path("folder").is_dir());
+}
+
+#[test]
+fn reducing_a_broken_case_keeps_its_break() {
+    let sandbox = Sandbox::new();
+    let plant = "--plant validator-ssa-dimension";
+    let summary = sandbox.fuzz(1, &format!("{plant} --seed 1 --cases 5000 --stop-at-first"));
+    let path = crate::findings(&summary)[0]["path"].as_str().unwrap();
+    sandbox.expect(0, &format!("reduce {path} {plant} -o again.shir"));
+    sandbox.expect(1, &format!("replay again.shir {plant}"));
+    sandbox.expect(0, "replay again.shir");
+}

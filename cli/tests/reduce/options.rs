@@ -14,11 +14,14 @@ fn a_step_limit_stops_the_search_and_a_prefix_keeps_the_candidates() {
     assert_eq!(fs::read(bench.path("t_0000.spv")).unwrap(), input(u32::to_ne_bytes));
     assert!(bench.path("t_0004.spv").exists());
     assert_says(&bench.reduce(0, "--time 0s"), &["time was up"]);
+    let resumed = "reduce t_0000.spv -o o.spv --temp-file-prefix=./t_ -- true";
+    assert_says(&bench.expect(2, resumed), &["would write over t_0000.spv"]);
 }
 
 #[test]
 fn options_limit_the_moves() {
-    let (undef, variable, constant) = (0x0003_0001, 0x0004_003b, 0x0004_002b);
+    // The output loses its stores, and so gets an initializer.
+    let (undef, variable, constant) = (0x0003_0001, 0x0005_003b, 0x0004_002b);
     let bench = Bench::new("has $sum");
     bench.reduce(0, "--no-undef --keep-interface");
     assert!(!bench.output_has(undef) && bench.output_has(variable));
@@ -39,6 +42,24 @@ fn the_test_sees_only_what_the_validator_accepts() {
         "--relax-block-layout --skip-block-layout --target-env vulkan1.1 -\n"
     );
     assert_says(&bench.reduce(2, "--fail-on-validation-error"), &["not valid: no store"]);
+    assert!(bench.output_has(0x0003_003e));
+}
+
+#[test]
+fn a_module_for_vulkan_stays_one_for_a_compiler_and_otherwise_the_user_is_told() {
+    let bench = Bench::new("has $sum && exit ${STATUS:-0}; exit 9");
+    bench.validator(r#"case $* in *vulkan*) has $store ;; esac"#);
+    assert_says(&bench.reduce(0, ""), &["not valid for Vulkan"]);
+    assert!(!bench.output_has(0x0003_003e));
+    assert!(
+        bench
+            .command(&reduce_line("--crash"))
+            .env("STATUS", "1")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     assert!(bench.output_has(0x0003_003e));
 }
 

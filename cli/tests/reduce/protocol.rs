@@ -88,3 +88,28 @@ fn a_case_is_reduced_under_a_test_of_its_glsl() {
     assert_says(&bench.expect(2, "reduce big.shir -o small.glsl -- './my test'"), &["--format"]);
     assert_says(&bench.expect(2, "reduce big.shir --no-undef -- './my test'"), &["SPIR-V input"]);
 }
+
+#[test]
+fn an_abort_keeps_what_the_compiler_said_last() {
+    let bench =
+        Bench::new("if has $sum; then echo no sums; else echo nothing; fi >&2; kill -ABRT $$");
+    assert_says(&bench.reduce(0, "--crash"), &["keeping the failure: SIGABRT: no sums"]);
+    assert!(bench.output_has(0x0005_0080));
+}
+
+#[test]
+fn a_test_may_be_shell_text() {
+    let bench = Bench::new(r#"[ "$MODE" = on ] && has $sum"#);
+    for test in ["MODE=on './my test'", r#""MODE=on './my test' @@ 2>/dev/null""#] {
+        bench.expect(0, &format!("reduce 'in put.spv' -o 'out put.spv' -- {test}"));
+        assert!(bench.output_has(0x0005_0080) && bench.output().instruction_count() <= SUM_ALONE);
+    }
+}
+
+#[test]
+fn a_test_that_cannot_run_beside_itself_gets_one_job() {
+    // It takes anything while another run is under way.
+    let bench = Bench::new("mkdir busy || exit 0; sleep 0.05; rmdir busy; has $sum");
+    assert_says(&bench.reduce(0, "--jobs 4"), &["starting again with --jobs 1"]);
+    assert!(bench.output_has(0x0005_0080));
+}

@@ -17,6 +17,7 @@ babble) exec yes ;;
 garbage) echo "not a module" >"$output" ;;
 truncate) head -c 22 "$input" >"$output" ;;
 silent) ;;
+wrapper) no-such-compiler "$input" ;;
 refuse) cat "$NOTES/message"; exit 1 ;;
 abort) cat "$NOTES/message" >&2; kill -ABRT $$ ;;
 flaky)

@@ -56,6 +56,14 @@ fn a_refusal_accuses_whoever_wrote_the_input() {
 }
 
 #[test]
+fn a_wrapper_whose_compiler_is_missing_is_no_finding() {
+    let (case, expected) = case("sum");
+    let stand_in = StandIn::new(&["wrapper"], "", "");
+    let error = stand_in.start().check(&case, &expected).unwrap_err();
+    assert!(matches!(&error, Error::BrokenStep { printed, .. } if printed.contains("no-such")));
+}
+
+#[test]
 fn an_ignored_message_is_a_skip() {
     let stand_in = StandIn::new(&["refuse"], "ignore = ['not supported']", "");
     let stand_in = stand_in.saying("note: hello\nOpFoo %12 is not supported");
@@ -126,6 +134,16 @@ fn without_a_driver_compilers_are_still_checked() {
 #[ignore = "needs lavapipe and SPIRV-Tools"]
 fn a_changed_opcode_is_the_tools_miscompile() {
     assert_eq!(signature(&["opcode"], "runner = 'vulkan'"), "miscompile:mine:opcode:wrong result");
+}
+
+#[test]
+#[ignore = "needs lavapipe and SPIRV-Tools"]
+fn a_later_step_is_named_if_it_miscompiles_alone() {
+    let (case, expected) = case("sum");
+    for (faults, culprit) in [(["none", "opcode"], Some("opcode")), (["opcode", "none"], None)] {
+        let stand_in = StandIn::new(&faults, "runner = 'vulkan'", "");
+        assert_eq!(stand_in.start().later_culprit(&case, &expected).unwrap().as_deref(), culprit);
+    }
 }
 
 #[test]

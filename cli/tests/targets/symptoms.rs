@@ -30,6 +30,8 @@ fn refusals_lose_what_varies() {
             "No Add of _",
         ),
         ("Could not open /tmp/x/y.bin", "Could not open _"),
+        ("mycc 1.0\nfatal: no switch here\nstopping", "fatal: no switch here"),
+        ("mycc 1.0\ngiving up on 'OpDPdx'\n", "giving up on OpDPdx"),
         ("", "no message"),
     ] {
         assert_symptom("refuse", message, symptom);
@@ -55,6 +57,12 @@ fn crashes_keep_their_site() {
         (
             "thread 'main' (77) panicked at /home/a/naga-30.0.1/src/back/spv.rs:4:9:\nno expression [12]",
             "back/spv.rs: no expression",
+        ),
+        ("no\nUNREACHABLE executed at /src/ISel.cpp:99!", "UNREACHABLE executed: ISel.cpp:99"),
+        ("a.c:3: internal compiler error: in lower", "internal compiler error: in lower"),
+        (
+            "Traceback (most recent call last):\n  File \"cc.py\", line 3\n    f()\nKeyError: no 12",
+            "KeyError: no _",
         ),
         ("something unusual", "SIGABRT"),
     ] {

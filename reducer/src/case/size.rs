@@ -2,9 +2,12 @@
 
 use shadersmith::ir::{
     Case, ConstructKind, Dimension, Direction, Function, Input, InstKind, Lanes, Mask, Mode,
-    Module, Scalar, Stage, Swizzle, Texture, Type, Types, ValueType, Variable,
+    Module, Op, Scalar, Stage, Swizzle, Texture, Type, Types, ValueType, Variable,
 };
 use shadersmith::opt;
+
+/// What other operations become if they can, so that the cases of one bug end up alike.
+pub(super) const PLAIN_OPS: [Op; 5] = [Op::Mov, Op::Iadd, Op::Fadd, Op::Ieq, Op::Feq];
 
 /// Compared field by field, so a step may worsen a later field to improve an earlier one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +19,7 @@ pub struct Size {
     lines: usize,
     invocations: u32,
     types: u64,
-    /// Qualifiers, swizzles, masks and the like.
+    /// Qualifiers, swizzles, masks, unusual operations and the like.
     details: u64,
     /// Constants and inputs.
     numbers: u64,
@@ -79,7 +82,9 @@ impl Size {
                 InstKind::Const(lanes) => {
                     self.add_numbers(ty.and_then(Type::scalar).as_slice(), lanes)
                 }
-                InstKind::Alu(alu) => self.details += u64::from(alu.exact),
+                InstKind::Alu(alu) => {
+                    self.details += u64::from(alu.exact) + u64::from(!PLAIN_OPS.contains(&alu.op));
+                }
                 InstKind::Texture(access) => self.details += access.operands.len() as u64,
                 InstKind::Store { value, mask, .. } | InstKind::WriteTemp { value, mask, .. } => {
                     self.details += u64::from(*mask != whole_mask(value.dimension));

@@ -199,6 +199,20 @@ impl<'m> Draft<'m> {
         }
     }
 
+    /// Gives a variable of a data type the initializer zero.
+    pub fn initialize(&mut self, at: At, pointee: Id) {
+        let mut variable = self.module[at].clone();
+        variable.operands.push(Operand::Id(self.zero(pointee)));
+        match self.module.flow.function_at(at) {
+            Some(_) => self.set(at, variable),
+            // The zero may be declared later than the variable was.
+            None => {
+                self.remove(at);
+                self.insert(self.section_ends.1, variable);
+            }
+        }
+    }
+
     fn commit(mut self) -> Module {
         let module = self.module;
         let gone = self.remove_stranded();

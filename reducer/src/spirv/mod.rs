@@ -3,6 +3,7 @@
 //! A move edits a `Draft` of the module. The steps in `tidy` then mend the control flow and sweep
 //! the code that the move killed, so that one test removes it all. Each step is linear in the module.
 
+mod defined;
 mod dominators;
 mod draft;
 mod flow;
@@ -30,7 +31,7 @@ use crate::engine::{self, Event, Limits, Reduced, Subject};
 /// What a reduction must not do.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Use zeros in place of undefined values, and start a variable at zero if it loses a store.
+    /// Use zeros in place of undefined values, start a variable at zero if it loses a store, and leave every loop a way out.
     pub no_undef: bool,
     /// Keep the entry points, their modes, and all that a pipeline binds or sets, and add to none.
     pub keep_interface: bool,

@@ -79,8 +79,11 @@ impl Module {
     pub fn is_blank(&self) -> bool {
         use Op::*;
         self.insts.iter().all(|inst| {
-            matches!(inst.op, Capability | MemoryModel | EntryPoint | ExecutionMode | TypeVoid)
-                || matches!(inst.op, TypeFunction | Function | Label | Return | FunctionEnd)
+            matches!(inst.op, Capability | Extension | MemoryModel | EntryPoint | ExecutionMode)
+                || matches!(
+                    inst.op,
+                    TypeVoid | TypeFunction | Function | Label | Return | FunctionEnd
+                )
         })
     }
 

@@ -31,6 +31,10 @@ pub enum ParseError {
     ShortHeader,
     #[error("it is truncated: the instruction at byte {at} has {needs} words, but {left} are left")]
     ShortInstruction { at: usize, needs: usize, left: usize },
+    #[error("it is truncated: nothing follows its header")]
+    OnlyHeader,
+    #[error("it is truncated inside its last function")]
+    OpenFunction,
     #[error("the instruction at byte {0} has a word count of 0")]
     EmptyInstruction(usize),
 }
@@ -61,6 +65,13 @@ impl Module {
             }
             insts.push(context.read(*first as u16, &rest[1..needs]));
             rest = &rest[needs..];
+        }
+        let last_bound =
+            insts.iter().rfind(|inst| matches!(inst.op, Op::Function | Op::FunctionEnd));
+        if insts.is_empty() {
+            return Err(ParseError::OnlyHeader);
+        } else if last_bound.is_some_and(|inst| inst.op == Op::Function) {
+            return Err(ParseError::OpenFunction);
         }
         Ok(Self::new(
             Header { version, generator, bound, schema, is_big_endian, serials: 0 },

@@ -16,7 +16,7 @@ const EXCERPT_LINES: usize = 20;
 
 /// Where a compiler stopped itself. `site` and `more` are text from its own source, and so are kept
 /// as they are; `what` may quote the program.
-static CRASHES: LazyLock<[Regex; 7]> = LazyLock::new(|| {
+static CRASHES: LazyLock<[Regex; 10]> = LazyLock::new(|| {
     [
         r"(?s)(?<site>NIR validation failed[^\n]*?)(?: in \S+)?\n.*?error: (?<more>[^\n]*?) \([^\n(]*:\d+\)",
         r"[^\s:]+:\d+: (?:[^\n(]*?(?<site>[\w~]+)(?:\([^\n]*)?): (?<more>Assertion [^\n]*)",
@@ -25,12 +25,15 @@ static CRASHES: LazyLock<[Regex; 7]> = LazyLock::new(|| {
         r"SUMMARY: (?<site>\w+Sanitizer: [\w-]+)(?:[^\n]* in (?<more>[\w:]+))?",
         r"terminate called after throwing an instance of '(?<site>[^\n]*)'(?:\s*what\(\):(?<what>[^\n]*))?",
         r"(?<site>LLVM ERROR): (?<what>[^\n]*)",
+        r"(?<site>UNREACHABLE executed) at (?:\S*/)?(?<more>[^\s:]+:\d+)",
+        r"(?<site>(?i:internal compiler error)):?(?<what>[^\n]*)",
+        r"Traceback \(most recent call last\):\n(?: [^\n]*\n)+(?<site>[\w.]+)(?::(?<what>[^\n]*))?",
     ]
     .map(pattern)
 });
 
 /// The line that says why a program was refused, by the most telling form that is present.
-static REFUSALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+static REFUSALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     [
         r"SPIR-V parsing FAILED:\s+In file [^\n]*\s+([^\n]*)",
         // Rust tools, naga among them, end a chain of causes with the deepest.
@@ -38,18 +41,22 @@ static REFUSALS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
         r"(?:Caused by:|: )(?:\n[ \t]+(\S[^\n]*))+",
         r"(?m)^[^\n]*?\b(?i:error|E\d{4})\b[^\n:]*:+([^\n]*\w[^\n]*)",
         r"(?m)^([^\n]*(?i:error|fail|exception)[^\n]*)",
-        r"(\S[^\n]*)",
+        r"(?m)^([^\n]*(?i:fatal|supported|cannot|can't|could not|unable|invalid)[^\n]*)",
+        // The first line may be no more than a banner.
+        r"(\S[^\n]*)\s*\z",
     ]
     .map(pattern)
 });
 
 /// What varies with the program, and what stands for it.
-static VARYING: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
+static VARYING: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
     [
         (r"\x1b\[[\d;]*m", ""),
         (r"^[\s\d:()]*(?:line \d+:)?|\[VUID-\S+", ""),
         (r"\w+ \{.*\}", "_"),
         (r"\S*/\S+/\S+|\binput\.\w+", "_"),
+        // An opcode is the compiler's word, where another quoted name is the program's.
+        (r#"['"`](Op[A-Z]\w*)['"`]"#, "$1"),
         (r#"\B'[^']*'\B|"[^"]*"|`[^`']*[`']"#, "_"),
         (r"%[\w.]+|-?\b[\w.]*\d[\w.]*", "_"),
         (r"\b(?:(?:const|temp|global|highp|uniform) +)*(?:u?int|float|double|half|bool)\b", "_"),
@@ -84,6 +91,15 @@ pub fn crash(status: ExitStatus, printed: &str) -> Option<String> {
     let through_shell =
         status.code().map(|code| code - 128).filter(|signal| (1..32).contains(signal));
     site.or_else(|| status.signal().or(through_shell).map(signal_name))
+}
+
+/// Why a program aborted itself, if it said. A shell's own notice of the signal is not that.
+pub fn last_words(symptom: &str, stderr: &str) -> Option<String> {
+    static NOTICE: LazyLock<Regex> =
+        LazyLock::new(|| pattern("Aborted|Trace/breakpoint trap|Illegal instruction"));
+    let is_deliberate = ["SIGABRT", "SIGTRAP", "SIGILL"].contains(&symptom);
+    let line = stderr.lines().rfind(|line| !line.trim().is_empty() && !NOTICE.is_match(line));
+    line.filter(|_| is_deliberate).map(self::symptom)
 }
 
 fn signal_name(number: i32) -> String {

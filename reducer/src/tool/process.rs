@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
@@ -72,8 +73,16 @@ impl Group {
         limit(&mut command, Resource::Core, 0);
         limit(&mut command, Resource::Fsize, FILE_LIMIT);
         let leader = command.spawn().map_err(|error| {
-            let program = command.get_program().display();
-            io::Error::new(error.kind(), format!("cannot start {program}: {error}"))
+            let program = Path::new(command.get_program());
+            // What is not found is then the interpreter, often because the line ends in CRLF.
+            let is_there = error.kind() == io::ErrorKind::NotFound
+                && program.components().count() > 1
+                && program.exists();
+            let hint = if is_there { "; check its `#!` line" } else { "" };
+            io::Error::new(
+                error.kind(),
+                format!("cannot start {}: {error}{hint}", program.display()),
+            )
         })?;
         Ok(Self { leader: Some(leader) })
     }

@@ -104,6 +104,21 @@ impl Test {
         })
     }
 
+    /// Whether some candidate would be written to this path.
+    pub fn may_write(&self, path: &Path) -> bool {
+        let Some(mut first) = self.file_prefix.clone() else { return false };
+        first.push("0");
+        let parts = |path: &Path| {
+            let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+            Some((folder, path.file_name()?.to_string_lossy().into_owned()))
+        };
+        parts(Path::new(&first)).zip(parts(path)).is_some_and(|((ours, first), (folder, name))| {
+            let (stem, extension) = (regex::escape(&first[..first.len() - 1]), &self.extension);
+            let numbered = Regex::new(&format!(r"^{stem}\d{{4,}}\.{extension}$"));
+            ours == folder && numbered.is_ok_and(|numbered| numbered.is_match(&name))
+        })
+    }
+
     fn next_path(&self, folder: &Path) -> PathBuf {
         let (number, extension) = (self.runs.fetch_add(1, Ordering::Relaxed), &self.extension);
         let Some(mut path) = self.file_prefix.clone() else {
@@ -131,10 +146,16 @@ impl Run {
     /// How it failed, in words that hold no ids, numbers or paths; `None` if it did not.
     pub fn signature(&self) -> Option<String> {
         let status = self.status.filter(|status| !status.success())?;
-        let printed = format!("{}\n{}", self.stderr, self.stdout);
-        let printed = printed.replace(&*self.path.to_string_lossy(), "input.file");
-        let refusal = || format!("{status}: {}", message::refusal(&printed));
-        Some(message::crash(status, &printed).unwrap_or_else(refusal))
+        let [stdout, stderr] = [&self.stdout, &self.stderr]
+            .map(|text| text.replace(&*self.path.to_string_lossy(), "input.file"));
+        let printed = format!("{stdout}\n{stderr}");
+        let Some(symptom) = message::crash(status, &printed) else {
+            return Some(format!("{status}: {}", message::refusal(&printed)));
+        };
+        Some(match message::last_words(&symptom, &stderr) {
+            Some(words) => format!("{symptom}: {words}"),
+            None => symptom,
+        })
     }
 }
 

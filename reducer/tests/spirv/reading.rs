@@ -21,6 +21,8 @@ fn bad_input_names_its_cause() {
     assert_eq!(error(b""), ParseError::Empty);
     assert_eq!(error(b"OpCapability Shader\n"), ParseError::NotSpirv);
     assert_eq!(error(&good[..12]), ParseError::ShortHeader);
+    assert_eq!(error(&good[..20]), ParseError::OnlyHeader);
+    assert_eq!(error(&good[..good.len() - 4]), ParseError::OpenFunction);
     assert_eq!(error(&good[..23]), ParseError::PartialWord(23));
     assert_eq!(error(&good[..24]), ParseError::ShortInstruction { at: 20, needs: 2, left: 1 });
     assert_eq!(error(&[&good[..20], &[0; 4]].concat()), ParseError::EmptyInstruction(20));

@@ -90,6 +90,31 @@ fn no_undef_adds_no_undefined_value() {
 }
 
 #[test]
+fn no_undef_starts_an_output_at_zero_when_its_store_goes() {
+    let is_output = |variable: &Vec<u32>| variable[3] == StorageClass::Output as u32;
+    let outputs = |module: &Module| all(module, Op::Variable).into_iter().filter(is_output);
+    let mut modules = (0..100).map(|seed| parse(&generated(seed, 60)));
+    let module = modules.find(|module| outputs(module).any(|output| output.len() == 4)).unwrap();
+    let options = Options { no_undef: true, keep_interface: true, ..Options::default() };
+    let reduced = reduce(&module, options, 1, |_| true);
+    let stored: Vec<u32> = all(&reduced, Op::Store).iter().map(|store| store[1]).collect();
+    assert!(outputs(&reduced).any(|output| output.len() == 5));
+    assert!(outputs(&reduced).all(|output| output.len() == 5 || stored.contains(&output[2])));
+}
+
+#[test]
+fn no_undef_leaves_a_loop_its_way_out() {
+    let module = module_with(&[Op::LoopMerge]);
+    let options = Options { no_undef: true, ..Options::default() };
+    let reduced = reduce(&module, options, 1, |module| has(module, Op::LoopMerge));
+    let merge = all(&reduced, Op::LoopMerge)[0][1];
+    let branches = [all(&reduced, Op::Branch), all(&reduced, Op::BranchConditional)].concat();
+    let is_reached = branches.iter().any(|branch| branch[1..].contains(&merge));
+    let ends = [Op::Return, Op::ReturnValue, Op::Kill].map(|op| all(&reduced, op).len());
+    assert!(is_reached || ends.iter().sum::<usize>() > 0, "{:x?}", instructions(&reduced));
+}
+
+#[test]
 fn keep_interface_keeps_what_a_pipeline_binds() {
     let interface = |module: &Module| {
         let own = [StorageClass::Function, StorageClass::Private, StorageClass::Workgroup]

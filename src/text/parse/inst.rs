@@ -150,7 +150,7 @@ impl<'s> Body<'_, 's> {
 
     fn image(&self, c: &mut Cursor<'s>, name: &str) -> Parsed<InstKind> {
         let atomic = (name == "image_atomic").then(|| c.word("an atomic operation")).transpose()?;
-        let (format, image) = (c.word("an image format")?, self.src(c)?);
+        let (format, image) = (c.choice("an image format")?, self.src(c)?);
         let op = match (name, atomic) {
             (_, Some(op)) => ImageOp::Atomic {
                 op,

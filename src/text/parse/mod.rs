@@ -144,7 +144,8 @@ impl<'s> Parser<'s> {
             _ => return Err(start.expected("a setting, a variable, `input` or `fn`")),
         }
         if !self.settings.insert(name) {
-            return Err(start.error_here(Problem::Duplicate(format!("`{name}`"))));
+            let what = if name == "stage" { "the stage".into() } else { format!("`{name}`") };
+            return Err(start.error_here(Problem::Duplicate(what)));
         }
         cursor.finish()
     }

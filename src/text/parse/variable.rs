@@ -54,9 +54,9 @@ impl<'s> Parser<'s> {
             } else if cursor.eat("compact") {
                 variable.compact = true;
             } else if cursor.eat("builtin") {
-                variable.builtin = Some(cursor.word("a system value")?);
+                variable.builtin = Some(cursor.choice("a system value")?);
             } else if cursor.eat("format") {
-                variable.format = Some(cursor.word("an image format")?);
+                variable.format = Some(cursor.choice("an image format")?);
             } else if cursor.eat("tolerance") {
                 variable.tolerance = Some(cursor.word("a number")?);
             } else if cursor.eat("=") {
@@ -133,7 +133,7 @@ impl<'s> Parser<'s> {
 
 /// A texture's description, without its texels.
 fn texture(cursor: &mut Cursor<'_>) -> Parsed<Texture> {
-    let format = cursor.word("an image format")?;
+    let format = cursor.choice("an image format")?;
     cursor.expect("size")?;
     let size = sizes(cursor)?;
     let levels = if cursor.eat("levels") { cursor.number()? } else { 1 };

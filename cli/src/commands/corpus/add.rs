@@ -36,7 +36,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mut trials = Trials::new(&self.target, None, 1, None);
+        let mut trials = Trials::new(&self.target, None, 1, Default::default());
         let mut status = Status::Clean;
         for path in input::collect_all(&self.paths)? {
             match self.regression(&mut trials, &path).and_then(|case| file(&self.dir, &case)) {
@@ -99,7 +99,7 @@ fn tried(trials: &mut Trials<'_>, path: &Path, case: Case, setup: &Setup) -> Res
     let case = worker.adopt(case);
     Ok(match trial {
         Trial::Failed(how, _) => failing(case, &how.failure.signature, &worker.greeting.versions),
-        Trial::Passed { .. } => case,
+        Trial::Passed { .. } | Trial::PassedAsBytes => case,
         Trial::Skipped(reason) => bail!("the target skips it: {reason}"),
         Trial::FailedAsText(failure) => bail!(failure),
     })

@@ -51,7 +51,12 @@ impl Args {
             say!("{}", printable(&path.to_string_lossy()))?;
         }
         let features: BTreeSet<_> = coverages.iter().flat_map(|input| &input.features).collect();
-        eprintln!("{} of {} inputs have all {} features", kept.len(), files.len(), features.len());
+        crate::output::remark!(
+            "{} of {} inputs have all {} features",
+            kept.len(),
+            files.len(),
+            features.len()
+        );
         Ok(Status::Clean)
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use shadersmith::check::Unusable;
+use shadersmith::ir::Semantics;
 use shadersmith::{Case, interpret, text};
 use shadersmith_reducer::case::{self, Candidate};
 
@@ -10,7 +11,7 @@ use super::module::ModuleOptions;
 use super::session::{Session, Snapshot};
 use crate::input::{self, CaseFile};
 use crate::interrupt;
-use crate::output::Format;
+use crate::output::{Format, remark};
 
 pub(super) fn run(args: &Args) -> Result<()> {
     ensure!(
@@ -25,6 +26,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
     );
     let (file, profile) = (CaseFile::open_valid(&args.input)?, format.profile());
     if let Err(undefined) = interpret::run(&file.case, profile.semantics) {
+        if interpret::run(&file.case, Semantics::Strict).is_ok() {
+            remark!("the case is defined for the built-in optimizer, but not as {format}");
+        }
         return input::refuse(&file, &Unusable::Undefined(undefined));
     }
     let snapshot = |case: &Case| -> Result<Snapshot> {
@@ -44,13 +48,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
         format.render(case, &profile).is_ok_and(|bytes| session.is_interesting(&bytes))
     };
     let view = |best: &Candidate| snapshot(&best.case).expect("it was written for the test");
-    let limits = session.limits();
-    let reduced = case::reduce_watched(
-        &file.case,
-        profile.semantics,
-        &limits,
-        is_interesting,
-        &mut session.watcher(view),
-    );
-    session.finish(&view(&reduced.best), reduced.ending)
+    session.reduce(view, |limits, watch| {
+        case::reduce_watched(&file.case, profile.semantics, limits, is_interesting, watch)
+    })?;
+    Ok(())
 }

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use shadersmith::check::Signature;
-use shadersmith::text;
+use shadersmith::{Case, text};
 
 use super::Args;
 use crate::commands::{Status, complain};
 use crate::finding::{self, Group, Store};
-use crate::output::{self, Format, printable, say};
+use crate::meter::Meter;
+use crate::output::{self, Format, counted, printable, remark, say};
 use crate::shrink::Failing;
 use crate::subject::Setup;
 use crate::trial::{Trial, Trials};
@@ -18,16 +19,15 @@ use crate::{input, interrupt};
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     interrupt::listen()?;
-    let mut trials = Trials::new(&args.target, args.plant.fault(), args.jobs.count(), None);
+    let mut trials =
+        Trials::new(&args.target, args.plant.fault(), args.jobs.count(), args.budget());
     let files = input::collect_all(std::slice::from_ref(&args.input))?;
     let output = args.output.as_deref();
     let is_one_case = args.input.is_file() || args.input.join(finding::RECORD).exists();
-    match output.filter(|path| Format::of_path(path).is_some()) {
-        Some(file) => to_file(&mut trials, &files, Some(file)),
-        None if is_one_case && !output.is_some_and(Path::is_dir) => {
-            to_file(&mut trials, &files, output)
-        }
-        None => to_findings(&mut trials, &files, output.unwrap_or(Path::new("findings"))),
+    let names_case = output.and_then(Format::of_path).is_some();
+    match names_case || (is_one_case && !output.is_some_and(output::names_folder)) {
+        true => to_file(args, &mut trials, &files),
+        false => to_findings(&mut trials, &files, output.unwrap_or(Path::new("findings"))),
     }
 }
 
@@ -39,6 +39,9 @@ fn failure(trials: &mut Trials<'_>, path: &Path) -> Result<(Box<Failing>, Setup)
     match trials.run(path)? {
         Trial::Failed(failing, setup) => Ok((failing, setup)),
         Trial::Passed { .. } => bail!("{name} does not fail. Does it need --plant or --target?"),
+        Trial::PassedAsBytes => bail!(
+            "{name} is not .shir text, and does not fail as a fuzzer's input. Does it need --plant?"
+        ),
         Trial::Skipped(reason) => bail!("{name} was skipped: {reason}"),
         Trial::FailedAsText(failure) => {
             bail!("{name} fails as text, which `cargo fuzz tmin` reduces: {failure}")
@@ -70,27 +73,38 @@ fn sort_by_signature(
     Ok(groups)
 }
 
-fn to_file(trials: &mut Trials<'_>, files: &[PathBuf], output: Option<&Path>) -> Result<Status> {
-    files.iter().try_for_each(|file| output::ensure_distinct(file, output))?;
+fn to_file(args: &Args, trials: &mut Trials<'_>, files: &[PathBuf]) -> Result<Status> {
+    let (output, original) = (args.output.as_deref(), args.input.join(finding::ORIGINAL));
+    files.iter().chain([&original]).try_for_each(|file| output::ensure_distinct(file, output))?;
     let groups = sort_by_signature(trials, files)?;
     if groups.len() > 1 {
         bail!("the cases fail in {} different ways; give a folder as the output", groups.len());
     }
     let (failing, setup) = groups.into_values().flatten().next().expect("no group is empty");
-    let dossier = trials.shrinker(&setup)?.write_up(*failing)?;
     let format = output.and_then(Format::of_path).unwrap_or(Format::Shir);
+    let meter = Meter::spinner();
+    // Only a case can be reduced further, so no other format is saved along the way.
+    let save = |case: &Case| {
+        meter.status(&counted(case.module.instruction_count(), "instruction"));
+        if format == Format::Shir {
+            args.save_progress(text::print(case).as_bytes())
+        } else {
+            Ok(())
+        }
+    };
+    save(&failing.case)?;
+    // If a later save fails, so will the last, which says why.
+    let dossier = trials.shrinker(&setup)?.write_up(*failing, &mut |case| _ = save(case))?;
+    drop(meter);
     let bytes = match dossier.file(&format!("reduced.{format}")) {
         Some(bytes) => bytes.to_vec(),
         None => format.render(&text::parse(&dossier.reduced())?, &format.profile())?,
     };
     // The reduction took time, so it is shown even if it cannot be saved.
-    output::write(output, &bytes).with_context(|| dossier.reduced().into_owned())?;
+    output::write(output, &bytes).inspect_err(|_| remark!("{}", dossier.reduced()))?;
     let finding = &dossier.finding;
     let (from, to) = (finding.original_instructions, finding.instructions);
-    eprintln!(
-        "{}: reduced from {from} instructions to {to}",
-        printable(&finding.signature.to_string())
-    );
+    remark!("{}: reduced from {from} instructions to {to}", finding.signature);
     Ok(Status::Clean)
 }
 
@@ -102,14 +116,13 @@ fn to_findings(trials: &mut Trials<'_>, files: &[PathBuf], folder: &Path) -> Res
         let (reductions, count) =
             if Group::applies_to(&signature) { (alike.len(), 1) } else { (1, alike.len()) };
         for (failing, setup) in alike.into_iter().take(reductions) {
-            let mut dossier = trials.shrinker(&setup)?.write_up(*failing)?;
+            let shrinker = trials.shrinker(&setup)?;
+            let mut dossier = shrinker.write_up(*failing, &mut |_| {})?;
             dossier.finding.count = count as u64;
-            let (path, finding) = store.add(&dossier)?;
+            let (path, finding) = store.add(&dossier, |at, old| shrinker.still_shows(at, old))?;
             let (signature, size) = (printable(&signature.to_string()), finding.instructions);
-            say!(
-                "{signature}\n  {count} cases, reduced to {size} instructions\n  {}",
-                path.display()
-            )?;
+            let (count, size) = (counted(count, "case"), counted(size, "instruction"));
+            say!("{signature}\n  {count}, reduced to {size}\n  {}", path.display())?;
         }
     }
     Ok(Status::Clean)

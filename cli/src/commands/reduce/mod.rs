@@ -4,18 +4,21 @@ mod case;
 mod failures;
 mod module;
 mod session;
+mod test;
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use shadersmith_reducer::spirv;
 
 use super::Status;
-use super::options::{JobsOption, PlantOption, TargetOptions};
+use super::options::{JobsOption, PlantOption, TargetOptions, duration};
 use crate::output::{self, Format};
+use crate::shrink::Budget;
 
 /// Shrink a failing case or a SPIR-V module to a minimal one
 #[derive(clap::Args)]
@@ -37,12 +40,18 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     jobs: JobsOption,
+    /// Stop after this long
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    time: Option<Duration>,
+    /// Stop after this many candidates
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u64>,
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
     plant: PlantOption,
     #[command(flatten, next_help_heading = "With a test")]
-    testing: session::TestOptions,
+    testing: test::TestOptions,
     #[command(flatten, next_help_heading = "For SPIR-V input")]
     module: module::ModuleOptions,
 }
@@ -62,6 +71,16 @@ impl Args {
             _ => module::run(&self, read_module(&self.input)?)?,
         }
         Ok(Status::Clean)
+    }
+
+    fn budget(&self) -> Budget {
+        Budget { time: self.time, steps: self.step_limit }
+    }
+
+    /// Saves the best so far. A stream cannot be replaced, so it gets only the result.
+    fn save_progress(&self, bytes: &[u8]) -> Result<()> {
+        let file = self.output.as_deref().filter(|path| !output::is_stream(path));
+        file.map_or(Ok(()), |file| output::write(Some(file), bytes))
     }
 }
 

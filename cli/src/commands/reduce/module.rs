@@ -7,7 +7,10 @@ use shadersmith_reducer::tool::message;
 use super::Args;
 use super::session::{Session, Snapshot};
 use crate::interrupt;
-use crate::output::{Format, printable};
+use crate::output::{Format, remark};
+
+/// The environment that takes every version of SPIR-V.
+const VULKAN: &str = "vulkan1.3";
 
 #[derive(clap::Args, Default, PartialEq)]
 #[group(requires = "test", multiple = true)]
@@ -48,7 +51,7 @@ pub struct ModuleOptions {
 }
 
 impl ModuleOptions {
-    fn validator(&self) -> Validator {
+    fn validator(&self, environment: Option<&str>) -> Validator {
         let switches = [
             (self.before_hlsl_legalization, "--before-hlsl-legalization"),
             (self.relax_block_layout, "--relax-block-layout"),
@@ -58,25 +61,25 @@ impl ModuleOptions {
             (self.skip_block_layout, "--skip-block-layout"),
         ];
         let switches = switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag);
-        let environment = self.target_env.iter().flat_map(|name| ["--target-env", name]);
+        let environment = environment.into_iter().flat_map(|name| ["--target-env", name]);
         Validator { flags: switches.chain(environment).map(String::from).collect() }
     }
 
+    fn objection(&self, module: &Module, environment: Option<&str>) -> Result<Option<String>> {
+        Ok(self.validator(environment).objection(module, &interrupt::REQUESTED)?)
+    }
+
     /// The validator, unless it would refuse every candidate because it refuses the input.
-    fn filter_for(&self, input: &Module) -> Result<Option<Validator>> {
-        which::which("spirv-val").ok().context(
-            "spirv-val is not on PATH, and candidates must be validated. It comes with the Vulkan \
-             SDK, and with the `spirv-tools` package of apt, dnf, Homebrew and conda-forge",
-        )?;
-        let validator = self.validator();
+    fn filter_for(&self, input: &Module, environment: Option<&str>) -> Result<Option<Validator>> {
+        let validator = self.validator(environment);
         let Some(objection) = validator.objection(input, &interrupt::REQUESTED)? else {
             return Ok(Some(validator));
         };
-        let objection = printable(&message::excerpt(&objection));
+        let objection = message::excerpt(&objection);
         ensure!(!interrupt::requested(), "interrupted before the input was validated");
         ensure!(!objection.contains("Unrecognized target env"), "spirv-val says: {objection}");
         ensure!(!self.fail_on_validation_error, "the input is not valid: {objection}");
-        eprintln!(
+        remark!(
             "warning: the input is not valid, so candidates will not be validated: {objection}"
         );
         Ok(None)
@@ -86,8 +89,11 @@ impl ModuleOptions {
         let Some(objection) = validator.objection(&candidate.module, &interrupt::REQUESTED)? else {
             return Ok(true);
         };
-        let is_error =
-            self.fail_on_validation_error && !candidate.is_guess && !interrupt::requested();
+        // Moves promise valid SPIR-V, and not that an environment will take it.
+        let is_error = self.fail_on_validation_error
+            && !candidate.is_guess
+            && self.objection(&candidate.module, None)?.is_some()
+            && !interrupt::requested();
         ensure!(!is_error, "a candidate is not valid: {}", message::excerpt(&objection));
         Ok(false)
     }
@@ -105,7 +111,15 @@ pub(super) fn run(args: &Args, input: Module) -> Result<()> {
         ensure!(input.has_function(id), "the module has no function with id {id}");
     }
     interrupt::listen()?;
-    let filter = flags.filter_for(&input)?;
+    which::which("spirv-val").ok().context(
+        "spirv-val is not on PATH, and candidates must be validated. It comes with the Vulkan \
+         SDK, and with the `spirv-tools` package of apt, dnf, Homebrew and conda-forge",
+    )?;
+    // A compiler or driver may fail for a new reason on a module that its API forbids.
+    let is_vulkan = flags.target_env.is_none() && flags.objection(&input, Some(VULKAN))?.is_none();
+    let keeps_vulkan = is_vulkan && (args.testing.crash || flags.keep_interface);
+    let filter =
+        flags.filter_for(&input, flags.target_env.as_deref().or(keeps_vulkan.then_some(VULKAN)))?;
     let session = Session::start(args, Format::Spv, &snapshot(&input))?;
     let is_interesting = |candidate: &Candidate| {
         let admits = |validator| session.or_stop(flags.admits(validator, candidate)) == Some(true);
@@ -114,14 +128,18 @@ pub(super) fn run(args: &Args, input: Module) -> Result<()> {
     let options =
         Options { no_undef: flags.no_undef, keep_interface: flags.keep_interface, target_function };
     let view = |best: &Candidate| snapshot(&best.module);
-    let reduced = spirv::reduce(
-        input,
-        &options,
-        &session.limits(),
-        is_interesting,
-        &mut session.watcher(view),
-    );
-    session.finish(&view(&reduced.best), reduced.ending)
+    let best = session.reduce(view, |limits, watch| {
+        spirv::reduce(input.clone(), &options, limits, is_interesting, watch)
+    })?;
+    let may_have_left = is_vulkan && !keeps_vulkan && !best.is_blank && !interrupt::requested();
+    if may_have_left && flags.objection(&Module::parse(&best.tested)?, Some(VULKAN))?.is_some() {
+        drop(session);
+        remark!(
+            "note: the result is valid SPIR-V, but unlike the input not valid for Vulkan; \
+             `--target-env {VULKAN}` keeps it so"
+        );
+    }
+    Ok(())
 }
 
 fn snapshot(module: &Module) -> Snapshot {

@@ -59,9 +59,11 @@ const MOVES: &[Row] = &[
     ("run as a compute shader", Edits::OneAtATime, settings::to_compute),
     ("remove qualifiers", Edits::Together, settings::remove_qualifiers),
     ("simplify operands", Edits::Together, values::simplify_operands),
+    ("use plain operations", Edits::Together, values::plain_operations),
     ("simplify inputs", Edits::OneAtATime, numbers::simplify_inputs),
     ("set numbers to 0", Edits::Together, |base| numbers::set_to(base, 0)),
     ("set numbers to 1", Edits::Together, |base| numbers::set_to(base, 1)),
+    ("set numbers to -1", Edits::Together, |base| numbers::set_to(base, -1)),
     ("set numbers to 2", Edits::Together, |base| numbers::set_to(base, 2)),
 ];
 

@@ -1,7 +1,7 @@
 //! Moves on single instructions.
 
 use shadersmith::ir::{
-    BlockId, Builder, Constant, Deref, FunctionId, Input, InstId, InstKind, Lanes, Mode, Op,
+    Alu, BlockId, Builder, Constant, Deref, FunctionId, Input, InstId, InstKind, Lanes, Mode, Op,
     Scalar, Src, Swizzle, Type, Value, ValueType, Variable,
 };
 use shadersmith::opt::values::{copy_prop, scalarize};
@@ -234,6 +234,29 @@ fn output(
     let pointer = builder.var(var, &variable);
     builder.store(pointer, src);
     module.declare(variable);
+}
+
+/// Makes an operation a sum, or a test of equality, of its first two operands or its only one.
+pub(super) fn plain_operations(base: &Candidate) -> Vec<Edit> {
+    let plainer = |(site, _, ty): (Site<'_>, Value, Type)| {
+        let InstKind::Alu(alu) = &site.inst.kind else { return None };
+        let shape_of = |src| base.defs(site.function).src_type(src).shape();
+        let first = *alu.operands.first()?;
+        let (given, result) = (shape_of(first)?, ty.shape()?);
+        let second = alu.operands.get(1).filter(|&&src| shape_of(src) == Some(given));
+        let [sum, equality] =
+            if given.scalar.is_float() { [Op::Fadd, Op::Feq] } else { [Op::Iadd, Op::Ieq] };
+        let op = match result {
+            _ if given.scalar == Scalar::Bool || size::PLAIN_OPS.contains(&alu.op) => return None,
+            _ if result == given => sum,
+            _ if result == Scalar::Bool.by(given.lanes) => equality,
+            _ => return None,
+        };
+        let operands = [first, *second.unwrap_or(&first)][..].into();
+        let (Site { function, id, .. }, plain) = (site, Alu { op, exact: alu.exact, operands });
+        Some(edit(move |draft| *draft.kind(function, id) = InstKind::Alu(plain.clone())))
+    };
+    computations(base).filter_map(plainer).collect()
 }
 
 /// Drops `exact`, masks, swizzles and optional texture operands, and makes indices zero.

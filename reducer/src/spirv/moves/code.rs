@@ -1,12 +1,12 @@
 //! Moves that remove instructions.
 
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
 
 use super::{Aftermath, Rule, Site, control, release, sites_where, values};
 use crate::spirv::draft::Draft;
 use crate::spirv::holds;
-use crate::spirv::inst::{Hold, Inst, Operand};
+use crate::spirv::inst::{Hold, Inst};
 use crate::spirv::module::{At, Module};
 use crate::spirv::probes::{Form, Probes};
 
@@ -89,7 +89,7 @@ pub(super) const REMOVE_ALONE: Rule = Rule::new(
         let used = holds::used_ids(module);
         let is_unused = |inst: &Inst| {
             inst.hold == Hold::Dead
-                && inst.ty != 0
+                && (inst.ty != 0 || inst.op.is_type())
                 && inst.op != Op::Function
                 && !used.contains(&inst.id)
         };
@@ -117,27 +117,9 @@ fn outward_effects(module: &Module) -> Vec<Site> {
 
 fn remove_code(draft: &mut Draft<'_>, sites: &[Site]) {
     for site in sites {
-        let inst = &draft.module[site.at];
-        if inst.is_terminator() {
-            control::fall_through(draft, site.at);
-            continue;
-        }
-        draft.remove(site.at);
-        if inst.op == Op::Store && draft.options.no_undef {
-            start_at_zero(draft, site.at);
+        match draft.module[site.at].is_terminator() {
+            true => control::fall_through(draft, site.at),
+            false => draft.remove(site.at),
         }
     }
-}
-
-/// Gives the local variable that a store wrote an initializer.
-fn start_at_zero(draft: &mut Draft<'_>, store: At) -> Option<()> {
-    let module = draft.module;
-    let at = module.local(module[store].word(0))?;
-    let pointee = module.def(module[at].ty)?.operands.get(1)?.word();
-    if module[at].operands.len() == 1 && module.is_data(pointee) {
-        let class = Operand::Literal(StorageClass::Function as u32);
-        let operands = [class, Operand::Id(draft.zero(pointee))];
-        draft.change(at, |variable| variable.operands = operands[..].into());
-    }
-    Some(())
 }

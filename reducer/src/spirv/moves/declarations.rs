@@ -1,14 +1,17 @@
 //! Moves on what a module declares, and on the optional parts of instructions.
 
 use rspirv::grammar::{OperandKind, OperandQuantifier};
-use rspirv::spirv::Op;
+use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::values::one_literal;
 use super::{Aftermath, Rule, Site, remove, replace_by_choice, sites_where};
+use crate::spirv::holds;
 use crate::spirv::inst::{Hold, Inst, Operand};
 use crate::spirv::module::Module;
 use crate::spirv::parse::grammar_of;
+
+const PLAIN_MODEL: [u32; 2] = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
 
 pub(super) const REMOVE_DEBUG_INFO: Rule =
     Rule::new("remove debug information", debug_info, remove);
@@ -45,10 +48,58 @@ pub(super) const REMOVE_REQUIREMENTS: Rule = Rule::new(
     |module| {
         let is_requirement = |inst: &Inst| matches!(inst.op, Op::Capability | Op::Extension);
         sites_where(module.globals(), |inst| {
-            is_requirement(inst) || is_mode(inst) || inst.is_unknown()
+            is_requirement(inst)
+                || is_mode(inst)
+                || inst.is_unknown()
+                || inst.op == Op::TypeForwardPointer
         })
     },
     remove,
+)
+.guess();
+
+/// Logical addresses and GLSL's memory model need no capability but `Shader`.
+pub(super) const PLAIN_MEMORY_MODEL: Rule = Rule::new(
+    "use the plain memory model",
+    |module| {
+        let models = module.globals().filter(|(_, inst)| inst.op == Op::MemoryModel);
+        models
+            .flat_map(|(at, inst)| unplain_operands(inst).map(move |choice| Site { at, choice }))
+            .collect()
+    },
+    |draft, sites| {
+        for &Site { at, choice } in sites {
+            draft
+                .change(at, |model| model.operands[choice] = Operand::Literal(PLAIN_MODEL[choice]));
+        }
+        // The capabilities that go may have been what implied `Shader`.
+        let shader = [Operand::Literal(Capability::Shader as u32)];
+        let is_shader = |inst: &Inst| inst.op == Op::Capability && inst.operands[..] == shader;
+        let module = draft.module;
+        if !module.insts.iter().any(is_shader) {
+            let capabilities = sites_where(module.globals(), |inst| inst.op == Op::Capability);
+            let for_model = capabilities.iter().find(|site| {
+                let models =
+                    [Capability::PhysicalStorageBufferAddresses, Capability::VulkanMemoryModel];
+                models.map(|model| model as u32).contains(&module[site.at].word(0))
+            });
+            for_model
+                .into_iter()
+                .for_each(|site| draft.set(site.at, Inst::new(Op::Capability, 0, 0, &shader)));
+        }
+    },
+)
+.guess();
+
+/// A string that debug information still needs may hold a whole source file.
+pub(super) const EMPTY_STRINGS: Rule = Rule::new(
+    "empty strings",
+    |module| sites_where(module.globals(), |inst| inst.op == Op::String && inst.operands.len() > 1),
+    |draft, sites| {
+        for site in sites {
+            draft.change(site.at, |string| string.operands = [Operand::Literal(0)][..].into());
+        }
+    },
 )
 .guess();
 
@@ -129,9 +180,14 @@ pub(in crate::spirv) fn oddity(module: &Module) -> usize {
     let of = |inst: &Inst| match control_mask(inst) {
         Some(mask) => usize::from(inst.word(mask) != 0),
         None if inst.op.is_constant() => constant_oddity(module, inst),
+        None if inst.op == Op::MemoryModel => unplain_operands(inst).count(),
         None => 0,
     };
     module.insts.iter().map(of).sum()
+}
+
+fn unplain_operands(model: &Inst) -> impl Iterator<Item = usize> {
+    (0..PLAIN_MODEL.len()).filter(|&operand| model.word(operand) > PLAIN_MODEL[operand])
 }
 
 fn constant_oddity(module: &Module, constant: &Inst) -> usize {
@@ -199,7 +255,9 @@ fn twins(module: &Module) -> Vec<Site> {
     let (mut ends, mut sites) = (FxHashMap::default(), Vec::new());
     let is_value =
         |inst: &Inst| inst.op.is_constant() || matches!(inst.op, Op::Undef | Op::Variable);
-    for (at, inst) in module.iter().filter(|(_, inst)| is_value(inst) && inst.hold != Hold::Dead) {
+    let used = holds::used_ids(module);
+    let is_needed = |inst: &Inst| inst.hold != Hold::Dead || used.contains(&inst.id);
+    for (at, inst) in module.iter().filter(|(_, inst)| is_value(inst) && is_needed(inst)) {
         let function = module.flow.function_at(at).map(|function| function.start);
         let (first, last) = ends.entry((function, inst.ty)).or_insert((at, at));
         *last = at;

@@ -17,7 +17,7 @@ use super::draft::Draft;
 use super::inst::{Hold, Inst};
 use super::module::{At, Module};
 use super::probes::{self, Form};
-use super::{Candidate, Options, holds, tidy};
+use super::{Candidate, Options, defined, holds, tidy};
 use crate::engine::{Move, Sites};
 
 const RULES: &[Rule] = &[
@@ -47,6 +47,8 @@ const RULES: &[Rule] = &[
     values::FORWARD_OPERANDS,
     types::REMOVE_MEMBERS,
     declarations::REMOVE_REQUIREMENTS,
+    declarations::PLAIN_MEMORY_MODEL,
+    declarations::EMPTY_STRINGS,
     declarations::MERGE,
     types::MERGE,
     code::OBSERVE,
@@ -168,7 +170,10 @@ impl Rule {
             then(&tidy::sweep);
         }
         then(&tidy::join);
-        Some(module)
+        if options.no_undef {
+            then(&|draft| defined::start_at_zero(draft, base));
+        }
+        Some(module).filter(|module| !(options.no_undef && defined::is_spoiled(base, module)))
     }
 
     fn edit_name(&self, module: &Module, Site { at, choice }: Site) -> u64 {

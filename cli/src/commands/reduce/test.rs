@@ -1,0 +1,92 @@
+//! The user's test, from the command line.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
+use shadersmith_reducer::tool::{Criterion, Run, Test, message};
+
+use super::Args;
+use crate::commands::options::duration;
+use crate::output::Format;
+
+#[derive(clap::Args)]
+#[group(requires = "test", multiple = true)]
+pub struct TestOptions {
+    /// A candidate is interesting if the test fails on it as it does on the input
+    #[arg(long)]
+    pub crash: bool,
+    /// A candidate is interesting only if the test's standard error matches
+    #[arg(long, value_name = "REGEX")]
+    stderr_matches: Option<Regex>,
+    /// A candidate is interesting only if the test exits with this code
+    #[arg(long, value_name = "CODE")]
+    exit_code: Option<u8>,
+    /// What the test is given of a .shir case [default: shir]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// How long one test may take [default: ten times the first, and two seconds]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// Write the candidates to PREFIX0000.spv and so on, and keep them
+    #[arg(long, value_name = "PREFIX")]
+    temp_file_prefix: Option<OsString>,
+}
+
+pub(super) fn new(args: &Args, format: Format) -> Result<Test> {
+    let TestOptions { timeout, temp_file_prefix, .. } = &args.testing;
+    let mut words = through_shell(&args.test).unwrap_or_else(|| args.test.clone());
+    let mut test = Test::new(words.remove(0), words, &format.to_string());
+    (test.file_prefix, test.time_limit) = (temp_file_prefix.clone(), *timeout);
+    for path in [&args.input].into_iter().chain(&args.output) {
+        ensure!(
+            !test.may_write(path),
+            "--temp-file-prefix would write over {}; choose another",
+            path.display()
+        );
+    }
+    Ok(test)
+}
+
+/// spirv-reduce hands its test to a shell, so a first word that is no program may be shell text.
+/// The other words and the candidate's path reach it as parameters, and so stay text.
+fn through_shell(words: &[OsString]) -> Option<Vec<OsString>> {
+    let is_script = |word: &&str| word.contains([' ', '=', '!']) && !Path::new(word).exists();
+    let script = words[0].to_str().filter(is_script)?;
+    let name = if script.contains("@@") { "@@" } else { "sh" };
+    let script = script.replace("@@", "\"$0\"") + " \"$@\"";
+    Some([&["sh", "-c", &script, name].map(OsString::from), &words[1..]].concat())
+}
+
+/// What candidates must do, as the first run must have done.
+pub(super) fn criterion(options: &TestOptions, first: &Run) -> Result<Criterion> {
+    let criterion = Criterion {
+        signature: first.signature().filter(|_| options.crash),
+        exit_code: options.exit_code.map(i32::from),
+        stderr: options.stderr_matches.clone(),
+    };
+    let is_plain = !options.crash && criterion.exit_code.is_none() && criterion.stderr.is_none();
+    let reason = match first.status {
+        None => "the test ran out of time",
+        Some(status) if options.crash && status.success() => "--crash needs a test that fails",
+        _ if criterion.accepts(first) => return Ok(criterion),
+        _ if is_plain => "the test must exit with 0, unless --crash is given",
+        _ => "the test does not do as --exit-code or --stderr-matches asks",
+    };
+    bail!("the input is not interesting: {reason}\n{}", describe(first)?)
+}
+
+fn describe(run: &Run) -> Result<String> {
+    let command = shell_words::join(run.command.iter().map(|word| word.to_string_lossy()));
+    let status = run.status.map_or("timed out".into(), |status| status.to_string());
+    let mut text =
+        format!("command: {command}\nin: {}\n{status}", std::env::current_dir()?.display());
+    for (name, printed) in [("standard output", &run.stdout), ("standard error", &run.stderr)] {
+        if !printed.trim().is_empty() {
+            text += &format!("\n{name}:\n{}", message::excerpt(printed));
+        }
+    }
+    Ok(text)
+}
