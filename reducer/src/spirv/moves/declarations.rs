@@ -12,6 +12,8 @@ use crate::spirv::module::Module;
 use crate::spirv::parse::grammar_of;
 
 const PLAIN_MODEL: [u32; 2] = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
+const MODEL_CAPABILITIES: [Capability; 2] =
+    [Capability::PhysicalStorageBufferAddresses, Capability::VulkanMemoryModel];
 
 pub(super) const REMOVE_DEBUG_INFO: Rule =
     Rule::new("remove debug information", debug_info, remove);
@@ -68,24 +70,25 @@ pub(super) const PLAIN_MEMORY_MODEL: Rule = Rule::new(
             .collect()
     },
     |draft, sites| {
+        let module = draft.module;
+        let declaring = |capability: Capability| {
+            let declares =
+                |inst: &Inst| inst.op == Op::Capability && inst.word(0) == capability as u32;
+            sites_where(module.globals(), declares)
+        };
+        let mut has_shader = !declaring(Capability::Shader).is_empty();
         for &Site { at, choice } in sites {
             draft
                 .change(at, |model| model.operands[choice] = Operand::Literal(PLAIN_MODEL[choice]));
-        }
-        // The capabilities that go may have been what implied `Shader`.
-        let shader = [Operand::Literal(Capability::Shader as u32)];
-        let is_shader = |inst: &Inst| inst.op == Op::Capability && inst.operands[..] == shader;
-        let module = draft.module;
-        if !module.insts.iter().any(is_shader) {
-            let capabilities = sites_where(module.globals(), |inst| inst.op == Op::Capability);
-            let for_model = capabilities.iter().find(|site| {
-                let models =
-                    [Capability::PhysicalStorageBufferAddresses, Capability::VulkanMemoryModel];
-                models.map(|model| model as u32).contains(&module[site.at].word(0))
-            });
-            for_model
-                .into_iter()
-                .for_each(|site| draft.set(site.at, Inst::new(Op::Capability, 0, 0, &shader)));
+            // A model's capability is illegal without it, but may be what implied `Shader`.
+            for site in declaring(MODEL_CAPABILITIES[choice]) {
+                if std::mem::replace(&mut has_shader, true) {
+                    draft.remove(site.at);
+                } else {
+                    let shader = [Operand::Literal(Capability::Shader as u32)];
+                    draft.set(site.at, Inst::new(Op::Capability, 0, 0, &shader));
+                }
+            }
         }
     },
 )
