@@ -37,6 +37,7 @@ mod statement;
 mod swarm;
 mod temporary;
 mod texture;
+mod trap;
 mod types;
 mod undef;
 

@@ -29,6 +29,7 @@ enum Statement {
     ImageWrite,
     Approximate,
     Precise,
+    Trap,
 }
 
 impl Generator<'_> {
@@ -86,6 +87,7 @@ impl Generator<'_> {
             (weight(effects, Topic::Images, 8), Statement::ImageWrite),
             (weight(effects, Topic::Approximate, 7), Statement::Approximate),
             (weight(effects, Topic::Precise, 6), Statement::Precise),
+            (weight(nests && effects, Topic::Traps, 6), Statement::Trap),
         ])
     }
 
@@ -125,6 +127,7 @@ impl Generator<'_> {
             Statement::ImageWrite => self.write_image()?,
             Statement::Approximate => self.approximate_statement()?,
             Statement::Precise => self.precise_statement(),
+            Statement::Trap => self.trap_statement(),
         }
         Some(())
     }

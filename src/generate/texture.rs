@@ -218,6 +218,7 @@ impl Generator<'_> {
                 let depth = self.with_float(Op::Fmul, between, 0.125);
                 projector.map_or(depth, |projector| self.same(Op::Fmul, &[depth, projector]))
             }
+            (TextureOperand::Bias, _) if self.choose.percent(15) => self.float(FLOAT, 0.0),
             (TextureOperand::Bias, _) => {
                 let natural = self.whole_float(4);
                 self.with_float(Op::Fsub, natural, 1.0)

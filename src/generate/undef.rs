@@ -7,16 +7,17 @@ use super::range::Range;
 use crate::ir::{InstKind, Op, Scalar, Shape, Src, Swizzle};
 
 impl Generator<'_> {
+    pub(super) fn undef(&mut self, shape: Shape) -> Src {
+        self.define(shape, InstKind::Undef, Range::WILD, false).src()
+    }
+
     /// A defined value that a poison one passes close by.
     pub(super) fn beside_undef(&mut self, shape: Shape) -> Src {
         let value = self.expression(shape, 1);
-        let undef = |this: &mut Self, shape: Shape| {
-            this.define(shape, InstKind::Undef, Range::WILD, false).src()
-        };
         let range = self.range(value);
         if shape.lanes < 4 && self.choose.percent(35) {
             let mut lanes: SmallVec<[Src; 4]> = (0..shape.lanes).map(|at| value.lane(at)).collect();
-            lanes.insert(0, undef(self, shape.scalar.by(1)));
+            lanes.insert(0, self.undef(shape.scalar.by(1)));
             let wide = self.private_op(
                 Op::vector(shape.lanes + 1),
                 shape.scalar.by(shape.lanes + 1),
@@ -28,7 +29,7 @@ impl Generator<'_> {
         // What is defined only under a condition is used only under it.
         let condition = self.condition();
         let partial = if self.choose.percent(50) {
-            self.diamond(condition, |this, taken| if taken { value } else { undef(this, shape) })
+            self.diamond(condition, |this, taken| if taken { value } else { this.undef(shape) })
         } else {
             let pointer = self.fresh_local(shape.into());
             self.only_if(condition, |this| this.store_whole(pointer, value));

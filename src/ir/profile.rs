@@ -69,6 +69,8 @@ pub enum Feature {
     VariablePointers,
     /// SPIR-V reaches modes `global` and `constant` by buffer device address.
     BufferAddresses,
+    /// Code that never runs may branch on poison, index out of range, or loop for ever.
+    Traps,
 }
 
 /// What generated programs may use.

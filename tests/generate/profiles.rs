@@ -4,6 +4,7 @@ use enumset::EnumSet;
 use shadersmith::check::stats::features;
 use shadersmith::generate::{self, REQUIRED_OPS};
 use shadersmith::ir::{Feature, List, Mode, Op, Profile, Type};
+use shadersmith::text;
 
 use crate::{PORTABLE, config, run};
 
@@ -40,7 +41,10 @@ fn needing(feature: Feature) -> &'static [&'static str] {
         Feature::Vertex => &["stage:vertex"],
         Feature::Fragment => &["stage:fragment"],
         Feature::Derivatives => &["instruction:derivative"],
-        Feature::IntegerSampling | Feature::VariablePointers | Feature::BufferAddresses => &[],
+        Feature::IntegerSampling
+        | Feature::VariablePointers
+        | Feature::BufferAddresses
+        | Feature::Traps => &[],
     }
 }
 
@@ -110,4 +114,20 @@ fn cases_have_enough_passes_and_invocations() {
     assert!(cases.iter().map(|case| case.passes.len()).sum::<usize>() >= 8 * cases.len());
     assert!(cases.iter().map(|case| case.invocations() as usize).sum::<usize>() >= 4 * cases.len());
     assert!(cases.iter().filter(|case| features(case).contains("stage:compute")).count() >= 700);
+}
+
+#[test]
+fn only_a_trap_branches_on_undef() {
+    let branches_on_undef = |profile: Profile| {
+        (0..300).any(|seed| {
+            let text = text::print(&generate::from_seed(seed, &config(profile, 150)));
+            let lines: Vec<_> = text.lines().map(str::trim).collect();
+            lines.windows(2).any(|pair| {
+                let register = pair[0].strip_suffix(": bool = undef");
+                register.is_some_and(|register| pair[1] == format!("if {register} {{"))
+            })
+        })
+    };
+    assert!(branches_on_undef(PORTABLE));
+    assert!(!branches_on_undef(Profile::portable(PORTABLE.features - Feature::Traps)));
 }

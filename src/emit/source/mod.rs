@@ -30,7 +30,8 @@ macro_rules! all_but {
 pub const GLSL: Profile = all_but!();
 
 /// The most that HLSL can express. It has no 8-bit types, and too few functions of `double`.
-pub const HLSL: Profile = all_but!(Int8, Float64);
+/// Its compilers refuse an index that they can prove out of range, even in code that never runs.
+pub const HLSL: Profile = all_but!(Int8, Float64, Traps);
 
 /// The most that WGSL can express.
 pub const WGSL: Profile = all_but!(Int8, Int16, Int64, Float64, ImageAtomics);
