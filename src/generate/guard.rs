@@ -48,7 +48,12 @@ impl Generator<'_> {
             _ => {}
         }
         if result.is_float() && op != Op::Convert {
+            let before: SmallVec<[Src; 4]> = SmallVec::from_slice(operands);
             self.keep_exact(op, ty, operands);
+            // Shrinking one bound may take it past the other.
+            if op == Op::Fclamp && operands[1..] != before[1..] {
+                self.order_bounds(Op::Fmax, operands);
+            }
         }
         self.op(op, ty, operands)
     }

@@ -218,8 +218,15 @@ impl Generator<'_> {
             this.frame.refine(counter, progression.range(progression.trips - 1));
             this.frame.targets.last_mut().expect("the loop is a target").next = Some(next);
             this.choose.next_record();
-            if !this.context.pure && this.choose.percent(this.swarm.weight(Topic::Aggregates, 35)) {
-                this.visit_element(counter);
+            // Where the limit is unknown, compilers guess it from the array's length.
+            let visits =
+                this.swarm.weight(Topic::Aggregates, if plan.limit.is_some() { 80 } else { 35 });
+            if !this.context.pure
+                && this.choose.percent(visits)
+                && let Some(element) = this.visit_element(counter)
+                && !plan.convergent
+            {
+                this.maybe_search(element, exit);
             }
             let ending = if this.choose.percent(50) { this.draw_ending() } else { Ending::Fall };
             let pointers =
@@ -237,6 +244,16 @@ impl Generator<'_> {
         });
         let (counter, phis, values, header_values) = built.expect("the region was built");
         Body { region, counter, phis, values, header_values, first_value }
+    }
+
+    /// Now and then leaves the loop at an element that equals a literal.
+    fn maybe_search(&mut self, element: Src, exit: usize) {
+        let shape = self.type_of(element).shape().filter(|shape| shape.scalar.is_int());
+        if let Some(shape) = shape.filter(|_| self.choose.percent(50)) {
+            let wanted = self.literal(shape.scalar.by(1).into());
+            let found = self.compare(Op::Ieq, element.lane(0), wanted);
+            self.branch(found.into(), Slots::new(), [Arm::leaving(exit), Arm::EMPTY]);
+        }
     }
 
     /// Appends the header's phis, so far with one source each, and gives the counter's value.

@@ -239,10 +239,11 @@ impl Generator<'_> {
     }
 
     /// Loads or stores the element that a loop's counter selects, in an array that it fits.
-    pub(super) fn visit_element(&mut self, counter: Src) {
+    /// Gives what it loaded.
+    pub(super) fn visit_element(&mut self, counter: Src) -> Option<Src> {
         let range = self.range(counter);
         if !range.is_below(8) || self.scalar(counter).bits() != 32 {
-            return;
+            return None;
         }
         let (length, written) = (range.hi as u32 + 1, self.choose.percent(40));
         let purpose = if written { Purpose::Write } else { Purpose::Read };
@@ -256,10 +257,12 @@ impl Generator<'_> {
         });
         let element = self.indexed_by(array, counter);
         if written {
-            return self.store_to(element);
+            self.store_to(element);
+            return None;
         }
         let value = self.load_path(element);
         self.leave_unused(value);
+        Some(value)
     }
 
     /// Stores to an element of what `path` leads to, and then loads the whole.
