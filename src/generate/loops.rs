@@ -59,6 +59,8 @@ struct Plan {
     variable: Option<Value>,
     size: usize,
     convergent: bool,
+    /// Whether it is a plain walk over an array, which compilers know better than any other loop.
+    over_array: bool,
 }
 
 /// A loop whose body is built.
@@ -124,6 +126,9 @@ impl Generator<'_> {
 
     /// Chooses how a loop counts, and appends its first value and its limit.
     fn plan_loop(&mut self, room: usize, pure: bool) -> (Plan, Src) {
+        if !pure && self.choose.percent(self.swarm.weight(Topic::Aggregates, 15).min(40)) {
+            return self.plan_array_walk();
+        }
         let convergent = self.wants_convergence();
         let test_at =
             self.choose.weighted(&[(6, TestAt::Top), (1, TestAt::Middle), (3, TestAt::Bottom)]);
@@ -156,7 +161,35 @@ impl Generator<'_> {
             false => self.int(shape, start),
         };
         let variable = in_memory.then(|| self.fresh_local(shape.into()));
-        (Plan { progression, test_at, limit, may_skip, variable, size, convergent }, first)
+        (
+            Plan {
+                progression,
+                test_at,
+                limit,
+                may_skip,
+                variable,
+                size,
+                convergent,
+                over_array: false,
+            },
+            first,
+        )
+    }
+
+    /// `for (i = 0; i < n; i++)`, where only the array's length hints at `n`.
+    fn plan_array_walk(&mut self) -> (Plan, Src) {
+        let (shape, trips) = (self.index_shape(), self.choose.between(3, 4));
+        let plan = Plan {
+            progression: Progression { shape, start: 0, step: 1, trips: trips.into() },
+            test_at: TestAt::Top,
+            limit: Some(self.opaque(shape.scalar, trips as i32)),
+            may_skip: false,
+            variable: None,
+            size: self.choose.one_of(&[0, 1, 8]),
+            convergent: false,
+            over_array: true,
+        };
+        (plan, self.int(shape, 0))
     }
 
     fn draw_progression(&mut self, fewest_trips: i64) -> Progression {
@@ -218,11 +251,9 @@ impl Generator<'_> {
             this.frame.refine(counter, progression.range(progression.trips - 1));
             this.frame.targets.last_mut().expect("the loop is a target").next = Some(next);
             this.choose.next_record();
-            // Where the limit is unknown, compilers guess it from the array's length.
-            let visits =
-                this.swarm.weight(Topic::Aggregates, if plan.limit.is_some() { 80 } else { 35 });
+            let visits = this.swarm.weight(Topic::Aggregates, 35);
             if !this.context.pure
-                && this.choose.percent(visits)
+                && (plan.over_array || this.choose.percent(visits))
                 && let Some(element) = this.visit_element(counter)
                 && !plan.convergent
             {
@@ -280,7 +311,7 @@ impl Generator<'_> {
     fn test_counter(&mut self, plan: &Plan, counter: Src, exit: usize) {
         self.choose.next_record();
         let leave = Arm::leaving(exit);
-        if plan.limit.is_some() && self.choose.percent(40) {
+        if plan.limit.is_some() && !plan.over_array && self.choose.percent(40) {
             // A literal bound too, which is all that a compiler can count by. It ends the
             // loop no sooner, and may let the counter seem to pass the end of an array.
             let trips = plan.progression.trips + if plan.progression.step > 0 { 2 } else { 0 };
