@@ -2,6 +2,7 @@
 
 mod campaign;
 pub mod commands;
+mod executable;
 mod finding;
 mod input;
 mod interrupt;

@@ -180,7 +180,7 @@ impl Target {
             language: file.language,
             profile: file.profile.within(file.language)?,
             source: source.into(),
-            runner_host: std::env::current_exe().unwrap_or("shadersmith".into()),
+            runner_host: crate::executable::own().unwrap_or("shadersmith".into()),
             runner: file.runner,
             bindings: file.bindings,
             steps: file.steps,

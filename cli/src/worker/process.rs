@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
@@ -26,7 +26,8 @@ pub struct Process {
 impl Process {
     pub fn spawn() -> Result<Self> {
         let stderr = tempfile::tempfile().context("cannot create a temporary file")?;
-        let mut child = Command::new(env::current_exe()?)
+        let mut child = Command::new(crate::executable::own()?)
+            .arg0("shadersmith")
             .arg(SUBCOMMAND)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -216,3 +216,25 @@ fn a_campaign_outlives_whoever_reads_its_progress() {
     assert_eq!(command.stderr(writer).output().unwrap().status.code(), Some(1));
     assert!(sandbox.path("findings/runs/1-1-1.json").exists());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_campaign_outlives_its_own_executable() {
+    use std::process::Command;
+
+    let sandbox = Sandbox::new();
+    let copy = sandbox.path("shadersmith");
+    // Were this process to write it, another test's child could hold it open and make it busy.
+    let copied = Command::new("cp").arg(env!("CARGO_BIN_EXE_shadersmith")).arg(&copy).status();
+    assert!(copied.unwrap().success());
+    sandbox.write("cc", r#"rm -f "$1/shadersmith"; kill -SEGV $$"#);
+    sandbox.write(
+        "cc.toml",
+        "version = 1\nlanguage = 'glsl'\n[[steps]]\ncommand = ['sh', 'cc', '{dir}', '{input}']",
+    );
+    let arguments = "fuzz --target cc.toml --seed 1 --cases 1 --size 5".split(' ');
+    let output =
+        Command::new(&copy).args(arguments).current_dir(sandbox.path("")).output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(!copy.exists());
+}
