@@ -193,7 +193,9 @@ impl Generator<'_> {
     fn call_function(&mut self, callee: &Callee) -> Option<Src> {
         let mut args = SmallVec::new();
         let mut places = SmallVec::<[(Path, bool); 4]>::new();
-        let context = Context { depth: self.context.depth + 1, ..self.context };
+        // The arguments run first, and must leave the callee its whole quad.
+        let may_discard = self.context.may_discard && !callee.convergent;
+        let context = Context { may_discard, depth: self.context.depth + 1, ..self.context };
         for &(direction, ty) in &callee.parameters {
             self.choose.next_record();
             args.push(self.within(context, |this| this.argument(direction, ty, &mut places)));

@@ -10,10 +10,11 @@ use super::edit::{MAX_DEPTH, append, block_before_mut, depth};
 use super::lower_returns::{give_one_exit, returns_early};
 use crate::Fault;
 use crate::ir::{
-    BlockId, Builder, ConstructKind, Deref, Direction, EntityRef, Function, FunctionId, InstId,
-    InstKind, Jump, Module, Param, PrimaryMap, Region, SecondaryMap, Src, Substitution, TempId,
-    Value, VarId, Variable,
+    BlockId, Builder, Cfg, ConstructKind, Deref, Direction, EntityRef, Function, FunctionId,
+    InstId, InstKind, Jump, Module, Param, PrimaryMap, Region, SecondaryMap, Src, Substitution,
+    TempId, Value, VarId, Variable,
 };
+use crate::opt::ssa::{pin_handles, repair};
 use crate::opt::{Builtin, Context};
 
 /// The `inline` pass.
@@ -116,8 +117,18 @@ fn inline_into(
     let Inliner { substitution, changed, .. } = inliner;
     function.body = body;
     function.substitute(&substitution);
+    // A header dominates a continuing part that nothing reaches, but its later half does not.
+    if changed && has_block_without_predecessor(&function) {
+        pin_handles(&mut function, &mut module.variables);
+        repair(&mut function);
+    }
     module.functions[caller] = function;
     changed
+}
+
+fn has_block_without_predecessor(function: &Function) -> bool {
+    let cfg = Cfg::new(function);
+    cfg.order()[1..].iter().any(|&block| cfg.predecessors(block).is_empty())
 }
 
 /// What surrounds a call.
