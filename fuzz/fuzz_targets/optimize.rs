@@ -2,4 +2,18 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| shadersmith::check::fuzz::optimize(bytes));
+use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use shadersmith::generate::{self, Config};
+
+fuzz_target!(|bytes: &[u8]| shadersmith::check::fuzz::optimize(bytes));
+
+// A small mutation keeps a case's topics and passes, so every other input is a new case.
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    if seed.is_multiple_of(2) {
+        return fuzzer_mutate(data, size, max_size);
+    }
+    let fresh = generate::bytes(seed.into(), Config::default().size);
+    let size = fresh.len().min(max_size);
+    data[..size].copy_from_slice(&fresh[..size]);
+    size
+});
