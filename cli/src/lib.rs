@@ -2,16 +2,13 @@
 
 mod campaign;
 pub mod commands;
-mod executable;
 mod finding;
 mod input;
 mod interrupt;
 mod meter;
 mod output;
 mod report;
-pub mod runner;
 mod shrink;
 mod subject;
-pub mod target;
 mod trial;
 mod worker;

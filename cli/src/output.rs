@@ -9,7 +9,7 @@ use shadersmith::ir::{Feature, Profile};
 use shadersmith::{Case, emit, text};
 use strum::Display;
 
-use crate::target::Language;
+use shadersmith_harness::target::Language;
 
 /// A format that a case can be written in. Its name is its file extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, clap::ValueEnum)]

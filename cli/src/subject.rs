@@ -9,7 +9,7 @@ use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
 use shadersmith::{Case, Fault, opt};
 
-use crate::target::{Repeats, Session, Target, Verdict};
+use shadersmith_harness::target::{Repeats, Session, Target, Verdict};
 
 /// Everything that a worker needs to know to build the same [`Subject`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -3,6 +3,5 @@
 pub mod case;
 pub mod engine;
 pub mod spirv;
-pub mod tool;
 
 pub use engine::Limits;

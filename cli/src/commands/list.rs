@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::Status;
 use crate::output::say;
-use crate::target::Target;
+use shadersmith_harness::target::Target;
 
 /// List passes, validator rules, faults or targets, one to a row with its name first
 #[derive(clap::Args)]

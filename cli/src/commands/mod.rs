@@ -21,7 +21,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::input::{Diagnostic, Invalid};
 use crate::output::{self, remark};
-use crate::{runner, worker};
+use crate::worker;
+use shadersmith_harness::runner;
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

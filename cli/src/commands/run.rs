@@ -12,7 +12,7 @@ use super::options::TargetOptions;
 use crate::input::{self, CaseFile, Invalid};
 use crate::output::{printable, say};
 use crate::subject::{Subject, adopt};
-use crate::target;
+use shadersmith_harness::target;
 
 /// Run a case and print its results: on the interpreter, or with --target on a real compiler
 #[derive(clap::Args)]

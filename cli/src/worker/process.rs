@@ -26,7 +26,7 @@ pub struct Process {
 impl Process {
     pub fn spawn() -> Result<Self> {
         let stderr = tempfile::tempfile().context("cannot create a temporary file")?;
-        let mut child = Command::new(crate::executable::own()?)
+        let mut child = Command::new(shadersmith_harness::executable::own()?)
             .arg0("shadersmith")
             .arg(SUBCOMMAND)
             .stdin(Stdio::piped())

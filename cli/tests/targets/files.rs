@@ -3,7 +3,7 @@
 use std::fs;
 
 use shadersmith::ir::{Feature, Op, Profile};
-use shadersmith_cli::target::{Error, Language, Session, Target};
+use shadersmith_harness::target::{Error, Language, Session, Target};
 use tempfile::TempDir;
 
 use crate::case;

@@ -13,7 +13,7 @@ use shadersmith::check::Failure;
 use shadersmith::interpret::{self, Run};
 use shadersmith::ir::{Case, Semantics};
 use shadersmith::{text, validate};
-use shadersmith_cli::target::{Session, Target, Verdict};
+use shadersmith_harness::target::{Session, Target, Verdict};
 use tempfile::TempDir;
 
 const SHADERSMITH: &str = env!("CARGO_BIN_EXE_shadersmith");

@@ -3,7 +3,7 @@
 use shadersmith::generate::{self, Config};
 use shadersmith::interpret;
 use shadersmith::ir::Semantics;
-use shadersmith_cli::target::{Session, Verdict};
+use shadersmith_harness::target::{Session, Verdict};
 
 use crate::{case, load};
 

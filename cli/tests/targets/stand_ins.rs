@@ -2,7 +2,7 @@
 
 use shadersmith::check::Kind;
 use shadersmith::ir::Feature;
-use shadersmith_cli::target::{Error, Repeats, Session, Verdict};
+use shadersmith_harness::target::{Error, Repeats, Session, Verdict};
 
 use crate::{StandIn, case, check_sum, failure};
 

@@ -15,7 +15,6 @@ mod moves;
 mod parse;
 mod probes;
 mod tidy;
-mod validator;
 
 use std::sync::OnceLock;
 
@@ -24,7 +23,6 @@ use rspirv::spirv::Op;
 pub use module::Module;
 pub use moves::all as moves;
 pub use parse::{MAX_BYTES, ParseError};
-pub use validator::Validator;
 
 use crate::engine::{self, Event, Limits, Reduced, Subject};
 
@@ -83,7 +81,7 @@ impl Subject for Candidate {
 
 /// The smallest module that can be found for which `is_interesting` holds, as it must for `module`.
 ///
-/// Candidates may be invalid. A test that minds asks a [`Validator`] first.
+/// Candidates may be invalid. A test that minds asks `spirv-val` first.
 pub fn reduce(
     module: Module,
     options: &Options,

@@ -5,13 +5,14 @@ use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+use shadersmith_harness::tool::Validator;
 use shadersmith_reducer::engine::Subject;
-use shadersmith_reducer::spirv::{self, Candidate, Module, Options, Validator};
+use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 
 use crate::{generated, parse};
 
 fn objection(module: &Module) -> Option<String> {
-    Validator { flags: Vec::new() }.objection(module, &AtomicBool::new(false)).unwrap()
+    Validator { flags: Vec::new() }.objection(&module.to_bytes(), &AtomicBool::new(false)).unwrap()
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Reducing a SPIR-V module under the user's test.
 
 use anyhow::{Context, Result, ensure};
-use shadersmith_reducer::spirv::{self, Candidate, Module, Options, Validator};
-use shadersmith_reducer::tool::message;
+use shadersmith_harness::tool::{Validator, message};
+use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 
 use super::Args;
 use super::session::{Session, Snapshot};
@@ -66,13 +66,13 @@ impl ModuleOptions {
     }
 
     fn objection(&self, module: &Module, environment: Option<&str>) -> Result<Option<String>> {
-        Ok(self.validator(environment).objection(module, &interrupt::REQUESTED)?)
+        Ok(self.validator(environment).objection(&module.to_bytes(), &interrupt::REQUESTED)?)
     }
 
     /// The validator, unless it would refuse every candidate because it refuses the input.
     fn filter_for(&self, input: &Module, environment: Option<&str>) -> Result<Option<Validator>> {
         let validator = self.validator(environment);
-        let Some(objection) = validator.objection(input, &interrupt::REQUESTED)? else {
+        let Some(objection) = validator.objection(&input.to_bytes(), &interrupt::REQUESTED)? else {
             return Ok(Some(validator));
         };
         let objection = message::excerpt(&objection);
@@ -86,7 +86,9 @@ impl ModuleOptions {
     }
 
     fn admits(&self, validator: &Validator, candidate: &Candidate) -> Result<bool> {
-        let Some(objection) = validator.objection(&candidate.module, &interrupt::REQUESTED)? else {
+        let Some(objection) =
+            validator.objection(&candidate.module.to_bytes(), &interrupt::REQUESTED)?
+        else {
             return Ok(true);
         };
         // Moves promise valid SPIR-V, and not that an environment will take it.

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Error, Result, ensure};
+use shadersmith_harness::tool::{Criterion, Test};
 use shadersmith_reducer::Limits;
 use shadersmith_reducer::engine::{Ending, Event, Reduced};
-use shadersmith_reducer::tool::{Criterion, Test};
 
 use super::{Args, test};
 use crate::interrupt;

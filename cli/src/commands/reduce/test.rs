@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
-use shadersmith_reducer::tool::{Criterion, Run, Test, message};
+use shadersmith_harness::tool::{Criterion, Run, Test, message};
 
 use super::Args;
 use crate::commands::options::duration;

@@ -13,11 +13,11 @@ mod step;
 use std::io;
 use std::path::PathBuf;
 
+use crate::tool::{message, process};
 pub use file::Target;
 pub use language::Language;
 pub use session::{Repeats, Session, Verdict};
 use shadersmith::check::Failure;
-use shadersmith_reducer::tool::{message, process};
 
 /// Why a target could not be loaded or used. None of these but [`Error::Failed`] is a finding.
 #[derive(Debug, thiserror::Error)]

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use super::Module;
 use crate::tool::process::{Group, Log};
 
 /// The `spirv-val` on `PATH`, with its flags.
@@ -16,9 +15,9 @@ pub struct Validator {
 
 impl Validator {
     /// What it has against a module, if anything. A run that `stop` cuts short is an objection.
-    pub fn objection(&self, module: &Module, stop: &AtomicBool) -> io::Result<Option<String>> {
+    pub fn objection(&self, module: &[u8], stop: &AtomicBool) -> io::Result<Option<String>> {
         let mut file = tempfile::tempfile()?;
-        file.write_all(&module.words().flat_map(u32::to_ne_bytes).collect::<Vec<_>>())?;
+        file.write_all(module)?;
         file.rewind()?;
         let (mut command, log) = (Command::new("spirv-val"), Log::new()?);
         command.args(&self.flags).arg("-").stdin(file);

@@ -16,7 +16,6 @@ use super::passes::Passes;
 use super::step::{Conditions, Step};
 use super::{Error, Language};
 use crate::runner::{Api, Bindings, Launch, Runner};
-use crate::trial::PARSE;
 
 const VERSION: i64 = 1;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -264,7 +263,7 @@ impl Target {
 }
 
 fn is_reserved(name: &str) -> bool {
-    [check::OPTIMIZER, check::VALIDATOR, PARSE].contains(&name)
+    [check::OPTIMIZER, check::VALIDATOR, "parse"].contains(&name)
         || PRESETS.iter().any(|(preset, _)| *preset == name)
 }
 

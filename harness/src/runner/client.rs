@@ -15,7 +15,7 @@ use shadersmith::text;
 
 use super::protocol::{Bindings, Device, Greeting, Job, Problem, Reply, receive, send};
 use super::{Api, SUBCOMMAND};
-use shadersmith_reducer::tool::process::{Group, Log};
+use crate::tool::process::{Group, Log};
 
 /// A driver's JIT compiler keeps a little memory from each shader, so runners retire.
 const JOBS_PER_PROCESS: u32 = 2000;

@@ -3,5 +3,7 @@
 pub mod message;
 pub mod process;
 mod test;
+mod validator;
 
 pub use test::{Criterion, Run, Test};
+pub use validator::Validator;
