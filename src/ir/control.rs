@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::ReservedValue;
 
-use super::{BlockId, Src};
+use super::{BlockId, Jump, Src};
 
 /// A block, then any number of constructs, each with the block that follows it.
 #[derive(Clone, Debug, PartialEq)]
@@ -168,6 +168,14 @@ impl ConstructKind {
             Self::Switch { cases, default, .. } => (None, &mut cases[..], default),
         };
         first.into_iter().chain(cases.iter_mut().map(|case| &mut case.body)).chain([last])
+    }
+
+    /// Whether `jump`, directly inside a construct of this kind, goes no further than it.
+    pub fn catches(&self, jump: Jump) -> bool {
+        matches!(
+            (self, jump),
+            (Self::Loop { .. }, Jump::Break | Jump::Continue) | (Self::Switch { .. }, Jump::Break)
+        )
     }
 
     /// Its operand: a condition, a selector or a loop's `break_if`.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    Inst, InstId, InstKind, Jump, Region, Shape, Src, Substitution, Type, Value, ValueId,
+    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Src, Substitution, Type, Value, ValueId,
     ValueType, VarId,
 };
 
@@ -125,6 +125,21 @@ impl Function {
         self.blocks.push(Block::default())
     }
 
+    /// A table with a default entry for each SSA register.
+    pub fn value_table<T: Clone + Default>(&self) -> SecondaryMap<ValueId, T> {
+        table(self.value_count as usize)
+    }
+
+    /// A table with a default entry for each instruction.
+    pub fn inst_table<T: Clone + Default>(&self) -> SecondaryMap<InstId, T> {
+        table(self.insts.len())
+    }
+
+    /// A table with a default entry for each block.
+    pub fn block_table<T: Clone + Default>(&self) -> SecondaryMap<BlockId, T> {
+        table(self.blocks.len())
+    }
+
     /// Its parameters' variables, then its locals.
     pub fn variables(&self) -> impl Iterator<Item = VarId> {
         self.params.iter().map(|param| param.var).chain(self.locals.iter().copied())
@@ -161,8 +176,15 @@ impl Function {
     /// Visits every operand: those of instructions, then those of constructs.
     pub fn for_each_src(&self, mut visit: impl FnMut(Src)) {
         self.for_each_inst(|_, _, inst| inst.kind.for_each_src(&mut visit));
-        self.body.for_each_construct(&mut |_, construct| {
-            construct.kind.condition().into_iter().for_each(&mut visit);
+        self.for_each_condition(|_, _, src| visit(src));
+    }
+
+    /// Visits each construct that has an operand, with the block at whose end it is read.
+    pub fn for_each_condition(&self, mut visit: impl FnMut(&ConstructKind, BlockId, Src)) {
+        self.body.for_each_construct(&mut |before, construct| {
+            if let Some(src) = construct.kind.condition() {
+                visit(&construct.kind, construct.kind.condition_block(before), src);
+            }
         });
     }
 
@@ -201,4 +223,10 @@ impl Function {
         self.body.for_each_construct(&mut |_, _| count += 1);
         count
     }
+}
+
+fn table<K: EntityRef, T: Clone + Default>(length: usize) -> SecondaryMap<K, T> {
+    let mut table = SecondaryMap::new();
+    table.resize(length);
+    table
 }

@@ -3,12 +3,11 @@
 //! It follows Mesa's NIR, with the operand rules of vkd3d's vsir. `docs/ir.md` gives its meaning.
 //! It can hold an ill-formed program: only the validator says whether one is valid.
 
+pub mod analysis;
 mod builder;
 mod case;
-mod cfg;
 mod compact;
 mod control;
-mod defs;
 mod function;
 mod inst;
 mod module;
@@ -21,15 +20,14 @@ mod texture;
 mod types;
 mod variable;
 
+pub use analysis::{Cfg, Defs};
 pub use builder::Builder;
 pub use case::{Case, Input, KnownFailure, Lanes, Origin, Outputs};
-pub use cfg::Cfg;
 pub use control::{Construct, ConstructKind, Region, SwitchCase};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-pub use defs::Defs;
 pub use function::{Block, BlockId, Direction, Function, Param, Temp, TempId};
 pub use inst::{
-    Alu, AtomicOp, Axis, Barrier, Constant, Deref, Inst, InstId, InstKind, Jump, PhiSource, TempRef,
+    Alu, AtomicOp, Axis, Barrier, Constant, Deref, Description, Inst, InstId, InstKind, Jump, Memory, Opcode, PhiSource, Speculation, TempRef,
 };
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};
@@ -41,4 +39,4 @@ pub use texture::{
     TextureOperand, Wrap,
 };
 pub use types::{ArrayId, Matrix, Pointer, Scalar, Shape, StructId, Type, Types, ValueType};
-pub use variable::{Mode, SystemValue, VarId, Variable};
+pub use variable::{Mode, SystemValue, VarId, Variable, Variables};

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use strum::{Display, EnumCount, EnumString, VariantArray};
 
-use super::{BlockId, Function, InstId, InstKind, TempId, Types, VarId, Variable};
+use super::{BlockId, Function, InstId, InstKind, TempId, Types, VarId, Variable, Variables};
 
 /// A function in [`Module::functions`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -79,7 +79,7 @@ pub struct Module {
     /// Its aggregate types.
     pub types: Types,
     /// The arena of variables, locals and parameters included.
-    pub variables: PrimaryMap<VarId, Variable>,
+    pub variables: Variables,
     /// Its functions.
     pub functions: PrimaryMap<FunctionId, Function>,
     /// The function that each invocation runs.

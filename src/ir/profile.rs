@@ -105,13 +105,20 @@ impl Profile {
 
     /// Whether lanes of this type may be used.
     pub fn has_scalar(&self, scalar: Scalar) -> bool {
-        match scalar {
-            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => true,
-            Scalar::I8 | Scalar::U8 => self.has(Feature::Int8),
-            Scalar::I16 | Scalar::U16 => self.has(Feature::Int16),
-            Scalar::I64 | Scalar::U64 => self.has(Feature::Int64),
-            Scalar::F16 => self.has(Feature::Float16),
-            Scalar::F64 => self.has(Feature::Float64),
+        scalar.needs().is_none_or(|feature| self.has(feature))
+    }
+}
+
+impl Scalar {
+    /// The feature that a target needs for lanes of this type.
+    pub fn needs(self) -> Option<Feature> {
+        match self {
+            Self::Bool | Self::I32 | Self::U32 | Self::F32 => None,
+            Self::I8 | Self::U8 => Some(Feature::Int8),
+            Self::I16 | Self::U16 => Some(Feature::Int16),
+            Self::I64 | Self::U64 => Some(Feature::Int64),
+            Self::F16 => Some(Feature::Float16),
+            Self::F64 => Some(Feature::Float64),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString, VariantArray};
 
-use super::{AtomicOp, Lanes, Scalar, Shape, Src};
+use super::{AtomicOp, Feature, Lanes, Scalar, Shape, Src};
 
 /// How a texture or image is addressed.
 #[derive(
@@ -131,7 +131,22 @@ pub enum TextureOp {
 impl TextureOp {
     /// Whether it reads the coordinates of the other fragments in its quad.
     pub fn needs_derivatives(self) -> bool {
-        matches!(self, Self::Tex | Self::Txb | Self::Lod)
+        match self {
+            Self::Tex | Self::Txb | Self::Lod => true,
+            Self::Txl | Self::Txd | Self::Txf | Self::TxfMs | Self::Tg4 => false,
+            Self::Txs | Self::QueryLevels => false,
+        }
+    }
+
+    /// The feature that a target needs for it.
+    pub fn needs(self) -> Feature {
+        match self {
+            Self::Tex | Self::Txb | Self::Txl | Self::Txd | Self::Txf | Self::Txs => Feature::Textures,
+            Self::TxfMs => Feature::Multisample,
+            Self::Lod => Feature::QueryLod,
+            Self::Tg4 => Feature::Gather,
+            Self::QueryLevels => Feature::QueryLevels,
+        }
     }
 
     /// Whether it applies to this kind of sampler.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::entity_impl;
+use cranelift_entity::{PrimaryMap, entity_impl};
 use strum::{Display, EnumString, VariantArray};
 
 use super::{Format, List, Pointer, Scalar, Shape, Type};
@@ -11,6 +11,9 @@ use super::{Format, List, Pointer, Scalar, Shape, Type};
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VarId(u32);
 entity_impl!(VarId, "var");
+
+/// A module's arena of variables.
+pub type Variables = PrimaryMap<VarId, Variable>;
 
 /// A kind of storage.
 #[derive(

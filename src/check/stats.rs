@@ -1,7 +1,5 @@
 //! Measures what generated cases contain, and how much of that runs and matters.
 
-mod census;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::AddAssign;
@@ -9,25 +7,17 @@ use std::ops::AddAssign;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::emit;
 use crate::interpret::{self, Counts, Options, Run};
-use crate::ir::{Case, ConstructKind, FunctionId, InstId, Profile, Semantics};
-use census::Row;
+use crate::ir::analysis::{Ingredient, Usage};
+use crate::ir::{Case, ConstructKind, Defs, FunctionId, InstId, Profile, Semantics};
 
 /// What a valid case contains, as names such as `op:iadd`, `mode:ssbo` and `control:loop`.
 pub fn features(case: &Case) -> BTreeSet<String> {
-    let mut rows = FxHashSet::from_iter([census::stage(&case.module)]);
-    let mut visit = |row| _ = rows.insert(row);
-    for function in case.module.functions.values() {
-        function.for_each_inst(|_, _, inst| census::instruction(&case.module, inst, &mut visit));
-        function
-            .body
-            .for_each_construct(&mut |_, construct| census::construct(construct, &mut visit));
-    }
-    rows.iter().map(Row::to_string).collect()
+    Usage::of(&case.module).ingredients().map(|ingredient| ingredient.to_string()).collect()
 }
 
 /// How many of some things have a property.
@@ -109,21 +99,22 @@ impl Stats {
 
     /// The rows, and a row of zeros for each part of the IR that has none.
     fn table(&self) -> BTreeMap<String, Share> {
-        let zeros = Row::all().into_iter().map(|row| (row.to_string(), Share::default()));
+        let zeros = Ingredient::all().into_iter().map(|row| (row.to_string(), Share::default()));
         zeros.chain(self.rows.clone()).collect()
     }
 
     /// Counts instructions and constructs. Gives the executed instructions that yield numbers.
     fn add_census(&mut self, case: &Case, counts: &Counts) -> Vec<(FunctionId, InstId)> {
-        let mut rows = FxHashMap::<Row, Share>::default();
+        let mut rows = FxHashMap::<Ingredient, Share>::default();
         let mut count = |row, ran| rows.entry(row).or_default().count(ran);
         let mut values = Vec::new();
-        count(census::stage(&case.module), true);
+        count(Ingredient::of_stage(case.module.stage), true);
         for (id, function) in &case.module.functions {
+            let defs = Defs::new(function);
             function.for_each_inst(|_, inst_id, inst| {
                 let ran = counts.executions(id, inst_id) > 0;
                 self.executed.count(ran);
-                census::instruction(&case.module, inst, &mut |row| count(row, ran));
+                Ingredient::of_inst(&case.module, function, &defs, inst, &mut |row| count(row, ran));
                 if ran && inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some() {
                     values.push((id, inst_id));
                 }
@@ -132,7 +123,7 @@ impl Stats {
                 let blocks = construct.kind.regions().flat_map(|region| region.blocks());
                 let mut inside = blocks.flat_map(|block| &function.blocks[block].insts);
                 let ran = inside.any(|&inst| counts.executions(id, inst) > 0);
-                census::construct(construct, &mut |row| count(row, ran));
+                Ingredient::of_construct(&construct.kind, &mut |row| count(row, ran));
                 if let ConstructKind::Loop { break_if, .. } = construct.kind {
                     let least = 3 + u64::from(break_if.is_none());
                     self.iterating_loops.count(counts.iterations(id, construct.merge) >= least);

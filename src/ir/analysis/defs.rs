@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::{BlockId, Constant, Deref, Function, InstId, InstKind, Src, ValueId, ValueType, VarId};
+use crate::ir::{BlockId, Constant, Function, InstId, InstKind, Src, Value, ValueId, ValueType};
 
 #[derive(Clone, Copy, Debug)]
 struct Def {
@@ -18,8 +18,7 @@ pub struct Defs(SecondaryMap<ValueId, Option<Def>>);
 impl Defs {
     /// Finds every definition.
     pub fn new(function: &Function) -> Self {
-        let mut defs = Self(SecondaryMap::new());
-        defs.0.resize(function.value_count as usize);
+        let mut defs = Self(function.value_table());
         function.for_each_inst(|block, inst, _| defs.record(function, block, inst));
         defs
     }
@@ -55,6 +54,11 @@ impl Defs {
         self.get(value).ty
     }
 
+    /// The register that an operand reads, with its type.
+    pub fn value(&self, src: Src) -> Value {
+        Value { id: src.value, ty: self.value_type(src.value) }
+    }
+
     /// The type that an operand yields.
     pub fn src_type(&self, src: Src) -> ValueType {
         src.result_type(self.value_type(src.value))
@@ -74,15 +78,9 @@ impl Defs {
         })
     }
 
-    /// The variable that a chain of derefs starts from; `None` if it starts from a phi, a select
-    /// or an undef.
-    pub fn root(&self, function: &Function, mut pointer: ValueId) -> Option<VarId> {
-        loop {
-            match *self.kind(function, pointer) {
-                InstKind::Deref(Deref::Var(var)) => return Some(var),
-                InstKind::Deref(deref) => pointer = deref.parent()?.value,
-                _ => return None,
-            }
-        }
+    /// The bits of the first lane that an operand yields, if it reads a constant.
+    pub fn scalar_constant(&self, function: &Function, src: Src) -> Option<u64> {
+        let InstKind::Const(lanes) = self.kind(function, src.value) else { return None };
+        Some(lanes[src.swizzle().map_or(0, |swizzle| swizzle.lane(0).into())])
     }
 }

@@ -1,9 +1,17 @@
 //! The edges and dominators that a function's tree implies.
+//!
+//! Control flow is structured, so one walk in program order finds the dominators. Every edge into a
+//! block comes from an earlier block, except a loop's back edge. That edge comes from a block that
+//! the header dominates, so it cannot change the header's dominator. When the walk reaches a block,
+//! the block's immediate dominator is therefore the nearest common dominator of the predecessors
+//! seen so far. In `b0; if { b1 } else { b2 }; b3`, that of `b3` is `b0`. If `b1` returns, it is `b2`.
+
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use super::{BlockId, Construct, ConstructKind, Function, Jump, Region};
+use crate::ir::{BlockId, Construct, ConstructKind, Function, Jump, Region};
 
 #[derive(Clone, Debug, Default)]
 struct Node {
@@ -13,8 +21,9 @@ struct Node {
     loop_header: Option<BlockId>,
     reachable: bool,
     position: u32,
-    /// The span of its subtree in a preorder walk of the dominator tree.
+    /// Its number in a preorder walk of the dominator tree.
     preorder: u32,
+    /// How many blocks it dominates. They have the numbers from its own on.
     subtree: u32,
 }
 
@@ -40,9 +49,8 @@ pub struct Cfg {
 impl Cfg {
     /// Builds the graph. The ids in the tree must be in range and distinct; nothing else is assumed.
     pub fn new(function: &Function) -> Self {
-        let mut cfg =
-            Self { order: Vec::with_capacity(function.blocks.len()), nodes: SecondaryMap::new() };
-        cfg.nodes.resize(function.blocks.len());
+        let order = Vec::with_capacity(function.blocks.len());
+        let mut cfg = Self { order, nodes: function.block_table() };
         cfg.nodes[function.body.entry].reachable = true;
         cfg.walk(function, &function.body, None, Targets::default());
         cfg.number_dominator_tree();
@@ -52,6 +60,11 @@ impl Cfg {
     /// Every block, in program order.
     pub fn order(&self) -> &[BlockId] {
         &self.order
+    }
+
+    /// The blocks in program order from the first of `range`, up to but not including the last.
+    pub fn blocks_between(&self, range: Range<BlockId>) -> &[BlockId] {
+        &self.order[self.position(range.start) as usize..self.position(range.end) as usize]
     }
 
     /// A block's index in [`Self::order`].
@@ -139,7 +152,8 @@ impl Cfg {
                 }
                 arm(default, merge, targets);
                 for region in construct.kind.regions() {
-                    // An arm that is fallen into got that edge before the switch's own.
+                    // An arm that the previous arm falls into got that edge before the edge from
+                    // the switch itself, which is not program order.
                     self.nodes[region.entry].predecessors.reverse();
                 }
             }
@@ -190,6 +204,7 @@ impl Cfg {
         }
     }
 
+    /// Adds the edge that control takes at the end of `from`, unless a jump takes it elsewhere.
     fn fall(&mut self, function: &Function, from: BlockId, to: BlockId) {
         if function.jump(from).is_none() {
             self.link(from, to);
