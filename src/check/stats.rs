@@ -114,7 +114,9 @@ impl Stats {
             function.for_each_inst(|_, inst_id, inst| {
                 let ran = counts.executions(id, inst_id) > 0;
                 self.executed.count(ran);
-                Ingredient::of_inst(&case.module, function, &defs, inst, &mut |row| count(row, ran));
+                Ingredient::of_inst(&case.module, function, &defs, inst, &mut |row| {
+                    count(row, ran)
+                });
                 if ran && inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some() {
                     values.push((id, inst_id));
                 }

@@ -6,8 +6,8 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Src, Substitution, Type, Value, ValueId,
-    ValueType, VarId,
+    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Src, Substitution, Type, Value,
+    ValueId, ValueType, VarId,
 };
 
 /// A block in [`Function::blocks`].

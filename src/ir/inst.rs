@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    BlockId, Feature, FunctionId, ImageAccess, ImageOp, Mask, Op, Property, Src, TempId, TextureAccess, Value, VarId,
+    BlockId, Feature, FunctionId, ImageAccess, ImageOp, Mask, Op, Property, Src, TempId,
+    TextureAccess, Value, VarId,
 };
 
 /// An instruction in [`Function::insts`](super::Function::insts).

@@ -27,7 +27,8 @@ pub use control::{Construct, ConstructKind, Region, SwitchCase};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::{Block, BlockId, Direction, Function, Param, Temp, TempId};
 pub use inst::{
-    Alu, AtomicOp, Axis, Barrier, Constant, Deref, Description, Inst, InstId, InstKind, Jump, Memory, Opcode, PhiSource, Speculation, TempRef,
+    Alu, AtomicOp, Axis, Barrier, Constant, Deref, Description, Inst, InstId, InstKind, Jump,
+    Memory, Opcode, PhiSource, Speculation, TempRef,
 };
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};

@@ -141,7 +141,9 @@ impl TextureOp {
     /// The feature that a target needs for it.
     pub fn needs(self) -> Feature {
         match self {
-            Self::Tex | Self::Txb | Self::Txl | Self::Txd | Self::Txf | Self::Txs => Feature::Textures,
+            Self::Tex | Self::Txb | Self::Txl | Self::Txd | Self::Txf | Self::Txs => {
+                Feature::Textures
+            }
             Self::TxfMs => Feature::Multisample,
             Self::Lod => Feature::QueryLod,
             Self::Tg4 => Feature::Gather,

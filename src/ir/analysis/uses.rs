@@ -1,8 +1,6 @@
 //! Where registers and variables are used.
 
-use crate::ir::{
-    BlockId, Deref, Function, InstKind, Module, SecondaryMap, Src, ValueId, VarId,
-};
+use crate::ir::{BlockId, Deref, Function, InstKind, Module, SecondaryMap, Src, ValueId, VarId};
 
 /// Visits every operand with the block in which it is read.
 ///
