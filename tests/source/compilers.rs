@@ -16,11 +16,33 @@ fn cases(profile: Profile) -> impl Iterator<Item = Case> {
     golden.chain(catalogue::operations(profile)).chain(catalogue::textures()).chain(generated)
 }
 
-/// Runs a command on each case, with the name of its stage and its file after it. It may fail only
-/// in the ways of its `known_bugs`.
-fn assert_accepts(language: Language, command: &str, stages: [&str; 3], known_bugs: &[&str]) {
+/// A compiler's bug, which is recognized by how it shows and by what makes it go away.
+struct KnownBug {
+    name: &'static str,
+    /// The compiler's status or output has one of these.
+    symptoms: &'static [&'static str],
+    /// The same program without what triggers the bug.
+    avoid: fn(&str) -> String,
+}
+
+/// Compiles `text`. The error is the command's status and what it printed.
+fn compile(command: &str, extension: &str, text: &str) -> Result<(), String> {
     let folder = tempfile::tempdir().unwrap();
-    let input = format!("shader.{}", language.0);
+    let input = format!("shader.{extension}");
+    fs::write(folder.path().join(&input), text).unwrap();
+    let words: Vec<_> = command.split_whitespace().collect();
+    let output = Command::new(words[0]).args(&words[1..]).arg(input).current_dir(&folder).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run `{command}`: {error}"));
+    if output.status.success() {
+        return Ok(());
+    }
+    let said = [output.stdout, output.stderr].concat();
+    Err(format!("{}: {}", output.status, String::from_utf8_lossy(&said)))
+}
+
+/// Runs a command on each case, with the name of its stage and its file after it. A case may fail
+/// only if it is accepted once the known bugs that it shows are avoided.
+fn assert_accepts(language: Language, command: &str, stages: [&str; 3], known_bugs: &[KnownBug]) {
     let mut refusals = Vec::new();
     for case in cases(language.2) {
         let stage = match case.module.stage {
@@ -28,17 +50,17 @@ fn assert_accepts(language: Language, command: &str, stages: [&str; 3], known_bu
             Stage::Vertex => stages[1],
             Stage::Fragment => stages[2],
         };
-        let (text, line) = (language.emit(&case), format!("{command} {stage} {input}"));
-        fs::write(folder.path().join(&input), &text).unwrap();
-        let words: Vec<_> = line.split_whitespace().collect();
-        let output = Command::new(words[0]).args(&words[1..]).current_dir(&folder).output();
-        let output = output.unwrap_or_else(|error| panic!("cannot run `{line}`: {error}"));
-        let said = [output.stdout, output.stderr].concat();
-        let said = format!("{}: {}", output.status, String::from_utf8_lossy(&said));
-        match known_bugs.iter().find(|&bug| said.contains(bug)) {
-            _ if output.status.success() => {}
-            Some(bug) => println!("seed {:?} meets a known bug: {bug}", case.origin.seed),
-            None => refusals.push(format!("{text}\nseed {:?}, {said}", case.origin.seed)),
+        let (mut text, seed) = (language.emit(&case), case.origin.seed);
+        let mut untried: Vec<_> = known_bugs.iter().collect();
+        while let Err(said) = compile(&format!("{command} {stage}"), language.0, &text) {
+            let shows = |bug: &&KnownBug| bug.symptoms.iter().any(|symptom| said.contains(symptom));
+            let Some(index) = untried.iter().position(shows) else {
+                refusals.push(format!("{text}\nseed {seed:?}, {said}"));
+                break;
+            };
+            let bug = untried.remove(index);
+            println!("seed {seed:?} may meet a known bug: {}", bug.name);
+            text = (bug.avoid)(&text);
         }
     }
     assert!(refusals.is_empty(), "{} were refused:\n{}", refusals.len(), refusals.join("\n"));
@@ -71,6 +93,28 @@ fn glslang_accepts_hlsl() {
     assert_accepts(hlsl_5(), "glslang -D -V -Od -e main -S", GLSLANG_STAGES, &[]);
 }
 
+/// Gives three lanes to the third and fourth arguments of each `SampleGrad`.
+fn widen_gradients(text: &str) -> String {
+    // For each open parenthesis of such a call, the number of the argument being read.
+    let (mut widened, mut open) = (String::new(), Vec::<Option<u32>>::new());
+    for c in text.chars() {
+        if matches!(c, ',' | ')') && matches!(open.last(), Some(Some(3 | 4))) {
+            widened += ").xxx";
+        }
+        widened.push(c);
+        match (c, open.last_mut()) {
+            ('(', _) => open.push(widened.ends_with(".SampleGrad(").then_some(1)),
+            (')', _) => _ = open.pop(),
+            (',', Some(Some(argument))) => {
+                *argument += 1;
+                widened += if matches!(argument, 3 | 4) { "(" } else { "" };
+            }
+            _ => {}
+        }
+    }
+    widened
+}
+
 #[test]
 #[ignore = "needs vkd3d-compiler"]
 fn vkd3d_accepts_hlsl() {
@@ -78,11 +122,22 @@ fn vkd3d_accepts_hlsl() {
     let mut language = hlsl_5();
     language.2.features -= SharedMemory | Barriers | Atomics | ImageAtomics;
     let known_bugs = [
-        // Unrolling a loop may crash, or take minutes, which `timeout` reports as 124.
-        "SIGSEGV",
-        "exit status: 124",
-        // `SampleGrad` wants a gradient for an array's layer too.
-        "Can't implicitly convert from float2 to float3",
+        KnownBug {
+            name: "unrolling a loop crashes, or takes minutes",
+            // `timeout` reports a hang as 124.
+            symptoms: &["SIGSEGV", "exit status: 124"],
+            avoid: |text| {
+                let loops = ["  for (", "  while (", "  do {"].into_iter();
+                loops.fold(text.into(), |text: String, head| {
+                    text.replace(head, &format!("[loop]{head}"))
+                })
+            },
+        },
+        KnownBug {
+            name: "`SampleGrad` wants a gradient for an array's layer too",
+            symptoms: &["Can't implicitly convert from float2 to float3"],
+            avoid: widen_gradients,
+        },
     ];
     let command = "timeout 3 vkd3d-compiler -x hlsl -b spirv-binary -o out.spv -p";
     assert_accepts(language, command, ["cs_5_0", "vs_5_0", "ps_5_0"], &known_bugs);

@@ -4,6 +4,7 @@ mod files;
 mod real;
 mod stand_ins;
 mod symptoms;
+mod validation_layer;
 
 use std::fs;
 use std::path::Path;

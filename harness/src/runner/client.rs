@@ -98,6 +98,7 @@ impl Runner {
         let outcome = match reply {
             Err(error) => return child.lost(&error),
             Ok(Err(Problem::Unsupported(reason))) => Outcome::Unsupported(reason),
+            Ok(Err(Problem::Exhausted(reason))) => return Ok(Outcome::Unsupported(reason)),
             Ok(Err(Problem::Refused(message))) => Outcome::Refused(child.log.text()? + &message),
             Ok(Ok(bytes)) => {
                 let interface = Interface::new(case);

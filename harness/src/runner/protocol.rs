@@ -49,15 +49,23 @@ pub enum Problem {
     Refused(String),
     /// The case cannot be set up on this device, which says nothing about the compiler.
     Unsupported(String),
+    /// The host or the device ran out of memory, or the device was lost while no shader ran. That
+    /// is no fault of the compiler's, and the process is not to be trusted afterwards.
+    Exhausted(String),
 }
 
 impl Problem {
+    /// Says that the device lacks `what`.
+    pub fn lacks(what: impl std::fmt::Display) -> Self {
+        Self::Unsupported(format!("the device lacks {what}"))
+    }
+
     /// Refuses to go on if a case needs more of something than the device has.
     pub fn check_limit(what: &str, needed: usize, limit: u32) -> Result<(), Self> {
-        match needed <= limit as usize {
-            true => Ok(()),
-            false => Err(Self::Unsupported(format!("the device has only {limit} {what}"))),
+        if needed > limit as usize {
+            return Err(Self::Unsupported(format!("the device has only {limit} {what}")));
         }
+        Ok(())
     }
 }
 

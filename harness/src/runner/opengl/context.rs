@@ -19,8 +19,7 @@ type QueryDeviceString = unsafe extern "system" fn(*mut c_void, egl::Int) -> *co
 
 /// An OpenGL 4.5 core context, current on the thread that opened it.
 ///
-/// The unsafe calls in this module's siblings are sound because it stays current, and because each
-/// slice that they pass has the size that the call's other arguments imply.
+/// It stays current for the life of the process, which every OpenGL call relies on.
 pub struct OpenGl {
     pub description: Device,
     pub gl: glow::Context,
@@ -34,56 +33,68 @@ impl OpenGl {
             .map_err(|error| format!("cannot load EGL 1.5: {error}"))?;
         // The context, and so the library, lasts as long as the process.
         let egl = Box::leak(Box::new(egl));
-        let mut names = Vec::new();
-        for (device, software) in devices(egl).ok_or("there is no EGL driver")? {
+        let (mut names, mut errors) = (Vec::new(), Vec::new());
+        for (device, software) in devices(egl)? {
             if wanted.is_none() && !software {
                 continue;
             }
-            let Ok(gl) = make_current(egl, device) else { continue };
+            let gl = match make_current(egl, device) {
+                Ok(gl) => gl,
+                Err(error) => {
+                    errors.push(format!("an EGL device could not be opened: {error}"));
+                    continue;
+                }
+            };
             let description = describe(&gl);
             if wanted.is_none_or(|wanted| is_named(&description.name, wanted)) {
                 return Ok(Self { description, gl });
             }
             names.push(description.name);
         }
-        Err(no_device("OpenGL 4.5", wanted, &names))
+        errors.insert(0, no_device("OpenGL 4.5", wanted, &names));
+        Err(errors.join("; "))
     }
 }
 
 /// Each device, and whether it is a software one.
-fn devices(egl: &Egl) -> Option<Vec<(*mut c_void, bool)>> {
+fn devices(egl: &Egl) -> Result<Vec<(*mut c_void, bool)>, String> {
     type Any = extern "system" fn();
+    let function = |name| egl.get_proc_address(name).ok_or("there is no EGL driver");
+    let (query, string) = (function("eglQueryDevicesEXT")?, function("eglQueryDeviceStringEXT")?);
     let (mut devices, mut count) = ([std::ptr::null_mut(); 32], 0);
-    // SAFETY: the signatures are those of `EGL_EXT_device_base`.
+    // SAFETY: the signatures are those of `EGL_EXT_device_base`, whose strings end in a null.
     unsafe {
-        let query = egl.get_proc_address("eglQueryDevicesEXT")?;
-        let string = egl.get_proc_address("eglQueryDeviceStringEXT")?;
-        let string = std::mem::transmute::<Any, QueryDeviceString>(string);
         let query = std::mem::transmute::<Any, QueryDevices>(query);
-        query(devices.len() as egl::Int, devices.as_mut_ptr(), &mut count);
+        let string = std::mem::transmute::<Any, QueryDeviceString>(string);
+        if query(devices.len() as egl::Int, devices.as_mut_ptr(), &mut count) == egl::FALSE {
+            let error = egl.get_error().map_or(String::new(), |error| format!(" ({error:?})"));
+            return Err(format!("there is no EGL driver{error}"));
+        }
         let is_software = |device| {
             let extensions = string(device, egl::EXTENSIONS);
             !extensions.is_null()
                 && CStr::from_ptr(extensions).to_string_lossy().contains("EGL_MESA_device_software")
         };
-        Some(
-            devices[..count as usize].iter().map(|&device| (device, is_software(device))).collect(),
-        )
+        Ok(devices[..count as usize].iter().map(|&device| (device, is_software(device))).collect())
     }
 }
 
-fn make_current(egl: &Egl, device: *mut c_void) -> Result<glow::Context, egl::Error> {
+/// The error names the call that failed.
+fn make_current(egl: &Egl, device: *mut c_void) -> Result<glow::Context, String> {
+    let failed = |call| move |error: egl::Error| format!("{call} failed ({error:?})");
     // SAFETY: EGL itself listed `device`.
-    let display =
-        unsafe { egl.get_platform_display(PLATFORM_DEVICE, device, &[egl::ATTRIB_NONE]) }?;
-    egl.initialize(display)?;
-    egl.bind_api(egl::OPENGL_API)?;
+    let display = unsafe { egl.get_platform_display(PLATFORM_DEVICE, device, &[egl::ATTRIB_NONE]) }
+        .map_err(failed("eglGetPlatformDisplay"))?;
+    egl.initialize(display).map_err(failed("eglInitialize"))?;
+    egl.bind_api(egl::OPENGL_API).map_err(failed("eglBindAPI"))?;
     let wanted =
         [egl::SURFACE_TYPE, egl::PBUFFER_BIT, egl::RENDERABLE_TYPE, egl::OPENGL_BIT, egl::NONE];
-    let config = egl.choose_first_config(display, &wanted)?.ok_or(egl::Error::BadConfig)?;
+    let config = egl.choose_first_config(display, &wanted).map_err(failed("eglChooseConfig"))?;
+    let config = config.ok_or("it has no configuration for OpenGL")?;
     let version = [egl::CONTEXT_MAJOR_VERSION, 4, egl::CONTEXT_MINOR_VERSION, 5, egl::NONE];
-    let context = egl.create_context(display, config, None, &version)?;
-    egl.make_current(display, None, None, Some(context))?;
+    let context =
+        egl.create_context(display, config, None, &version).map_err(failed("eglCreateContext"))?;
+    egl.make_current(display, None, None, Some(context)).map_err(failed("eglMakeCurrent"))?;
     let address = |name: &str| egl.get_proc_address(name).map_or(std::ptr::null(), |f| f as _);
     // SAFETY: the context is current.
     unsafe {
@@ -94,17 +105,20 @@ fn make_current(egl: &Egl, device: *mut c_void) -> Result<glow::Context, egl::Er
 }
 
 fn describe(gl: &glow::Context) -> Device {
+    // These are the extensions that emitted GLSL asks of OpenGL. None has arithmetic in 8 bits.
     let extensions = [
-        (Feature::Int8, "GL_EXT_shader_explicit_arithmetic_types_int8"),
-        (Feature::Int16, "GL_EXT_shader_explicit_arithmetic_types_int16"),
-        (Feature::Float16, "GL_EXT_shader_explicit_arithmetic_types_float16"),
+        (Feature::Int16, "GL_AMD_gpu_shader_int16"),
+        (Feature::Float16, "GL_AMD_gpu_shader_half_float"),
         (Feature::Int64, "GL_ARB_gpu_shader_int64"),
     ];
-    let lacking =
-        extensions.into_iter().filter(|(_, name)| !gl.supported_extensions().contains(*name));
-    let lacking: EnumSet<_> = lacking.map(|(feature, _)| feature).collect();
+    let mut features = EnumSet::all() - Feature::Int8;
+    for (feature, name) in extensions {
+        if !gl.supported_extensions().contains(name) {
+            features.remove(feature);
+        }
+    }
     // SAFETY: the context is current.
     let [name, driver] =
         [glow::RENDERER, glow::VERSION].map(|n| unsafe { gl.get_parameter_string(n) });
-    Device { name, driver: format!("OpenGL {driver}"), features: !lacking }
+    Device { name, driver: format!("OpenGL {driver}"), features }
 }

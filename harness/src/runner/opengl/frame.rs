@@ -31,21 +31,27 @@ impl<'a> Frame<'a> {
         created: Result<T, String>,
         delete: unsafe fn(&Context, T),
     ) -> Result<T, Problem> {
-        let (gl, object) = (self.gl, created.map_err(Problem::Unsupported)?);
+        // OpenGL fails to name a new object only when it has no room for one.
+        let (gl, object) = (self.gl, created.map_err(Problem::Exhausted)?);
+        // SAFETY: the context is current, and this runs once.
         self.cleanups.borrow_mut().push(Box::new(move || unsafe { delete(gl, object) }));
         Ok(object)
     }
 
     /// Fails if any call has failed.
     pub fn check(&self) -> Result<(), Problem> {
+        // SAFETY: the context is current.
         match unsafe { self.gl.get_error() } {
             glow::NO_ERROR => Ok(()),
+            glow::OUT_OF_MEMORY => Err(Problem::Exhausted("OpenGL ran out of memory".into())),
+            glow::CONTEXT_LOST => Err(Problem::Exhausted("the OpenGL context was lost".into())),
             error => Err(Problem::Unsupported(format!("an OpenGL call failed: {error:#06x}"))),
         }
     }
 
     /// A buffer that holds `bytes`, bound to `target`.
     pub fn buffer(&self, target: u32, bytes: &[u8]) -> Result<glow::Buffer, Problem> {
+        // SAFETY: the context is current, and the size comes from the slice.
         unsafe {
             let buffer = self.keep(self.gl.create_buffer(), Context::delete_buffer)?;
             self.gl.bind_buffer(target, Some(buffer));
@@ -64,6 +70,7 @@ impl<'a> Frame<'a> {
             }
         };
         let buffer = self.buffer(target, &resource.bytes)?;
+        // SAFETY: the context is current.
         unsafe { self.gl.bind_buffer_base(target, resource.binding, Some(buffer)) };
         Ok(Object::Buffer(buffer))
     }
@@ -72,6 +79,7 @@ impl<'a> Frame<'a> {
     pub fn read(&self, object: &Object, length: usize) -> Vec<u8> {
         match object {
             Object::Texture(texture) => texture.read(self.gl)[..length].to_vec(),
+            // SAFETY: the context is current, and the size comes from the slice.
             Object::Buffer(buffer) => unsafe {
                 let mut bytes = vec![0; length];
                 self.gl.bind_buffer(glow::COPY_READ_BUFFER, Some(*buffer));
@@ -85,8 +93,11 @@ impl<'a> Frame<'a> {
 impl Drop for Frame<'_> {
     fn drop(&mut self) {
         // A program in use is not deleted.
+        // SAFETY: the context is current.
         unsafe { self.gl.use_program(None) };
-        self.cleanups.take().into_iter().rev().for_each(|cleanup| cleanup());
+        for cleanup in self.cleanups.take().into_iter().rev() {
+            cleanup();
+        }
         // An error that is left would be held against the next job.
         let _ = self.check();
     }

@@ -37,6 +37,7 @@ impl Driver for OpenGl {
             Stage::Vertex => programs::render(&frame, &Drawing::vertex(interface), &source)?,
             Stage::Fragment => programs::render(&frame, &Drawing::fragment(interface), &source)?,
         };
+        // SAFETY: the context is current.
         unsafe { self.gl.memory_barrier(glow::ALL_BARRIER_BITS) };
         let results = interface.resources.iter().zip(&bound).filter(|(r, _)| r.is_read_back());
         let objects = results.map(|(_, object)| object).chain(&targets);
@@ -50,15 +51,9 @@ impl Driver for OpenGl {
 impl OpenGl {
     /// Refusing an extension that it never offered is no fault of the driver's.
     fn check_extensions(&self, source: &str) -> Result<(), Problem> {
-        for line in source.lines().filter_map(|line| line.strip_prefix("#extension")) {
-            if let Some((name, behaviour)) = line.split_once(':')
-                && behaviour.trim() == "require"
-                && !self.gl.supported_extensions().contains(name.trim())
-            {
-                return Err(Problem::Unsupported(format!("the device lacks {}", name.trim())));
-            }
-        }
-        Ok(())
+        let mut required = required_extensions(source).into_iter();
+        let lacked = required.find(|&name| !self.gl.supported_extensions().contains(name));
+        lacked.map_or(Ok(()), |name| Err(Problem::lacks(name)))
     }
 
     /// A program past these limits fails to link, and rightly.
@@ -69,6 +64,7 @@ impl OpenGl {
             Stage::Vertex => 1,
             Stage::Fragment => 2,
         };
+        // SAFETY: the context is current, and each limit is one integer.
         let limit = |name| unsafe { self.gl.get_parameter_i32(name) } as u32;
         for resource in &interface.resources {
             let (what, by_stage) = match resource.kind {
@@ -119,4 +115,31 @@ impl OpenGl {
         }
         Ok(())
     }
+}
+
+/// The extensions that GLSL requires of OpenGL, which are those outside `#ifdef VULKAN`.
+fn required_extensions(source: &str) -> Vec<&str> {
+    let (mut required, mut for_vulkan) = (Vec::new(), false);
+    for line in source.lines().map(str::trim) {
+        match line {
+            "#ifdef VULKAN" => for_vulkan = true,
+            "#else" | "#endif" => for_vulkan = false,
+            _ => {}
+        }
+        if let Some((name, behaviour)) =
+            line.strip_prefix("#extension").and_then(|rest| rest.split_once(':'))
+            && behaviour.trim() == "require"
+            && !for_vulkan
+        {
+            required.push(name.trim());
+        }
+    }
+    required
+}
+
+#[test]
+fn extensions_for_vulkan_are_not_asked_of_opengl() {
+    let source = "#ifdef VULKAN\n#extension GL_EXT_a : require\n#else\n#extension GL_AMD_b : require\n\
+                  #endif\n#extension GL_EXT_c : enable\n#extension GL_ARB_d : require";
+    assert_eq!(required_extensions(source), ["GL_AMD_b", "GL_ARB_d"]);
 }

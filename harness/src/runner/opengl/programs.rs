@@ -11,6 +11,7 @@ use crate::runner::protocol::Problem;
 /// Runs a compute shader.
 pub fn dispatch(frame: &Frame, source: &str, [x, y, z]: [u32; 3]) -> Result<(), Problem> {
     link(frame, &[(glow::COMPUTE_SHADER, source)])?;
+    // SAFETY: the context is current, and a compute program is in use.
     unsafe { frame.gl.dispatch_compute(x, y, z) };
     Ok(())
 }
@@ -38,18 +39,22 @@ pub fn fill(frame: &Frame, drawing: &Drawing, texture: &Texture) -> Result<(), P
 /// Compiles and links a program, and puts it in use.
 fn link(frame: &Frame, shaders: &[(u32, &str)]) -> Result<(), Problem> {
     let gl = frame.gl;
+    // SAFETY: the context is current.
     unsafe {
         let program = frame.keep(gl.create_program(), Context::delete_program)?;
         for &(stage, source) in shaders {
             let shader = frame.keep(gl.create_shader(stage), Context::delete_shader)?;
             gl.shader_source(shader, source);
             gl.compile_shader(shader);
+            // A compiler that ran out of memory has not refused anything.
+            frame.check()?;
             if !gl.get_shader_compile_status(shader) {
                 return Err(Problem::Refused(gl.get_shader_info_log(shader)));
             }
             gl.attach_shader(program, shader);
         }
         gl.link_program(program);
+        frame.check()?;
         if !gl.get_program_link_status(program) {
             return Err(Problem::Refused(gl.get_program_info_log(program)));
         }
@@ -69,6 +74,7 @@ fn draw(
     attach(frame, targets)?;
     feed(frame, drawing)?;
     let gl = frame.gl;
+    // SAFETY: the context is current, and every vertex and index that is drawn is in a bound buffer.
     unsafe {
         if drawing.purpose == Purpose::Fragment {
             gl.viewport(0, 0, drawing.size[0] as i32, drawing.size[1] as i32);
@@ -88,6 +94,7 @@ fn draw(
 fn attach(frame: &Frame, targets: &[glow::Texture]) -> Result<(), Problem> {
     let (gl, binding) = (frame.gl, glow::FRAMEBUFFER);
     let attachments: Vec<_> = (glow::COLOR_ATTACHMENT0..).take(targets.len()).collect();
+    // SAFETY: the context is current.
     unsafe {
         let framebuffer = frame.keep(gl.create_framebuffer(), Context::delete_framebuffer)?;
         gl.bind_framebuffer(binding, Some(framebuffer));
@@ -104,6 +111,7 @@ fn attach(frame: &Frame, targets: &[glow::Texture]) -> Result<(), Problem> {
 
 fn feed(frame: &Frame, drawing: &Drawing) -> Result<(), Problem> {
     let gl = frame.gl;
+    // SAFETY: the context is current, and each attribute reads the buffer that was just bound.
     unsafe {
         let array = frame.keep(gl.create_vertex_array(), Context::delete_vertex_array)?;
         gl.bind_vertex_array(Some(array));

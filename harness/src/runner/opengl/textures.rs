@@ -27,7 +27,9 @@ impl Texture {
             Dim::D2Multisample => glow::TEXTURE_2D_MULTISAMPLE,
             Dim::D3 => glow::TEXTURE_3D,
         };
+        // SAFETY: the context is current.
         let handle = frame.keep(unsafe { frame.gl.create_texture() }, Context::delete_texture)?;
+        // SAFETY: the context is current.
         unsafe { frame.gl.bind_texture(target, Some(handle)) };
         Ok(Self { handle, target, format, length })
     }
@@ -35,10 +37,12 @@ impl Texture {
     /// A target for `drawing`, full of zeros.
     pub fn target(frame: &Frame, drawing: &Drawing, format: Format) -> Result<Self, Problem> {
         // The active unit may hold one of the shader's textures.
+        // SAFETY: the context is current.
         let previous = unsafe { frame.gl.get_parameter_texture(glow::TEXTURE_BINDING_2D) };
         let texture = Self::new(frame, Dim::D2, format, drawing.target_bytes())?;
         let size = [drawing.size[0], drawing.size[1], 1];
         texture.upload(frame.gl, 0, size, &vec![0; texture.length]);
+        // SAFETY: the context is current.
         unsafe { frame.gl.bind_texture(glow::TEXTURE_2D, previous) };
         Ok(texture)
     }
@@ -46,12 +50,14 @@ impl Texture {
     /// Uploads a sampler's or an image's texture, and binds it.
     pub fn bind(frame: &Frame, resource: &Resource, info: TextureInfo) -> Result<Self, Problem> {
         let (gl, unit, levels) = (frame.gl, resource.binding, resource.levels());
+        // SAFETY: the context is current.
         unsafe { gl.active_texture(glow::TEXTURE0 + unit) };
         let texture = Self::new(frame, info.dim, info.format, levels[0].1.len())?;
         let (internal, ..) = formats(info.format);
         if info.dim == Dim::D2Multisample {
             let ([width, height, _], samples) = (info.size.map(|n| n as i32), ir::Texture::SAMPLES);
             let target = texture.target;
+            // SAFETY: the context is current.
             unsafe {
                 gl.tex_storage_2d_multisample(target, samples as i32, internal, width, height, true)
             };
@@ -64,6 +70,7 @@ impl Texture {
         }
         if resource.is_read_back() {
             let handle = Some(texture.handle);
+            // SAFETY: the context is current.
             unsafe { gl.bind_image_texture(unit, handle, 0, true, 0, glow::READ_WRITE, internal) };
         }
         Ok(texture)
@@ -73,6 +80,7 @@ impl Texture {
         let (internal, channels, ty) = formats(self.format);
         let (target, internal, [x, y, z]) = (self.target, internal as i32, size.map(|n| n as i32));
         let data = PixelUnpackData::Slice(Some(bytes));
+        // SAFETY: the context is current, and `bytes` holds `size` texels, whose rows are multiples of 4 bytes.
         unsafe {
             match target {
                 glow::TEXTURE_1D => {
@@ -100,6 +108,7 @@ impl Texture {
             (glow::TEXTURE_COMPARE_FUNC, glow::LEQUAL),
         ];
         for (name, value) in parameters {
+            // SAFETY: the context is current.
             unsafe { gl.tex_parameter_i32(self.target, name, value as i32) };
         }
     }
@@ -108,6 +117,7 @@ impl Texture {
     pub fn read(&self, gl: &Context) -> Vec<u8> {
         let (_, channels, ty) = formats(self.format);
         let mut bytes = vec![0; self.length];
+        // SAFETY: the context is current, and `bytes` has the length of the first level.
         unsafe {
             gl.bind_texture(self.target, Some(self.handle));
             gl.get_tex_image(self.target, 0, channels, ty, PixelPackData::Slice(Some(&mut bytes)));

@@ -50,6 +50,7 @@ impl<'f> Bound<'f> {
 
     fn write(&self, frame: &Frame, write: vk::WriteDescriptorSet) -> VkResult<()> {
         let device = frame.device;
+        // SAFETY: the set is not in use yet, and the write names live objects.
         let update = |write| unsafe { device.update_descriptor_sets(&[write], &[]) };
         if let Some(image) = &self.image {
             let sampler = image.sampler(frame)?;
@@ -66,6 +67,7 @@ impl<'f> Bound<'f> {
             .range(range);
         let views = match write.descriptor_type {
             DescriptorType::UNIFORM_TEXEL_BUFFER | DescriptorType::STORAGE_TEXEL_BUFFER => {
+                // SAFETY: every device has texel buffers of this format.
                 let view = unsafe { device.create_buffer_view(&words, None) }?;
                 [frame.keep(view, ash::Device::destroy_buffer_view)]
             }
@@ -73,6 +75,7 @@ impl<'f> Bound<'f> {
         };
         // The descriptor's type says which of the two is read.
         let write = write.buffer_info(&buffers).texel_buffer_view(&views);
+        // SAFETY: the set is not in use yet, and the write names live objects.
         unsafe { device.update_descriptor_sets(&[write], &[]) };
         Ok(())
     }
@@ -116,14 +119,17 @@ pub fn bind(
     let constants = [vk::PushConstantRange { stage_flags: stage, offset: 0, size }];
     let layout = pipeline::layout(frame, &[set_layout], &constants)?;
     let (device, commands) = (frame.device, frame.commands);
+    // SAFETY: the frame is recording, and `layout` was made from the set's layout.
     unsafe { device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set], &[]) };
     if frame.has_addresses() && !interface.addressed.is_empty() {
         let address = |&binding: &u32| {
             let buffer = bound[binding as usize].buffer.handle;
             let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+            // SAFETY: addresses are enabled, so every buffer was made to have one.
             unsafe { device.get_buffer_device_address(&info) }.to_le_bytes()
         };
         let addresses: Vec<_> = interface.addressed.iter().flat_map(address).collect();
+        // SAFETY: the layout's range has room for the most addresses that a case has.
         unsafe { device.cmd_push_constants(commands, layout, stage, 0, &addresses) };
     }
     Ok(layout)
@@ -143,6 +149,7 @@ fn allocate(
     let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
     let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
     let device = frame.device;
+    // SAFETY: the pool has room for exactly this set.
     unsafe {
         let layout = device.create_descriptor_set_layout(&layout, None)?;
         let layouts = [frame.keep(layout, ash::Device::destroy_descriptor_set_layout)];

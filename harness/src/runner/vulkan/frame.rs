@@ -14,8 +14,8 @@ type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>
 
 /// Records a job's commands, and destroys all that the job made when it is dropped.
 ///
-/// The unsafe calls in this module's siblings are sound because every handle that they pass comes
-/// from [`Frame::keep`], and so is alive until the queue is idle.
+/// Every handle comes from [`Frame::keep`], and so is alive until the queue is idle. The command
+/// buffer is recording from [`Frame::begin`] until [`Frame::submit`].
 pub struct Frame<'a> {
     pub vulkan: &'a Vulkan,
     pub device: &'a ash::Device,
@@ -46,6 +46,7 @@ impl<'a> Frame<'a> {
         let commands = vk::CommandBuffer::null();
         let mut frame = Self { vulkan, device, commands, cleanups: RefCell::default() };
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(vulkan.family);
+        // SAFETY: the device has a queue of this family, and the buffer is new.
         unsafe {
             let pool = device.create_command_pool(&info, None)?;
             let info = vk::CommandBufferAllocateInfo::default()
@@ -60,7 +61,9 @@ impl<'a> Frame<'a> {
     /// Has `handle` destroyed with the frame.
     pub fn keep<T: Copy + 'a>(&self, handle: T, destroy: Destroy<T>) -> T {
         let device = self.device;
-        self.cleanups.borrow_mut().push(Box::new(move || unsafe { destroy(device, handle, None) }));
+        // SAFETY: this runs once, when the queue is idle, and after all that was made later is gone.
+        let cleanup = move || unsafe { destroy(device, handle, None) };
+        self.cleanups.borrow_mut().push(Box::new(cleanup));
         handle
     }
 
@@ -82,6 +85,7 @@ impl<'a> Frame<'a> {
             .allocation_size(needs.size)
             .memory_type_index(index)
             .push_next(&mut flags);
+        // SAFETY: the memory type is the device's, and addresses are asked for only if enabled.
         let memory = unsafe { self.device.allocate_memory(&info, None) }?;
         Ok(self.keep(memory, ash::Device::free_memory))
     }
@@ -107,6 +111,7 @@ impl<'a> Frame<'a> {
         let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
         let host = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         let device = self.device;
+        // SAFETY: the memory meets the buffer's requirements, so all of `bytes` fits its mapping.
         unsafe {
             let handle = self.keep(device.create_buffer(&info, None)?, ash::Device::destroy_buffer);
             let memory = self.allocate(device.get_buffer_memory_requirements(handle), host)?;
@@ -125,6 +130,7 @@ impl<'a> Frame<'a> {
             .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS | vk::PipelineStageFlags2::HOST)
             .dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)];
         let info = vk::DependencyInfo::default().memory_barriers(&barriers);
+        // SAFETY: the frame is recording, outside any render pass.
         unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
     }
 
@@ -133,14 +139,15 @@ impl<'a> Frame<'a> {
         self.barrier();
         let commands = [self.commands];
         let submits = [vk::SubmitInfo::default().command_buffers(&commands)];
+        // SAFETY: the commands are complete, and only this thread uses the queue.
         let done = unsafe {
             self.device.end_command_buffer(self.commands)?;
             let queue = self.device.get_device_queue(self.vulkan.family, 0);
-            let submitted = self.device.queue_submit(queue, &submits, vk::Fence::null());
-            submitted.and_then(|()| self.device.queue_wait_idle(queue))
+            self.device.queue_submit(queue, &submits, vk::Fence::null())?;
+            self.device.queue_wait_idle(queue)
         };
         if done == Err(vk::Result::ERROR_DEVICE_LOST) {
-            // This is how a GPU crashes, and the device is of no use afterwards.
+            // The device was well when it took the commands, so this is a GPU's way of crashing.
             eprintln!("error: the device was lost");
             std::process::abort();
         }
@@ -150,6 +157,8 @@ impl<'a> Frame<'a> {
 
 impl Drop for Frame<'_> {
     fn drop(&mut self) {
-        self.cleanups.take().into_iter().rev().for_each(|cleanup| cleanup());
+        for cleanup in self.cleanups.take().into_iter().rev() {
+            cleanup();
+        }
     }
 }

@@ -50,6 +50,7 @@ impl Image {
             .level_count(info.levels)
             .layer_count(layers);
         let device = frame.device;
+        // SAFETY: the device supports this image, and the memory meets its requirements.
         unsafe {
             let handle =
                 frame.keep(device.create_image(&create, None)?, ash::Device::destroy_image);
@@ -79,6 +80,7 @@ impl Image {
         for (&(size, bytes), level) in levels.iter().zip(0..) {
             let regions = [self.region(level, size).buffer_offset(offset)];
             let (from, to) = (buffer.handle, self.handle);
+            // SAFETY: the frame is recording, and the buffer holds this level at `offset`.
             unsafe {
                 frame.device.cmd_copy_buffer_to_image(frame.commands, from, to, LAYOUT, &regions)
             };
@@ -89,6 +91,7 @@ impl Image {
     /// Copies the first level to `buffer`.
     pub fn download(&self, frame: &Frame, buffer: Buffer) {
         let (from, to, regions) = (self.handle, buffer.handle, [self.region(0, self.info.size)]);
+        // SAFETY: the frame is recording, and the buffer has room for the first level.
         unsafe {
             frame.device.cmd_copy_image_to_buffer(frame.commands, from, LAYOUT, to, &regions)
         };
@@ -116,12 +119,14 @@ impl Image {
             .compare_enable(self.info.shadow)
             .compare_op(vk::CompareOp::LESS_OR_EQUAL)
             .max_lod(vk::LOD_CLAMP_NONE);
+        // SAFETY: the sampler uses no optional feature.
         let sampler = unsafe { frame.device.create_sampler(&info, None) }?;
         Ok(frame.keep(sampler, ash::Device::destroy_sampler))
     }
 }
 
 fn is_supported(frame: &Frame, image: &vk::ImageCreateInfo) -> bool {
+    // SAFETY: the physical device belongs to the instance.
     let most = unsafe {
         frame.vulkan.instance.get_physical_device_image_format_properties(
             frame.vulkan.physical,

@@ -7,6 +7,7 @@ mod images;
 mod passthrough;
 mod pipeline;
 mod reflect;
+mod support;
 
 use ash::vk;
 use shadersmith::emit::{Interface, ResourceKind};
@@ -23,7 +24,15 @@ use reflect::Reflection;
 
 impl From<vk::Result> for Problem {
     fn from(error: vk::Result) -> Self {
-        Self::Unsupported(format!("a Vulkan call failed: {error:?}"))
+        let message = format!("a Vulkan call failed: {error:?}");
+        match error {
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY
+            | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+            | vk::Result::ERROR_MEMORY_MAP_FAILED
+            | vk::Result::ERROR_TOO_MANY_OBJECTS
+            | vk::Result::ERROR_DEVICE_LOST => Self::Exhausted(message),
+            _ => Self::Unsupported(message),
+        }
     }
 }
 
@@ -33,11 +42,19 @@ impl Driver for Vulkan {
     }
 
     fn run(&self, job: &Job, interface: &Interface) -> Reply {
-        let code = ash::util::read_spv(&mut std::io::Cursor::new(&job.program))
+        let mut code = ash::util::read_spv(&mut std::io::Cursor::new(&job.program))
             .map_err(|error| Problem::Refused(error.to_string()))?;
-        let reflection = Reflection::new(&code, job.bindings, interface.stage)?;
-        if let Some(feature) = (reflection.features - self.description.features).iter().next() {
-            return Err(Problem::Unsupported(format!("the device lacks {feature}")));
+        let module =
+            rspirv::dr::load_words(&code).map_err(|_| reflect::unreadable("instructions"))?;
+        for declared in &module.capabilities {
+            self.support.check_capability(declared.operands[0].unwrap_capability() as u32)?;
+        }
+        for declared in &module.extensions {
+            self.support.check_extension(declared.operands[0].unwrap_literal_string())?;
+        }
+        let reflection = Reflection::new(&module, job.bindings, interface.stage)?;
+        if interface.stage == Stage::Vertex && !self.support.has_default_point_size() {
+            code = passthrough::with_point_size(module).unwrap_or(code);
         }
         self.check_limits(interface)?;
 

@@ -1,10 +1,10 @@
 //! The runner's own shaders, which stand before or after the one under test.
 
 use rspirv::binary::Assemble;
-use rspirv::dr::{Builder, Error, Operand};
+use rspirv::dr::{Builder, Error, Instruction, Module, Operand};
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel,
-    FunctionControl, MemoryModel, StorageClass, Word,
+    FunctionControl, MemoryModel, Op, StorageClass, Word,
 };
 use shadersmith::ir::{Scalar, Shape};
 
@@ -44,6 +44,28 @@ pub fn fragment(drawing: &Drawing) -> Vec<u32> {
         }
         Ok(())
     })
+}
+
+/// A vertex shader that declares no point size, changed to set one of 1.
+pub fn with_point_size(module: Module) -> Option<Vec<u32>> {
+    let point_size = Operand::BuiltIn(BuiltIn::PointSize);
+    if module.annotations.iter().any(|inst| inst.operands.contains(&point_size)) {
+        return None;
+    }
+    let main = module.entry_points.first()?.operands[1].id_ref_any();
+    let builder = Builder::new_from_module(module);
+    let mut shader = Shader { builder, model: ExecutionModel::Vertex, interface: Vec::new() };
+    let float = shader.ty(Scalar::F32.by(1));
+    let one = shader.builder.constant_bit32(float, 1f32.to_bits());
+    let variable = shader.variable(StorageClass::Output, float, point_size);
+    let mut module = shader.builder.module();
+    module.entry_points[0].operands.push(Operand::IdRef(variable));
+    let main = module.functions.iter_mut().find(|function| function.def_id() == main)?;
+    let first = &mut main.blocks.first_mut()?.instructions;
+    let after_variables = first.iter().rposition(|inst| inst.class.opcode == Op::Variable);
+    let store = Instruction::new(Op::Store, None, None, [variable, one].map(Operand::IdRef).into());
+    first.insert(after_variables.map_or(0, |last| last + 1), store);
+    Some(module.assemble())
 }
 
 struct Shader {

@@ -18,6 +18,7 @@ pub fn layout(
 ) -> VkResult<vk::PipelineLayout> {
     let info =
         vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(constants);
+    // SAFETY: the set layouts are alive, and the range fits every device.
     let layout = unsafe { frame.device.create_pipeline_layout(&info, None) }?;
     Ok(frame.keep(layout, ash::Device::destroy_pipeline_layout))
 }
@@ -31,9 +32,11 @@ pub fn dispatch(
 ) -> Result<(), Problem> {
     let stage = stage(frame, vk::ShaderStageFlags::COMPUTE, code)?;
     let infos = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)];
+    // SAFETY: the layout has every descriptor that the module declares.
     let created =
         unsafe { frame.device.create_compute_pipelines(Default::default(), &infos, None) };
     bind(frame, vk::PipelineBindPoint::COMPUTE, created)?;
+    // SAFETY: the frame is recording, with the pipeline and its resources bound.
     unsafe { frame.device.cmd_dispatch(frame.commands, x, y, z) };
     Ok(())
 }
@@ -78,13 +81,18 @@ fn stage(
     code: &[u32],
 ) -> Result<vk::PipelineShaderStageCreateInfo<'static>, Problem> {
     let info = vk::ShaderModuleCreateInfo::default().code(code);
+    // SAFETY: the module declares only what the device has enabled.
     let module = unsafe { frame.device.create_shader_module(&info, None) }.map_err(refusal)?;
     let module = frame.keep(module, ash::Device::destroy_shader_module);
     Ok(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main"))
 }
 
+/// An error from compiling is the compiler's refusal, unless the machine is to blame.
 fn refusal(error: vk::Result) -> Problem {
-    Problem::Refused(format!("error: no pipeline was created: {error:?}"))
+    match error.into() {
+        exhausted @ Problem::Exhausted(_) => exhausted,
+        _ => Problem::Refused(format!("error: no pipeline was created: {error:?}")),
+    }
 }
 
 fn bind(
@@ -94,6 +102,7 @@ fn bind(
 ) -> Result<(), Problem> {
     let pipeline = created.map_err(|(_, error)| refusal(error))?[0];
     let pipeline = frame.keep(pipeline, ash::Device::destroy_pipeline);
+    // SAFETY: the frame is recording, and the pipeline was made for this bind point.
     unsafe { frame.device.cmd_bind_pipeline(frame.commands, point, pipeline) };
     Ok(())
 }
@@ -158,6 +167,7 @@ fn compile(
         .color_blend_state(&blend)
         .layout(layout)
         .push_next(&mut rendering)];
+    // SAFETY: the layout has every descriptor that the modules declare.
     let created =
         unsafe { frame.device.create_graphics_pipelines(Default::default(), &infos, None) };
     bind(frame, vk::PipelineBindPoint::GRAPHICS, created)
@@ -181,11 +191,13 @@ fn draw(frame: &Frame, drawing: &Drawing, targets: &[Image]) -> VkResult<()> {
     let draw_in = |corner: [u32; 2], size: [u32; 2], first, count| {
         let ([x, y], [width, height]) = (corner.map(|n| n as f32), size.map(|n| n as f32));
         let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
+        // SAFETY: rendering has begun, and the bound buffers hold these vertices.
         unsafe {
             device.cmd_set_viewport(commands, 0, &[viewport]);
             device.cmd_draw_indexed(commands, count, 1, first, 0, 0);
         }
     };
+    // SAFETY: the frame is recording, and keeps the buffers and targets alive.
     unsafe {
         for (stream, binding) in drawing.streams.iter().zip(0..) {
             let buffers = [frame.buffer(&stream.bytes)?.handle];
@@ -199,6 +211,7 @@ fn draw(frame: &Frame, drawing: &Drawing, targets: &[Image]) -> VkResult<()> {
         Purpose::Fragment => draw_in([0, 0], drawing.size, 0, drawing.vertices),
         _ => (0..drawing.vertices).for_each(|i| draw_in(drawing.pixel(i), [1, 1], i, 1)),
     }
+    // SAFETY: rendering was begun above.
     unsafe { device.cmd_end_rendering(commands) };
     Ok(())
 }

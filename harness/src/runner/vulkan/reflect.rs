@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use ash::vk::DescriptorType;
-use enumset::EnumSet;
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{Capability, Decoration, Dim, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, Dim, Op, StorageClass, Word};
 use shadersmith::emit::Interface;
-use shadersmith::ir::{Feature, Stage};
+use shadersmith::ir::Stage;
 
 use crate::runner::protocol::{Bindings, Problem};
 
@@ -25,27 +24,23 @@ pub struct Descriptor {
 pub struct Reflection {
     /// The descriptors of set 0, by binding.
     pub descriptors: BTreeMap<u32, Descriptor>,
-    /// The optional features that its capabilities call for.
-    pub features: EnumSet<Feature>,
 }
 
 impl Reflection {
-    pub fn new(code: &[u32], bindings: Bindings, stage: Stage) -> Result<Self, Problem> {
-        let module = rspirv::dr::load_words(code).map_err(|_| unreadable("instructions"))?;
+    pub fn new(module: &Module, bindings: Bindings, stage: Stage) -> Result<Self, Problem> {
         let mut descriptors = BTreeMap::<u32, Descriptor>::new();
         let variables =
             module.types_global_values.iter().filter(|i| i.class.opcode == Op::Variable);
         for variable in variables {
             let id = variable.result_id.unwrap_or_default();
-            let Some(binding) = decoration(&module, id, Decoration::Binding) else { continue };
-            if decoration(&module, id, Decoration::DescriptorSet) != Some(0) {
+            let Some(binding) = decoration(module, id, Decoration::Binding) else { continue };
+            if decoration(module, id, Decoration::DescriptorSet) != Some(0) {
                 return Err(unreadable("descriptor sets"));
             }
-            let mut ty =
-                descriptor_type(&module, variable).ok_or(unreadable("descriptor types"))?;
+            let mut ty = descriptor_type(module, variable).ok_or(unreadable("descriptor types"))?;
             let resource = match bindings {
                 Bindings::RegisterNames => {
-                    register(&module, id, stage).ok_or(unreadable("register names"))?
+                    register(module, id, stage).ok_or(unreadable("register names"))?
                 }
                 Bindings::Numbers if ty == DescriptorType::SAMPLER => {
                     binding.checked_sub(Interface::SAMPLER_OFFSET).unwrap_or(binding)
@@ -58,11 +53,11 @@ impl Reflection {
             }
             descriptors.insert(binding, Descriptor { ty, resource });
         }
-        Ok(Self { descriptors, features: module.capabilities.iter().filter_map(feature).collect() })
+        Ok(Self { descriptors })
     }
 }
 
-fn unreadable(what: &str) -> Problem {
+pub fn unreadable(what: &str) -> Problem {
     Problem::Unsupported(format!("the runner cannot follow the module's {what}"))
 }
 
@@ -116,19 +111,5 @@ fn register(module: &Module, id: Word, stage: Stage) -> Option<u32> {
             number.checked_sub(if after_targets { TARGET_REGISTERS } else { 0 })
         }
         _ => None,
-    })
-}
-
-fn feature(declaration: &Instruction) -> Option<Feature> {
-    Some(match declaration.operands[0].unwrap_capability() {
-        Capability::Int8 => Feature::Int8,
-        Capability::Int16 => Feature::Int16,
-        Capability::Int64 => Feature::Int64,
-        Capability::Float16 => Feature::Float16,
-        Capability::Float64 => Feature::Float64,
-        Capability::ImageGatherExtended => Feature::Gather,
-        Capability::VariablePointers => Feature::VariablePointers,
-        Capability::PhysicalStorageBufferAddresses => Feature::BufferAddresses,
-        _ => return None,
     })
 }
