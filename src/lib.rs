@@ -50,7 +50,9 @@ mod fault;
 pub mod generate;
 pub mod interpret;
 pub mod ir;
+pub mod launch;
 pub mod opt;
+pub mod spirv;
 pub mod text;
 pub mod validate;
 

@@ -1,5 +1,6 @@
 //! Samplers, images, the operations on them, and the texels that a case supplies.
 
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
 use super::{AtomicOp, Feature, Lanes, Scalar, Shape, Src};
@@ -277,10 +278,25 @@ pub struct ImageAccess {
 }
 
 /// Where sampling goes outside a texture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Display,
+    EnumString,
+    VariantArray,
+    Default,
+    Serialize,
+    Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Wrap {
     /// To the nearest edge texel.
+    #[default]
     Clamp,
     /// Around to the other side.
     Repeat,

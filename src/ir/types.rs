@@ -7,13 +7,17 @@ use cranelift_entity::{EntityRef, entity_impl};
 use enumset::{EnumSet, EnumSetType, enum_set};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use super::{ImageType, Mode, SamplerType};
 
 /// The type of one lane. A lane's bits sit in the low end of a `u64`, with the rest zero.
-#[derive(EnumSetType, Debug, Hash, PartialOrd, Ord, Display, EnumString)]
+#[derive(
+    EnumSetType, Debug, Hash, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize,
+)]
 #[enumset(repr = "u16")]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "the names are Rust's own")]
 pub enum Scalar {

@@ -2,10 +2,9 @@
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::{At, Header, Id, Inst, Module, Operand, Operands};
 
 use super::Options;
-use super::inst::{Id, Inst, Operand, Operands};
-use super::module::{At, Header, Module};
 
 /// From this version on, an entry point lists every global variable that it uses.
 const FULL_INTERFACE_VERSION: u32 = 0x0001_0400;

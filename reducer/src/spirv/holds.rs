@@ -2,11 +2,10 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::{At, Hold, Id, Inst, Module};
 
 use super::Options;
-use super::inst::{Hold, Id, Inst};
 use super::liveness::Liveness;
-use super::module::{At, Module};
 use super::tidy;
 
 /// The module with each instruction's [`Hold`] set.

@@ -2,10 +2,7 @@
 
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::flow::{BlockId, Function};
-use super::inst::{Hold, Id, Inst};
-use super::module::{At, Module};
+use shadersmith::spirv::{At, BlockId, Function, Hold, Id, Inst, Module};
 
 /// A construct is live if its header's terminator is. Labels and attachments are not tracked.
 pub(super) struct Liveness<'m> {

@@ -4,25 +4,20 @@
 //! the code that the move killed, so that one test removes it all. Each step is linear in the module.
 
 mod defined;
-mod dominators;
 mod draft;
-mod flow;
 mod holds;
-mod inst;
 mod liveness;
-mod module;
 mod moves;
-mod parse;
 mod probes;
 mod tidy;
 
 use std::sync::OnceLock;
 
 use rspirv::spirv::Op;
+use shadersmith::spirv::Inst;
 
-pub use module::Module;
 pub use moves::all as moves;
-pub use parse::{MAX_BYTES, ParseError};
+pub use shadersmith::spirv::{MAX_BYTES, Module, ParseError};
 
 use crate::engine::{self, Event, Limits, Reduced, Subject};
 
@@ -62,11 +57,11 @@ impl Subject for Candidate {
     fn size(&self) -> Self::Size {
         let module = &self.module;
         // What computes counts double, so that it may be traded for declarations.
-        let computes = |inst: &inst::Inst| {
+        let computes = |inst: &Inst| {
             !matches!(inst.op, Op::Label | Op::Branch | Op::Return | Op::Variable | Op::Store)
         };
         let weight = module.insts.len() + module.code().filter(|(_, inst)| computes(inst)).count();
-        let words = module.insts.iter().map(inst::Inst::word_count).sum();
+        let words = module.insts.iter().map(Inst::word_count).sum();
         [weight, words, moves::oddity(module), module.header.bound as usize]
     }
 

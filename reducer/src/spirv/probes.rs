@@ -2,11 +2,10 @@
 
 use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
+use shadersmith::spirv::{At, Id, Inst, Module, Operand};
 
 use super::draft::Draft;
-use super::inst::{Id, Inst, Operand};
 use super::liveness::Liveness;
-use super::module::{At, Module};
 
 /// From this version on, storage buffers have a class of their own.
 const STORAGE_BUFFER_VERSION: u32 = 0x0001_0300;

@@ -2,13 +2,12 @@
 
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
+use shadersmith::spirv::{
+    At, Block, BlockId, Dominators, Hold, Id, Inst, Module, Operand, Operands,
+};
 
-use super::dominators::Dominators;
 use super::draft::Draft;
-use super::flow::{Block, BlockId};
-use super::inst::{Hold, Id, Inst, Operand, Operands};
 use super::liveness::Liveness;
-use super::module::{At, Module};
 
 /// Removes the blocks that can no longer be reached, and fits phis to the edges that are left.
 pub(super) fn prune(draft: &mut Draft<'_>) {

@@ -2,12 +2,10 @@
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::FxHashMap;
+use shadersmith::spirv::{At, Block, BlockId, Function, Hold, Id, Inst, Module, Operand};
 
 use super::{Rule, Site};
 use crate::spirv::draft::Draft;
-use crate::spirv::flow::{Block, BlockId, Function};
-use crate::spirv::inst::{Hold, Id, Inst, Operand};
-use crate::spirv::module::{At, Module};
 use crate::spirv::tidy;
 
 /// About how many instructions a function costs beyond its body.

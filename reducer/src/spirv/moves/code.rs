@@ -2,12 +2,11 @@
 
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
+use shadersmith::spirv::{At, Hold, Inst, Module};
 
 use super::{Aftermath, Rule, Site, control, release, sites_where, values};
 use crate::spirv::draft::Draft;
 use crate::spirv::holds;
-use crate::spirv::inst::{Hold, Inst};
-use crate::spirv::module::{At, Module};
 use crate::spirv::probes::{Form, Probes};
 
 pub(super) const REMOVE_DEAD: Rule = Rule::new(

@@ -3,13 +3,11 @@
 use rspirv::grammar::{OperandKind, OperandQuantifier};
 use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::{Hold, Inst, Module, Operand, grammar_of};
 
 use super::values::one_literal;
 use super::{Aftermath, Rule, Site, remove, replace_by_choice, sites_where};
 use crate::spirv::holds;
-use crate::spirv::inst::{Hold, Inst, Operand};
-use crate::spirv::module::Module;
-use crate::spirv::parse::grammar_of;
 
 const PLAIN_MODEL: [u32; 2] = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
 const MODEL_CAPABILITIES: [Capability; 2] =

@@ -10,12 +10,11 @@ mod values;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use shadersmith::spirv::{At, Hold, Inst, Module};
 
 pub(super) use declarations::oddity;
 
 use super::draft::Draft;
-use super::inst::{Hold, Inst};
-use super::module::{At, Module};
 use super::probes::{self, Form};
 use super::{Candidate, Options, defined, holds, tidy};
 use crate::engine::{Move, Sites};

@@ -2,12 +2,11 @@
 
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::{At, Hold, Id, Inst, Module, Operand, Operands};
 
 use super::values::one_literal;
 use super::{Rule, Site, sites_where};
 use crate::spirv::draft::Draft;
-use crate::spirv::inst::{Hold, Id, Inst, Operand, Operands};
-use crate::spirv::module::{At, Module};
 
 /// How many earlier types of its kind a type is merged with.
 const MOST_RELATIVES: usize = 3;

@@ -2,12 +2,10 @@
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::FxHashMap;
+use shadersmith::spirv::{At, Dominators, Hold, Id, Inst, Module, Operand};
 
 use super::{Rule, Site, remove, replace_by_choice, sites_where};
-use crate::spirv::dominators::Dominators;
 use crate::spirv::draft::Draft;
-use crate::spirv::inst::{Hold, Id, Inst, Operand};
-use crate::spirv::module::{At, Module};
 use crate::spirv::probes::{Form, Probes};
 
 /// How many operands of one instruction are tried in its place.

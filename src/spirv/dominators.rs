@@ -5,18 +5,22 @@ use std::ops::Range;
 use super::flow::{BlockId, Flow};
 use super::module::{At, Module};
 
-pub(super) struct Dominators {
+/// Which blocks dominate which, for all functions of a module.
+pub struct Dominators {
     /// Each reachable block's subtree, in a preorder numbering of the dominator tree.
     subtrees: Vec<Option<Range<usize>>>,
 }
 
 impl Dominators {
+    /// Finds the dominators.
     pub fn new(flow: &Flow) -> Self {
         let order = reverse_postorder(flow);
         let parents = immediate_dominators(flow, &order);
         // Below, blocks go by their rank in `order`, and the last rank is the root above all entries.
         let mut sizes = vec![1; order.len() + 1];
-        (0..order.len()).rev().for_each(|rank| sizes[parents[rank]] += sizes[rank]);
+        for rank in (0..order.len()).rev() {
+            sizes[parents[rank]] += sizes[rank];
+        }
         let (mut free, mut subtrees) = (vec![0; order.len() + 1], vec![None; flow.blocks.len()]);
         for (rank, &block) in order.iter().enumerate() {
             let start = free[parents[rank]];
@@ -27,7 +31,7 @@ impl Dominators {
         Self { subtrees }
     }
 
-    /// Every block dominates one that cannot be reached.
+    /// Whether every path to `below` passes `above`. That is so if no path reaches `below` at all.
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
         let Some(below) = &self.subtrees[below] else { return true };
         self.subtrees[above].as_ref().is_some_and(|above| above.contains(&below.start))
@@ -63,7 +67,9 @@ fn reverse_postorder(flow: &Flow) -> Vec<BlockId> {
 fn immediate_dominators(flow: &Flow, order: &[BlockId]) -> Vec<usize> {
     // Here ranks start at 1, so that the root comes before all.
     let mut ranks = vec![0; flow.blocks.len()];
-    order.iter().zip(1..).for_each(|(&block, rank)| ranks[block] = rank);
+    for (&block, rank) in order.iter().zip(1..) {
+        ranks[block] = rank;
+    }
     let mut parents: Vec<Option<usize>> = vec![None; order.len() + 1];
     let mut changed = true;
     while std::mem::take(&mut changed) {

@@ -10,14 +10,20 @@ use super::flow::Flow;
 use super::inst::{Id, Inst};
 
 /// The position of an instruction in its module.
-pub(super) type At = usize;
+pub type At = usize;
 
+/// The first words of a binary, and how it was stored.
 #[derive(Clone, Copy)]
-pub(super) struct Header {
+pub struct Header {
+    /// The version of SPIR-V, as `0x00MMmm00`.
     pub version: u32,
+    /// The tool that wrote it.
     pub generator: u32,
+    /// A number above all of its ids.
     pub bound: u32,
+    /// A word that SPIR-V reserves.
     pub schema: u32,
+    /// The byte order that it was read in.
     pub is_big_endian: bool,
     /// How many serial numbers have been given to instructions.
     pub serials: u64,
@@ -26,9 +32,12 @@ pub(super) struct Header {
 /// A SPIR-V module. Unless it is reduced, it is written exactly as it was read.
 #[derive(Clone)]
 pub struct Module {
-    pub(super) header: Header,
-    pub(super) insts: Vec<Inst>,
-    pub(super) flow: Flow,
+    /// Its header.
+    pub header: Header,
+    /// Its instructions. After a change to their ids or order, make a [`new`](Self::new) module.
+    pub insts: Vec<Inst>,
+    /// Its functions and blocks.
+    pub flow: Flow,
     defs: FxHashMap<Id, At>,
     /// For each pointer into a function's variable, that variable.
     locals: FxHashMap<Id, At>,
@@ -43,7 +52,8 @@ impl Index<At> for Module {
 }
 
 impl Module {
-    pub(super) fn new(mut header: Header, mut insts: Vec<Inst>) -> Self {
+    /// Indexes a list of instructions.
+    pub fn new(mut header: Header, mut insts: Vec<Inst>) -> Self {
         let mut defs = FxHashMap::with_capacity_and_hasher(insts.len(), Default::default());
         let mut locals = FxHashMap::default();
         for (at, inst) in insts.iter_mut().enumerate() {
@@ -93,7 +103,8 @@ impl Module {
         self.words().flat_map(write).collect()
     }
 
-    pub(super) fn words(&self) -> impl Iterator<Item = u32> {
+    /// Its binary, as words.
+    pub fn words(&self) -> impl Iterator<Item = u32> {
         let Header { version, generator, bound, schema, .. } = self.header;
         let insts = self.insts.iter().flat_map(|inst| {
             let first = (inst.word_count() as u32) << 16 | u32::from(inst.opcode);
@@ -103,44 +114,48 @@ impl Module {
         [MAGIC_NUMBER, version, generator, bound, schema].into_iter().chain(insts)
     }
 
-    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
+    /// All of its instructions.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
         self.insts.iter().enumerate()
     }
 
     /// The instructions outside functions.
-    pub(super) fn globals(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
+    pub fn globals(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
         self.iter().filter(|&(at, _)| self.flow.function_at(at).is_none())
     }
 
     /// The instructions in blocks.
-    pub(super) fn code(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
+    pub fn code(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
         self.iter().filter(|&(at, _)| self.flow.block_at(at).is_some())
     }
 
-    pub(super) fn position(&self, id: Id) -> Option<At> {
+    /// Where an id is defined.
+    pub fn position(&self, id: Id) -> Option<At> {
         self.defs.get(&id).copied()
     }
 
-    pub(super) fn def(&self, id: Id) -> Option<&Inst> {
+    /// The instruction that defines an id.
+    pub fn def(&self, id: Id) -> Option<&Inst> {
         Some(&self[self.position(id)?])
     }
 
     /// The definition of a value's type.
-    pub(super) fn type_of(&self, value: Id) -> Option<&Inst> {
+    pub fn type_of(&self, value: Id) -> Option<&Inst> {
         self.def(self.def(value)?.ty)
     }
 
     /// The function's variable that a pointer points into.
-    pub(super) fn local(&self, pointer: Id) -> Option<At> {
+    pub fn local(&self, pointer: Id) -> Option<At> {
         self.locals.get(&pointer).copied()
     }
 
     /// Whether an instruction gives a number, a Boolean or a composite.
-    pub(super) fn gives_data(&self, inst: &Inst) -> bool {
+    pub fn gives_data(&self, inst: &Inst) -> bool {
         inst.op != Op::Function && self.is_data(inst.ty)
     }
 
-    pub(super) fn is_data(&self, ty: Id) -> bool {
+    /// Whether a type is a number, a Boolean or a composite.
+    pub fn is_data(&self, ty: Id) -> bool {
         use Op::*;
         self.def(ty).is_some_and(|ty| {
             matches!(ty.op, TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix)
@@ -148,12 +163,14 @@ impl Module {
         })
     }
 
-    pub(super) fn is_void(&self, ty: Id) -> bool {
+    /// Whether a type is `void`.
+    pub fn is_void(&self, ty: Id) -> bool {
         self.def(ty).is_some_and(|ty| ty.op == Op::TypeVoid)
     }
 
-    /// Whether an instruction in a block may do more than give a result. Flow and calls aside.
-    pub(super) fn has_effect(&self, inst: &Inst) -> bool {
+    /// Whether an instruction in a block may do more than give a result. Branches and calls do not
+    /// count: their effects are those of the code that they lead to.
+    pub fn has_effect(&self, inst: &Inst) -> bool {
         let is_pointer = |ty: Option<&Inst>| ty.is_some_and(|ty| ty.class().is_some());
         match inst.op {
             Op::Label | Op::Load | Op::FunctionCall | Op::Unreachable => false,
@@ -169,20 +186,17 @@ impl Module {
     }
 
     /// The names and decorations of each id.
-    pub(super) fn attachments(&self) -> FxHashMap<Id, Vec<At>> {
+    pub fn attachments(&self) -> FxHashMap<Id, Vec<At>> {
         self.group(Inst::target)
     }
 
     /// The calls of each function.
-    pub(super) fn calls(&self) -> FxHashMap<Id, Vec<At>> {
+    pub fn calls(&self) -> FxHashMap<Id, Vec<At>> {
         self.group(|inst| (inst.op == Op::FunctionCall).then(|| inst.word(0)))
     }
 
     /// The positions of instructions, by a key that some of them have.
-    pub(super) fn group<K: Hash + Eq>(
-        &self,
-        key: impl Fn(&Inst) -> Option<K>,
-    ) -> FxHashMap<K, Vec<At>> {
+    pub fn group<K: Hash + Eq>(&self, key: impl Fn(&Inst) -> Option<K>) -> FxHashMap<K, Vec<At>> {
         let mut groups = FxHashMap::<K, Vec<At>>::default();
         for (at, inst) in self.iter() {
             if let Some(key) = key(inst) {
@@ -192,7 +206,7 @@ impl Module {
         groups
     }
 
-    /// New numbers for ids, from 1 in the order of their definitions. Opaque words allow none.
+    /// New numbers for ids, from 1 in the order of their definitions; `None` if any word is opaque.
     fn numbering(&self) -> Option<FxHashMap<Id, Id>> {
         if self.insts.iter().any(|inst| inst.opaque_words().next().is_some()) {
             return None;
@@ -206,20 +220,25 @@ impl Module {
         Some(numbers)
     }
 
-    pub(super) fn renumbered(&self) -> Option<Self> {
+    /// The module with its ids numbered from 1; `None` if it has opaque words, which might be ids.
+    pub fn renumbered(&self) -> Option<Self> {
         let (numbers, mut insts) = (self.numbering()?, self.insts.clone());
-        insts.iter_mut().for_each(|inst| inst.rename(|id| *numbers.get(&id).unwrap_or(&id)));
+        for inst in &mut insts {
+            inst.rename(|id| *numbers.get(&id).unwrap_or(&id));
+        }
         Some(Self::new(Header { bound: numbers.len() as Id + 1, ..self.header }, insts))
     }
 
-    /// Equal for modules that differ only in how their ids are numbered.
-    pub(super) fn fingerprint(&self) -> u64 {
+    /// A hash that is equal for modules that differ only in how their ids are numbered.
+    pub fn fingerprint(&self) -> u64 {
         let (numbers, mut hasher) = (self.numbering().unwrap_or_default(), DefaultHasher::new());
         for inst in &self.insts {
             let mut inst = inst.clone();
             inst.rename(|id| *numbers.get(&id).unwrap_or(&id));
             (inst.opcode, inst.ty, inst.id, inst.operands.len()).hash(&mut hasher);
-            inst.operands.iter().for_each(|operand| hasher.write_u32(operand.word()));
+            for operand in &inst.operands {
+                hasher.write_u32(operand.word());
+            }
         }
         hasher.finish()
     }

@@ -16,7 +16,7 @@ const HEADER_WORDS: usize = 5;
 pub const MAX_BYTES: usize = 64 << 20;
 
 /// Why bytes are not a SPIR-V module.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it all")]
 pub enum ParseError {
     #[error("it is empty")]
@@ -49,12 +49,25 @@ impl Module {
     /// Reads a module in either byte order. It need not be valid.
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
         let (words, is_big_endian) = words(bytes)?;
+        let mut module = Self::from_words(&words)?;
+        module.header.is_big_endian = is_big_endian;
+        Ok(module)
+    }
+
+    /// Reads a module from the words that a compiler gives. It need not be valid.
+    pub fn from_words(words: &[u32]) -> Result<Self, ParseError> {
+        match words.first() {
+            None => return Err(ParseError::Empty),
+            Some(&first) if first != spirv::MAGIC_NUMBER => return Err(ParseError::NotSpirv),
+            Some(_) if size_of_val(words) > MAX_BYTES => return Err(ParseError::TooLarge),
+            Some(_) => {}
+        }
         let Some((&[_, version, generator, bound, schema], mut rest)) =
             words.split_first_chunk::<HEADER_WORDS>()
         else {
             return Err(ParseError::ShortHeader);
         };
-        let (mut context, mut insts) = (Context::default(), Vec::new());
+        let (mut context, mut insts) = (Context::default(), Vec::with_capacity(words.len() / 4));
         while let [first, ..] = rest {
             let (at, needs, left) =
                 (4 * (words.len() - rest.len()), *first as usize >> 16, rest.len());
@@ -74,7 +87,7 @@ impl Module {
             return Err(ParseError::OpenFunction);
         }
         Ok(Self::new(
-            Header { version, generator, bound, schema, is_big_endian, serials: 0 },
+            Header { version, generator, bound, schema, is_big_endian: false, serials: 0 },
             insts,
         ))
     }
@@ -97,7 +110,8 @@ fn words(bytes: &[u8]) -> Result<(Vec<u32>, bool), ParseError> {
     }
 }
 
-pub(super) fn grammar_of(opcode: u32) -> Option<&'static grammar::Instruction<'static>> {
+/// What the grammar says of an opcode.
+pub fn grammar_of(opcode: u32) -> Option<&'static grammar::Instruction<'static>> {
     static TABLE: LazyLock<FxHashMap<u32, &grammar::Instruction<'_>>> = LazyLock::new(|| {
         grammar::INSTRUCTION_TABLE.iter().map(|row| (row.opcode as u32, row)).collect()
     });

@@ -9,25 +9,35 @@ use super::inst::{Id, Inst};
 use super::module::At;
 
 /// The number of a block in its module.
-pub(super) type BlockId = usize;
+pub type BlockId = usize;
 
+/// Where a function lies in its module.
 #[derive(Clone)]
-pub(super) struct Function {
+pub struct Function {
     /// Its `OpFunction`.
     pub start: At,
+    /// Its `OpFunctionEnd`.
     pub end: At,
+    /// Its blocks, with the entry first.
     pub blocks: std::ops::Range<BlockId>,
 }
 
+/// A basic block.
 #[derive(Clone, Default)]
-pub(super) struct Block {
+pub struct Block {
+    /// The id of its label.
     pub id: Id,
+    /// Its `OpLabel`.
     pub label: At,
+    /// Its last instruction.
     pub terminator: At,
     /// Its merge instruction, if it is a header; or else its terminator.
     pub tail: At,
+    /// The blocks that it branches to, each once.
     pub successors: Vec<BlockId>,
+    /// The blocks that branch to it, each once.
     pub predecessors: Vec<BlockId>,
+    /// Its merge block, if it is a header.
     pub merge: Option<BlockId>,
     /// Its continue target, if it is a loop header.
     pub continues: Option<BlockId>,
@@ -38,17 +48,21 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// The positions of its instructions.
     pub fn insts(&self) -> RangeInclusive<At> {
         self.label..=self.terminator
     }
 }
 
+/// The control flow of all of a module's functions.
 #[derive(Clone, Default)]
-pub(super) struct Flow {
+pub struct Flow {
+    /// The functions, in order.
     pub functions: Vec<Function>,
+    /// The blocks of all functions, in order.
     pub blocks: Vec<Block>,
     /// The function and the block of each instruction.
-    places: Vec<(Option<u32>, Option<u32>)>,
+    owners: Vec<(Option<u32>, Option<u32>)>,
     labels: FxHashMap<Id, BlockId>,
 }
 
@@ -61,22 +75,27 @@ impl Index<BlockId> for Flow {
 }
 
 impl Flow {
-    pub fn new(insts: &[Inst]) -> Self {
+    pub(super) fn new(insts: &[Inst]) -> Self {
         let mut flow = Self::default();
         flow.split(insts);
-        (0..flow.blocks.len()).for_each(|block| flow.link(insts, block));
+        for block in 0..flow.blocks.len() {
+            flow.link(insts, block);
+        }
         flow.nest();
         flow
     }
 
+    /// The function that holds an instruction.
     pub fn function_at(&self, at: At) -> Option<&Function> {
-        Some(&self.functions[self.places[at].0? as usize])
+        Some(&self.functions[self.owners[at].0? as usize])
     }
 
+    /// The block that holds an instruction.
     pub fn block_at(&self, at: At) -> Option<BlockId> {
-        Some(self.places[at].1? as usize)
+        Some(self.owners[at].1? as usize)
     }
 
+    /// The block with this label.
     pub fn block_named(&self, label: Id) -> Option<BlockId> {
         self.labels.get(&label).copied()
     }
@@ -98,6 +117,7 @@ impl Flow {
         seen
     }
 
+    /// The first block of each function.
     pub fn entries(&self) -> impl Iterator<Item = BlockId> {
         self.functions.iter().filter_map(|function| function.blocks.clone().next())
     }
@@ -124,7 +144,7 @@ impl Flow {
                 Op::FunctionEnd => block = None,
                 _ => {}
             }
-            self.places.push((function.map(|index| index as u32), block.map(|index| index as u32)));
+            self.owners.push((function.map(|index| index as u32), block.map(|index| index as u32)));
             if let Some(function) = function.map(|index| &mut self.functions[index]) {
                 (function.end, function.blocks.end) = (at, self.blocks.len());
             }
@@ -155,7 +175,9 @@ impl Flow {
         (self.blocks[block].merge, self.blocks[block].continues) = (merge, continues);
     }
 
-    /// A header places its merge block before its body is walked, so that no exit misleads the walk.
+    /// Sets each block's parent, by a walk in which a block takes its parent from whichever block
+    /// reaches it first. A header claims its merge block and continue target before its body is
+    /// walked, so a `break` from deep inside does not pull the merge block into an inner construct.
     fn nest(&mut self) {
         let (mut placed, mut pending) = (vec![false; self.blocks.len()], Vec::new());
         let roots: Vec<_> = self.entries().chain(0..self.blocks.len()).collect();

@@ -1,0 +1,102 @@
+//! The launch of a generated case.
+
+use super::{
+    Address, Attribute, Data, Kind, Launch, Output, Readback, Resource, Sampler, TexelFormat,
+    Texture, View, Work,
+};
+use crate::emit::{self, Interface, ResourceKind, Results, Slot, TextureInfo};
+use crate::ir::{self, Case, Dim, Format, Stage};
+
+impl From<&Case> for Launch {
+    fn from(case: &Case) -> Self {
+        Self::from(&Interface::new(case))
+    }
+}
+
+impl From<&Interface> for Launch {
+    fn from(interface: &Interface) -> Self {
+        let mut launch = Self::new(Work::of(interface.stage, interface.launch));
+        launch.resources = interface.resources.iter().map(resource).collect();
+        launch.inputs = interface.inputs.iter().map(attribute).collect();
+        launch.outputs = interface.outputs.iter().map(attribute).collect();
+        for &binding in &interface.addressed {
+            let offset = launch.push_constants.len() as u32;
+            launch.addresses.push(Address { within: None, offset, of: binding as usize });
+            launch.push_constants.extend([0; 8]);
+        }
+        launch
+    }
+}
+
+impl Interface {
+    /// What a run of its [`Launch`] gave back, in the form that [`Self::decode`] takes.
+    pub fn results(&self, readback: Readback) -> Results {
+        let slot = |output| match output {
+            Output::Resource(index) => Some(Slot::Binding(self.resources.get(index)?.binding)),
+            Output::Location(location) => Some(Slot::Location(location)),
+            Output::Position | Output::Depth => None,
+        };
+        readback.into_iter().filter_map(|(output, bytes)| Some((slot(output)?, bytes))).collect()
+    }
+}
+
+fn resource(resource: &emit::Resource) -> Resource {
+    let texture = |info: TextureInfo| Texture::of(info.dim, info.format, info.size, info.levels);
+    let kind = match resource.kind {
+        ResourceKind::UniformBuffer => Kind::UniformBuffer,
+        ResourceKind::StorageBuffer => Kind::StorageBuffer,
+        ResourceKind::Image(info) => Kind::Storage(texture(info)),
+        ResourceKind::Sampler(info) => {
+            let sampler = Sampler { wrap: info.wrap, compare: info.shadow };
+            Kind::Sampled { texture: texture(info), sampler }
+        }
+    };
+    let (name, data) = (resource.name.to_string(), Data(resource.bytes.clone()));
+    Resource { name, set: 0, binding: Some(resource.binding), kind, data }
+}
+
+fn attribute(attribute: &emit::Attribute) -> Attribute {
+    let ir::Shape { scalar, lanes } = attribute.shape;
+    Attribute { location: attribute.location, scalar, lanes, data: Data(attribute.bytes.clone()) }
+}
+
+impl Work {
+    /// The work of a case with this stage and [`Case::launch`].
+    pub(crate) fn of(stage: Stage, [x, y, z]: [u32; 3]) -> Self {
+        match stage {
+            Stage::Compute { .. } => Self::Dispatch([x, y, z]),
+            Stage::Vertex => Self::Vertices(x),
+            Stage::Fragment => Self::Fragments([x, y]),
+        }
+    }
+}
+
+impl Texture {
+    /// The texture of a case, which says the same in fewer dimensions and formats.
+    pub(crate) fn of(dim: Dim, format: Format, size: [u32; 3], levels: u32) -> Self {
+        let (view, samples) = match dim {
+            Dim::D1 => (View::D1, 1),
+            Dim::D2 => (View::D2, 1),
+            Dim::D2Array => (View::D2Array, 1),
+            Dim::D2Multisample => (View::D2, ir::Texture::SAMPLES),
+            Dim::D3 => (View::D3, 1),
+        };
+        Self { view, format: format.into(), size, levels, samples }
+    }
+}
+
+impl From<Format> for TexelFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::R32ui => Self::R32ui,
+            Format::R32i => Self::R32i,
+            Format::R32f => Self::R32f,
+            Format::Rgba32ui => Self::Rgba32ui,
+            Format::Rgba32i => Self::Rgba32i,
+            Format::Rgba32f => Self::Rgba32f,
+            Format::Rgba16ui => Self::Rgba16ui,
+            Format::Rgba8i => Self::Rgba8i,
+            Format::D32f => Self::D32f,
+        }
+    }
+}
