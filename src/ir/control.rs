@@ -1,8 +1,9 @@
 //! Control flow, as a tree of regions and constructs.
 
 use cranelift_entity::packed_option::ReservedValue;
+use enumset::EnumSet;
 
-use super::{BlockId, Jump, Src};
+use super::{BlockId, Jump, Spelling, Src};
 
 /// A block, then any number of constructs, each with the block that follows it.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +21,15 @@ pub struct Construct {
     pub kind: ConstructKind,
     /// The block that follows it.
     pub merge: BlockId,
+    /// How it is written.
+    pub spelling: EnumSet<Spelling>,
+}
+
+impl Construct {
+    /// A construct with no spellings.
+    pub fn new(kind: ConstructKind, merge: BlockId) -> Self {
+        Self { kind, merge, spelling: EnumSet::empty() }
+    }
 }
 
 /// The parts of a construct.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Src, Substitution, Type, Value,
+    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Spelling, Src, Substitution, Type, Value,
     ValueId, ValueType, VarId,
 };
 
@@ -95,6 +96,8 @@ pub struct Function {
     pub insts: PrimaryMap<InstId, Inst>,
     /// Every SSA register's index is below this.
     pub value_count: u32,
+    /// How it is written.
+    pub spelling: EnumSet<Spelling>,
 }
 
 impl Function {
@@ -111,6 +114,7 @@ impl Function {
             blocks,
             insts: PrimaryMap::new(),
             value_count: 0,
+spelling: EnumSet::empty(),
         }
     }
 

@@ -5,11 +5,12 @@
 //! them alone, so none of those can treat it wrongly by omission.
 
 use cranelift_entity::entity_impl;
+use enumset::EnumSet;
 use smallvec::SmallVec;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    BlockId, Feature, FunctionId, ImageAccess, ImageOp, Mask, Op, Property, Src, TempId,
+    BlockId, Feature, FunctionId, ImageAccess, ImageOp, Mask, Op, Property, Spelling, Src, TempId,
     TextureAccess, Value, VarId,
 };
 
@@ -183,6 +184,15 @@ pub struct Inst {
     pub dest: Option<Value>,
     /// What it does.
     pub kind: InstKind,
+    /// How it is written.
+    pub spelling: EnumSet<Spelling>,
+}
+
+impl Inst {
+    /// An instruction with no spellings.
+    pub fn new(dest: Option<Value>, kind: InstKind) -> Self {
+        Self { dest, kind, spelling: EnumSet::empty() }
+    }
 }
 
 /// The name of a kind of instruction.

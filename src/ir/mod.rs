@@ -16,6 +16,7 @@ mod operand;
 mod profile;
 mod signature;
 mod snapshot;
+mod spelling;
 mod texture;
 mod types;
 mod variable;
@@ -35,6 +36,7 @@ pub use op::{Op, Property};
 pub use operand::{Dimension, Mask, Src, Substitution, Swizzle, Value, ValueId};
 pub use profile::{Feature, Profile, Semantics};
 pub use signature::{Instance, Mismatch, Signature};
+pub use spelling::Spelling;
 pub use texture::{
     Dim, Format, ImageAccess, ImageOp, ImageType, SamplerType, Texture, TextureAccess, TextureOp,
     TextureOperand, Wrap,

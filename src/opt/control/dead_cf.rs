@@ -232,7 +232,7 @@ struct IdleSweep<'a> {
 impl IdleSweep<'_> {
     fn region(&mut self, region: &mut Region) -> Traces {
         let mut traces = self.block(region.entry);
-        for Construct { mut kind, merge } in take(&mut region.constructs) {
+        for Construct { mut kind, merge, spelling } in take(&mut region.constructs) {
             let mut inner = Traces::default();
             kind.regions_mut().for_each(|region| inner.add(self.region(region)));
             inner.breaks &= !catches(&kind, Jump::Break);
@@ -243,7 +243,7 @@ impl IdleSweep<'_> {
                 append(self.function, region, Region::new(merge), &mut Substitution::default());
                 self.changed = true;
             } else {
-                region.constructs.push(Construct { kind, merge });
+                region.constructs.push(Construct { kind, merge, spelling });
             }
         }
         traces

@@ -57,7 +57,7 @@ struct Flattener<'a> {
 impl Flattener<'_> {
     fn region(&mut self, region: &mut Region) -> bool {
         let mut changed = false;
-        for Construct { mut kind, merge } in take(&mut region.constructs) {
+        for Construct { mut kind, merge, spelling } in take(&mut region.constructs) {
             kind.regions_mut().for_each(|inner| changed |= self.region(inner));
             match kind {
                 ConstructKind::If { condition, then, otherwise }
@@ -70,7 +70,7 @@ impl Flattener<'_> {
                     }
                     changed = true;
                 }
-                kind => region.constructs.push(Construct { kind, merge }),
+                kind => region.constructs.push(Construct { kind, merge, spelling }),
             }
         }
         changed
