@@ -182,7 +182,7 @@ impl Generator<'_> {
             self.count_instruction();
         }
         let function = &mut self.frame.function;
-        let inst = function.insts.push(Inst { dest, kind });
+        let inst = function.insts.push(Inst::new(dest, kind));
         let insts = &mut function.blocks[self.frame.block].insts;
         if insts.is_empty() {
             insts.reserve(16);
@@ -324,7 +324,7 @@ impl Generator<'_> {
     pub(super) fn append_construct(&mut self, kind: ConstructKind) {
         self.count_instruction();
         let merge = self.frame.function.new_block();
-        self.frame.constructs.push(Construct { kind, merge });
+        self.frame.constructs.push(Construct::new(kind, merge));
         self.frame.block = merge;
     }
 }

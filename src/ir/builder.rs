@@ -42,7 +42,7 @@ impl<'f> Builder<'f> {
 
     /// Inserts a new instruction.
     pub fn insert(&mut self, dest: Option<Value>, kind: InstKind) -> InstId {
-        let inst = self.function.insts.push(Inst { dest, kind });
+        let inst = self.function.insts.push(Inst::new(dest, kind));
         self.place(inst);
         inst
     }

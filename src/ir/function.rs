@@ -7,8 +7,8 @@ use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Spelling, Src, Substitution, Type, Value,
-    ValueId, ValueType, VarId,
+    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Spelling, Src, Substitution, Type,
+    Value, ValueId, ValueType, VarId,
 };
 
 /// A block in [`Function::blocks`].
@@ -114,7 +114,7 @@ impl Function {
             blocks,
             insts: PrimaryMap::new(),
             value_count: 0,
-spelling: EnumSet::empty(),
+            spelling: EnumSet::empty(),
         }
     }
 

@@ -18,8 +18,20 @@ impl Module {
 }
 
 fn function(old: &mut Function, new: &Function) -> bool {
-    let Function { name, params, result, locals, temps, body, blocks, insts, value_count, spelling } = new;
-    whole(&mut old.name, name) | whole(&mut old.spelling, spelling)
+    let Function {
+        name,
+        params,
+        result,
+        locals,
+        temps,
+        body,
+        blocks,
+        insts,
+        value_count,
+        spelling,
+    } = new;
+    whole(&mut old.name, name)
+        | whole(&mut old.spelling, spelling)
         | whole(&mut old.params, params)
         | whole(&mut old.result, result)
         | whole(&mut old.locals, locals)

@@ -56,7 +56,7 @@ pub(super) struct Places {
 impl Places {
     pub fn new(types: &Types, function: &Function, defs: &Defs) -> Self {
         let mut pointers = Vec::new();
-        function.for_each_inst(|_, _, Inst { dest, kind }| {
+        function.for_each_inst(|_, _, Inst { dest, kind, .. }| {
             pointers.extend(dest.and_then(|dest| Some((dest.id, dest.ty.pointer()?, kind))));
         });
         let mut this = Self::default();

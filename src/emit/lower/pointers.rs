@@ -179,11 +179,11 @@ impl Lowering<'_> {
     /// Copies in two steps where that saves an arm for every pair of places, or needs a bitcast.
     fn copy(&mut self, cursor: &mut Cursor, to: Src, from: Src) {
         let ty = self.pointee(to);
-        let effect = |kind| Inst { dest: None, kind };
+        let effect = |kind| Inst::new(None, kind);
         let steps = if !ty.is_aggregate() {
             let value = cursor.builder.function.new_value(ty);
             let store = InstKind::Store { pointer: to, value: value.src(), mask: Mask::whole(ty) };
-            [Inst { dest: Some(value), kind: InstKind::Load { pointer: from } }, effect(store)]
+            [Inst::new(Some(value), InstKind::Load { pointer: from }), effect(store)]
         } else if self.lowered[to.value] && self.lowered[from.value] {
             let local = self.variables.push(Variable::new("copied", Mode::FunctionTemp, ty));
             cursor.builder.function.locals.push(local);
@@ -196,7 +196,7 @@ impl Lowering<'_> {
     }
 
     /// Inserts an access that has at most one pointer to lower.
-    fn access(&self, cursor: &mut Cursor, Inst { dest, kind }: Inst) {
+    fn access(&self, cursor: &mut Cursor, Inst { dest, kind, .. }: Inst) {
         let Some(pointer) = kind.srcs().into_iter().find(|src| self.lowered[src.value]) else {
             cursor.builder.insert(dest, kind);
             return;
@@ -208,7 +208,7 @@ impl Lowering<'_> {
             let chain = self.chain(builder, choice + offset, indices);
             access_through(
                 builder,
-                Inst { dest, kind: kind.clone() },
+                Inst::new(dest, kind.clone()),
                 pointer,
                 self.pointee(pointer),
                 chain,
@@ -235,7 +235,7 @@ impl Lowering<'_> {
 
 /// Inserts `inst` with `chain` in place of `pointer`, through which it saw a `seen`.
 fn access_through(builder: &mut Builder, inst: Inst, pointer: Src, seen: Type, mut chain: Value) {
-    let Inst { dest, mut kind } = inst;
+    let Inst { dest, mut kind, .. } = inst;
     let Pointer { mode, pointee: mut actual } = chain.ty.pointer().expect("a pointer");
     if actual != seen && matches!(kind, InstKind::Atomic { op: AtomicOp::Min | AtomicOp::Max, .. })
     {

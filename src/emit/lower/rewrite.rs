@@ -35,7 +35,7 @@ pub(super) fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Curs
             let parts = splits[block].drain(..).map(|(part, kind)| (part, Some(kind)));
             for (merge, after) in parts.chain([(block, kinds.next())]) {
                 match std::mem::replace(&mut before, after) {
-                    Some(kind) => region.constructs.push(Construct { kind, merge }),
+                    Some(kind) => region.constructs.push(Construct::new(kind, merge)),
                     None => region.entry = merge,
                 }
             }

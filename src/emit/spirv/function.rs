@@ -207,7 +207,7 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     /// Emits anything but a phi or a jump.
-    pub fn instruction(&mut self, Inst { dest, kind }: &Inst) {
+    pub fn instruction(&mut self, Inst { dest, kind, .. }: &Inst) {
         if let Some((dest, pointer)) = dest.and_then(|dest| Some((dest.id, dest.ty.pointer()?))) {
             self.places[dest] = Some(self.place(kind, pointer.pointee));
             return;

@@ -177,7 +177,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// Puts a copy of the instruction after the cursor before it, with a result that nothing reads.
     pub fn fork(&mut self) {
-        let Inst { dest, kind } = self.inst().clone();
+        let Inst { dest, kind, .. } = self.inst().clone();
         self.build(|builder| {
             let dest = dest.map(|dest| builder.function.new_value(dest.ty));
             builder.insert(dest, kind)
@@ -203,7 +203,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
             }
         }
         let (region, index) = function.body.locate_mut(block).expect("the cursor is in the tree");
-        region.constructs.insert(index, Construct { kind, merge });
+        region.constructs.insert(index, Construct::new(kind, merge));
         self.go_to_start(merge);
     }
 

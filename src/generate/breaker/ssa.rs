@@ -80,7 +80,7 @@ fn is_plain(ty: ValueType) -> bool {
 
 fn ssa_assigned_once(b: &mut Breaker) {
     b.seek(|inst, _| inst.dest.is_some_and(|dest| is_plain(dest.ty)), Breaker::add_mov);
-    let Inst { dest, mut kind } = b.inst().clone();
+    let Inst { dest, mut kind, .. } = b.inst().clone();
     if b.flip() {
         b.go_into_function(b.place.function);
         kind = InstKind::Undef;

@@ -20,7 +20,7 @@ pub struct Nesting {
 pub fn nesting(function: &Function) -> SecondaryMap<BlockId, Nesting> {
     fn walk(region: &Region, outer: Nesting, table: &mut SecondaryMap<BlockId, Nesting>) {
         table[region.entry] = outer;
-        for Construct { kind, merge } in &region.constructs {
+        for Construct { kind, merge, .. } in &region.constructs {
             let mut inner = Nesting { depth: outer.depth + 1, ..outer };
             let is_loop = matches!(kind, ConstructKind::Loop { .. });
             inner.in_loop |= is_loop;
@@ -47,7 +47,7 @@ pub fn depth(region: &Region) -> u32 {
 pub fn leaving_jumps(function: &Function, region: &Region) -> Vec<(BlockId, Jump)> {
     let ending = |block| Some((block, function.jump(block)?));
     let mut jumps = Vec::from_iter(ending(region.entry));
-    for Construct { kind, merge } in &region.constructs {
+    for Construct { kind, merge, .. } in &region.constructs {
         let inner = kind.regions().flat_map(|inner| leaving_jumps(function, inner));
         jumps.extend(inner.filter(|&(_, jump)| !kind.catches(jump)));
         jumps.extend(ending(*merge));

@@ -26,7 +26,7 @@ pub fn split_block(
     let head = split_off_head(function, block, position);
     let (region, index) = function.body.locate_mut(block).expect("the block is in the tree");
     *block_before_mut(region, index) = head;
-    region.constructs.insert(index, Construct { kind: between, merge: block });
+    region.constructs.insert(index, Construct::new(between, block));
     head
 }
 
@@ -112,7 +112,7 @@ pub(super) fn catches(kind: &ConstructKind, jump: Jump) -> bool {
 pub(super) fn leaving_jumps(function: &Function, region: &Region) -> Vec<(BlockId, Jump)> {
     let ending = |block| Some((block, function.jump(block)?));
     let mut jumps = Vec::from_iter(ending(region.entry));
-    for Construct { kind, merge } in &region.constructs {
+    for Construct { kind, merge, .. } in &region.constructs {
         let inner = kind.regions().flat_map(|inner| leaving_jumps(function, inner));
         jumps.extend(inner.filter(|&(_, jump)| !catches(kind, jump)).chain(ending(*merge)));
     }

@@ -72,7 +72,7 @@ pub(super) fn give_one_exit(
     let Lowering { mut slots, .. } = lowering;
     let (entry, merge) = (function.new_block(), function.new_block());
     let kind = run_once(function, body);
-    function.body = Region { entry, constructs: vec![Construct { kind, merge }] };
+    function.body = Region { entry, constructs: vec![Construct::new(kind, merge)] };
     if let Some(result) = result {
         let value = slots.read(function, merge, result);
         push_jump(function, merge, Jump::Return(Some(value)));
@@ -134,7 +134,7 @@ impl Lowering<'_> {
         let head = split_off_head(self.function, merge, self.function.phis(merge).len());
         *block_before_mut(region, region.constructs.len()) = head;
         let returned = self.slots.read(self.function, head, self.returned);
-        region.constructs.push(Construct { kind: break_when(self.function, returned), merge });
+        region.constructs.push(Construct::new(break_when(self.function, returned), merge));
     }
 
     fn block(&mut self, block: BlockId, nested: bool) -> bool {

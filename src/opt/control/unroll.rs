@@ -103,7 +103,7 @@ impl Planner<'_> {
     /// Gives the number of instructions in `region`.
     fn region(&mut self, region: &Region, depth: usize, plans: &mut Plans) -> usize {
         let mut total = self.function.blocks[region.entry].insts.len();
-        for (index, Construct { kind, merge }) in region.constructs.iter().enumerate() {
+        for (index, Construct::new(kind, merge)) in region.constructs.iter().enumerate() {
             let planned = plans.len();
             let size: usize = kind.regions().map(|r| self.region(r, depth + 1, plans)).sum();
             if plans.len() == planned && depth + 2 <= MAX_DEPTH {
@@ -198,7 +198,7 @@ fn unroll_planned(function: &mut Function, plans: &Plans, context: &Context) {
         Unroller { function, context, substitution: Substitution::default(), stand_ins: vec![] };
     body.for_each_region_mut(&mut |region| {
         let mut before = region.entry;
-        for Construct { kind, merge } in &mut region.constructs {
+        for Construct { kind, merge, .. } in &mut region.constructs {
             if let (Some(plan), ConstructKind::Loop { body, continuing, .. }) =
                 (plans.get(merge), &*kind)
             {
@@ -254,7 +254,7 @@ impl Unroller<'_> {
                     self.add_exit(original.merge, latch, leaving, &copier);
                     continuing
                         .constructs
-                        .push(Construct { kind, merge: self.function.new_block() });
+                        .push(Construct::new(kind, self.function.new_block()));
                 }
             }
             for &(block, _) in jumps.iter().filter(|&&(_, jump)| jump == Jump::Break) {

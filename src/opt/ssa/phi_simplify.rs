@@ -73,7 +73,7 @@ impl Simplifier<'_> {
         let mut seen = FxHashMap::default();
         let mut changed = false;
         for &id in &function.blocks[block].insts[..count] {
-            let Inst { dest: Some(dest), kind: InstKind::Phi(sources) } = &function.insts[id]
+            let Inst { dest: Some(dest), kind: InstKind::Phi(sources), .. } = &function.insts[id]
             else {
                 continue;
             };

@@ -61,7 +61,7 @@ fn promote(function: &mut Function, context: &Context) -> bool {
         let insts = take(&mut function.blocks[block].insts);
         let mut builder = Builder::at(function, block, 0);
         for id in insts {
-            let Inst { dest, ref kind } = builder.function.insts[id];
+            let Inst { dest, ref kind, .. } = builder.function.insts[id];
             let (place, written) = match *kind {
                 InstKind::ReadTemp(place) if !stays[place.temp] => (place, None),
                 InstKind::WriteTemp { to, value, mask } if !stays[to.temp] => {

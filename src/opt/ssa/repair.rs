@@ -122,7 +122,7 @@ impl<'a> Repair<'a> {
     }
 
     fn fix_phi(&mut self, function: &mut Function, block: BlockId, phi: InstId) {
-        let Inst { dest: Some(dest), kind: InstKind::Phi(mut old) } = function.insts[phi].clone()
+        let Inst { dest: Some(dest), kind: InstKind::Phi(mut old), .. } = function.insts[phi].clone()
         else {
             return;
         };
@@ -165,7 +165,7 @@ impl<'a> Repair<'a> {
         if self.is_available(src, builder.block) {
             return src;
         }
-        let Inst { dest, kind } = self.definition(builder.function, src.value);
+        let Inst { dest, kind, .. } = self.definition(builder.function, src.value);
         let ty = dest.expect("a definition has a result").ty;
         let repeated = matches!(kind, InstKind::Const(_) | InstKind::Undef | InstKind::Deref(_))
             || ty.data().is_some_and(Type::is_handle);

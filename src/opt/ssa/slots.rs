@@ -179,7 +179,7 @@ struct Proposals {
 impl Proposals {
     fn add(&mut self, f: &mut Function, block: BlockId, ty: ValueType, kind: InstKind) -> Value {
         let value = f.new_value(ty);
-        self.insts.push(Some((block, Inst { dest: Some(value), kind })));
+        self.insts.push(Some((block, Inst::new(Some(value), kind))));
         value
     }
 

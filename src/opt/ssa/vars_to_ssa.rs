@@ -160,7 +160,7 @@ impl<'a> Layout<'a> {
     /// Pins what escapes, and gives the places that are loaded, stored or copied.
     fn pin_escapes(&mut self, function: &Function, context: &Context) -> Vec<Place> {
         let mut accessed = Vec::new();
-        function.for_each_inst(|_, _, Inst { dest, kind }| {
+        function.for_each_inst(|_, _, Inst { dest, kind, .. }| {
             kind.for_each_src(|src| {
                 let Some(place) = self.places[src.value] else { return };
                 match kind {
@@ -204,7 +204,7 @@ impl Promoter<'_> {
         let promoted = |pointer: Src| {
             self.layout.places[pointer.value].filter(|&p| self.layout.pinned(p).contains(&false))
         };
-        let Inst { dest, ref kind } = builder.function.insts[id];
+        let Inst { dest, ref kind, .. } = builder.function.insts[id];
         match *kind {
             InstKind::Load { pointer } => {
                 let (ty, dest) = (promoted(pointer)?.ty, dest?);

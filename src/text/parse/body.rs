@@ -203,7 +203,7 @@ impl<'s> Body<'_, 's> {
             let merge;
             (merge, cursor) = self.block()?;
             self.parser.lines.lines.insert(Location::Construct(self.id, merge), line);
-            region.constructs.push(Construct { kind, merge });
+            region.constructs.push(Construct::new(kind, merge));
         }
         Ok((region, cursor))
     }

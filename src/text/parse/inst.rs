@@ -33,11 +33,11 @@ impl<'s> Body<'_, 's> {
         let kind = self.operation(cursor, dest.as_ref().and_then(|(_, ty, _)| *ty))?;
         cursor.finish()?;
 
-        let Some((id, ty, at_name)) = dest else { return Ok(Inst { dest: None, kind }) };
+        let Some((id, ty, at_name)) = dest else { return Ok(Inst::new(None, kind)) };
         let ty = ty.or_else(|| self.seen.result(&self.parser.case.module, &kind));
         let value = Value { id, ty: ty.ok_or_else(|| at_name.error(Problem::NeedsType))? };
         self.seen.define(value);
-        Ok(Inst { dest: Some(value), kind })
+        Ok(Inst::new(Some(value), kind))
     }
 
     fn register(&self, cursor: &Cursor<'s>, name: &str) -> Parsed<ValueId> {
