@@ -124,7 +124,8 @@ impl Flattener<'_> {
 
     fn phis_to_selects(&mut self, merge: BlockId, condition: Src, arms: [BlockId; 2]) {
         for phi in self.function.phis(merge).to_vec() {
-            let Inst { dest: Some(dest), kind: InstKind::Phi(sources), .. } = &self.function.insts[phi]
+            let Inst { dest: Some(dest), kind: InstKind::Phi(sources), .. } =
+                &self.function.insts[phi]
             else {
                 continue;
             };

@@ -103,7 +103,7 @@ impl Planner<'_> {
     /// Gives the number of instructions in `region`.
     fn region(&mut self, region: &Region, depth: usize, plans: &mut Plans) -> usize {
         let mut total = self.function.blocks[region.entry].insts.len();
-        for (index, Construct::new(kind, merge)) in region.constructs.iter().enumerate() {
+        for (index, Construct { kind, merge, .. }) in region.constructs.iter().enumerate() {
             let planned = plans.len();
             let size: usize = kind.regions().map(|r| self.region(r, depth + 1, plans)).sum();
             if plans.len() == planned && depth + 2 <= MAX_DEPTH {
@@ -252,9 +252,7 @@ impl Unroller<'_> {
                     let kind = break_when(self.function, condition);
                     let leaving = kind.regions().next().map_or(latch, Region::exit);
                     self.add_exit(original.merge, latch, leaving, &copier);
-                    continuing
-                        .constructs
-                        .push(Construct::new(kind, self.function.new_block()));
+                    continuing.constructs.push(Construct::new(kind, self.function.new_block()));
                 }
             }
             for &(block, _) in jumps.iter().filter(|&&(_, jump)| jump == Jump::Break) {

@@ -122,7 +122,8 @@ impl<'a> Repair<'a> {
     }
 
     fn fix_phi(&mut self, function: &mut Function, block: BlockId, phi: InstId) {
-        let Inst { dest: Some(dest), kind: InstKind::Phi(mut old), .. } = function.insts[phi].clone()
+        let Inst { dest: Some(dest), kind: InstKind::Phi(mut old), .. } =
+            function.insts[phi].clone()
         else {
             return;
         };

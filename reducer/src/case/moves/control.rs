@@ -78,7 +78,7 @@ pub(super) fn remove_jumps(base: &Candidate) -> Vec<Edit> {
 /// Drops a switch's cases, values and fallthroughs, and a loop's `break_if`.
 pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (function, &Construct::new(ref kind, merge)) in constructs(base) {
+    for (function, &Construct { ref kind, merge, .. }) in constructs(base) {
         let mut propose = |simpler: ConstructKind| {
             edits.push(edit(move |draft| {
                 find(draft, function, merge).into_iter().for_each(|kind| *kind = simpler.clone());
