@@ -1,26 +1,19 @@
-//! The reference interpreter: what a case computes, or why that is undefined.
+//! The reference interpreter: what a program computes, or why that is undefined.
 //!
-//! A case is first laid flat: variables and registers get fixed slots, which works because nothing
-//! recurses, and control flow becomes jumps. Invocations then run one at a time, each until it ends
-//! or must wait for others. One order is enough, because a case whose result depends on the order
-//! has a data race, and races are found whatever the order.
+//! There is one machine, with a front end for cases and one for SPIR-V. A front end lays its input
+//! flat as a `program`: variables and registers get fixed slots, which works because nothing recurses,
+//! and control flow becomes jumps. The `machine` runs that on lanes that carry error bounds.
 
 mod alu;
-mod counts;
-mod execute;
+mod case;
 mod float;
-mod image;
 mod lane;
-mod layout;
-mod lower;
 mod machine;
 mod program;
-mod races;
 mod results;
-mod texture;
 mod undefined;
 
-pub use counts::Counts;
+pub use case::Counts;
 pub use results::Difference;
 pub use undefined::{Undefined, UndefinedKind};
 
@@ -82,7 +75,5 @@ pub fn run(case: &Case, semantics: Semantics) -> Result<Run, Undefined> {
 
 /// Runs a case, which must be valid, with options.
 pub fn run_with(case: &Case, options: &Options) -> Result<Run, Undefined> {
-    let layout = layout::Layout::new(case);
-    let program = lower::lower(&case.module, &layout, options);
-    machine::Machine::new(case, &layout, &program, options)?.run()
+    case::run(case, options)
 }

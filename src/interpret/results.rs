@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use thiserror::Error;
 
+use super::case::texture;
 use super::float::Floats;
 use super::lane::{Doubt, Lane};
-use super::layout::texture;
 use super::{Options, UndefinedKind};
 use crate::ir::{Case, Mode, Outputs, Scalar, Semantics, Type, VarId};
 

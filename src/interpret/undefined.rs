@@ -57,6 +57,8 @@ pub enum UndefinedKind {
     DivergentBarrier,
     #[error("not all of the quad reaches a derivative")]
     DivergentDerivative,
+    #[error("an instruction that is marked unreachable is reached")]
+    Unreachable,
     #[error("out of fuel")]
     OutOfFuel,
     #[error("the case needs more than the interpreter's {MAX_LANES} lanes of memory")]

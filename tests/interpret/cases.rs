@@ -95,7 +95,8 @@ fn every_kind_of_undefined_behaviour_has_a_case() {
     let marked =
         cases.iter().flat_map(|(_, source)| notes(source, Semantics::Portable, "undefined "));
     let marked: HashSet<UndefinedKind> = marked.map(|(_, kind)| kind.parse().unwrap()).collect();
-    for kind in UndefinedKind::VARIANTS {
+    // Only SPIR-V can mark an instruction unreachable.
+    for kind in UndefinedKind::VARIANTS.iter().filter(|&&kind| kind != UndefinedKind::Unreachable) {
         assert!(marked.contains(kind), "{kind:?}");
     }
 }

@@ -6,10 +6,9 @@ mod integer;
 use std::array::from_fn;
 
 use super::UndefinedKind;
-use super::execute::fill;
 use super::float::{Floats, Rules};
 use super::lane::Lane;
-use super::program::{Operand, Operation};
+use super::program::{Operand, Operation, fill};
 use crate::ir::{Op, Scalar, Semantics};
 
 /// An operation under way.

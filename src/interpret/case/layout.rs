@@ -1,29 +1,19 @@
 //! Where each variable lives.
 //!
-//! Memory is one run of lanes: the storage buffers and images, then shared variables, then read-only
-//! uniforms, then a frame for each invocation in flight. A frame holds the invocation's own
-//! variables and temp registers, then its SSA registers. Sizes saturate, and are checked before
-//! anything is allocated.
+//! The machine's memory holds the storage buffers and images, then shared variables, then read-only
+//! uniforms, and then the frames. A frame holds the invocation's own variables and temp registers,
+//! then its SSA registers. Sizes saturate, and are checked before anything is allocated.
 
 use std::ops::Range;
 
-use super::lane::Lane;
+use crate::interpret::lane::Lane;
+use crate::interpret::machine::{BoundTexture, Machine, Races, Texels, decode, handle};
+use crate::interpret::program::Slots;
 use crate::ir::{
     Case, FunctionId, Input, List, Mode, Module, PrimaryMap, SecondaryMap, TempId, Texture, Type,
-    VarId,
+    Types, VarId,
 };
-
-/// Hands out consecutive slots.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Slots(pub u32);
-
-impl Slots {
-    pub fn take(&mut self, lanes: u32) -> u32 {
-        let start = self.0;
-        self.0 = start.saturating_add(lanes);
-        start
-    }
-}
+use crate::launch;
 
 /// A function's part of a frame, which each call resets.
 pub(super) struct Locals {
@@ -50,7 +40,7 @@ pub(super) fn is_private(mode: Mode) -> bool {
 }
 
 /// The texture bound to a uniform sampler or image.
-pub(super) fn texture(case: &Case, var: VarId) -> &Texture {
+pub fn texture(case: &Case, var: VarId) -> &Texture {
     match case.data.get(&var) {
         Some(Input::Texture(texture)) => texture,
         _ => unreachable!("a valid case binds a texture to every sampler and image"),
@@ -81,19 +71,27 @@ impl Layout {
         };
 
         let mut common = Slots::default();
-        writable_uniforms(module).for_each(|var| place(&mut common, var));
+        for var in writable_uniforms(module) {
+            place(&mut common, var);
+        }
         let shared_start = common.0;
-        module.list(List::Shared).iter().for_each(|&var| place(&mut common, var));
+        for &var in module.list(List::Shared) {
+            place(&mut common, var);
+        }
         let shared = shared_start..common.0;
-        let read_only = module.list(List::Uniforms).iter().filter(|&&v| !is_writable(module, v));
-        read_only.for_each(|&var| place(&mut common, var));
+        for &var in module.list(List::Uniforms).iter().filter(|&&var| !is_writable(module, var)) {
+            place(&mut common, var);
+        }
 
         let mut frame = Slots::default();
-        let private = module.listed().filter(|&var| is_private(module.variables[var].mode));
-        private.for_each(|var| place(&mut frame, var));
+        for var in module.listed().filter(|&var| is_private(module.variables[var].mode)) {
+            place(&mut frame, var);
+        }
         let functions = module.functions.values().map(|function| {
             let start = frame.0;
-            function.variables().for_each(|var| place(&mut frame, var));
+            for var in function.variables() {
+                place(&mut frame, var);
+            }
             let temps = function.temps.values().map(|temp| {
                 frame.take(temp.length.unwrap_or(1).saturating_mul(temp.shape.lanes.into()))
             });
@@ -117,21 +115,40 @@ impl Layout {
         }
     }
 
-    /// Puts the case's uniforms into memory. A handle is the number of its variable.
-    pub fn load_uniforms(&self, case: &Case, memory: &mut [Lane]) {
-        for &var in case.module.list(List::Uniforms) {
-            match case.module.variables[var].ty {
-                Type::Sampler(_) => {}
-                _ => load_data(case, var, 0, &mut memory[self.contents(case, var)]),
+    /// Gives a new machine the case's uniforms, textures and initializers.
+    pub fn load<'a>(&self, case: &'a Case, machine: &mut Machine<'a>) {
+        let module = &case.module;
+        for &var in module.list(List::Uniforms) {
+            let contents = self.contents(case, var);
+            let (dim, texels) = match module.variables[var].ty {
+                Type::Sampler(ty) => (ty.dim, Texels::Lanes(&texture(case, var).texels)),
+                Type::Image(ty) => (ty.dim, Texels::Memory(contents.start)),
+                _ => {
+                    load_data(case, var, 0, &mut machine.memory[contents]);
+                    continue;
+                }
+            };
+            let Texture { format, size, levels, wrap, texels: ref data } = *texture(case, var);
+            let texture = launch::Texture::of(dim, format, size, levels);
+            if let Texels::Memory(start) = texels {
+                for (lane, channel) in contents.clone().zip(texture.format.channels().cycle()) {
+                    machine.memory[lane] = decode(channel, data.get(lane - start));
+                }
+                machine.races.group(contents, format.texel().lanes);
             }
-            if case.module.variables[var].ty.is_handle() {
-                memory[self.variables[var] as usize] = Lane::new(var.as_u32().into());
-            }
+            let handle = handle(machine.textures.len(), wrap);
+            machine.memory[self.variables[var] as usize] = Lane::new(handle);
+            machine.textures.push(BoundTexture { texture, texels });
         }
+        for var in writable_uniforms(module).chain(module.list(List::Shared).iter().copied()) {
+            let (lanes, ty) = (self.contents(case, var), module.variables[var].ty);
+            group_vectors(&mut machine.races, lanes, ty, &module.types);
+        }
+        machine.blank_frame = self.blank_frame(case);
     }
 
     /// How the variables of every frame start.
-    pub fn blank_frame(&self, case: &Case) -> Vec<Lane> {
+    fn blank_frame(&self, case: &Case) -> Vec<Lane> {
         let module = &case.module;
         let mut frame = vec![Lane::POISON; self.private as usize];
         for &var in module.list(List::Outputs) {
@@ -141,7 +158,9 @@ impl Layout {
         for &var in module.list(List::Globals).iter().chain(locals) {
             if let Some(initializer) = &module.variables[var].initializer {
                 let lanes = frame[self.contents(case, var)].iter_mut();
-                lanes.zip(&**initializer).for_each(|(lane, &bits)| *lane = Lane::new(bits));
+                for (lane, &bits) in lanes.zip(&**initializer) {
+                    *lane = Lane::new(bits);
+                }
             }
         }
         frame
@@ -152,8 +171,30 @@ impl Layout {
 pub(super) fn load_data(case: &Case, var: VarId, first: usize, lanes: &mut [Lane]) {
     match case.data.get(&var) {
         Some(Input::Lanes(data) | Input::Texture(Texture { texels: data, .. })) => {
-            (first..).zip(lanes).for_each(|(index, lane)| *lane = Lane::new(data.get(index)));
+            for (index, lane) in (first..).zip(lanes) {
+                *lane = Lane::new(data.get(index));
+            }
         }
         None => lanes.fill(Lane::new(0)),
+    }
+}
+
+/// Makes each vector one location for races, in lanes that hold any number of `ty`. WGSL lets a write
+/// to one lane of a vector touch all of it.
+fn group_vectors(races: &mut Races, lanes: Range<usize>, ty: Type, types: &Types) {
+    match ty {
+        Type::Shape(shape) => races.group(lanes, shape.lanes),
+        Type::Matrix(matrix) => races.group(lanes, matrix.column.lanes),
+        Type::Array(id) => group_vectors(races, lanes, types.array_parts(id).0, types),
+        Type::Struct(id) => {
+            for mut start in lanes.step_by(types.lane_count(ty) as usize) {
+                for &member in types.members(id) {
+                    let end = start + types.lane_count(member) as usize;
+                    group_vectors(races, start..end, member, types);
+                    start = end;
+                }
+            }
+        }
+        Type::Sampler(_) | Type::Image(_) => {}
     }
 }

@@ -2,17 +2,28 @@
 
 use smallvec::SmallVec;
 
-use super::Options;
-use super::layout::{Layout, Slots, is_private};
-use super::program::{
-    Action, Completion, ImageStep, Label, Loop, LoopId, Meeting, Operand, Operation, Origin,
-    Program, Step, Switch, TempElement, TexelAction, TextureStep, Update,
+use super::layout::{Layout, is_private};
+use crate::interpret::Options;
+use crate::interpret::program::{
+    Access, Action, Derivative, Grain, ImageAction, ImageStep, Label, Loop, LoopId, Operand,
+    Operation, Program, Slots, Step, Switch, SyncPoint, TempElement, TextureStep, Update, Watch,
 };
 use crate::ir::{
     Alu, AtomicOp, Barrier, BlockId, Construct, ConstructKind, Deref, Function, FunctionId,
     ImageAccess, ImageOp, Inst, InstId, InstKind, Jump, Location, Module, Op, PrimaryMap, Region,
-    Scalar, SecondaryMap, Src, TempRef, TextureAccess, Type, ValueId, ValueType, VarId,
+    Scalar, SecondaryMap, Src, TempRef, TextureAccess, TextureOp, Type, ValueId, ValueType, VarId,
 };
+
+/// Where the parts of a program came from.
+#[derive(Default)]
+pub(super) struct SourceMap {
+    /// One for each step.
+    pub locations: Vec<Location>,
+    /// The instruction of each watch.
+    pub watched: Vec<(FunctionId, InstId)>,
+    /// The function and the merge block of each loop.
+    pub loops: PrimaryMap<LoopId, (FunctionId, BlockId)>,
+}
 
 /// Where jumps go from the place being lowered.
 #[derive(Clone, Copy, Default)]
@@ -34,12 +45,18 @@ struct Lowering<'m, 'l> {
     registers: SecondaryMap<ValueId, (Operand, ValueType)>,
     /// What each block hands to the phis of its successors, as destination and source.
     feeds: SecondaryMap<BlockId, SmallVec<[(Operand, Src); 2]>>,
-    origin: Origin,
+    source: SourceMap,
+    location: Location,
+    innermost_loop: Option<LoopId>,
     /// The instructions and branches that the next step completes.
     weight: u32,
 }
 
-pub(super) fn lower<'m>(module: &'m Module, layout: &Layout, options: &Options) -> Program<'m> {
+pub(super) fn lower<'m>(
+    module: &'m Module,
+    layout: &Layout,
+    options: &Options,
+) -> (Program<'m>, SourceMap) {
     let mut labels = Slots::default();
     let functions = module.functions.values();
     let first_labels = functions.clone().map(|f| labels.take(f.blocks.len() as u32)).collect();
@@ -48,28 +65,23 @@ pub(super) fn lower<'m>(module: &'m Module, layout: &Layout, options: &Options) 
         module,
         layout,
         options,
-        program: Program {
-            steps: Vec::with_capacity(capacity),
-            invariants: Vec::with_capacity(capacity / 2),
-            origins: Vec::with_capacity(capacity),
-            completions: Vec::new(),
-            labels: vec![0; labels.0 as usize],
-            loops: PrimaryMap::new(),
-            entry: Label(0),
-            frame: 0,
-            meets: false,
-        },
+        program: Program::new(labels.0 as usize, capacity),
         slots: Slots(layout.private),
         first_labels,
         id: module.entry,
         function: &module.functions[module.entry],
         registers: SecondaryMap::with_default((Operand::NONE, Scalar::Bool.into())),
         feeds: SecondaryMap::new(),
-        origin: Origin { location: Location::Module, innermost_loop: None },
+        source: SourceMap { locations: Vec::with_capacity(capacity), ..SourceMap::default() },
+        location: Location::Module,
+        innermost_loop: None,
         weight: 0,
     };
-    module.functions.keys().for_each(|id| lowering.function(id));
-    Program { entry: lowering.start_of(module.entry), frame: lowering.slots.0, ..lowering.program }
+    for id in module.functions.keys() {
+        lowering.function(id);
+    }
+    let (entry, frame) = (lowering.start_of(module.entry), lowering.slots.0);
+    (Program { entry, frame, ..lowering.program }, lowering.source)
 }
 
 impl<'m> Lowering<'m, '_> {
@@ -80,7 +92,7 @@ impl<'m> Lowering<'m, '_> {
         self.feeds.clear();
         function.for_each_inst(|_, _, inst| self.place(inst));
         self.region(&function.body, Targets::default());
-        self.origin.location = Location::Function(id);
+        self.location = Location::Function(id);
         self.push(Operand::NONE, Action::Return);
     }
 
@@ -91,7 +103,9 @@ impl<'m> Lowering<'m, '_> {
         self.registers[dest.id] = (self.register(dest.ty), dest.ty);
         if let InstKind::Phi(sources) = &inst.kind {
             let incoming = self.register(dest.ty);
-            sources.iter().for_each(|phi| self.feeds[phi.block].push((incoming, phi.src)));
+            for phi in sources {
+                self.feeds[phi.block].push((incoming, phi.src));
+            }
         }
     }
 
@@ -118,9 +132,9 @@ impl<'m> Lowering<'m, '_> {
     }
 
     fn push(&mut self, dest: Operand, action: Action<'m>) {
-        self.program.meets |= matches!(action, Action::Meet(_));
-        self.program.steps.push(Step { action, dest, weight: std::mem::take(&mut self.weight) });
-        self.program.origins.push(self.origin);
+        let weight = std::mem::take(&mut self.weight);
+        self.program.push(Step { action, dest, weight }, self.innermost_loop);
+        self.source.locations.push(self.location);
     }
 
     fn branch(&mut self, action: Action<'m>) {
@@ -139,7 +153,7 @@ impl<'m> Lowering<'m, '_> {
     fn construct(&mut self, construct: &Construct, outer: Targets) {
         let merge = self.label(construct.merge);
         let location = Location::Construct(self.id, construct.merge);
-        self.origin.location = location;
+        self.location = location;
         match &construct.kind {
             ConstructKind::If { condition, then, otherwise } => {
                 let condition = self.operand(*condition);
@@ -152,7 +166,9 @@ impl<'m> Lowering<'m, '_> {
             ConstructKind::Switch { selector, cases, default } => {
                 let mut table = Vec::new();
                 for case in cases {
-                    table.extend(case.values.iter().map(|&v| (v, self.label(case.body.entry))));
+                    table.extend(
+                        case.values.iter().map(|&v| (v.into(), self.label(case.body.entry))),
+                    );
                 }
                 table.sort_unstable_by_key(|&(value, _)| value);
                 let selector = self.operand(*selector);
@@ -168,29 +184,28 @@ impl<'m> Lowering<'m, '_> {
                 self.region(default, targets);
             }
             ConstructKind::Loop { body, continuing, break_if } => {
-                let id = self.enter_loop(construct.merge);
+                let id = self.enter_loop(body.entry, construct.merge);
                 let continue_to = Some(self.label(continuing.entry));
                 self.region(body, Targets { break_to: Some(merge), continue_to });
                 self.region(continuing, Targets::default());
-                self.origin = Origin { location, innermost_loop: self.program.loops[id].outer };
+                (self.location, self.innermost_loop) = (location, self.program.loops[id].outer);
                 let break_if = break_if.map(|src| self.operand(src));
-                let repeat = Action::Repeat { id, header: self.label(body.entry), break_if };
-                self.branch(repeat);
+                self.branch(Action::Repeat { id, break_if });
             }
         }
     }
 
-    fn enter_loop(&mut self, merge: BlockId) -> LoopId {
-        let (outer, counter) = (self.origin.innermost_loop, self.slots.take(1));
-        let id = self.program.loops.push(Loop { function: self.id, merge, outer, counter });
+    fn enter_loop(&mut self, header: BlockId, merge: BlockId) -> LoopId {
+        let (outer, counter) = (self.innermost_loop, self.slots.take(1));
+        let id = self.program.loops.push(Loop { header: self.label(header), outer, counter });
+        self.source.loops.push((self.id, merge));
         self.push(Operand::NONE, Action::Enter(id));
-        self.origin.innermost_loop = Some(id);
+        self.innermost_loop = Some(id);
         id
     }
 
     fn block(&mut self, block: BlockId, targets: Targets) {
-        let label = self.label(block);
-        self.program.labels[label.0 as usize] = self.program.steps.len();
+        self.program.place(self.label(block));
         let function = self.function;
         for &id in &function.blocks[block].insts {
             let inst = &function.insts[id];
@@ -206,14 +221,15 @@ impl<'m> Lowering<'m, '_> {
     }
 
     fn inst(&mut self, id: InstId, inst: &'m Inst, targets: Targets) {
-        self.origin.location = Location::Inst(self.id, id);
+        self.location = Location::Inst(self.id, id);
         let dest = inst.dest.map_or(Operand::NONE, |dest| self.registers[dest.id].0);
         let action = self.action(&inst.kind, dest, targets);
         self.weight += 1;
         let is_number = || inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some();
         if self.options.profile {
-            let (step, number) = (self.program.steps.len(), is_number().then_some(dest));
-            self.program.completions.push(Completion { inst: (self.id, id), step, number });
+            let (step, value) = (self.program.steps.len(), is_number().then_some(dest));
+            self.program.watches.push(Watch { step, value });
+            self.source.watched.push((self.id, id));
         }
         if self.options.perturb == Some((self.id, id)) && is_number() {
             self.push(dest, action);
@@ -235,7 +251,7 @@ impl<'m> Lowering<'m, '_> {
     fn action(&mut self, kind: &'m InstKind, dest: Operand, targets: Targets) -> Action<'m> {
         match *kind {
             InstKind::Const(ref lanes) => Action::Const(lanes),
-            InstKind::Undef => Action::Undef,
+            InstKind::Undef => Action::Undef(dest.slots().start as u32..dest.slots().end as u32),
             InstKind::Alu(Alu { op, exact, ref operands }) => self.operation(op, exact, operands),
             InstKind::Phi(_) => Action::Move(dest.at(dest.slots().end as u32)),
             InstKind::Deref(deref) => self.deref(deref),
@@ -251,7 +267,7 @@ impl<'m> Lowering<'m, '_> {
                 Action::Copy { to: self.operand(to), from: self.operand(from), lanes }
             }
             InstKind::Atomic { op, pointer, value, comparand } => {
-                let update = self.update(op, value, comparand);
+                let update = self.update(op, value, comparand, dest);
                 Action::Atomic { pointer: self.operand(pointer), update }
             }
             InstKind::ReadTemp(from) => Action::ReadTemp(self.temp(from)),
@@ -260,11 +276,14 @@ impl<'m> Lowering<'m, '_> {
             }
             InstKind::Call { callee, ref args } => self.call(callee, args, dest),
             InstKind::Texture(ref access) => self.texture(access),
-            InstKind::Image(access) => self.image(access),
+            InstKind::Image(access) => self.image(access, dest),
             InstKind::Derivative { axis, value } => {
-                Action::Meet(Meeting::Derivative(axis, self.operand(value)))
+                let value = self.operand(value);
+                Action::Sync(SyncPoint::Derivative(Derivative { axis, grain: Grain::Fine, value }))
             }
-            InstKind::Barrier(Barrier::Workgroup) => Action::Meet(Meeting::Barrier),
+            InstKind::Barrier(Barrier::Workgroup) => {
+                Action::Sync(SyncPoint::Barrier { orders_buffers: true })
+            }
             InstKind::Barrier(Barrier::Memory) => Action::Nothing,
             InstKind::Jump(jump) => self.jump(jump, targets),
         }
@@ -272,7 +291,9 @@ impl<'m> Lowering<'m, '_> {
 
     fn operation(&self, op: Op, exact: bool, srcs: &[Src]) -> Action<'m> {
         let mut operands = [Operand::NONE; 4];
-        operands.iter_mut().zip(srcs).for_each(|(operand, &src)| *operand = self.operand(src));
+        for (operand, &src) in operands.iter_mut().zip(srcs) {
+            *operand = self.operand(src);
+        }
         Action::Alu(Operation { op, exact, operands })
     }
 
@@ -283,13 +304,13 @@ impl<'m> Lowering<'m, '_> {
             Deref::Element { parent, index } => {
                 let (element, length) = types.elements(self.pointee(parent)).expect("indexable");
                 let (parent, index) = (self.operand(parent), self.operand(index));
-                Action::Element { parent, index, stride: types.lane_count(element), length }
+                Action::Element { parent, index, stride: types.lane_count(element).into(), length }
             }
             Deref::Field { parent, member } => {
                 let Type::Struct(id) = self.pointee(parent) else { unreachable!("a struct") };
                 let before = types.members(id)[..member as usize].iter();
-                let lanes = before.map(|&ty| types.lane_count(ty)).fold(0, u32::saturating_add);
-                Action::Offset { parent: self.operand(parent), lanes }
+                let distance = before.map(|&ty| types.lane_count(ty)).fold(0, u32::saturating_add);
+                Action::Offset { parent: self.operand(parent), distance }
             }
             Deref::Cast { parent } => Action::Move(self.operand(parent)),
         }
@@ -301,8 +322,14 @@ impl<'m> Lowering<'m, '_> {
         Action::Address { start, private, precise: variable.precise }
     }
 
-    fn update(&self, op: AtomicOp, value: Src, comparand: Option<Src>) -> Update {
-        Update { op, value: self.operand(value), comparand: comparand.map(|src| self.operand(src)) }
+    fn update(&self, op: AtomicOp, value: Src, comparand: Option<Src>, dest: Operand) -> Update {
+        let (value, comparand) = (self.operand(value), comparand.map(|src| self.operand(src)));
+        Update {
+            op,
+            access: Access::of_atomic(op, value.scalar, dest.count() > 0),
+            value,
+            comparand,
+        }
     }
 
     fn temp(&self, TempRef { temp, offset, relative }: TempRef) -> TempElement {
@@ -346,29 +373,25 @@ impl<'m> Lowering<'m, '_> {
 
     fn texture(&self, access: &TextureAccess) -> Action<'m> {
         let sampler = self.operand(access.sampler);
-        let mut step = Box::new(TextureStep { op: access.op, sampler, operands: [None; _] });
+        let mut step = TextureStep::new(access.op, sampler);
         for &(role, src) in &access.operands {
             step.operands[role as usize] = Some(self.operand(src));
         }
-        match access.op.needs_derivatives() {
-            true => Action::Meet(Meeting::Texture(step)),
-            false => Action::Texture(step),
-        }
+        step.into_action()
     }
 
-    fn image(&self, ImageAccess { op, image, .. }: ImageAccess) -> Action<'m> {
-        let texel = match op {
-            ImageOp::Size => None,
-            ImageOp::Load { coord } => Some((coord, TexelAction::Load)),
-            ImageOp::Store { coord, texel } => {
-                Some((coord, TexelAction::Store(self.operand(texel))))
-            }
+    fn image(&self, ImageAccess { op, image, .. }: ImageAccess, dest: Operand) -> Action<'m> {
+        let image = self.operand(image);
+        let (coord, action) = match op {
+            ImageOp::Size => return TextureStep::new(TextureOp::Txs, image).into_action(),
+            ImageOp::Load { coord } => (coord, ImageAction::Load),
+            ImageOp::Store { coord, texel } => (coord, ImageAction::Store(self.operand(texel))),
             ImageOp::Atomic { op, coord, value, comparand } => {
-                Some((coord, TexelAction::Atomic(self.update(op, value, comparand))))
+                (coord, ImageAction::Atomic(self.update(op, value, comparand, dest)))
             }
         };
-        let texel = texel.map(|(coord, action)| (self.operand(coord), action));
-        Action::Image(Box::new(ImageStep { image: self.operand(image), texel }))
+        let (coord, sample) = (self.operand(coord), Operand::NONE);
+        Action::Image(Box::new(ImageStep { image, coord, sample, action }))
     }
 
     fn jump(&mut self, jump: Jump, targets: Targets) -> Action<'m> {

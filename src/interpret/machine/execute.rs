@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use super::lane::Lane;
-use super::machine::{LANES_PER_STEP, Machine};
-use super::program::{Action, LoopId, Operand, Step, Switch, TempElement, Update};
-use super::races::Access;
-use super::texture::Sampling;
-use super::{UndefinedKind, alu};
-use crate::ir::{AtomicOp, Mask};
+use super::grid::Position;
+use super::sampling::Sampling;
+use super::{LANES_PER_STEP, Machine, Trap};
+use crate::interpret::lane::{Doubt, Lane};
+use crate::interpret::program::{
+    Access, Action, LoopId, Operand, Step, Switch, SyncPoint, TempElement, fill,
+};
+use crate::interpret::{UndefinedKind, alu};
+use crate::ir::Mask;
 
 type Result<T = ()> = std::result::Result<T, UndefinedKind>;
 
@@ -20,23 +22,35 @@ pub(super) struct Invocation {
     pub number: u32,
     /// Where its frame starts.
     pub base: usize,
+    /// The step that it takes next.
     pub next: usize,
     /// The step after each call under way.
     pub returns: Vec<usize>,
     pub fuel: u64,
+    pub state: State,
+    /// Whether it is a fragment that runs only for its quad's sake, and whose writes are dropped.
+    pub is_helper: bool,
 }
 
-/// Why an invocation stopped.
-#[derive(PartialEq, Eq)]
-pub(super) enum Stop {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Running,
+    /// At a sync point of its subgroup or quad.
     Waiting,
+    AtBarrier,
     Returned,
     Discarded,
 }
 
 impl Invocation {
-    pub fn new(number: u32, base: usize, next: usize, fuel: u64) -> Self {
-        Self { number, base, next, returns: Vec::new(), fuel }
+    pub fn new(position: Position, base: usize, next: usize, fuel: u64) -> Self {
+        let Position { number, is_helper, .. } = position;
+        Self { number, base, next, returns: Vec::new(), fuel, state: State::Running, is_helper }
+    }
+
+    /// Blames the step that it stopped at.
+    pub fn trap(&self, kind: UndefinedKind) -> Trap {
+        Trap { kind, culprit: Some((self.last_step(), self.number)) }
     }
 
     /// The step that it stopped at.
@@ -53,41 +67,62 @@ impl Invocation {
 
 impl Machine<'_> {
     /// Runs an invocation until it ends or must wait.
-    pub fn resume(&mut self, invocation: &mut Invocation) -> Result<Stop> {
+    pub(super) fn resume(&mut self, invocation: &mut Invocation) -> Result {
         let program = self.program;
-        loop {
+        while invocation.state == State::Running {
             let (index, step) = (invocation.next, &program.steps[invocation.next]);
             invocation.next += 1;
             invocation.spend(1)?;
             self.executed += u64::from(step.weight);
-            let stop = self.step(step, invocation)?;
-            // A meeting is noted once it has taken place.
-            if stop != Some(Stop::Waiting) {
-                self.note(index, invocation.base);
-            }
-            if let Some(stop) = stop {
-                return Ok(stop);
+            self.step(step, invocation)?;
+            // A sync point is counted later, once its result is there.
+            if self.tally.is_some() && !matches!(step.action, Action::Sync(_)) {
+                self.count(index, invocation.base);
             }
         }
+        Ok(())
     }
 
-    /// Adds a step that has just run to the profile.
-    #[inline]
-    pub fn note(&mut self, step: usize, base: usize) {
+    /// Adds a step that has just run to the tally, if there is one.
+    pub(super) fn count(&mut self, step: usize, base: usize) {
         if let Some(tally) = &mut self.tally {
-            tally.note(self.program, step, &self.memory[base..]);
+            tally.count(self.program, step, &self.memory[base..]);
         }
     }
 
     #[inline(always)]
-    fn step(&mut self, step: &Step, invocation: &mut Invocation) -> Result<Option<Stop>> {
-        let (program, semantics) = (self.program, self.options.semantics);
+    fn step(&mut self, step: &Step, invocation: &mut Invocation) -> Result {
+        let (program, semantics) = (self.program, self.semantics);
         let (base, dest) = (invocation.base, step.dest);
         let frame = &mut self.memory[base..];
         match step.action {
-            Action::Const(_) | Action::Address { .. } => set_invariant(frame, base, step),
-            Action::Undef => fill(frame, dest, |_, _| Lane::POISON),
-            Action::Alu(ref operation) => alu::evaluate(frame, operation, dest, semantics)?,
+            Action::Const(_) | Action::Splat(_) | Action::Address { .. } => {
+                set_invariant(frame, base, step);
+            }
+            Action::Undef(Range { start, end }) => {
+                invocation.spend((end - start) as usize / LANES_PER_STEP)?;
+                frame[start as usize..end as usize].fill(Lane::POISON);
+            }
+            Action::Freeze(bits) => {
+                for lane in frame[dest.slots()].iter_mut().filter(|l| l.doubt == Doubt::Poison) {
+                    *lane = Lane::new(bits & dest.scalar.mask());
+                }
+            }
+            Action::Require(value, kind) => {
+                if frame[value.slots()].iter().any(|lane| lane.doubt == Doubt::Poison) {
+                    return Err(kind);
+                }
+            }
+            Action::Alu(ref operation) => {
+                alu::evaluate(frame, operation, dest, semantics)?;
+                if self.is_concrete && dest.scalar.is_float() {
+                    fill(frame, dest, |frame, lane| without_doubt(dest.read(frame, lane)));
+                }
+            }
+            Action::MoveSlots { to, from, lanes } => {
+                invocation.spend(lanes as usize / LANES_PER_STEP)?;
+                frame.copy_within(from as usize..(from + lanes) as usize, to as usize);
+            }
             Action::Move(from) => fill(frame, dest, |frame, lane| from.read(frame, lane)),
             Action::Pass(from) => {
                 fill(frame, dest, |frame, lane| from.read(frame, lane).stored(false));
@@ -98,11 +133,11 @@ impl Machine<'_> {
             Action::Element { parent, index, stride, length } => {
                 let index = index.known(frame).filter(|&index| index < length.into());
                 let pointer = parent.known(frame).zip(index);
-                let pointer = pointer.map(|(start, index)| start + index * u64::from(stride));
+                let pointer = pointer.map(|(start, index)| start.wrapping_add(index * stride));
                 frame[dest.slots().start] = Lane::or_poison(pointer);
             }
-            Action::Offset { parent, lanes } => {
-                let pointer = parent.known(frame).map(|start| start + u64::from(lanes));
+            Action::Offset { parent, distance } => {
+                let pointer = parent.known(frame).map(|start| start.wrapping_add(distance.into()));
                 frame[dest.slots().start] = Lane::or_poison(pointer);
             }
             Action::Load { pointer } => {
@@ -126,6 +161,21 @@ impl Machine<'_> {
                 let address = address(frame, pointer)?;
                 self.atomic(address, update, dest, invocation)?;
             }
+            Action::LoadBuffer(ref transfer) => {
+                invocation.spend(transfer.lanes.len() / 4)?;
+                self.load_buffer(transfer, invocation)?;
+            }
+            Action::StoreBuffer(ref transfer) => {
+                invocation.spend(transfer.lanes.len() / 4)?;
+                self.store_buffer(transfer, invocation)?;
+            }
+            Action::UpdateBuffer { pointer, ref update } => {
+                self.update_buffer(pointer, update, dest, invocation)?;
+            }
+            Action::MeasureBuffer(pointer) => {
+                let bytes = self.bytes_left(pointer, base)?;
+                self.write(base, dest, &[bytes]);
+            }
             Action::ReadTemp(ref from) => {
                 let from = temp_slot(frame, from, dest.count())?;
                 fill(frame, dest, |frame, lane| frame[from + lane]);
@@ -135,11 +185,12 @@ impl Machine<'_> {
                 self.store(base + to, base, value, mask, false);
             }
             Action::Texture(ref texture) => {
-                let texel = Sampling::new(self.case, texture, frame, semantics)?.evaluate(&[])?;
+                let texel = Sampling::new(self, texture, base)?.evaluate(None)?;
                 self.write(base, dest, &texel);
             }
             Action::Image(ref image) => self.image(image, dest, invocation)?,
-            Action::Meet(_) => return Ok(Some(Stop::Waiting)),
+            Action::Sync(SyncPoint::Barrier { .. }) => invocation.state = State::AtBarrier,
+            Action::Sync(_) => invocation.state = State::Waiting,
             Action::Nothing => {}
             Action::Reset(Range { start, end }) => {
                 let slots = start as usize..end as usize;
@@ -152,9 +203,12 @@ impl Machine<'_> {
             }
             Action::Return => match invocation.returns.pop() {
                 Some(next) => invocation.next = next,
-                None => return Ok(Some(Stop::Returned)),
+                None => invocation.state = State::Returned,
             },
-            Action::Discard => return Ok(Some(Stop::Discarded)),
+            Action::Discard => invocation.state = State::Discarded,
+            Action::Demote => invocation.is_helper = true,
+            Action::IsHelper => fill(frame, dest, |_, _| Lane::new(invocation.is_helper.into())),
+            Action::Unreachable => return Err(UndefinedKind::Unreachable),
             Action::Goto(label) => invocation.next = program.step_at(label),
             Action::Branch { condition, otherwise } => {
                 if decide(frame, condition)? == 0 {
@@ -163,19 +217,19 @@ impl Machine<'_> {
             }
             Action::Switch(ref switch) => {
                 let Switch { selector, ref cases, default } = **switch;
-                let selector = decide(frame, selector)? as u32;
+                let selector = decide(frame, selector)?;
                 let found = cases.binary_search_by_key(&selector, |&(value, _)| value);
                 invocation.next = program.step_at(found.map_or(default, |index| cases[index].1));
             }
             Action::Enter(id) => self.begin_iteration(id, base, |_| 1),
-            Action::Repeat { id, header, break_if } => {
+            Action::Repeat { id, break_if } => {
                 if break_if.map_or(Ok(0), |condition| decide(frame, condition))? == 0 {
                     self.begin_iteration(id, base, |previous| previous + 1);
-                    invocation.next = program.step_at(header);
+                    invocation.next = program.step_at(program.loops[id].header);
                 }
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     #[inline]
@@ -188,8 +242,15 @@ impl Machine<'_> {
     }
 
     /// Sets a register from the first of `lanes`.
-    pub fn write(&mut self, base: usize, dest: Operand, lanes: &[Lane]) {
-        fill(&mut self.memory[base..], dest, |_, lane| lanes[lane]);
+    pub(super) fn write(&mut self, base: usize, dest: Operand, lanes: &[Lane]) {
+        for (slot, &lane) in dest.slots().zip(lanes) {
+            self.memory[base + slot] = self.settled(lane);
+        }
+    }
+
+    /// A lane that has just been computed, as this run keeps it.
+    pub(super) fn settled(&self, lane: Lane) -> Lane {
+        if self.is_concrete { without_doubt(lane) } else { lane }
     }
 
     /// The lanes that a pointer points at, once it is known that touching them is defined.
@@ -215,69 +276,24 @@ impl Machine<'_> {
             }
         }
     }
+}
 
-    pub fn atomic(
-        &mut self,
-        address: usize,
-        &Update { op, value, comparand }: &Update,
-        dest: Operand,
-        invocation: &Invocation,
-    ) -> Result {
-        let signed = value.scalar.is_signed();
-        let access = match op {
-            // The old value depends on the order, whatever the operation.
-            _ if dest.count() > 0 => Access::Write,
-            AtomicOp::Add => Access::Add,
-            AtomicOp::Min if signed => Access::SignedMin,
-            AtomicOp::Max if signed => Access::SignedMax,
-            AtomicOp::Min => Access::UnsignedMin,
-            AtomicOp::Max => Access::UnsignedMax,
-            AtomicOp::And => Access::And,
-            AtomicOp::Or => Access::Or,
-            AtomicOp::Xor => Access::Xor,
-            AtomicOp::Exchange | AtomicOp::CompareExchange => Access::Write,
-        };
-        self.races.touch(address..address + 1, access, invocation.number)?;
-
-        let frame = &self.memory[invocation.base..];
-        let word =
-            |lane: Lane| lane.known().map(|bits| bits as u32).ok_or(UndefinedKind::PoisonAtomic);
-        let (old, value) = (word(self.memory[address])?, word(value.read(frame, 0))?);
-        let comparand = comparand.map(|operand| word(operand.read(frame, 0))).transpose()?;
-        let order = |&word: &u32| if signed { i64::from(word.cast_signed()) } else { word.into() };
-        let new = match op {
-            AtomicOp::Add => old.wrapping_add(value),
-            AtomicOp::Min => std::cmp::min_by_key(old, value, order),
-            AtomicOp::Max => std::cmp::max_by_key(old, value, order),
-            AtomicOp::And => old & value,
-            AtomicOp::Or => old | value,
-            AtomicOp::Xor => old ^ value,
-            AtomicOp::CompareExchange if comparand != Some(old) => old,
-            AtomicOp::Exchange | AtomicOp::CompareExchange => value,
-        };
-        self.memory[address] = Lane::new(new.into());
-        self.write(invocation.base, dest, &[Lane::new(old.into())]);
-        Ok(())
-    }
+/// A lane whose value is taken as certain, unless it is poison.
+#[inline]
+fn without_doubt(lane: Lane) -> Lane {
+    if lane.doubt == Doubt::Poison { lane } else { Lane::new(lane.bits) }
 }
 
 /// Runs a step whose result depends only on where its frame starts.
 pub(super) fn set_invariant(frame: &mut [Lane], base: usize, step: &Step) {
     match step.action {
         Action::Const(bits) => fill(frame, step.dest, |_, lane| Lane::new(bits[lane])),
+        Action::Splat(bits) => fill(frame, step.dest, |_, _| Lane::new(bits)),
         Action::Address { start, private, precise } => {
             let address = u64::from(start) + if private { base as u64 } else { 0 };
             frame[step.dest.slots().start] = Lane::new(address | if precise { PRECISE } else { 0 });
         }
         _ => unreachable!("no other step is invariant"),
-    }
-}
-
-/// Sets each lane of a register.
-#[inline(always)]
-pub(super) fn fill(frame: &mut [Lane], dest: Operand, lane: impl Fn(&[Lane], usize) -> Lane) {
-    for (index, slot) in dest.slots().enumerate() {
-        frame[slot] = lane(frame, index);
     }
 }
 
@@ -295,8 +311,8 @@ fn address(frame: &[Lane], pointer: Operand) -> Result<usize> {
 fn temp_slot(frame: &[Lane], element: &TempElement, lanes: usize) -> Result<usize> {
     let relative = element.relative.map_or(Some(0), |relative| relative.known(frame));
     let index = element.offset.wrapping_add(relative.ok_or(UndefinedKind::PoisonIndex)? as u32);
-    match index < element.length {
-        true => Ok(element.slot as usize + index as usize * lanes),
-        false => Err(UndefinedKind::IndexOutOfRange),
+    if index >= element.length {
+        return Err(UndefinedKind::IndexOutOfRange);
     }
+    Ok(element.slot as usize + index as usize * lanes)
 }
