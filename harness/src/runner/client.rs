@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use shadersmith::emit::Interface;
 use shadersmith::ir::{Case, Outputs};
-use shadersmith::text;
+use shadersmith::launch::Bindings;
 
-use super::protocol::{Bindings, Device, Greeting, Job, Problem, Reply, receive, send};
+use super::protocol::{Device, Greeting, Job, Problem, Reply, receive, send};
 use super::{Api, SUBCOMMAND};
 use crate::tool::process::{Group, Log};
 
@@ -93,16 +93,21 @@ impl Runner {
         };
         child.jobs += 1;
         child.log.clear()?;
-        let job = Job { case: text::print(case), program: program.to_vec(), bindings };
+        let interface = Interface::new(case);
+        let job = Job {
+            launch: (&interface).into(),
+            program: program.to_vec(),
+            bindings,
+            is_emitted: true,
+        };
         let reply = send(&child.socket, &job).and_then(|()| receive::<Reply>(&child.socket));
         let outcome = match reply {
             Err(error) => return child.lost(&error),
             Ok(Err(Problem::Unsupported(reason))) => Outcome::Unsupported(reason),
             Ok(Err(Problem::Exhausted(reason))) => return Ok(Outcome::Unsupported(reason)),
             Ok(Err(Problem::Refused(message))) => Outcome::Refused(child.log.text()? + &message),
-            Ok(Ok(bytes)) => {
-                let interface = Interface::new(case);
-                let results = interface.slots().map(|(slot, _)| slot).zip(bytes).collect();
+            Ok(Ok(readback)) => {
+                let results = interface.results(readback);
                 Outcome::Ran(interface.decode(&results).map_err(io::Error::other)?)
             }
         };

@@ -1,100 +1,138 @@
-//! What to draw, in terms that both APIs share.
+//! What to draw, in terms that Vulkan and OpenGL share.
+//!
+//! A vertex or fragment shader cannot run alone, so the runner pairs it with a pass-through shader
+//! of its own, and reads the results from colour targets.
 
-use shadersmith::emit::{Attribute, Interface, TextureInfo};
-use shadersmith::ir::{Format, Scalar, Shape, Texture};
+use shadersmith::ir::{Scalar, Shape};
+use shadersmith::launch::{Attribute, Launch, Numeric, TexelFormat, Texture, View};
 
 use super::protocol::Problem;
 
 /// The most points in one row of a target.
 const ROW: u32 = 1024;
 
-/// A triangle that covers the viewport: anticlockwise if y points up, as it does in OpenGL.
+/// A triangle that covers the viewport. It is anticlockwise if y points up, as it does in OpenGL.
 const TRIANGLE: [[f32; 4]; 3] = [[-1., -1., 0., 1.], [3., -1., 0., 1.], [-1., 3., 0., 1.]];
 
-const CENTRE: [f32; 4] = [0., 0., 0., 1.];
+/// The position of a point in the middle of the viewport.
+pub const CENTRE: [f32; 4] = [0., 0., 0., 1.];
 
 /// What a drawing is for, which decides the shaders that the runner supplies.
 ///
-/// Its vertex shader takes a position from the last stream and passes the others on. Its fragment
-/// shader passes each varying to a target.
+/// The runner's vertex shader copies stream *i* to varying *i*, and takes the position from the last
+/// stream. Its fragment shader copies varying *i* to target *i*.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// Runs the case's vertex shader, with a point for each pixel.
+    /// Runs a vertex shader. Each vertex is drawn as a point on a pixel of its own.
     Vertex,
-    /// Runs the case's fragment shader, under one triangle.
+    /// Runs a fragment shader under one triangle.
     Fragment,
     /// Fills a multisampled texture, which cannot be uploaded, with a point for each sample. The
     /// last varying is the sample mask.
     Samples,
 }
 
-/// One vertex attribute, packed.
+/// One vertex attribute, with its values packed.
 pub struct Stream {
+    pub location: u32,
     pub shape: Shape,
     pub bytes: Vec<u8>,
 }
 
-/// One pass over a set of targets.
+/// A value that passes from the vertex shader to the fragment shader.
+pub struct Varying {
+    pub location: u32,
+    pub shape: Shape,
+}
+
+/// A colour target, and the location of the fragment shader's output that goes to it.
+pub struct Target {
+    pub location: u32,
+    pub format: TexelFormat,
+}
+
+/// One render pass.
 pub struct Drawing {
     pub purpose: Purpose,
     /// The width and height of the targets.
     pub size: [u32; 2],
+    /// How many samples each pixel has.
+    pub samples: u32,
     pub vertices: u32,
     pub streams: Vec<Stream>,
-    /// What passes from the vertex shader to the fragment shader.
-    pub varyings: Vec<Shape>,
-    pub targets: Vec<Format>,
+    pub varyings: Vec<Varying>,
+    pub targets: Vec<Target>,
 }
 
 impl Drawing {
-    /// Runs a vertex shader.
-    pub fn vertex(interface: &Interface) -> Self {
-        let vertices = interface.invocations;
-        Self {
-            purpose: Purpose::Vertex,
-            size: [vertices.min(ROW), vertices.div_ceil(ROW)],
-            vertices,
-            streams: streams(&interface.inputs, 1).collect(),
-            varyings: interface.outputs.iter().map(|output| output.shape).collect(),
-            targets: interface.outputs.iter().map(target).collect(),
-        }
+    fn new(purpose: Purpose, size: [u32; 2], vertices: u32) -> Self {
+        let (streams, varyings, targets) = Default::default();
+        Self { purpose, size, samples: 1, vertices, streams, varyings, targets }
     }
 
-    /// Runs a fragment shader.
-    pub fn fragment(interface: &Interface) -> Self {
-        Self {
-            purpose: Purpose::Fragment,
-            size: [interface.launch[0], interface.launch[1]],
-            vertices: 3,
-            streams: streams(&interface.inputs, 3).chain([positions(&TRIANGLE)]).collect(),
-            varyings: interface.inputs.iter().map(|input| input.shape).collect(),
-            targets: interface.outputs.iter().map(target).collect(),
+    /// Runs a vertex shader, with a target for each of `outputs`.
+    pub fn vertex(vertices: u32, inputs: &[Attribute], outputs: &[Attribute]) -> Self {
+        let size = [vertices.min(ROW), vertices.div_ceil(ROW)];
+        let mut drawing = Self::new(Purpose::Vertex, size, vertices);
+        for input in inputs {
+            let (location, bytes) = (input.location, input.data.to_vec());
+            drawing.streams.push(Stream { location, shape: shape(input), bytes });
         }
+        for (location, output) in (0..).zip(outputs) {
+            drawing.varyings.push(Varying { location: output.location, shape: shape(output) });
+            drawing.targets.push(Target { location, format: format(output) });
+        }
+        drawing
+    }
+
+    /// Runs a fragment shader, with a target for each of `outputs`.
+    pub fn fragment(size: [u32; 2], inputs: &[Attribute], outputs: &[Attribute]) -> Self {
+        let mut drawing = Self::new(Purpose::Fragment, size, 3);
+        for input in inputs {
+            drawing.add_stream(shape(input), input.data.repeat(3));
+            drawing.varyings.push(Varying { location: input.location, shape: shape(input) });
+        }
+        drawing.add_positions(&TRIANGLE);
+        for output in outputs {
+            drawing.targets.push(Target { location: output.location, format: format(output) });
+        }
+        drawing
     }
 
     /// Gives a multisampled texture these texels.
-    pub fn samples(texture: TextureInfo, texels: &[u8]) -> Result<Self, Problem> {
-        if texture.format == Format::D32f {
-            return Err(Problem::Unsupported("a multisampled depth texture".into()));
+    pub fn samples(texture: Texture, texels: &[u8]) -> Result<Self, Problem> {
+        let Texture { format, samples, size: [width, height, layers], .. } = texture;
+        let Some(lanes) = widen(format, texels).filter(|_| layers == 1 && samples <= 32) else {
+            let reason = format!("the runner cannot fill such a multisampled {format} texture");
+            return Err(Problem::Unsupported(reason));
+        };
+        let vertices = width * height * samples;
+        let masks = (0..vertices).flat_map(|i| (1u32 << (i % samples)).to_le_bytes()).collect();
+        let texel = format.scalar().by(format.channels().len() as u8);
+
+        let mut drawing =
+            Self { samples, ..Self::new(Purpose::Samples, [width, height], vertices) };
+        for (location, shape, bytes) in [(0, texel, lanes), (1, Scalar::I32.by(1), masks)] {
+            drawing.add_stream(shape, bytes);
+            drawing.varyings.push(Varying { location, shape });
         }
-        let [width, height, _] = texture.size;
-        let vertices = width * height * Texture::SAMPLES;
-        let masks = (0..vertices).flat_map(|i| (1u32 << (i % Texture::SAMPLES)).to_le_bytes());
-        let masks = Stream { shape: Scalar::I32.by(1), bytes: masks.collect() };
-        let texels = Stream { shape: texture.format.texel(), bytes: widen(texture.format, texels) };
-        Ok(Self {
-            purpose: Purpose::Samples,
-            size: [width, height],
-            vertices,
-            varyings: vec![texels.shape, masks.shape],
-            streams: vec![texels, masks, positions(&vec![CENTRE; vertices as usize])],
-            targets: vec![texture.format],
-        })
+        drawing.add_positions(&vec![CENTRE; vertices as usize]);
+        drawing.targets.push(Target { location: 0, format });
+        Ok(drawing)
     }
 
-    /// The pixel on which point `vertex` lands.
+    fn add_stream(&mut self, shape: Shape, bytes: Vec<u8>) {
+        self.streams.push(Stream { location: self.streams.len() as u32, shape, bytes });
+    }
+
+    fn add_positions(&mut self, positions: &[[f32; 4]]) {
+        let bytes = positions.as_flattened().iter().flat_map(|lane| lane.to_le_bytes());
+        self.add_stream(Scalar::F32.by(4), bytes.collect());
+    }
+
+    /// The pixel on which point number `vertex` lands.
     pub fn pixel(&self, vertex: u32) -> [u32; 2] {
-        let pixel = vertex / if self.purpose == Purpose::Samples { Texture::SAMPLES } else { 1 };
+        let pixel = vertex / self.samples;
         [pixel % self.size[0], pixel / self.size[0]]
     }
 
@@ -103,37 +141,55 @@ impl Drawing {
         (0..self.vertices).flat_map(u32::to_le_bytes).collect()
     }
 
-    /// How many bytes a target of 32-bit RGBA pixels holds.
-    pub fn target_bytes(&self) -> usize {
-        self.size[0] as usize * self.size[1] as usize * 16
+    /// One more than the highest location of a target.
+    pub fn target_locations(&self) -> usize {
+        self.targets.iter().map(|target| target.location as usize + 1).max().unwrap_or(0)
+    }
+
+    /// The texture that a target needs.
+    pub fn texture(&self, format: TexelFormat) -> Texture {
+        let size = [self.size[0], self.size[1], 1];
+        Texture { view: View::D2, format, size, levels: 1, samples: self.samples }
+    }
+
+    /// How many bytes of a target are results. A row of points may end before the target does.
+    pub fn result_bytes(&self) -> usize {
+        let pixels = match self.purpose {
+            Purpose::Vertex => self.vertices,
+            Purpose::Fragment | Purpose::Samples => self.size[0] * self.size[1],
+        };
+        pixels as usize * Launch::PIXEL
     }
 }
 
-fn streams(inputs: &[Attribute], copies: usize) -> impl Iterator<Item = Stream> {
-    inputs.iter().map(move |input| Stream { shape: input.shape, bytes: input.bytes.repeat(copies) })
+fn shape(attribute: &Attribute) -> Shape {
+    attribute.scalar.by(attribute.lanes)
 }
 
-fn positions(positions: &[[f32; 4]]) -> Stream {
-    let bytes = positions.as_flattened().iter().flat_map(|lane| lane.to_le_bytes()).collect();
-    Stream { shape: Scalar::F32.by(4), bytes }
-}
-
-fn target(output: &Attribute) -> Format {
-    match output.shape.scalar {
-        Scalar::F32 => Format::Rgba32f,
-        Scalar::I32 => Format::Rgba32i,
-        _ => Format::Rgba32ui,
+/// The format of a target that holds an output's bits unchanged.
+fn format(output: &Attribute) -> TexelFormat {
+    match output.scalar {
+        Scalar::F32 => TexelFormat::Rgba32f,
+        Scalar::I32 => TexelFormat::Rgba32i,
+        _ => TexelFormat::Rgba32ui,
     }
 }
 
-/// Stored channels as the 32-bit lanes that a shader sees.
-fn widen(format: Format, texels: &[u8]) -> Vec<u8> {
-    let channel = format.channel();
-    let lane = |bytes: &[u8]| {
-        let negative = channel.is_signed() && bytes[bytes.len() - 1] >= 0x80;
-        let mut lane = [if negative { 0xff } else { 0 }; 4];
+/// The 32-bit lanes that a shader must write to store these texels. There are none for a format
+/// that would round them, or for depth.
+fn widen(format: TexelFormat, texels: &[u8]) -> Option<Vec<u8>> {
+    let channel = format.channels().next()?;
+    let is_integer = matches!(channel.numeric, Numeric::Uint | Numeric::Sint);
+    let is_exact = channel.bits == 32 || is_integer && channel.bits % 8 == 0;
+    if !is_exact || format == TexelFormat::D32f {
+        return None;
+    }
+    let mut lanes = Vec::new();
+    for bytes in texels.chunks(usize::from(channel.bits / 8)) {
+        let is_negative = channel.numeric == Numeric::Sint && bytes[bytes.len() - 1] >= 0x80;
+        let mut lane = [if is_negative { 0xff } else { 0 }; 4];
         lane[..bytes.len()].copy_from_slice(bytes);
-        lane
-    };
-    texels.chunks(channel.bits() as usize / 8).flat_map(lane).collect()
+        lanes.extend(lane);
+    }
+    Some(lanes)
 }

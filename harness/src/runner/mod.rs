@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 pub(crate) use client::{Launch, Outcome, Runner};
-pub(crate) use protocol::Bindings;
 pub use server::serve;
+pub(crate) use shadersmith::launch::Bindings;
 
 /// The hidden subcommand whose arguments go to [`serve`].
 pub const SUBCOMMAND: &str = "__runner";

@@ -6,6 +6,7 @@ use enumset::EnumSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use shadersmith::ir::Feature;
+use shadersmith::launch::{Bindings, Launch, Readback};
 
 /// The device that a runner opened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,34 +14,28 @@ pub struct Device {
     pub name: String,
     pub driver: String,
     pub features: EnumSet<Feature>,
+    /// The invocations in a subgroup, if the API has subgroups.
+    pub subgroup_size: Option<u32>,
 }
 
 /// A runner's first message: its device, or why it has none.
 pub type Greeting = Result<Device, String>;
 
-/// How the descriptors of a SPIR-V module are matched with a case's resources.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Bindings {
-    /// By their binding numbers.
-    #[default]
-    Numbers,
-    /// By debug names such as `u3` and `cb1_1`, since vkd3d numbers descriptors as it meets them.
-    RegisterNames,
-}
-
 /// A request to run one shader.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    /// The case as text, which says what to bind and launch.
-    pub case: String,
+    /// What to bind and launch. It has passed [`Launch::validate`].
+    pub launch: Launch,
     /// SPIR-V or GLSL.
     pub program: Vec<u8>,
     pub bindings: Bindings,
+    /// Whether the program comes from one of our emitters, and so already keeps the rules for
+    /// drawing in `docs/interface.md`. The Vulkan runner adapts any other module to them.
+    pub is_emitted: bool,
 }
 
-/// The bytes of each of the interface's slots, in order.
-pub type Reply = Result<Vec<Vec<u8>>, Problem>;
+/// A runner's answer to a job.
+pub type Reply = Result<Readback, Problem>;
 
 /// Why a job gave no results.
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,12 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
 use rustix::process::{Signal, getpid, kill_process};
-use shadersmith::emit::Interface;
-use shadersmith::text;
 
 use super::Api;
 use super::opengl::OpenGl;
-use super::protocol::{Device, Greeting, Job, Problem, Reply, receive, send};
+use super::protocol::{Device, Greeting, Job, Reply, receive, send};
 use super::vulkan::Vulkan;
 
 /// Whether the driver has control, and so may never give it back.
@@ -22,7 +20,7 @@ static BUSY: AtomicBool = AtomicBool::new(true);
 /// An open device.
 pub(super) trait Driver {
     fn device(&self) -> Device;
-    fn run(&self, job: &Job, interface: &Interface) -> Reply;
+    fn run(&self, job: &Job) -> Reply;
 }
 
 /// Runs jobs from the socket that is standard input, until it closes.
@@ -56,10 +54,7 @@ fn serve_jobs(api: Api, device: Option<&str>) -> io::Result<()> {
     send(&socket, &greeting)?;
     let Ok(driver) = driver else { return Ok(()) };
     for job in jobs {
-        let reply = match text::parse(&job.case) {
-            Ok(case) => driver.run(&job, &Interface::new(&case)),
-            Err(error) => Err(Problem::Unsupported(format!("the case does not parse: {error}"))),
-        };
+        let reply = driver.run(&job);
         BUSY.store(false, Ordering::SeqCst);
         send(&socket, &reply)?;
     }

@@ -120,5 +120,5 @@ fn describe(gl: &glow::Context) -> Device {
     // SAFETY: the context is current.
     let [name, driver] =
         [glow::RENDERER, glow::VERSION].map(|n| unsafe { gl.get_parameter_string(n) });
-    Device { name, driver: format!("OpenGL {driver}"), features }
+    Device { name, driver: format!("OpenGL {driver}"), features, subgroup_size: None }
 }

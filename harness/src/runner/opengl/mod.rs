@@ -1,117 +1,103 @@
-//! The OpenGL runner.
+//! The OpenGL runner. It runs GLSL with the resources that a generated case can have.
 
+mod batch;
 mod context;
-mod frame;
 mod programs;
 mod textures;
 
 use glow::HasContext;
-use shadersmith::emit::{Interface, ResourceKind};
-use shadersmith::ir::Stage;
+use shadersmith::launch::{Kind, Launch, Output, Readback, Work};
 
 pub(super) use context::OpenGl;
 
 use super::drawing::Drawing;
 use super::protocol::{Device, Job, Problem, Reply};
 use super::server::Driver;
-use frame::Frame;
+use batch::Batch;
+
+/// For each kind of resource, the limits on how many a compute, vertex and fragment shader has.
+#[rustfmt::skip]
+const RESOURCE_LIMITS: [(&str, [u32; 3]); 4] = {
+    use glow::*;
+    [
+        ("uniform buffers", [MAX_COMPUTE_UNIFORM_BLOCKS, MAX_VERTEX_UNIFORM_BLOCKS, MAX_FRAGMENT_UNIFORM_BLOCKS]),
+        ("storage buffers", [MAX_COMPUTE_SHADER_STORAGE_BLOCKS, MAX_VERTEX_SHADER_STORAGE_BLOCKS, MAX_FRAGMENT_SHADER_STORAGE_BLOCKS]),
+        ("samplers", [MAX_COMPUTE_TEXTURE_IMAGE_UNITS, MAX_VERTEX_TEXTURE_IMAGE_UNITS, MAX_TEXTURE_IMAGE_UNITS]),
+        ("storage images", [MAX_COMPUTE_IMAGE_UNIFORMS, MAX_VERTEX_IMAGE_UNIFORMS, MAX_FRAGMENT_IMAGE_UNIFORMS]),
+    ]
+};
 
 impl Driver for OpenGl {
     fn device(&self) -> Device {
         self.description.clone()
     }
 
-    fn run(&self, job: &Job, interface: &Interface) -> Reply {
-        let source = String::from_utf8_lossy(&job.program);
+    fn run(&self, Job { launch, program, .. }: &Job) -> Reply {
+        let source = String::from_utf8_lossy(program);
         self.check_extensions(&source)?;
-        self.check_limits(interface)?;
-        let frame = Frame::new(&self.gl);
-        let bound = interface.resources.iter().map(|resource| frame.bind(resource));
-        let bound = bound.collect::<Result<Vec<_>, _>>()?;
-        frame.check()?;
-        let targets = match interface.stage {
-            Stage::Compute { .. } => {
-                programs::dispatch(&frame, &source, interface.launch)?;
+        self.check_limits(launch)?;
+        let batch = Batch::new(&self.gl);
+        let objects = launch.resources.iter().map(|resource| batch.bind(resource));
+        let objects = objects.collect::<Result<Vec<_>, _>>()?;
+        batch.check()?;
+        let Launch { inputs, outputs, .. } = launch;
+        let render = |drawing| programs::render(&batch, &drawing, &source);
+        let targets = match launch.work {
+            Work::Dispatch(groups) => {
+                programs::dispatch(&batch, &source, groups)?;
                 Vec::new()
             }
-            Stage::Vertex => programs::render(&frame, &Drawing::vertex(interface), &source)?,
-            Stage::Fragment => programs::render(&frame, &Drawing::fragment(interface), &source)?,
+            Work::Vertices(count) => render(Drawing::vertex(count, inputs, outputs))?,
+            Work::Fragments(size) => render(Drawing::fragment(size, inputs, outputs))?,
         };
         // SAFETY: the context is current.
         unsafe { self.gl.memory_barrier(glow::ALL_BARRIER_BITS) };
-        let results = interface.resources.iter().zip(&bound).filter(|(r, _)| r.is_read_back());
-        let objects = results.map(|(_, object)| object).chain(&targets);
-        let read = objects.zip(interface.slots()).map(|(object, (_, n))| frame.read(object, n));
-        let read = read.collect();
-        frame.check()?;
-        Ok(read)
+        let (mut readback, mut targets) = (Readback::new(), targets.iter());
+        for (output, length) in launch.read_back() {
+            let object = match output {
+                Output::Resource(index) => &objects[index],
+                _ => targets.next().expect("each output has a target, in order"),
+            };
+            readback.insert(output, batch.read(object, length));
+        }
+        batch.check()?;
+        Ok(readback)
     }
 }
 
 impl OpenGl {
-    /// Refusing an extension that it never offered is no fault of the driver's.
+    /// A driver rightly refuses a shader that requires an extension which it does not offer.
     fn check_extensions(&self, source: &str) -> Result<(), Problem> {
         let mut required = required_extensions(source).into_iter();
         let lacked = required.find(|&name| !self.gl.supported_extensions().contains(name));
         lacked.map_or(Ok(()), |name| Err(Problem::lacks(name)))
     }
 
-    /// A program past these limits fails to link, and rightly.
-    fn check_limits(&self, interface: &Interface) -> Result<(), Problem> {
-        use glow::*;
-        let stage = match interface.stage {
-            Stage::Compute { .. } => 0,
-            Stage::Vertex => 1,
-            Stage::Fragment => 2,
-        };
+    /// A driver rightly fails to link a program that is past these limits.
+    fn check_limits(&self, launch: &Launch) -> Result<(), Problem> {
         // SAFETY: the context is current, and each limit is one integer.
         let limit = |name| unsafe { self.gl.get_parameter_i32(name) } as u32;
-        for resource in &interface.resources {
-            let (what, by_stage) = match resource.kind {
-                ResourceKind::UniformBuffer => {
-                    let (length, most) = (resource.bytes.len(), limit(MAX_UNIFORM_BLOCK_SIZE));
-                    Problem::check_limit("bytes to a uniform buffer", length, most)?;
-                    let names = [
-                        MAX_COMPUTE_UNIFORM_BLOCKS,
-                        MAX_VERTEX_UNIFORM_BLOCKS,
-                        MAX_FRAGMENT_UNIFORM_BLOCKS,
-                    ];
-                    ("uniform buffers", names)
+        let stage = match launch.work {
+            Work::Dispatch(_) => 0,
+            Work::Vertices(_) => 1,
+            Work::Fragments(_) => 2,
+        };
+        let mut counts = [0; RESOURCE_LIMITS.len()];
+        for resource in &launch.resources {
+            let row = match resource.kind {
+                Kind::UniformBuffer => {
+                    let most = limit(glow::MAX_UNIFORM_BLOCK_SIZE);
+                    Problem::check_limit("bytes to a uniform buffer", resource.data.len(), most)?;
+                    0
                 }
-                ResourceKind::StorageBuffer => (
-                    "storage buffers",
-                    [
-                        MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
-                        MAX_VERTEX_SHADER_STORAGE_BLOCKS,
-                        MAX_FRAGMENT_SHADER_STORAGE_BLOCKS,
-                    ],
-                ),
-                ResourceKind::Sampler(_) => (
-                    "samplers",
-                    [
-                        MAX_COMPUTE_TEXTURE_IMAGE_UNITS,
-                        MAX_VERTEX_TEXTURE_IMAGE_UNITS,
-                        MAX_TEXTURE_IMAGE_UNITS,
-                    ],
-                ),
-                ResourceKind::Image(_) => (
-                    "storage images",
-                    [
-                        MAX_COMPUTE_IMAGE_UNIFORMS,
-                        MAX_VERTEX_IMAGE_UNIFORMS,
-                        MAX_FRAGMENT_IMAGE_UNIFORMS,
-                    ],
-                ),
+                Kind::StorageBuffer => 1,
+                Kind::Sampled { .. } | Kind::Sampler(_) => 2,
+                Kind::Storage(_) | Kind::InputAttachment(_) => 3,
             };
-            let kind = std::mem::discriminant(&resource.kind);
-            let alike =
-                interface.resources.iter().filter(|r| std::mem::discriminant(&r.kind) == kind);
-            Problem::check_limit(what, alike.count(), limit(by_stage[stage]))?;
+            counts[row] += 1;
         }
-        if let Stage::Compute { workgroup_size } = interface.stage {
-            let all = workgroup_size.iter().product::<u32>() as usize;
-            let most = limit(MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
-            Problem::check_limit("invocations to a workgroup", all, most)?;
+        for (count, (what, by_stage)) in counts.into_iter().zip(RESOURCE_LIMITS) {
+            Problem::check_limit(what, count, limit(by_stage[stage]))?;
         }
         Ok(())
     }

@@ -1,60 +1,65 @@
 //! Compiling programs, and dispatching and drawing with them.
 
 use glow::{Context, HasContext};
-use shadersmith::ir::{Format, Scalar, Shape};
+use shadersmith::ir::{Scalar, Shape};
+use shadersmith::launch::TexelFormat;
 
-use super::frame::{Frame, Object};
+use super::batch::{Batch, Object};
 use super::textures::Texture;
 use crate::runner::drawing::{Drawing, Purpose};
 use crate::runner::protocol::Problem;
 
 /// Runs a compute shader.
-pub fn dispatch(frame: &Frame, source: &str, [x, y, z]: [u32; 3]) -> Result<(), Problem> {
-    link(frame, &[(glow::COMPUTE_SHADER, source)])?;
+pub fn dispatch(batch: &Batch, source: &str, [x, y, z]: [u32; 3]) -> Result<(), Problem> {
+    link(batch, &[(glow::COMPUTE_SHADER, source)])?;
     // SAFETY: the context is current, and a compute program is in use.
-    unsafe { frame.gl.dispatch_compute(x, y, z) };
+    unsafe { batch.gl.dispatch_compute(x, y, z) };
     Ok(())
 }
 
 /// Runs a vertex or fragment shader, and gives its targets.
-pub fn render(frame: &Frame, drawing: &Drawing, source: &str) -> Result<Vec<Object>, Problem> {
-    // A framebuffer needs a target even if the shader has no outputs.
-    let formats =
-        if drawing.targets.is_empty() { &[Format::Rgba32ui] } else { &drawing.targets[..] };
-    let targets = formats.iter().map(|&format| Texture::target(frame, drawing, format));
-    let targets = targets.collect::<Result<Vec<_>, _>>()?;
-    let handles: Vec<_> = targets.iter().map(|target| target.handle).collect();
-    match drawing.purpose {
-        Purpose::Vertex => draw(frame, drawing, source, &fragment_shader(drawing), &handles)?,
-        _ => draw(frame, drawing, &vertex_shader(drawing), source, &handles)?,
+pub fn render(batch: &Batch, drawing: &Drawing, source: &str) -> Result<Vec<Object>, Problem> {
+    let (mut targets, mut handles) = (Vec::new(), Vec::new());
+    for target in &drawing.targets {
+        let texture = Texture::target(batch, drawing.texture(target.format))?;
+        handles.push((target.location, texture.handle));
+        targets.push(Object::Texture(texture));
     }
-    Ok(targets.into_iter().map(Object::Texture).collect())
+    // A framebuffer needs a target even if the shader has no outputs.
+    if handles.is_empty() {
+        handles.push((0, Texture::target(batch, drawing.texture(TexelFormat::Rgba32ui))?.handle));
+    }
+    match drawing.purpose {
+        Purpose::Vertex => draw(batch, drawing, source, &fragment_shader(drawing), &handles)?,
+        _ => draw(batch, drawing, &vertex_shader(drawing), source, &handles)?,
+    }
+    Ok(targets)
 }
 
 /// Fills a multisampled texture.
-pub fn fill(frame: &Frame, drawing: &Drawing, texture: &Texture) -> Result<(), Problem> {
-    draw(frame, drawing, &vertex_shader(drawing), &fragment_shader(drawing), &[texture.handle])
+pub fn fill(batch: &Batch, drawing: &Drawing, texture: &Texture) -> Result<(), Problem> {
+    draw(batch, drawing, &vertex_shader(drawing), &fragment_shader(drawing), &[(0, texture.handle)])
 }
 
 /// Compiles and links a program, and puts it in use.
-fn link(frame: &Frame, shaders: &[(u32, &str)]) -> Result<(), Problem> {
-    let gl = frame.gl;
+fn link(batch: &Batch, shaders: &[(u32, &str)]) -> Result<(), Problem> {
+    let gl = batch.gl;
     // SAFETY: the context is current.
     unsafe {
-        let program = frame.keep(gl.create_program(), Context::delete_program)?;
+        let program = batch.keep(gl.create_program(), Context::delete_program)?;
         for &(stage, source) in shaders {
-            let shader = frame.keep(gl.create_shader(stage), Context::delete_shader)?;
+            let shader = batch.keep(gl.create_shader(stage), Context::delete_shader)?;
             gl.shader_source(shader, source);
             gl.compile_shader(shader);
             // A compiler that ran out of memory has not refused anything.
-            frame.check()?;
+            batch.check()?;
             if !gl.get_shader_compile_status(shader) {
                 return Err(Problem::Refused(gl.get_shader_info_log(shader)));
             }
             gl.attach_shader(program, shader);
         }
         gl.link_program(program);
-        frame.check()?;
+        batch.check()?;
         if !gl.get_program_link_status(program) {
             return Err(Problem::Refused(gl.get_program_info_log(program)));
         }
@@ -64,16 +69,16 @@ fn link(frame: &Frame, shaders: &[(u32, &str)]) -> Result<(), Problem> {
 }
 
 fn draw(
-    frame: &Frame,
+    batch: &Batch,
     drawing: &Drawing,
     vertex: &str,
     fragment: &str,
-    targets: &[glow::Texture],
+    targets: &[(u32, glow::Texture)],
 ) -> Result<(), Problem> {
-    link(frame, &[(glow::VERTEX_SHADER, vertex), (glow::FRAGMENT_SHADER, fragment)])?;
-    attach(frame, targets)?;
-    feed(frame, drawing)?;
-    let gl = frame.gl;
+    link(batch, &[(glow::VERTEX_SHADER, vertex), (glow::FRAGMENT_SHADER, fragment)])?;
+    attach(batch, targets)?;
+    feed(batch, drawing)?;
+    let gl = batch.gl;
     // SAFETY: the context is current, and every vertex and index that is drawn is in a bound buffer.
     unsafe {
         if drawing.purpose == Purpose::Fragment {
@@ -81,7 +86,7 @@ fn draw(
             gl.draw_arrays(glow::TRIANGLES, 0, drawing.vertices as i32);
             return Ok(());
         }
-        frame.buffer(glow::ELEMENT_ARRAY_BUFFER, &drawing.indices())?;
+        batch.buffer(glow::ELEMENT_ARRAY_BUFFER, &drawing.indices())?;
         for vertex in 0..drawing.vertices {
             let [x, y] = drawing.pixel(vertex);
             gl.viewport(x as i32, y as i32, 1, 1);
@@ -91,14 +96,20 @@ fn draw(
     Ok(())
 }
 
-fn attach(frame: &Frame, targets: &[glow::Texture]) -> Result<(), Problem> {
-    let (gl, binding) = (frame.gl, glow::FRAMEBUFFER);
-    let attachments: Vec<_> = (glow::COLOR_ATTACHMENT0..).take(targets.len()).collect();
+/// Makes a framebuffer that has each texture at its location.
+fn attach(batch: &Batch, targets: &[(u32, glow::Texture)]) -> Result<(), Problem> {
+    let (gl, binding) = (batch.gl, glow::FRAMEBUFFER);
+    let mut attachments = Vec::new();
     // SAFETY: the context is current.
     unsafe {
-        let framebuffer = frame.keep(gl.create_framebuffer(), Context::delete_framebuffer)?;
+        let framebuffer = batch.keep(gl.create_framebuffer(), Context::delete_framebuffer)?;
         gl.bind_framebuffer(binding, Some(framebuffer));
-        for (&attachment, &target) in attachments.iter().zip(targets) {
+        for &(location, target) in targets {
+            let most = gl.get_parameter_i32(glow::MAX_DRAW_BUFFERS) as u32;
+            Problem::check_limit("targets", location as usize + 1, most)?;
+            let attachment = glow::COLOR_ATTACHMENT0 + location;
+            attachments.resize(attachments.len().max(location as usize + 1), glow::NONE);
+            attachments[location as usize] = attachment;
             gl.framebuffer_texture(binding, attachment, Some(target), 0);
         }
         gl.draw_buffers(&attachments);
@@ -109,14 +120,16 @@ fn attach(frame: &Frame, targets: &[glow::Texture]) -> Result<(), Problem> {
     }
 }
 
-fn feed(frame: &Frame, drawing: &Drawing) -> Result<(), Problem> {
-    let gl = frame.gl;
+/// Sets up the vertex attributes.
+fn feed(batch: &Batch, drawing: &Drawing) -> Result<(), Problem> {
+    let gl = batch.gl;
     // SAFETY: the context is current, and each attribute reads the buffer that was just bound.
     unsafe {
-        let array = frame.keep(gl.create_vertex_array(), Context::delete_vertex_array)?;
+        let array = batch.keep(gl.create_vertex_array(), Context::delete_vertex_array)?;
         gl.bind_vertex_array(Some(array));
-        for (stream, location) in drawing.streams.iter().zip(0..) {
-            frame.buffer(glow::ARRAY_BUFFER, &stream.bytes)?;
+        for stream in &drawing.streams {
+            let location = stream.location;
+            batch.buffer(glow::ARRAY_BUFFER, &stream.bytes)?;
             gl.enable_vertex_attrib_array(location);
             let lanes = stream.shape.lanes.into();
             match stream.shape.scalar {
@@ -133,36 +146,38 @@ fn feed(frame: &Frame, drawing: &Drawing) -> Result<(), Problem> {
 
 /// The vertex shader that [`Purpose`] describes.
 fn vertex_shader(drawing: &Drawing) -> String {
-    let shapes = drawing.streams.iter().map(|stream| stream.shape);
-    let last = |input: &str| format!("gl_Position = {input}; gl_PointSize = 1.0;");
-    passthrough(shapes, drawing.varyings.len(), ["in", "flat out"], last)
+    let (mut globals, mut body) = (String::new(), String::from("gl_PointSize = 1.0;\n"));
+    for (index, stream) in drawing.streams.iter().enumerate() {
+        let input = declare(&mut globals, "in", stream.location, stream.shape);
+        let output = match drawing.varyings.get(index) {
+            Some(varying) => declare(&mut globals, "flat out", varying.location, varying.shape),
+            None => "gl_Position".into(),
+        };
+        body += &format!("{output} = {input};\n");
+    }
+    format!("#version 450\n{globals}void main() {{\n{body}}}\n")
 }
 
 /// The fragment shader that [`Purpose`] describes.
 fn fragment_shader(drawing: &Drawing) -> String {
-    let last = |input: &str| format!("gl_SampleMask[0] = {input};");
-    passthrough(drawing.varyings.iter().copied(), drawing.targets.len(), ["flat in", "out"], last)
+    let (mut globals, mut body) = (String::new(), String::new());
+    for (index, varying) in drawing.varyings.iter().enumerate() {
+        let input = declare(&mut globals, "flat in", varying.location, varying.shape);
+        let output = match drawing.targets.get(index) {
+            Some(target) => declare(&mut globals, "out", target.location, varying.shape),
+            None => "gl_SampleMask[0]".into(),
+        };
+        body += &format!("{output} = {input};\n");
+    }
+    format!("#version 450\n{globals}void main() {{\n{body}}}\n")
 }
 
-/// A shader that copies the first `copied` of its inputs to outputs, and gives any other to `last`.
-fn passthrough(
-    inputs: impl Iterator<Item = Shape>,
-    copied: usize,
-    [input, output]: [&str; 2],
-    last: impl Fn(&str) -> String,
-) -> String {
-    let (mut declarations, mut body) = (String::new(), String::new());
-    for (i, shape) in inputs.enumerate() {
-        let ty = type_name(shape);
-        declarations += &format!("layout(location = {i}) {input} {ty} runner_in{i};\n");
-        if i < copied {
-            declarations += &format!("layout(location = {i}) {output} {ty} runner_out{i};\n");
-            body += &format!("runner_out{i} = runner_in{i};\n");
-        } else {
-            body += &last(&format!("runner_in{i}"));
-        }
-    }
-    format!("#version 450\n{declarations}void main() {{\n{body}}}\n")
+/// Adds an input or output to `globals`, and gives its name.
+fn declare(globals: &mut String, qualifier: &str, location: u32, shape: Shape) -> String {
+    let name = format!("runner_{}{location}", qualifier.trim_start_matches("flat "));
+    *globals +=
+        &format!("layout(location = {location}) {qualifier} {} {name};\n", type_name(shape));
+    name
 }
 
 fn type_name(Shape { scalar, lanes }: Shape) -> String {

@@ -1,10 +1,10 @@
 //! Textures, images and targets.
 
 use glow::{Context, HasContext, PixelPackData, PixelUnpackData};
-use shadersmith::emit::{Resource, TextureInfo};
-use shadersmith::ir::{self, Dim, Format, Wrap};
+use shadersmith::ir::Wrap;
+use shadersmith::launch::{self, Resource, Sampler, TexelFormat, View};
 
-use super::frame::Frame;
+use super::batch::Batch;
 use super::programs;
 use crate::runner::drawing::Drawing;
 use crate::runner::protocol::Problem;
@@ -17,58 +17,87 @@ pub struct Texture {
     length: usize,
 }
 
+/// An internal format, and the channels and type that transfer its texels unchanged.
+#[derive(Clone, Copy)]
+struct Format {
+    internal: u32,
+    channels: u32,
+    ty: u32,
+}
+
 impl Texture {
     /// Makes a texture with no levels yet, and binds it to the active unit.
-    fn new(frame: &Frame, dim: Dim, format: Format, length: usize) -> Result<Self, Problem> {
-        let target = match dim {
-            Dim::D1 => glow::TEXTURE_1D,
-            Dim::D2 => glow::TEXTURE_2D,
-            Dim::D2Array => glow::TEXTURE_2D_ARRAY,
-            Dim::D2Multisample => glow::TEXTURE_2D_MULTISAMPLE,
-            Dim::D3 => glow::TEXTURE_3D,
+    fn new(batch: &Batch, shape: launch::Texture) -> Result<Self, Problem> {
+        let unsupported = || {
+            Problem::Unsupported(format!(
+                "the OpenGL runner has no {:?} {} textures",
+                shape.view, shape.format
+            ))
         };
+        let target = match (shape.view, shape.samples) {
+            (View::D1, 1) => glow::TEXTURE_1D,
+            (View::D2, 1) => glow::TEXTURE_2D,
+            (View::D2, _) => glow::TEXTURE_2D_MULTISAMPLE,
+            (View::D2Array, 1) => glow::TEXTURE_2D_ARRAY,
+            (View::D3, 1) => glow::TEXTURE_3D,
+            _ => return Err(unsupported()),
+        };
+        let format = Format::of(shape.format).ok_or_else(unsupported)?;
+        let length = (shape.level_texels(0) * shape.format.bytes()) as usize;
         // SAFETY: the context is current.
-        let handle = frame.keep(unsafe { frame.gl.create_texture() }, Context::delete_texture)?;
-        // SAFETY: the context is current.
-        unsafe { frame.gl.bind_texture(target, Some(handle)) };
-        Ok(Self { handle, target, format, length })
+        unsafe {
+            let handle = batch.keep(batch.gl.create_texture(), Context::delete_texture)?;
+            batch.gl.bind_texture(target, Some(handle));
+            Ok(Self { handle, target, format, length })
+        }
     }
 
-    /// A target for `drawing`, full of zeros.
-    pub fn target(frame: &Frame, drawing: &Drawing, format: Format) -> Result<Self, Problem> {
-        // The active unit may hold one of the shader's textures.
+    /// A colour target that is full of zeros.
+    pub fn target(batch: &Batch, shape: launch::Texture) -> Result<Self, Problem> {
+        // The active unit may hold one of the shader's textures, which must be put back.
         // SAFETY: the context is current.
-        let previous = unsafe { frame.gl.get_parameter_texture(glow::TEXTURE_BINDING_2D) };
-        let texture = Self::new(frame, Dim::D2, format, drawing.target_bytes())?;
-        let size = [drawing.size[0], drawing.size[1], 1];
-        texture.upload(frame.gl, 0, size, &vec![0; texture.length]);
+        let previous = unsafe { batch.gl.get_parameter_texture(glow::TEXTURE_BINDING_2D) };
+        let texture = Self::new(batch, shape)?;
+        texture.upload(batch.gl, 0, shape.size, &vec![0; texture.length]);
         // SAFETY: the context is current.
-        unsafe { frame.gl.bind_texture(glow::TEXTURE_2D, previous) };
+        unsafe { batch.gl.bind_texture(glow::TEXTURE_2D, previous) };
         Ok(texture)
     }
 
-    /// Uploads a sampler's or an image's texture, and binds it.
-    pub fn bind(frame: &Frame, resource: &Resource, info: TextureInfo) -> Result<Self, Problem> {
-        let (gl, unit, levels) = (frame.gl, resource.binding, resource.levels());
+    /// Uploads a sampler's or an image's texture, and binds it to `unit`.
+    pub fn bind(
+        batch: &Batch,
+        resource: &Resource,
+        shape: launch::Texture,
+        unit: u32,
+    ) -> Result<Self, Problem> {
+        let gl = batch.gl;
         // SAFETY: the context is current.
         unsafe { gl.active_texture(glow::TEXTURE0 + unit) };
-        let texture = Self::new(frame, info.dim, info.format, levels[0].1.len())?;
-        let (internal, ..) = formats(info.format);
-        if info.dim == Dim::D2Multisample {
-            let ([width, height, _], samples) = (info.size.map(|n| n as i32), ir::Texture::SAMPLES);
-            let target = texture.target;
+        let texture = Self::new(batch, shape)?;
+        let internal = texture.format.internal;
+        if shape.samples > 1 {
+            let ([width, height, _], samples) =
+                (shape.size.map(|n| n as i32), shape.samples as i32);
             // SAFETY: the context is current.
             unsafe {
-                gl.tex_storage_2d_multisample(target, samples as i32, internal, width, height, true)
+                gl.tex_storage_2d_multisample(
+                    texture.target,
+                    samples,
+                    internal,
+                    width,
+                    height,
+                    true,
+                )
             };
-            programs::fill(frame, &Drawing::samples(info, &resource.bytes)?, &texture)?;
+            programs::fill(batch, &Drawing::samples(shape, &resource.data)?, &texture)?;
         } else {
-            for ((size, bytes), level) in levels.into_iter().zip(0..) {
+            for (level, (size, bytes)) in (0..).zip(resource.levels()) {
                 texture.upload(gl, level, size, bytes);
             }
-            texture.set_sampling(gl, info);
+            texture.set_sampling(gl, shape.levels, resource.kind.sampler().unwrap_or_default());
         }
-        if resource.is_read_back() {
+        if resource.kind.is_writable() {
             let handle = Some(texture.handle);
             // SAFETY: the context is current.
             unsafe { gl.bind_image_texture(unit, handle, 0, true, 0, glow::READ_WRITE, internal) };
@@ -77,10 +106,11 @@ impl Texture {
     }
 
     fn upload(&self, gl: &Context, level: i32, size: [u32; 3], bytes: &[u8]) {
-        let (internal, channels, ty) = formats(self.format);
+        let Format { internal, channels, ty } = self.format;
         let (target, internal, [x, y, z]) = (self.target, internal as i32, size.map(|n| n as i32));
         let data = PixelUnpackData::Slice(Some(bytes));
-        // SAFETY: the context is current, and `bytes` holds `size` texels, whose rows are multiples of 4 bytes.
+        // SAFETY: the context is current, and `bytes` holds `size` texels. Each is a multiple of
+        // 4 bytes, so rows need no padding.
         unsafe {
             match target {
                 glow::TEXTURE_1D => {
@@ -94,11 +124,11 @@ impl Texture {
         }
     }
 
-    fn set_sampling(&self, gl: &Context, info: TextureInfo) {
-        let wrap = if info.wrap == Wrap::Clamp { glow::CLAMP_TO_EDGE } else { glow::REPEAT };
-        let compare = if info.shadow { glow::COMPARE_REF_TO_TEXTURE } else { glow::NONE };
+    fn set_sampling(&self, gl: &Context, levels: u32, sampler: Sampler) {
+        let wrap = if sampler.wrap == Wrap::Clamp { glow::CLAMP_TO_EDGE } else { glow::REPEAT };
+        let compare = if sampler.compare { glow::COMPARE_REF_TO_TEXTURE } else { glow::NONE };
         let parameters = [
-            (glow::TEXTURE_MAX_LEVEL, info.levels - 1),
+            (glow::TEXTURE_MAX_LEVEL, levels - 1),
             (glow::TEXTURE_MIN_FILTER, glow::NEAREST_MIPMAP_NEAREST),
             (glow::TEXTURE_MAG_FILTER, glow::NEAREST),
             (glow::TEXTURE_WRAP_S, wrap),
@@ -115,7 +145,7 @@ impl Texture {
 
     /// The bytes of the first level.
     pub fn read(&self, gl: &Context) -> Vec<u8> {
-        let (_, channels, ty) = formats(self.format);
+        let Format { channels, ty, .. } = self.format;
         let mut bytes = vec![0; self.length];
         // SAFETY: the context is current, and `bytes` has the length of the first level.
         unsafe {
@@ -126,18 +156,22 @@ impl Texture {
     }
 }
 
-/// The internal format, and the channels and type that transfer it unchanged.
-fn formats(format: Format) -> (u32, u32, u32) {
-    use glow::*;
-    match format {
-        Format::R32ui => (R32UI, RED_INTEGER, UNSIGNED_INT),
-        Format::R32i => (R32I, RED_INTEGER, INT),
-        Format::R32f => (R32F, RED, FLOAT),
-        Format::Rgba32ui => (RGBA32UI, RGBA_INTEGER, UNSIGNED_INT),
-        Format::Rgba32i => (RGBA32I, RGBA_INTEGER, INT),
-        Format::Rgba32f => (RGBA32F, RGBA, FLOAT),
-        Format::Rgba16ui => (RGBA16UI, RGBA_INTEGER, UNSIGNED_SHORT),
-        Format::Rgba8i => (RGBA8I, RGBA_INTEGER, BYTE),
-        Format::D32f => (DEPTH_COMPONENT32F, DEPTH_COMPONENT, FLOAT),
+impl Format {
+    /// Knows the formats that a case can have.
+    fn of(format: TexelFormat) -> Option<Self> {
+        use glow::*;
+        let (internal, channels, ty) = match format {
+            TexelFormat::R32ui => (R32UI, RED_INTEGER, UNSIGNED_INT),
+            TexelFormat::R32i => (R32I, RED_INTEGER, INT),
+            TexelFormat::R32f => (R32F, RED, FLOAT),
+            TexelFormat::Rgba32ui => (RGBA32UI, RGBA_INTEGER, UNSIGNED_INT),
+            TexelFormat::Rgba32i => (RGBA32I, RGBA_INTEGER, INT),
+            TexelFormat::Rgba32f => (RGBA32F, RGBA, FLOAT),
+            TexelFormat::Rgba16ui => (RGBA16UI, RGBA_INTEGER, UNSIGNED_SHORT),
+            TexelFormat::Rgba8i => (RGBA8I, RGBA_INTEGER, BYTE),
+            TexelFormat::D32f => (DEPTH_COMPONENT32F, DEPTH_COMPONENT, FLOAT),
+            _ => return None,
+        };
+        Some(Self { internal, channels, ty })
     }
 }

@@ -1,162 +1,255 @@
-//! Giving a shader its resources.
+//! Giving a shader its resources and push constants.
 
 use std::collections::BTreeMap;
 
 use ash::prelude::VkResult;
-use ash::vk::{self, DescriptorType};
-use shadersmith::emit::{Interface, Resource, ResourceKind};
-use shadersmith::ir::{Dim, Stage};
+use ash::vk::{self, DescriptorType as Type};
+use rspirv::spirv::{Decoration, Op};
+use shadersmith::launch::{Bindings, TexelFormat, Work};
+use shadersmith::spirv::{Descriptor, DescriptorType};
 
-use super::frame::{Buffer, Frame};
-use super::images::{Image, LAYOUT};
+use super::batch::Batch;
+use super::images::{self, Image, LAYOUT};
 use super::pipeline;
-use super::reflect::Descriptor;
-use crate::runner::drawing::Drawing;
+use super::resources::Uploaded;
+use super::shader::Shader;
 use crate::runner::protocol::Problem;
 
-/// A resource on the device. It exists even if a compiler removed its descriptor.
-pub struct Bound<'f> {
-    /// The resource itself, or what its image is copied from and to.
-    buffer: Buffer<'f>,
-    image: Option<Image>,
+/// How many bytes of push constants every device has.
+const GUARANTEED_PUSH_CONSTANTS: usize = 128;
+
+/// What a pipeline must agree with, once the descriptor sets are bound.
+pub struct Bound {
+    pub layout: vk::PipelineLayout,
+    /// The image for each `InputAttachmentIndex`.
+    pub input_attachments: BTreeMap<u32, Image>,
 }
 
-impl<'f> Bound<'f> {
-    pub fn new(frame: &'f Frame, resource: &Resource) -> Result<Self, Problem> {
-        use vk::ImageUsageFlags as Usage;
-        let buffer = frame.buffer(&resource.bytes)?;
-        let Some(info) = resource.texture() else { return Ok(Self { buffer, image: None }) };
-        let usage = if resource.is_read_back() { Usage::STORAGE } else { Usage::SAMPLED };
-        let image = if info.dim == Dim::D2Multisample {
-            let drawing = Drawing::samples(info, &resource.bytes)?;
-            let image = Image::new(frame, info, usage | Usage::COLOR_ATTACHMENT)?;
-            pipeline::fill(frame, &drawing, image)?;
-            image
-        } else {
-            let image = Image::new(frame, info, usage)?;
-            image.upload(frame, buffer, &resource.levels());
-            image
-        };
-        Ok(Self { buffer, image: Some(image) })
-    }
-
-    /// The buffer that will hold its contents once the frame has run.
-    pub fn read_back(&self, frame: &Frame) -> Buffer<'f> {
-        if let Some(image) = &self.image {
-            image.download(frame, self.buffer);
-        }
-        self.buffer
-    }
-
-    fn write(&self, frame: &Frame, write: vk::WriteDescriptorSet) -> VkResult<()> {
-        let device = frame.device;
-        // SAFETY: the set is not in use yet, and the write names live objects.
-        let update = |write| unsafe { device.update_descriptor_sets(&[write], &[]) };
-        if let Some(image) = &self.image {
-            let sampler = image.sampler(frame)?;
-            let images =
-                [vk::DescriptorImageInfo { sampler, image_view: image.view, image_layout: LAYOUT }];
-            update(write.image_info(&images));
-            return Ok(());
-        }
-        let (buffer, range) = (self.buffer.handle, vk::WHOLE_SIZE);
-        let buffers = [vk::DescriptorBufferInfo { buffer, offset: 0, range }];
-        let words = vk::BufferViewCreateInfo::default()
-            .buffer(buffer)
-            .format(vk::Format::R32_UINT)
-            .range(range);
-        let views = match write.descriptor_type {
-            DescriptorType::UNIFORM_TEXEL_BUFFER | DescriptorType::STORAGE_TEXEL_BUFFER => {
-                // SAFETY: every device has texel buffers of this format.
-                let view = unsafe { device.create_buffer_view(&words, None) }?;
-                [frame.keep(view, ash::Device::destroy_buffer_view)]
-            }
-            _ => [vk::BufferView::null()],
-        };
-        // The descriptor's type says which of the two is read.
-        let write = write.buffer_info(&buffers).texel_buffer_view(&views);
-        // SAFETY: the set is not in use yet, and the write names live objects.
-        unsafe { device.update_descriptor_sets(&[write], &[]) };
-        Ok(())
-    }
+/// One binding of a descriptor set.
+struct Binding {
+    ty: Type,
+    /// The index of the resource for each element.
+    resources: Vec<usize>,
 }
 
-fn fits(ty: DescriptorType, kind: ResourceKind) -> bool {
-    match ty {
-        DescriptorType::SAMPLER
-        | DescriptorType::SAMPLED_IMAGE
-        | DescriptorType::COMBINED_IMAGE_SAMPLER => matches!(kind, ResourceKind::Sampler(_)),
-        DescriptorType::STORAGE_IMAGE => matches!(kind, ResourceKind::Image(_)),
-        _ => matches!(kind, ResourceKind::UniformBuffer | ResourceKind::StorageBuffer),
-    }
-}
-
-/// Binds each descriptor to its resource and pushes the addresses, for a pipeline of the layout
-/// that is returned.
+/// Binds each of a shader's descriptors to its resource, and sets the push constants.
 pub fn bind(
-    frame: &Frame,
-    interface: &Interface,
-    descriptors: &BTreeMap<u32, Descriptor>,
-    bound: &[Bound],
-) -> Result<vk::PipelineLayout, Problem> {
-    for &Descriptor { ty, resource } in descriptors.values() {
-        if !interface.resources.get(resource as usize).is_some_and(|found| fits(ty, found.kind)) {
-            return Err(Problem::Unsupported(format!("no resource fits the module's {ty:?}")));
+    batch: &Batch,
+    shader: &Shader,
+    numbering: Bindings,
+    uploaded: &[Uploaded],
+) -> Result<Bound, Problem> {
+    let (mut sets, mut input_attachments) = (Vec::new(), BTreeMap::new());
+    for descriptor in shader.module.descriptors(&shader.annotations) {
+        let Some(mut binding) = resolve(batch, shader, &descriptor, numbering)? else { continue };
+        if let Some(first) =
+            shader.annotations.get(descriptor.variable, Decoration::InputAttachmentIndex)
+        {
+            let images = binding.resources.iter().filter_map(|&index| uploaded[index].image);
+            input_attachments.extend((first..).zip(images));
         }
+        let (set, most) = (descriptor.set as usize, batch.vulkan.limits.max_bound_descriptor_sets);
+        Problem::check_limit("descriptor sets", set + 1, most)?;
+        sets.resize_with(sets.len().max(set + 1), BTreeMap::<u32, Binding>::new);
+        if let Some(other) = sets[set].remove(&descriptor.binding) {
+            binding = share(binding, other)?;
+        }
+        sets[set].insert(descriptor.binding, binding);
     }
-    let (stage, point) = match interface.stage {
-        Stage::Compute { .. } => (vk::ShaderStageFlags::COMPUTE, vk::PipelineBindPoint::COMPUTE),
-        Stage::Vertex => (vk::ShaderStageFlags::VERTEX, vk::PipelineBindPoint::GRAPHICS),
-        Stage::Fragment => (vk::ShaderStageFlags::FRAGMENT, vk::PipelineBindPoint::GRAPHICS),
-    };
-    let (set_layout, set) = allocate(frame, descriptors, stage)?;
-    for (&binding, &Descriptor { ty, resource }) in descriptors {
-        let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding);
-        bound[resource as usize].write(frame, write.descriptor_type(ty))?;
+    check_counts(batch, &sets)?;
+
+    let (mut layouts, mut handles) = (Vec::new(), Vec::new());
+    for bindings in &sets {
+        let (layout, set) = allocate(batch, bindings, shader.stage())?;
+        for (&number, Binding { ty, resources }) in bindings {
+            for (element, &index) in (0..).zip(resources) {
+                let place = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(number);
+                write(
+                    batch,
+                    place.dst_array_element(element).descriptor_type(*ty),
+                    &uploaded[index],
+                )?;
+            }
+        }
+        layouts.push(layout);
+        handles.push(set);
     }
 
-    let size = (Interface::MAX_ADDRESSED * size_of::<vk::DeviceAddress>()) as u32;
-    let constants = [vk::PushConstantRange { stage_flags: stage, offset: 0, size }];
-    let layout = pipeline::layout(frame, &[set_layout], &constants)?;
-    let (device, commands) = (frame.device, frame.commands);
-    // SAFETY: the frame is recording, and `layout` was made from the set's layout.
-    unsafe { device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set], &[]) };
-    if frame.has_addresses() && !interface.addressed.is_empty() {
-        let address = |&binding: &u32| {
-            let buffer = bound[binding as usize].buffer.handle;
-            let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
-            // SAFETY: addresses are enabled, so every buffer was made to have one.
-            unsafe { device.get_buffer_device_address(&info) }.to_le_bytes()
-        };
-        let addresses: Vec<_> = interface.addressed.iter().flat_map(address).collect();
-        // SAFETY: the layout's range has room for the most addresses that a case has.
-        unsafe { device.cmd_push_constants(commands, layout, stage, 0, &addresses) };
+    let (constants, stage) = (push_constants(batch, shader, uploaded)?, shader.stage());
+    let range =
+        vk::PushConstantRange { stage_flags: stage, offset: 0, size: constants.len() as u32 };
+    let layout = pipeline::layout(batch, &layouts, &[range])?;
+    let point = match shader.launch.work {
+        Work::Dispatch(_) => vk::PipelineBindPoint::COMPUTE,
+        Work::Vertices(_) | Work::Fragments(_) => vk::PipelineBindPoint::GRAPHICS,
+    };
+    // SAFETY: the batch is recording, and `layout` was made for these sets and constants.
+    unsafe {
+        if !handles.is_empty() {
+            batch.device.cmd_bind_descriptor_sets(batch.commands, point, layout, 0, &handles, &[]);
+        }
+        batch.device.cmd_push_constants(batch.commands, layout, stage, 0, &constants);
     }
-    Ok(layout)
+    Ok(Bound { layout, input_attachments })
+}
+
+/// What to bind to a descriptor. One that the shader never uses may be left without anything.
+fn resolve(
+    batch: &Batch,
+    shader: &Shader,
+    descriptor: &Descriptor,
+    numbering: Bindings,
+) -> Result<Option<Binding>, Problem> {
+    let resources = match shader.launch.resources_for(descriptor, numbering) {
+        Ok(resources) => resources,
+        Err(_) if !shader.used_ids().contains(&descriptor.variable) => return Ok(None),
+        Err(unbound) => return Err(Problem::Unsupported(unbound.to_string())),
+    };
+    let array = shader.pointee(descriptor.variable).filter(|ty| ty.op == Op::TypeArray);
+    let length = array.and_then(|array| shader.constant(array.word(1))).unwrap_or(1);
+    if resources.len() < length as usize {
+        let Descriptor { set, binding, .. } = descriptor;
+        let reason = format!("set {set}, binding {binding} needs {length} resources");
+        return Err(Problem::Unsupported(reason));
+    }
+    let (ty, is_storage) = match descriptor.ty.expect("only a known type is given resources") {
+        DescriptorType::Sampler => (Type::SAMPLER, false),
+        DescriptorType::CombinedImageSampler => (Type::COMBINED_IMAGE_SAMPLER, false),
+        DescriptorType::SampledImage => (Type::SAMPLED_IMAGE, false),
+        DescriptorType::StorageImage => (Type::STORAGE_IMAGE, true),
+        DescriptorType::UniformTexelBuffer => (Type::UNIFORM_TEXEL_BUFFER, false),
+        DescriptorType::StorageTexelBuffer => (Type::STORAGE_TEXEL_BUFFER, true),
+        DescriptorType::UniformBuffer => (Type::UNIFORM_BUFFER, false),
+        DescriptorType::StorageBuffer => (Type::STORAGE_BUFFER, true),
+        DescriptorType::InputAttachment => (Type::INPUT_ATTACHMENT, false),
+    };
+    let may_store = batch.vulkan.support.has_stores_in(shader.stage());
+    if is_storage && !may_store && !shader.is_read_only(descriptor.variable) {
+        return Err(Problem::lacks("writable buffers and images in this stage"));
+    }
+    Ok(Some(Binding { ty, resources }))
+}
+
+/// One binding for two variables. They may be aliases, or an image and its sampler.
+fn share(first: Binding, second: Binding) -> Result<Binding, Problem> {
+    let samples =
+        |ty| matches!(ty, Type::SAMPLER | Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER);
+    let ty = if first.ty == second.ty {
+        first.ty
+    } else if samples(first.ty) && samples(second.ty) {
+        Type::COMBINED_IMAGE_SAMPLER
+    } else {
+        let reason = format!("a {:?} and a {:?} share a binding", first.ty, second.ty);
+        return Err(Problem::Unsupported(reason));
+    };
+    // The image's resource has a sampler too, and the longer of two arrays covers the shorter.
+    let fuller =
+        std::cmp::max_by_key(first, second, |b| (b.ty != Type::SAMPLER, b.resources.len()));
+    Ok(Binding { ty, ..fuller })
+}
+
+fn check_counts(batch: &Batch, sets: &[BTreeMap<u32, Binding>]) -> Result<(), Problem> {
+    let limits = &batch.vulkan.limits;
+    let combined = Type::COMBINED_IMAGE_SAMPLER;
+    #[rustfmt::skip]
+    let rows: [(&str, u32, &[Type]); 6] = [
+        ("samplers", limits.max_per_stage_descriptor_samplers, &[Type::SAMPLER, combined]),
+        ("sampled images", limits.max_per_stage_descriptor_sampled_images, &[Type::SAMPLED_IMAGE, Type::UNIFORM_TEXEL_BUFFER, combined]),
+        ("storage images", limits.max_per_stage_descriptor_storage_images, &[Type::STORAGE_IMAGE, Type::STORAGE_TEXEL_BUFFER]),
+        ("uniform buffers", limits.max_per_stage_descriptor_uniform_buffers, &[Type::UNIFORM_BUFFER]),
+        ("storage buffers", limits.max_per_stage_descriptor_storage_buffers, &[Type::STORAGE_BUFFER]),
+        ("input attachments", limits.max_per_stage_descriptor_input_attachments, &[Type::INPUT_ATTACHMENT]),
+    ];
+    for (what, most, types) in rows {
+        let bindings = sets.iter().flat_map(BTreeMap::values).filter(|b| types.contains(&b.ty));
+        Problem::check_limit(what, bindings.map(|binding| binding.resources.len()).sum(), most)?;
+    }
+    Ok(())
 }
 
 fn allocate(
-    frame: &Frame,
-    descriptors: &BTreeMap<u32, Descriptor>,
+    batch: &Batch,
+    bindings: &BTreeMap<u32, Binding>,
     stage: vk::ShaderStageFlags,
 ) -> VkResult<(vk::DescriptorSetLayout, vk::DescriptorSet)> {
-    let (mut bindings, mut sizes) = (Vec::new(), Vec::new());
-    for (&binding, &Descriptor { ty, .. }) in descriptors {
-        let binding = vk::DescriptorSetLayoutBinding::default().binding(binding);
-        bindings.push(binding.descriptor_type(ty).descriptor_count(1).stage_flags(stage));
-        sizes.push(vk::DescriptorPoolSize { ty, descriptor_count: 1 });
+    let (mut entries, mut sizes) = (Vec::new(), Vec::new());
+    for (&number, Binding { ty, resources }) in bindings {
+        let (ty, count) = (*ty, resources.len() as u32);
+        let entry = vk::DescriptorSetLayoutBinding::default().binding(number);
+        entries.push(entry.descriptor_type(ty).descriptor_count(count).stage_flags(stage));
+        sizes.push(vk::DescriptorPoolSize { ty, descriptor_count: count });
     }
-    let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+    let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&entries);
     let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
-    let device = frame.device;
+    let device = batch.device;
     // SAFETY: the pool has room for exactly this set.
     unsafe {
         let layout = device.create_descriptor_set_layout(&layout, None)?;
-        let layouts = [frame.keep(layout, ash::Device::destroy_descriptor_set_layout)];
+        let layouts = [batch.keep(layout, ash::Device::destroy_descriptor_set_layout)];
         let pool = device.create_descriptor_pool(&pool, None)?;
-        let pool = frame.keep(pool, ash::Device::destroy_descriptor_pool);
+        let pool = batch.keep(pool, ash::Device::destroy_descriptor_pool);
         let info =
             vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
         Ok((layout, device.allocate_descriptor_sets(&info)?[0]))
     }
+}
+
+/// Points one descriptor at a resource.
+fn write(batch: &Batch, place: vk::WriteDescriptorSet, resource: &Uploaded) -> Result<(), Problem> {
+    let (limits, buffer) = (&batch.vulkan.limits, resource.buffer);
+    let buffers =
+        [vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range: vk::WHOLE_SIZE }];
+    let (views, images);
+    let write = match place.descriptor_type {
+        Type::UNIFORM_BUFFER => {
+            Problem::check_limit(
+                "bytes to a uniform buffer",
+                buffer.length,
+                limits.max_uniform_buffer_range,
+            )?;
+            place.buffer_info(&buffers)
+        }
+        Type::STORAGE_BUFFER => {
+            Problem::check_limit(
+                "bytes to a storage buffer",
+                buffer.length,
+                limits.max_storage_buffer_range,
+            )?;
+            place.buffer_info(&buffers)
+        }
+        ty @ (Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER) => {
+            // HLSL sees a case's storage buffer as a texel buffer of words.
+            let format =
+                resource.kind.texture().map_or(TexelFormat::R32ui, |texture| texture.format);
+            views = [images::buffer_view(batch, buffer, format, ty)?];
+            place.texel_buffer_view(&views)
+        }
+        _ => {
+            let sampler = resource.kind.sampler().map(|sampler| images::sampler(batch, sampler));
+            let sampler = sampler.transpose()?.unwrap_or_default();
+            let image_view = resource.image.map(|image| image.view).unwrap_or_default();
+            images = [vk::DescriptorImageInfo { sampler, image_view, image_layout: LAYOUT }];
+            place.image_info(&images)
+        }
+    };
+    // SAFETY: the set is not in use yet, and the write names live objects that suit its type.
+    unsafe { batch.device.update_descriptor_sets(&[write], &[]) };
+    Ok(())
+}
+
+/// The launch's push constants with their addresses, padded in case the shader declares more.
+fn push_constants(
+    batch: &Batch,
+    shader: &Shader,
+    uploaded: &[Uploaded],
+) -> Result<Vec<u8>, Problem> {
+    let mut bytes = shader.launch.push_constants.to_vec();
+    for address in shader.launch.addresses.iter().filter(|address| address.within.is_none()) {
+        let value = batch.address(uploaded[address.of].buffer).to_le_bytes();
+        bytes[address.offset as usize..][..value.len()].copy_from_slice(&value);
+    }
+    bytes.resize(bytes.len().next_multiple_of(4).max(GUARANTEED_PUSH_CONSTANTS), 0);
+    let most = batch.vulkan.limits.max_push_constants_size;
+    Problem::check_limit("bytes of push constants", bytes.len(), most)?;
+    Ok(bytes)
 }

@@ -58,7 +58,12 @@ impl Vulkan {
         let driver = [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()];
         let driver = driver.map(|text| lossy(text.ok())).join(" ");
         Ok(Self {
-            description: Device { name, driver, features: support.features() },
+            description: Device {
+                name,
+                driver,
+                features: support.features(),
+                subgroup_size: Some(support.subgroup_size()),
+            },
             support,
             limits,
             memory,
@@ -73,7 +78,7 @@ impl Vulkan {
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
-        // SAFETY: each frame has destroyed what it made.
+        // SAFETY: each batch has destroyed what it made.
         unsafe {
             self.device.destroy_device(None);
             self.instance.destroy_instance(None);

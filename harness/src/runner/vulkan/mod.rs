@@ -1,26 +1,35 @@
 //! The Vulkan runner.
+//!
+//! A job goes through these files in order. `shader` checks the module against what the device
+//! `support`s. `resources` and `images` upload the launch's data, and `descriptors` binds it.
+//! `pipeline` compiles the module and records a dispatch, or a draw in a `render_pass` with a shader
+//! from `passthrough`. The `batch` owns all of these objects, and runs the commands.
 
+mod batch;
 mod descriptors;
 mod device;
-mod frame;
+mod editor;
 mod images;
 mod passthrough;
 mod pipeline;
-mod reflect;
+mod render_pass;
+mod resources;
+mod shader;
 mod support;
 
 use ash::vk;
-use shadersmith::emit::{Interface, ResourceKind};
-use shadersmith::ir::Stage;
-
 pub(super) use device::Vulkan;
+use shadersmith::ir::Scalar;
+use shadersmith::launch::{Attribute, Data, Launch, Output, Work};
+use shadersmith::spirv::Module;
 
 use super::drawing::Drawing;
 use super::protocol::{Device, Job, Problem, Reply};
 use super::server::Driver;
+use batch::{Batch, Buffer};
 use descriptors::Bound;
-use frame::Frame;
-use reflect::Reflection;
+use pipeline::Stage;
+use shader::Shader;
 
 impl From<vk::Result> for Problem {
     fn from(error: vk::Result) -> Self {
@@ -36,87 +45,102 @@ impl From<vk::Result> for Problem {
     }
 }
 
+/// The buffer that will hold an output once the batch has run, and how many of its bytes count.
+type Pending<'b> = (Output, Buffer<'b>, usize);
+
 impl Driver for Vulkan {
     fn device(&self) -> Device {
         self.description.clone()
     }
 
-    fn run(&self, job: &Job, interface: &Interface) -> Reply {
-        let mut code = ash::util::read_spv(&mut std::io::Cursor::new(&job.program))
-            .map_err(|error| Problem::Refused(error.to_string()))?;
-        let module =
-            rspirv::dr::load_words(&code).map_err(|_| reflect::unreadable("instructions"))?;
-        for declared in &module.capabilities {
-            self.support.check_capability(declared.operands[0].unwrap_capability() as u32)?;
-        }
-        for declared in &module.extensions {
-            self.support.check_extension(declared.operands[0].unwrap_literal_string())?;
-        }
-        let reflection = Reflection::new(&module, job.bindings, interface.stage)?;
-        if interface.stage == Stage::Vertex && !self.support.has_default_point_size() {
-            code = passthrough::with_point_size(module).unwrap_or(code);
-        }
-        self.check_limits(interface)?;
+    fn run(&self, job: &Job) -> Reply {
+        let launch = &job.launch;
+        let module = Module::parse(&job.program).map_err(|error| {
+            Problem::Refused(format!("error: the module is unreadable: {error}"))
+        })?;
+        let shader = Shader::new(&module, launch)?;
+        shader.check(self)?;
 
-        let frame = Frame::begin(self)?;
-        let bound = interface.resources.iter().map(|resource| Bound::new(&frame, resource));
-        let bound = bound.collect::<Result<Vec<_>, _>>()?;
-        let layout = descriptors::bind(&frame, interface, &reflection.descriptors, &bound)?;
-        frame.barrier();
-        let targets = match interface.stage {
-            Stage::Compute { .. } => {
-                pipeline::dispatch(&frame, &code, layout, interface.launch)?;
+        let batch = Batch::begin(self)?;
+        let uploaded = resources::upload(&batch, launch)?;
+        let bound = descriptors::bind(&batch, &shader, job.bindings, &uploaded)?;
+        batch.barrier();
+        let mut pending = match launch.work {
+            Work::Dispatch(groups) => {
+                let stage = Stage::of(launch, module.words().collect());
+                pipeline::dispatch(&batch, &stage, bound.layout, groups)?;
                 Vec::new()
             }
-            Stage::Vertex => pipeline::render(&frame, &Drawing::vertex(interface), &code, layout)?,
-            Stage::Fragment => {
-                pipeline::render(&frame, &Drawing::fragment(interface), &code, layout)?
-            }
+            Work::Vertices(count) => draw_vertices(&batch, job, &shader, &bound, count)?,
+            Work::Fragments(size) => draw_fragments(&batch, job, &shader, &bound, size)?,
         };
-        frame.barrier();
-
-        let results = interface.resources.iter().zip(&bound).filter(|(r, _)| r.is_read_back());
-        let buffers: Vec<_> = results.map(|(_, bound)| bound.read_back(&frame)).collect();
-        frame.submit()?;
-        let slots = buffers.iter().chain(&targets).zip(interface.slots());
-        Ok(slots.map(|(buffer, (_, length))| buffer.read(length)).collect())
+        batch.barrier();
+        for (output, length) in launch.read_back() {
+            if let Output::Resource(index) = output {
+                pending.push((output, uploaded[index].download(&batch)?, length));
+            }
+        }
+        batch.submit()?;
+        Ok(pending.iter().map(|(output, buffer, length)| (*output, buffer.read(*length))).collect())
     }
 }
 
-impl Vulkan {
-    fn check_limits(&self, interface: &Interface) -> Result<(), Problem> {
-        let limits = &self.limits;
-        let mut counts = [0; 4];
-        for resource in &interface.resources {
-            let length = resource.bytes.len();
-            match resource.kind {
-                ResourceKind::UniformBuffer => {
-                    let limit = limits.max_uniform_buffer_range;
-                    Problem::check_limit("bytes to a uniform buffer", length, limit)?;
-                    counts[0] += 1;
-                }
-                ResourceKind::StorageBuffer => counts[1] += 1,
-                ResourceKind::Sampler(_) => counts[2] += 1,
-                ResourceKind::Image(_) => counts[3] += 1,
-            }
-        }
-        let most = [
-            ("uniform buffers", limits.max_per_stage_descriptor_uniform_buffers),
-            ("storage buffers", limits.max_per_stage_descriptor_storage_buffers),
-            ("samplers", limits.max_per_stage_descriptor_samplers),
-            ("storage images", limits.max_per_stage_descriptor_storage_images),
-        ];
-        for (count, (what, limit)) in counts.into_iter().zip(most) {
-            Problem::check_limit(what, count, limit)?;
-        }
-        if let Stage::Compute { workgroup_size: size } = interface.stage {
-            let (all, limit) =
-                (size.iter().product::<u32>(), limits.max_compute_work_group_invocations);
-            Problem::check_limit("invocations to a workgroup", all as usize, limit)?;
-            for (size, limit) in size.into_iter().zip(limits.max_compute_work_group_size) {
-                Problem::check_limit("invocations along an axis", size as usize, limit)?;
-            }
-        }
-        Problem::check_limit("targets", interface.outputs.len(), limits.max_color_attachments)
+fn draw_vertices<'b>(
+    batch: &'b Batch,
+    job: &Job,
+    shader: &Shader,
+    bound: &Bound,
+    count: u32,
+) -> Result<Vec<Pending<'b>>, Problem> {
+    let Launch { inputs, outputs, .. } = &job.launch;
+    let (mut attributes, mut names) = (outputs.clone(), locations(outputs));
+    let words = if !job.is_emitted {
+        let location = shader.free_output_location();
+        attributes.push(Attribute {
+            location,
+            scalar: Scalar::F32,
+            lanes: 4,
+            data: Data::default(),
+        });
+        names.push(Output::Position);
+        passthrough::as_centred_point(shader, location)
+    } else if batch.vulkan.support.has_default_point_size() {
+        shader.module.words().collect()
+    } else {
+        passthrough::with_point_size(shader)
+    };
+    let stage = Stage::of(&job.launch, words);
+
+    // A shader may have more outputs than a device has targets. It is then drawn several times,
+    // which is sound because Vulkan may run a vertex shader any number of times for one vertex.
+    let most = batch.vulkan.limits.max_color_attachments as usize;
+    let mut pending = Vec::new();
+    for first in (0..attributes.len().max(1)).step_by(most) {
+        let outputs = &attributes[first..attributes.len().min(first + most)];
+        let drawing = Drawing::vertex(count, inputs, outputs);
+        pending.extend(render_pass::run(batch, &drawing, &stage, bound, &names[first..])?);
     }
+    Ok(pending)
+}
+
+fn draw_fragments<'b>(
+    batch: &'b Batch,
+    job: &Job,
+    shader: &Shader,
+    bound: &Bound,
+    size: [u32; 2],
+) -> Result<Vec<Pending<'b>>, Problem> {
+    let Launch { inputs, outputs, .. } = &job.launch;
+    let words = if job.is_emitted {
+        shader.module.words().collect()
+    } else {
+        passthrough::with_flat_inputs(shader)
+    };
+    let (drawing, stage) =
+        (Drawing::fragment(size, inputs, outputs), Stage::of(&job.launch, words));
+    render_pass::run(batch, &drawing, &stage, bound, &locations(outputs))
+}
+
+fn locations(outputs: &[Attribute]) -> Vec<Output> {
+    outputs.iter().map(|output| Output::Location(output.location)).collect()
 }

@@ -1,144 +1,169 @@
-//! The runner's own shaders, which stand before or after the one under test.
+//! The runner's own shaders, and the changes that let a shader under test be drawn with them.
 
-use rspirv::binary::Assemble;
-use rspirv::dr::{Builder, Error, Instruction, Module, Operand};
-use rspirv::spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel,
-    FunctionControl, MemoryModel, Op, StorageClass, Word,
-};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass};
 use shadersmith::ir::{Scalar, Shape};
+use shadersmith::spirv::{Id, Operand};
 
-use crate::runner::drawing::{Drawing, Purpose};
+use super::editor::Editor;
+use super::shader::Shader;
+use crate::runner::drawing::{CENTRE, Drawing, Purpose};
 
 /// The vertex shader that [`Purpose`] describes.
 pub fn vertex(drawing: &Drawing) -> Vec<u32> {
-    Shader::build(ExecutionModel::Vertex, |shader| {
-        for (stream, location) in drawing.streams.iter().zip(0..) {
-            // A compiler may read a varying as more lanes than the case uses, but never as more than four.
-            let lanes = if drawing.purpose == Purpose::Fragment { 4 } else { stream.shape.lanes };
-            let (ty, value) = shader.input(stream.shape.scalar.by(lanes), location)?;
-            match (location as usize) < drawing.varyings.len() {
-                true => shader.output(ty, value, Operand::LiteralBit32(location))?,
-                false => shader.output(ty, value, Operand::BuiltIn(BuiltIn::Position))?,
-            }
+    let mut editor = Editor::blank(ExecutionModel::Vertex);
+    for (index, stream) in drawing.streams.iter().enumerate() {
+        // A compiler may widen a fragment shader's input, so each is given all four lanes.
+        let lanes = if drawing.purpose == Purpose::Fragment { 4 } else { stream.shape.lanes };
+        let (_, ty, value) =
+            read_input(&mut editor, stream.shape.scalar.by(lanes), stream.location);
+        match drawing.varyings.get(index) {
+            Some(varying) => write_location(&mut editor, varying.location, ty, value),
+            None => write_builtin(&mut editor, BuiltIn::Position, ty, value),
         }
-        let float = shader.ty(Scalar::F32.by(1));
-        let one = shader.builder.constant_bit32(float, 1f32.to_bits());
-        shader.output(float, one, Operand::BuiltIn(BuiltIn::PointSize))
-    })
+    }
+    write_point_size(&mut editor);
+    editor.finish()
 }
 
 /// The fragment shader that [`Purpose`] describes.
 pub fn fragment(drawing: &Drawing) -> Vec<u32> {
-    Shader::build(ExecutionModel::Fragment, |shader| {
-        for (&shape, location) in drawing.varyings.iter().zip(0..) {
-            let (ty, value) = shader.input(shape, location)?;
-            if drawing.purpose == Purpose::Samples && location as usize == drawing.targets.len() {
-                let length = shader.builder.constant_bit32(ty, 1);
-                let array = shader.builder.type_array(ty, length);
-                let mask = shader.builder.composite_construct(array, None, [value])?;
-                shader.output(array, mask, Operand::BuiltIn(BuiltIn::SampleMask))?;
-            } else {
-                shader.output(ty, value, Operand::LiteralBit32(location))?;
+    let mut editor = Editor::blank(ExecutionModel::Fragment);
+    for (index, varying) in drawing.varyings.iter().enumerate() {
+        let (variable, ty, value) = read_input(&mut editor, varying.shape, varying.location);
+        editor.decorate(variable, Decoration::Flat, None);
+        if let Some(target) = drawing.targets.get(index) {
+            write_location(&mut editor, target.location, ty, value);
+        } else {
+            let length = editor.constant(Scalar::I32, 1);
+            let array = editor.declare(Op::TypeArray, 0, &[ty, length].map(Operand::Id));
+            let mask = editor.compute(Op::CompositeConstruct, array, &[value]);
+            write_builtin(&mut editor, BuiltIn::SampleMask, array, mask);
+        }
+    }
+    editor.finish()
+}
+
+/// A vertex shader that has no point size, changed to set one of 1. HLSL and WGSL cannot set it.
+pub fn with_point_size(shader: &Shader) -> Vec<u32> {
+    let mut editor = Editor::new(shader.module, shader.entry.function);
+    if !builtin_outputs(shader).iter().any(|output| output.builtin == BuiltIn::PointSize) {
+        write_point_size(&mut editor);
+    }
+    editor.finish()
+}
+
+/// Any vertex shader, changed to draw one pixel in the middle of the viewport. The position that it
+/// computed goes to the output at `location` instead.
+pub fn as_centred_point(shader: &Shader, location: u32) -> Vec<u32> {
+    let mut editor = Editor::new(shader.module, shader.entry.function);
+    let vec4 = editor.ty(Scalar::F32.by(4));
+    let lanes = CENTRE.map(|lane| Operand::Id(editor.constant(Scalar::F32, lane.to_bits())));
+    let centre = editor.declare(Op::ConstantComposite, vec4, &lanes);
+    let declares = |capability| shader.module.capabilities().any(|found| found == Ok(capability));
+
+    let (mut position, mut has_size) = (None, false);
+    for output in builtin_outputs(shader) {
+        let value = match output.builtin {
+            BuiltIn::Position => {
+                let pointer = output.pointer(&mut editor);
+                position = Some(editor.compute(Op::Load, vec4, &[pointer]));
+                centre
+            }
+            BuiltIn::PointSize => {
+                has_size = true;
+                editor.constant(Scalar::F32, 1f32.to_bits())
+            }
+            // glslang declares these two in every shader, but only one that uses them may write them.
+            BuiltIn::ClipDistance if !declares(Capability::ClipDistance) => continue,
+            BuiltIn::CullDistance if !declares(Capability::CullDistance) => continue,
+            // Zero clips nothing, and chooses the first layer and viewport.
+            _ => editor.declare(Op::ConstantNull, output.ty, &[]),
+        };
+        let pointer = output.pointer(&mut editor);
+        editor.store(pointer, value);
+    }
+    if position.is_none() {
+        write_builtin(&mut editor, BuiltIn::Position, vec4, centre);
+    }
+    if !has_size {
+        write_point_size(&mut editor);
+    }
+    write_location(&mut editor, location, vec4, position.unwrap_or(centre));
+    editor.finish()
+}
+
+/// Any fragment shader, changed so that its inputs are not interpolated. All three vertices give
+/// the same value, but interpolating between them may still round it.
+pub fn with_flat_inputs(shader: &Shader) -> Vec<u32> {
+    let mut editor = Editor::new(shader.module, shader.entry.function);
+    for (variable, ty) in shader.interface(StorageClass::Input) {
+        let has = |decoration| {
+            shader.annotations.get(variable, decoration).is_some()
+                || shader.annotations.member(ty.id, 0, decoration).is_some()
+        };
+        if !has(Decoration::BuiltIn) && !has(Decoration::Flat) {
+            editor.decorate(variable, Decoration::Flat, None);
+        }
+    }
+    editor.finish()
+}
+
+/// A built-in output, which is a variable or a member of one.
+struct BuiltInOutput {
+    builtin: BuiltIn,
+    ty: Id,
+    variable: Id,
+    member: Option<u32>,
+}
+
+impl BuiltInOutput {
+    fn pointer(&self, editor: &mut Editor) -> Id {
+        let Some(member) = self.member else { return self.variable };
+        let ty = editor.pointer(StorageClass::Output, self.ty);
+        let index = editor.constant(Scalar::I32, member);
+        editor.compute(Op::AccessChain, ty, &[self.variable, index])
+    }
+}
+
+fn builtin_outputs(shader: &Shader) -> Vec<BuiltInOutput> {
+    let mut outputs = Vec::new();
+    for (variable, ty) in shader.interface(StorageClass::Output) {
+        if let Some(builtin) = shader.builtin(variable) {
+            outputs.push(BuiltInOutput { builtin, ty: ty.id, variable, member: None });
+        }
+        for (member, member_type) in (0..).zip(ty.ids()) {
+            let number = shader.annotations.member(ty.id, member, Decoration::BuiltIn);
+            if let Some(builtin) = number.and_then(BuiltIn::from_u32) {
+                outputs.push(BuiltInOutput {
+                    builtin,
+                    ty: member_type,
+                    variable,
+                    member: Some(member),
+                });
             }
         }
-        Ok(())
-    })
+    }
+    outputs
 }
 
-/// A vertex shader that declares no point size, changed to set one of 1.
-pub fn with_point_size(module: Module) -> Option<Vec<u32>> {
-    let point_size = Operand::BuiltIn(BuiltIn::PointSize);
-    if module.annotations.iter().any(|inst| inst.operands.contains(&point_size)) {
-        return None;
-    }
-    let main = module.entry_points.first()?.operands[1].id_ref_any();
-    let builder = Builder::new_from_module(module);
-    let mut shader = Shader { builder, model: ExecutionModel::Vertex, interface: Vec::new() };
-    let float = shader.ty(Scalar::F32.by(1));
-    let one = shader.builder.constant_bit32(float, 1f32.to_bits());
-    let variable = shader.variable(StorageClass::Output, float, point_size);
-    let mut module = shader.builder.module();
-    module.entry_points[0].operands.push(Operand::IdRef(variable));
-    let main = module.functions.iter_mut().find(|function| function.def_id() == main)?;
-    let first = &mut main.blocks.first_mut()?.instructions;
-    let after_variables = first.iter().rposition(|inst| inst.class.opcode == Op::Variable);
-    let store = Instruction::new(Op::Store, None, None, [variable, one].map(Operand::IdRef).into());
-    first.insert(after_variables.map_or(0, |last| last + 1), store);
-    Some(module.assemble())
+/// Declares and loads an input, and gives its variable, type and value.
+fn read_input(editor: &mut Editor, shape: Shape, location: u32) -> (Id, Id, Id) {
+    let ty = editor.ty(shape);
+    let variable = editor.variable(StorageClass::Input, ty, Decoration::Location, location);
+    (variable, ty, editor.compute(Op::Load, ty, &[variable]))
 }
 
-struct Shader {
-    builder: Builder,
-    model: ExecutionModel,
-    interface: Vec<Word>,
+fn write_location(editor: &mut Editor, location: u32, ty: Id, value: Id) {
+    let variable = editor.variable(StorageClass::Output, ty, Decoration::Location, location);
+    editor.store(variable, value);
 }
 
-impl Shader {
-    fn build(model: ExecutionModel, body: impl FnOnce(&mut Self) -> Result<(), Error>) -> Vec<u32> {
-        let shader = Self { builder: Builder::new(), model, interface: Vec::new() };
-        shader.finish(body).expect("the body is built inside a block")
-    }
+fn write_builtin(editor: &mut Editor, builtin: BuiltIn, ty: Id, value: Id) {
+    let variable = editor.variable(StorageClass::Output, ty, Decoration::BuiltIn, builtin as u32);
+    editor.store(variable, value);
+}
 
-    fn finish(
-        mut self,
-        body: impl FnOnce(&mut Self) -> Result<(), Error>,
-    ) -> Result<Vec<u32>, Error> {
-        let builder = &mut self.builder;
-        builder.set_version(1, 3);
-        builder.capability(Capability::Shader);
-        builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
-        let void = builder.type_void();
-        let signature = builder.type_function(void, []);
-        let main = builder.begin_function(void, None, FunctionControl::NONE, signature)?;
-        builder.begin_block(None)?;
-        body(&mut self)?;
-        self.builder.ret()?;
-        self.builder.end_function()?;
-        self.builder.entry_point(self.model, main, "main", &self.interface);
-        if self.model == ExecutionModel::Fragment {
-            self.builder.execution_mode(main, ExecutionMode::OriginUpperLeft, []);
-        }
-        Ok(self.builder.module().assemble())
-    }
-
-    fn ty(&mut self, Shape { scalar, lanes }: Shape) -> Word {
-        let lane = match scalar {
-            Scalar::F32 => self.builder.type_float(32, None),
-            _ => self.builder.type_int(32, scalar.is_signed().into()),
-        };
-        if lanes == 1 { lane } else { self.builder.type_vector(lane, lanes.into()) }
-    }
-
-    /// Declares a variable at `place`, a location or a built-in.
-    fn variable(&mut self, class: StorageClass, ty: Word, place: Operand) -> Word {
-        let pointer = self.builder.type_pointer(None, class, ty);
-        let id = self.builder.id();
-        let operands = vec![Operand::StorageClass(class)];
-        let op = rspirv::spirv::Op::Variable;
-        let variable = rspirv::dr::Instruction::new(op, Some(pointer), Some(id), operands);
-        self.builder.module_mut().types_global_values.push(variable);
-        let decoration = match place {
-            Operand::BuiltIn(_) => Decoration::BuiltIn,
-            _ => Decoration::Location,
-        };
-        self.builder.decorate(id, decoration, [place]);
-        self.interface.push(id);
-        id
-    }
-
-    /// Reads an input, and gives its type and value.
-    fn input(&mut self, shape: Shape, location: u32) -> Result<(Word, Word), Error> {
-        let ty = self.ty(shape);
-        let variable = self.variable(StorageClass::Input, ty, Operand::LiteralBit32(location));
-        if self.model == ExecutionModel::Fragment {
-            self.builder.decorate(variable, Decoration::Flat, []);
-        }
-        Ok((ty, self.builder.load(ty, None, variable, None, [])?))
-    }
-
-    fn output(&mut self, ty: Word, value: Word, place: Operand) -> Result<(), Error> {
-        let variable = self.variable(StorageClass::Output, ty, place);
-        self.builder.store(variable, value, None, [])
-    }
+fn write_point_size(editor: &mut Editor) {
+    let (float, one) = (editor.ty(Scalar::F32.by(1)), editor.constant(Scalar::F32, 1f32.to_bits()));
+    write_builtin(editor, BuiltIn::PointSize, float, one);
 }

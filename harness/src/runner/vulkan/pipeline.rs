@@ -1,135 +1,117 @@
-//! Compiling pipelines, and recording their dispatches and draws.
+//! Compiling and binding pipelines.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use shadersmith::emit::TextureInfo;
-use shadersmith::ir::{Dim, Scalar, Shape, Wrap};
+use shadersmith::ir::{Scalar, Shape};
+use shadersmith::launch::{Data, Launch};
 
-use super::frame::{Buffer, Frame};
-use super::images::{self, Image, LAYOUT};
-use super::passthrough;
+use super::batch::Batch;
 use crate::runner::drawing::{Drawing, Purpose};
 use crate::runner::protocol::Problem;
 
+/// The code for one stage of a pipeline.
+pub struct Stage {
+    words: Vec<u32>,
+    entry: CString,
+    /// Where each specialization constant is in `constant_bytes`.
+    constants: Vec<vk::SpecializationMapEntry>,
+    constant_bytes: Vec<u8>,
+}
+
+impl Stage {
+    /// The shader under test.
+    pub fn of(launch: &Launch, words: Vec<u32>) -> Self {
+        Self::new(words, &launch.entry, &launch.specialization)
+    }
+
+    /// One of the runner's own shaders.
+    pub fn passthrough(words: Vec<u32>) -> Self {
+        Self::new(words, "main", &BTreeMap::new())
+    }
+
+    fn new(words: Vec<u32>, entry: &str, specialization: &BTreeMap<u32, Data>) -> Self {
+        let (mut constants, mut constant_bytes) = (Vec::new(), Vec::new());
+        for (&constant_id, data) in specialization {
+            let offset = constant_bytes.len() as u32;
+            constants.push(vk::SpecializationMapEntry { constant_id, offset, size: data.len() });
+            constant_bytes.extend_from_slice(data);
+        }
+        let entry = CString::new(entry).expect("a name in a module ends at its first null");
+        Self { words, entry, constants, constant_bytes }
+    }
+
+    fn specialization(&self) -> vk::SpecializationInfo<'_> {
+        vk::SpecializationInfo::default().map_entries(&self.constants).data(&self.constant_bytes)
+    }
+
+    fn create<'a>(
+        &'a self,
+        batch: &Batch,
+        stage: vk::ShaderStageFlags,
+        specialization: &'a vk::SpecializationInfo,
+    ) -> Result<vk::PipelineShaderStageCreateInfo<'a>, Problem> {
+        let info = vk::ShaderModuleCreateInfo::default().code(&self.words);
+        // SAFETY: the module declares only what the device has enabled.
+        let module = unsafe { batch.device.create_shader_module(&info, None) }.map_err(refusal)?;
+        let module = batch.keep(module, ash::Device::destroy_shader_module);
+        let info = vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module);
+        Ok(info.name(&self.entry).specialization_info(specialization))
+    }
+}
+
 pub fn layout(
-    frame: &Frame,
+    batch: &Batch,
     sets: &[vk::DescriptorSetLayout],
     constants: &[vk::PushConstantRange],
 ) -> VkResult<vk::PipelineLayout> {
     let info =
         vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(constants);
-    // SAFETY: the set layouts are alive, and the range fits every device.
-    let layout = unsafe { frame.device.create_pipeline_layout(&info, None) }?;
-    Ok(frame.keep(layout, ash::Device::destroy_pipeline_layout))
+    // SAFETY: the set layouts are alive, and they and the range are within the device's limits.
+    let layout = unsafe { batch.device.create_pipeline_layout(&info, None) }?;
+    Ok(batch.keep(layout, ash::Device::destroy_pipeline_layout))
 }
 
-/// Runs a compute shader.
+/// Compiles a compute shader, and records its dispatch.
 pub fn dispatch(
-    frame: &Frame,
-    code: &[u32],
+    batch: &Batch,
+    shader: &Stage,
     layout: vk::PipelineLayout,
     [x, y, z]: [u32; 3],
 ) -> Result<(), Problem> {
-    let stage = stage(frame, vk::ShaderStageFlags::COMPUTE, code)?;
+    let specialization = shader.specialization();
+    let stage = shader.create(batch, vk::ShaderStageFlags::COMPUTE, &specialization)?;
     let infos = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)];
-    // SAFETY: the layout has every descriptor that the module declares.
+    // SAFETY: the layout has every descriptor that the shader uses.
     let created =
-        unsafe { frame.device.create_compute_pipelines(Default::default(), &infos, None) };
-    bind(frame, vk::PipelineBindPoint::COMPUTE, created)?;
-    // SAFETY: the frame is recording, with the pipeline and its resources bound.
-    unsafe { frame.device.cmd_dispatch(frame.commands, x, y, z) };
+        unsafe { batch.device.create_compute_pipelines(Default::default(), &infos, None) };
+    bind(batch, vk::PipelineBindPoint::COMPUTE, created)?;
+    // SAFETY: the batch is recording, with the pipeline and its resources bound.
+    unsafe { batch.device.cmd_dispatch(batch.commands, x, y, z) };
     Ok(())
 }
 
-/// Runs a vertex or fragment shader, and gives the buffers that its targets will be copied to.
-pub fn render<'f>(
-    frame: &'f Frame,
+/// Compiles and binds the pipeline for a drawing. Stream *i* comes from vertex buffer *i*.
+pub fn bind_graphics(
+    batch: &Batch,
     drawing: &Drawing,
-    code: &[u32],
+    [vertex, fragment]: [&Stage; 2],
     layout: vk::PipelineLayout,
-) -> Result<Vec<Buffer<'f>>, Problem> {
-    let target = |&format| {
-        let (dim, size) = (Dim::D2, [drawing.size[0], drawing.size[1], 1]);
-        let info = TextureInfo { dim, format, size, levels: 1, wrap: Wrap::Clamp, shadow: false };
-        Image::new(frame, info, vk::ImageUsageFlags::COLOR_ATTACHMENT)
-    };
-    let targets = drawing.targets.iter().map(target).collect::<Result<Vec<_>, _>>()?;
-    match drawing.purpose {
-        Purpose::Vertex => compile(frame, drawing, code, &passthrough::fragment(drawing), layout)?,
-        _ => compile(frame, drawing, &passthrough::vertex(drawing), code, layout)?,
-    }
-    draw(frame, drawing, &targets)?;
-    frame.barrier();
-    let download = |target: &Image| {
-        let buffer = frame.buffer(&vec![0; drawing.target_bytes()])?;
-        target.download(frame, buffer);
-        Ok(buffer)
-    };
-    targets.iter().map(download).collect()
-}
-
-/// Fills a multisampled image.
-pub fn fill(frame: &Frame, drawing: &Drawing, image: Image) -> Result<(), Problem> {
-    let (vertex, fragment) = (passthrough::vertex(drawing), passthrough::fragment(drawing));
-    compile(frame, drawing, &vertex, &fragment, layout(frame, &[], &[])?)?;
-    Ok(draw(frame, drawing, &[image])?)
-}
-
-fn stage(
-    frame: &Frame,
-    stage: vk::ShaderStageFlags,
-    code: &[u32],
-) -> Result<vk::PipelineShaderStageCreateInfo<'static>, Problem> {
-    let info = vk::ShaderModuleCreateInfo::default().code(code);
-    // SAFETY: the module declares only what the device has enabled.
-    let module = unsafe { frame.device.create_shader_module(&info, None) }.map_err(refusal)?;
-    let module = frame.keep(module, ash::Device::destroy_shader_module);
-    Ok(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main"))
-}
-
-/// An error from compiling is the compiler's refusal, unless the machine is to blame.
-fn refusal(error: vk::Result) -> Problem {
-    match error.into() {
-        exhausted @ Problem::Exhausted(_) => exhausted,
-        _ => Problem::Refused(format!("error: no pipeline was created: {error:?}")),
-    }
-}
-
-fn bind(
-    frame: &Frame,
-    point: vk::PipelineBindPoint,
-    created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+    render_pass: vk::RenderPass,
 ) -> Result<(), Problem> {
-    let pipeline = created.map_err(|(_, error)| refusal(error))?[0];
-    let pipeline = frame.keep(pipeline, ash::Device::destroy_pipeline);
-    // SAFETY: the frame is recording, and the pipeline was made for this bind point.
-    unsafe { frame.device.cmd_bind_pipeline(frame.commands, point, pipeline) };
-    Ok(())
-}
-
-/// Makes and binds the pipeline for a drawing.
-fn compile(
-    frame: &Frame,
-    drawing: &Drawing,
-    vertex: &[u32],
-    fragment: &[u32],
-    layout: vk::PipelineLayout,
-) -> Result<(), Problem> {
+    let specializations = [vertex, fragment].map(Stage::specialization);
     let stages = [
-        stage(frame, vk::ShaderStageFlags::VERTEX, vertex)?,
-        stage(frame, vk::ShaderStageFlags::FRAGMENT, fragment)?,
+        vertex.create(batch, vk::ShaderStageFlags::VERTEX, &specializations[0])?,
+        fragment.create(batch, vk::ShaderStageFlags::FRAGMENT, &specializations[1])?,
     ];
     let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
-    for (stream, binding) in drawing.streams.iter().zip(0..) {
+    for (binding, stream) in (0..).zip(&drawing.streams) {
         let (stride, format) = (4 * u32::from(stream.shape.lanes), attribute_format(stream.shape));
         bindings.push(vk::VertexInputBindingDescription::default().binding(binding).stride(stride));
-        let location = binding;
-        attributes.push(vk::VertexInputAttributeDescription {
-            location,
-            binding,
-            format,
-            offset: 0,
-        });
+        let attribute = vk::VertexInputAttributeDescription::default().binding(binding);
+        attributes.push(attribute.location(stream.location).format(format));
     }
     let input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&bindings)
@@ -148,14 +130,11 @@ fn compile(
         .front_face(vk::FrontFace::CLOCKWISE)
         .line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
-        .rasterization_samples(images::samples(drawing.purpose == Purpose::Samples));
-    let formats: Vec<_> = drawing.targets.iter().copied().map(images::format).collect();
+        .rasterization_samples(vk::SampleCountFlags::from_raw(drawing.samples));
     let write = vk::PipelineColorBlendAttachmentState::default()
         .color_write_mask(vk::ColorComponentFlags::RGBA);
-    let writes = vec![write; formats.len()];
+    let writes = vec![write; drawing.target_locations()];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
-    let mut rendering =
-        vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
     let infos = [vk::GraphicsPipelineCreateInfo::default()
         .stages(&stages)
         .vertex_input_state(&input)
@@ -166,57 +145,34 @@ fn compile(
         .multisample_state(&multisample)
         .color_blend_state(&blend)
         .layout(layout)
-        .push_next(&mut rendering)];
-    // SAFETY: the layout has every descriptor that the modules declare.
+        .render_pass(render_pass)];
+    // SAFETY: the layout has every descriptor that the shaders use, and the pass has their targets.
     let created =
-        unsafe { frame.device.create_graphics_pipelines(Default::default(), &infos, None) };
-    bind(frame, vk::PipelineBindPoint::GRAPHICS, created)
+        unsafe { batch.device.create_graphics_pipelines(Default::default(), &infos, None) };
+    bind(batch, vk::PipelineBindPoint::GRAPHICS, created)
 }
 
-/// Clears the targets to zero and draws on them.
-fn draw(frame: &Frame, drawing: &Drawing, targets: &[Image]) -> VkResult<()> {
-    let attachment = |target: &Image| {
-        vk::RenderingAttachmentInfo::default()
-            .image_view(target.view)
-            .image_layout(LAYOUT)
-            .load_op(vk::AttachmentLoadOp::CLEAR)
-            .store_op(vk::AttachmentStoreOp::STORE)
-    };
-    let attachments: Vec<_> = targets.iter().map(attachment).collect();
-    let rendering = vk::RenderingInfo::default()
-        .render_area(area(drawing))
-        .layer_count(1)
-        .color_attachments(&attachments);
-    let (device, commands) = (frame.device, frame.commands);
-    let draw_in = |corner: [u32; 2], size: [u32; 2], first, count| {
-        let ([x, y], [width, height]) = (corner.map(|n| n as f32), size.map(|n| n as f32));
-        let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        // SAFETY: rendering has begun, and the bound buffers hold these vertices.
-        unsafe {
-            device.cmd_set_viewport(commands, 0, &[viewport]);
-            device.cmd_draw_indexed(commands, count, 1, first, 0, 0);
-        }
-    };
-    // SAFETY: the frame is recording, and keeps the buffers and targets alive.
-    unsafe {
-        for (stream, binding) in drawing.streams.iter().zip(0..) {
-            let buffers = [frame.buffer(&stream.bytes)?.handle];
-            device.cmd_bind_vertex_buffers(commands, binding, &buffers, &[0]);
-        }
-        let indices = frame.buffer(&drawing.indices())?.handle;
-        device.cmd_bind_index_buffer(commands, indices, 0, vk::IndexType::UINT32);
-        device.cmd_begin_rendering(commands, &rendering);
-    }
-    match drawing.purpose {
-        Purpose::Fragment => draw_in([0, 0], drawing.size, 0, drawing.vertices),
-        _ => (0..drawing.vertices).for_each(|i| draw_in(drawing.pixel(i), [1, 1], i, 1)),
-    }
-    // SAFETY: rendering was begun above.
-    unsafe { device.cmd_end_rendering(commands) };
+fn bind(
+    batch: &Batch,
+    point: vk::PipelineBindPoint,
+    created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+) -> Result<(), Problem> {
+    let pipeline = created.map_err(|(_, error)| refusal(error))?[0];
+    let pipeline = batch.keep(pipeline, ash::Device::destroy_pipeline);
+    // SAFETY: the batch is recording, and the pipeline was made for this bind point.
+    unsafe { batch.device.cmd_bind_pipeline(batch.commands, point, pipeline) };
     Ok(())
 }
 
-fn area(drawing: &Drawing) -> vk::Rect2D {
+/// An error from compiling is the compiler's refusal, unless the machine ran out of something.
+fn refusal(error: vk::Result) -> Problem {
+    match error.into() {
+        exhausted @ Problem::Exhausted(_) => exhausted,
+        _ => Problem::Refused(format!("error: no pipeline was created: {error:?}")),
+    }
+}
+
+pub fn area(drawing: &Drawing) -> vk::Rect2D {
     vk::Extent2D { width: drawing.size[0], height: drawing.size[1] }.into()
 }
 

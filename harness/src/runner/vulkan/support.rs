@@ -48,7 +48,7 @@ const DEVICE_EXTENSIONS: [(&CStr, &[&str]); 19] = [
     (google::user_type::NAME, &["SPV_GOOGLE_user_type"]),
     (khr::fragment_shading_rate::NAME, &["SPV_KHR_fragment_shading_rate"]),
     (khr::maintenance5::NAME, &[]),
-    // A driver that lists this one is not conformant, and must be told that we know.
+    // A portability driver, such as MoltenVK, requires this one to be enabled.
     (khr::portability_subset::NAME, &[]),
     (khr::shader_expect_assume::NAME, &["SPV_KHR_expect_assume"]),
     (khr::shader_float_controls2::NAME, &["SPV_KHR_float_controls2"]),
@@ -173,6 +173,19 @@ impl Support {
     /// Whether a point has size 1 when its vertex shader sets none, which HLSL and WGSL cannot.
     pub fn has_default_point_size(&self) -> bool {
         self.maintenance5.maintenance5 == vk::TRUE
+    }
+
+    /// Whether shaders of a stage may write to buffers and images.
+    pub fn has_stores_in(&self, stage: vk::ShaderStageFlags) -> bool {
+        match stage {
+            vk::ShaderStageFlags::VERTEX => self.v10.vertex_pipeline_stores_and_atomics == vk::TRUE,
+            vk::ShaderStageFlags::FRAGMENT => self.v10.fragment_stores_and_atomics == vk::TRUE,
+            _ => true,
+        }
+    }
+
+    pub fn subgroup_size(&self) -> u32 {
+        self.properties11.subgroup_size
     }
 
     /// Whether a sampler that compares may be written to a descriptor. A portability driver may

@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 
 use glow::{Context, HasContext};
-use shadersmith::emit::{Resource, ResourceKind};
+use shadersmith::launch::{Kind, Resource};
 
 use super::textures::Texture;
 use crate::runner::protocol::Problem;
 
 /// Deletes all that a job made when it is dropped.
-pub struct Frame<'a> {
+pub struct Batch<'a> {
     pub gl: &'a Context,
     cleanups: RefCell<Vec<Box<dyn FnOnce() + 'a>>>,
 }
@@ -20,12 +20,12 @@ pub enum Object {
     Texture(Texture),
 }
 
-impl<'a> Frame<'a> {
+impl<'a> Batch<'a> {
     pub fn new(gl: &'a Context) -> Self {
         Self { gl, cleanups: RefCell::default() }
     }
 
-    /// Has an object that was just `created` deleted with the frame.
+    /// Arranges for an object that was just `created` to be deleted with the batch.
     pub fn keep<T: Copy + 'a>(
         &self,
         created: Result<T, String>,
@@ -62,16 +62,19 @@ impl<'a> Frame<'a> {
 
     /// Uploads a resource, and binds it.
     pub fn bind(&self, resource: &Resource) -> Result<Object, Problem> {
+        let unsupported = || Problem::Unsupported(format!("OpenGL cannot bind {resource}"));
+        let binding = resource.binding.filter(|_| resource.set == 0).ok_or_else(unsupported)?;
         let target = match resource.kind {
-            ResourceKind::UniformBuffer => glow::UNIFORM_BUFFER,
-            ResourceKind::StorageBuffer => glow::SHADER_STORAGE_BUFFER,
-            ResourceKind::Sampler(info) | ResourceKind::Image(info) => {
-                return Texture::bind(self, resource, info).map(Object::Texture);
+            Kind::UniformBuffer => glow::UNIFORM_BUFFER,
+            Kind::StorageBuffer => glow::SHADER_STORAGE_BUFFER,
+            Kind::Sampled { texture, .. } | Kind::Storage(texture) => {
+                return Texture::bind(self, resource, texture, binding).map(Object::Texture);
             }
+            Kind::Sampler(_) | Kind::InputAttachment(_) => return Err(unsupported()),
         };
-        let buffer = self.buffer(target, &resource.bytes)?;
+        let buffer = self.buffer(target, &resource.data)?;
         // SAFETY: the context is current.
-        unsafe { self.gl.bind_buffer_base(target, resource.binding, Some(buffer)) };
+        unsafe { self.gl.bind_buffer_base(target, binding, Some(buffer)) };
         Ok(Object::Buffer(buffer))
     }
 
@@ -90,15 +93,15 @@ impl<'a> Frame<'a> {
     }
 }
 
-impl Drop for Frame<'_> {
+impl Drop for Batch<'_> {
     fn drop(&mut self) {
-        // A program in use is not deleted.
+        // OpenGL would put off deleting a program that is still in use.
         // SAFETY: the context is current.
         unsafe { self.gl.use_program(None) };
         for cleanup in self.cleanups.take().into_iter().rev() {
             cleanup();
         }
-        // An error that is left would be held against the next job.
+        // Reading the error flag clears it, so that the next job is not blamed.
         let _ = self.check();
     }
 }

@@ -14,9 +14,9 @@ type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>
 
 /// Records a job's commands, and destroys all that the job made when it is dropped.
 ///
-/// Every handle comes from [`Frame::keep`], and so is alive until the queue is idle. The command
-/// buffer is recording from [`Frame::begin`] until [`Frame::submit`].
-pub struct Frame<'a> {
+/// Every handle comes from [`Batch::keep`], and so is alive until the queue is idle. The command
+/// buffer is recording from [`Batch::begin`] until [`Batch::submit`].
+pub struct Batch<'a> {
     pub vulkan: &'a Vulkan,
     pub device: &'a ash::Device,
     pub commands: vk::CommandBuffer,
@@ -25,40 +25,47 @@ pub struct Frame<'a> {
 
 /// A buffer that stays mapped.
 #[derive(Clone, Copy)]
-pub struct Buffer<'f> {
+pub struct Buffer<'b> {
     pub handle: vk::Buffer,
-    mapping: *const u8,
-    length: usize,
-    _frame: PhantomData<&'f ()>,
+    mapping: *mut u8,
+    pub length: usize,
+    _batch: PhantomData<&'b ()>,
 }
 
 impl Buffer<'_> {
     /// A copy of its first `length` bytes.
     pub fn read(&self, length: usize) -> Vec<u8> {
-        // SAFETY: the frame keeps it mapped, and the device only runs within `Frame::submit`.
+        // SAFETY: the batch keeps it mapped, and the device only runs within `Batch::submit`.
         unsafe { std::slice::from_raw_parts(self.mapping, length.min(self.length)) }.to_vec()
+    }
+
+    /// Overwrites the bytes at `offset`.
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        assert!(offset + bytes.len() <= self.length);
+        // SAFETY: the batch keeps it mapped, and the device only runs within `Batch::submit`.
+        unsafe { self.mapping.add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     }
 }
 
-impl<'a> Frame<'a> {
+impl<'a> Batch<'a> {
     pub fn begin(vulkan: &'a Vulkan) -> VkResult<Self> {
         let device = &vulkan.device;
         let commands = vk::CommandBuffer::null();
-        let mut frame = Self { vulkan, device, commands, cleanups: RefCell::default() };
+        let mut batch = Self { vulkan, device, commands, cleanups: RefCell::default() };
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(vulkan.family);
         // SAFETY: the device has a queue of this family, and the buffer is new.
         unsafe {
             let pool = device.create_command_pool(&info, None)?;
             let info = vk::CommandBufferAllocateInfo::default()
-                .command_pool(frame.keep(pool, ash::Device::destroy_command_pool))
+                .command_pool(batch.keep(pool, ash::Device::destroy_command_pool))
                 .command_buffer_count(1);
-            frame.commands = device.allocate_command_buffers(&info)?[0];
-            device.begin_command_buffer(frame.commands, &Default::default())?;
+            batch.commands = device.allocate_command_buffers(&info)?[0];
+            device.begin_command_buffer(batch.commands, &Default::default())?;
         }
-        Ok(frame)
+        Ok(batch)
     }
 
-    /// Has `handle` destroyed with the frame.
+    /// Arranges for `handle` to be destroyed with the batch, and gives it back.
     pub fn keep<T: Copy + 'a>(&self, handle: T, destroy: Destroy<T>) -> T {
         let device = self.device;
         // SAFETY: this runs once, when the queue is idle, and after all that was made later is gone.
@@ -90,8 +97,18 @@ impl<'a> Frame<'a> {
         Ok(self.keep(memory, ash::Device::free_memory))
     }
 
-    pub fn has_addresses(&self) -> bool {
+    fn has_addresses(&self) -> bool {
         self.vulkan.description.features.contains(Feature::BufferAddresses)
+    }
+
+    /// A buffer's device address. It is 0 on a device without addresses, where no shader reads one.
+    pub fn address(&self, buffer: Buffer) -> vk::DeviceAddress {
+        if !self.has_addresses() {
+            return 0;
+        }
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
+        // SAFETY: addresses are enabled, so every buffer was made to have one.
+        unsafe { self.device.get_buffer_device_address(&info) }
     }
 
     /// A buffer that holds `bytes`, and is fit for any use.
@@ -108,7 +125,8 @@ impl<'a> Frame<'a> {
         if self.has_addresses() {
             usage |= Usage::SHADER_DEVICE_ADDRESS;
         }
-        let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
+        // Vulkan has no empty buffers.
+        let info = vk::BufferCreateInfo::default().size(bytes.len().max(1) as u64).usage(usage);
         let host = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         let device = self.device;
         // SAFETY: the memory meets the buffer's requirements, so all of `bytes` fits its mapping.
@@ -118,7 +136,7 @@ impl<'a> Frame<'a> {
             device.bind_buffer_memory(handle, memory, 0)?;
             let mapping = device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?;
             mapping.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            Ok(Buffer { handle, mapping: mapping.cast(), length: bytes.len(), _frame: PhantomData })
+            Ok(Buffer { handle, mapping: mapping.cast(), length: bytes.len(), _batch: PhantomData })
         }
     }
 
@@ -130,7 +148,7 @@ impl<'a> Frame<'a> {
             .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS | vk::PipelineStageFlags2::HOST)
             .dst_access_mask(vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE)];
         let info = vk::DependencyInfo::default().memory_barriers(&barriers);
-        // SAFETY: the frame is recording, outside any render pass.
+        // SAFETY: the batch is recording, outside any render pass.
         unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
     }
 
@@ -147,7 +165,8 @@ impl<'a> Frame<'a> {
             self.device.queue_wait_idle(queue)
         };
         if done == Err(vk::Result::ERROR_DEVICE_LOST) {
-            // The device was well when it took the commands, so this is a GPU's way of crashing.
+            // The device worked until it ran this shader. That is how a crash shows on a GPU, so
+            // it is reported in the same way as the crash of a software driver.
             eprintln!("error: the device was lost");
             std::process::abort();
         }
@@ -155,7 +174,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-impl Drop for Frame<'_> {
+impl Drop for Batch<'_> {
     fn drop(&mut self) {
         for cleanup in self.cleanups.take().into_iter().rev() {
             cleanup();
