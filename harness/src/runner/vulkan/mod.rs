@@ -9,6 +9,7 @@ mod batch;
 mod descriptors;
 mod device;
 mod editor;
+mod fixups;
 mod images;
 mod passthrough;
 mod pipeline;
@@ -55,11 +56,14 @@ impl Driver for Vulkan {
 
     fn run(&self, job: &Job) -> Reply {
         let launch = &job.launch;
-        let module = Module::parse(&job.program).map_err(|error| {
+        let mut module = Module::parse(&job.program).map_err(|error| {
             Problem::Refused(format!("error: the module is unreadable: {error}"))
         })?;
+        if job.is_emitted {
+            module = fixups::apply(&module, job, &self.support)?;
+        }
         let shader = Shader::new(&module, launch)?;
-        shader.check(self)?;
+        shader.check(self, job.bindings)?;
 
         let batch = Batch::begin(self)?;
         let uploaded = resources::upload(&batch, launch)?;

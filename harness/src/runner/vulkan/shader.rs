@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ash::vk;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
-use shadersmith::launch::{Launch, Work};
+use shadersmith::launch::{Bindings, Kind, Launch, TexelFormat, Work};
 use shadersmith::spirv::{Annotations, EntryPoint, Id, Inst, Module};
 
 use super::Vulkan;
@@ -39,7 +39,7 @@ impl<'a> Shader<'a> {
     }
 
     /// Refuses a module that needs more than the device has, since a driver may do anything with it.
-    pub fn check(&self, vulkan: &Vulkan) -> Result<(), Problem> {
+    pub fn check(&self, vulkan: &Vulkan, bindings: Bindings) -> Result<(), Problem> {
         if self.module.header.version > SPIRV_1_6 {
             return Err(Problem::lacks("versions of SPIR-V after 1.6"));
         }
@@ -49,6 +49,11 @@ impl<'a> Shader<'a> {
                 Op::Extension => vulkan.support.check_extension(&inst.string(0))?,
                 _ => {}
             }
+        }
+        if !self.mismatched_image_types(bindings).is_empty() {
+            return Err(Problem::Unsupported(
+                "an image is declared with another format than it has".into(),
+            ));
         }
         let Work::Dispatch(groups) = self.launch.work else { return Ok(()) };
         let (limits, size) = (&vulkan.limits, self.workgroup_size().unwrap_or([1; 3]));
@@ -61,6 +66,23 @@ impl<'a> Shader<'a> {
         let all = size.map(|length| length as usize).iter().product();
         let most = limits.max_compute_work_group_invocations;
         Problem::check_limit("invocations to a workgroup", all, most)
+    }
+
+    /// The types that name another format than their storage image has, which makes it undefined.
+    pub fn mismatched_image_types(&self, bindings: Bindings) -> Vec<Id> {
+        let mut types = Vec::new();
+        for descriptor in self.module.descriptors(&self.annotations) {
+            let image = self.element(descriptor.variable).filter(|ty| ty.op == Op::TypeImage);
+            let Some(image) = image else { continue };
+            let Some(declared) = TexelFormat::from_spirv(image.word(6)) else { continue };
+            for index in self.launch.resources_for(&descriptor, bindings).unwrap_or_default() {
+                let kind = self.launch.resources[index].kind;
+                if matches!(kind, Kind::Storage(texture) if texture.format != declared) {
+                    types.push(image.id);
+                }
+            }
+        }
+        types
     }
 
     pub fn stage(&self) -> vk::ShaderStageFlags {
@@ -118,6 +140,13 @@ impl<'a> Shader<'a> {
         self.module.def(pointer.word(1))
     }
 
+    /// The definition of the type of a descriptor, or of each one in an array of them.
+    fn element(&self, variable: Id) -> Option<&'a Inst> {
+        let ty = self.pointee(variable)?;
+        let is_array = matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray);
+        if is_array { self.module.def(ty.word(0)) } else { Some(ty) }
+    }
+
     /// The entry point's variables of one storage class, each with the type that it holds.
     pub fn interface(&self, class: StorageClass) -> impl Iterator<Item = (Id, &'a Inst)> {
         let has_class = move |id: &Id| self.module.def(*id).and_then(Inst::class) == Some(class);
@@ -147,10 +176,7 @@ impl<'a> Shader<'a> {
 
     /// Whether a storage buffer or image is decorated as one that the shader never writes.
     pub fn is_read_only(&self, variable: Id) -> bool {
-        let Some(mut ty) = self.pointee(variable) else { return false };
-        if matches!(ty.op, Op::TypeArray | Op::TypeRuntimeArray) {
-            ty = self.module.def(ty.word(0)).unwrap_or(ty);
-        }
+        let Some(ty) = self.element(variable) else { return false };
         let is_marked = |i| self.annotations.member(ty.id, i, Decoration::NonWritable).is_some();
         self.annotations.get(variable, Decoration::NonWritable).is_some()
             || ty.op == Op::TypeStruct && (0..ty.operands.len() as u32).all(is_marked)
