@@ -157,7 +157,7 @@ impl<'a, 'l> Pipeline<'a, 'l> {
         // share a symptom.
         let detail =
             match self.checker.step("interpret", || interpret::run_with(&self.case, &options))? {
-                Ok(actual) => match expected.compare(&actual.outputs) {
+                Ok(actual) => match expected.compare_optimized(&actual) {
                     Ok(()) => return Ok(()),
                     Err(difference) => difference.to_string(),
                 },

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Generator;
-use super::operations::HAS_EXACT_FORM;
+use super::operations::{COMPARING, HAS_EXACT_FORM};
 use super::range::{Range, power_of_two};
 use super::swarm::Topic;
 use crate::ir::{Op, Scalar, Semantics, Src, Type};
@@ -16,6 +16,9 @@ impl Generator<'_> {
             operands[1] = self.keep_below(operands[1], count);
         }
         let result = ty.scalar().expect("an operation's result has lanes");
+        if COMPARING.contains(op) {
+            self.keep_comparable(operands);
+        }
         match op {
             Op::Idiv | Op::Irem => self.guard_division(op, operands),
             Op::Iclamp => self.order_bounds(Op::Imax, operands),
@@ -48,12 +51,7 @@ impl Generator<'_> {
             _ => {}
         }
         if result.is_float() && op != Op::Convert {
-            let before: SmallVec<[Src; 4]> = SmallVec::from_slice(operands);
             self.keep_exact(op, ty, operands);
-            // Shrinking one bound may take it past the other.
-            if op == Op::Fclamp && operands[1..] != before[1..] {
-                self.order_bounds(Op::Fmax, operands);
-            }
         }
         self.op(op, ty, operands)
     }
@@ -159,7 +157,8 @@ impl Generator<'_> {
             return src;
         }
         let all = Range::ordinary(target);
-        let small = if range.bound() < all.hi { src } else { self.clamp(src, -100.0, 100.0) };
+        let Range { lo, hi, .. } = Range::ordinary(source);
+        let small = if range.bound() < all.hi { src } else { self.clamp(src, lo, hi) };
         if self.range(small).lo < all.lo { self.same(Op::Fabs, &[small]) } else { small }
     }
 
@@ -214,6 +213,19 @@ impl Generator<'_> {
                     operands[index] = self.tame(operands[index], range);
                 }
             }
+        }
+    }
+
+    /// Shrinks float operands until the difference of any two cannot round, since a compiler may move
+    /// terms from one side of a comparison to the other.
+    fn keep_comparable(&mut self, operands: &mut [Src]) {
+        let scalar = self.scalar(operands[0]);
+        for index in 0..operands.len() {
+            let all = operands.iter().map(|&src| self.range(src)).fold(Range::TINY, Range::union);
+            if self.swarm.has(Topic::Ieee) || !all.plus(all).fit(scalar).is_wild() {
+                return;
+            }
+            operands[index] = self.tame(operands[index], Range::ordinary(scalar));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Floats that must be rounded: approximate results, which go to outputs with a tolerance, and
+//! Floats that must be rounded: approximate results, which go to outputs of their own, and
 //! arithmetic that a `precise` variable makes IEEE.
 //!
 //! The values on the way are never published, since no other use of them would be defined.
@@ -11,25 +11,23 @@ use super::operations::{self, APPROXIMATE};
 use super::range::{Range, power_of_two};
 use super::swarm::Topic;
 use crate::ir::{
-    Axis, InstKind, Instance, List, Mask, Mode, Op, Scalar, Semantics, Shape, Src, Swizzle, VarId,
+    Axis, InstKind, Instance, Mask, Mode, Op, Scalar, Semantics, Shape, Src, Swizzle, VarId,
 };
 
 impl Generator<'_> {
-    /// An output of four lanes with this tolerance, if there is one or room for one.
-    pub(super) fn tolerant_output(&mut self, scalar: Scalar, tolerance: f32) -> Option<VarId> {
-        let (module, ty) = (&self.case.module, scalar.by(4).into());
-        let known = module.list(List::Outputs).iter().copied().find(|&var| {
-            module.variables[var].ty == ty && module.variables[var].tolerance == Some(tolerance)
-        });
+    /// An output of four lanes that nothing reads back, if there is one or room for one.
+    pub(super) fn approximate_output(&mut self, scalar: Scalar) -> Option<VarId> {
+        let (variables, ty) = (&self.case.module.variables, scalar.by(4).into());
+        let known = self.approximate_outputs.iter().copied().find(|&var| variables[var].ty == ty);
         known.or_else(|| {
             let var = self.has_room_for_result().then(|| self.declare(Mode::ShaderOut, ty))?;
-            self.case.module.variables[var].tolerance = Some(tolerance);
+            self.approximate_outputs.push(var);
             Some(var)
         })
     }
 
-    /// Stores a value in as many lanes of a tolerant output.
-    pub(super) fn store_tolerant(&mut self, output: VarId, value: Src) {
+    /// Stores a value in as many lanes of such an output.
+    pub(super) fn store_approximate(&mut self, output: VarId, value: Src) {
         let lanes = self.shape(value).lanes;
         let first = self.choose.between(0, (4 - lanes).into()) as u8;
         let pointer = self.pointer_to(output);
@@ -54,28 +52,23 @@ impl Generator<'_> {
         let shape =
             op.signature().result_type(Instance { scalar, target: scalar, counts }).shape()?;
         let ops = ops & operations::giving(shape.into());
-        // Halves have no digits to spare for further steps.
-        let half = shape.scalar == Scalar::F16;
-        let output = self.tolerant_output(shape.scalar, if half { 0.25 } else { 0.04 })?;
-        let mut value = self.approximation(op, shape);
-        if !half && self.choose.percent(50) {
+        let output = self.approximate_output(shape.scalar)?;
+        let mut value = self.approximation(op, shape, true);
+        if self.choose.percent(50) {
             self.choose.next_record();
-            let other = match self.choose.below(3) {
+            let other = match self.choose.below(4) {
                 0 => self.float_between(shape, -4.0, 4.0),
-                1 => self.approximation(op, shape),
+                1 => self.inexact_literal(shape),
+                2 => self.approximation(op, shape, false),
                 _ => {
                     let second = self.choose.member(ops)?;
-                    self.approximation(second, shape)
+                    self.approximation(second, shape, false)
                 }
             };
-            value = match self.choose.one_of(&[
-                Op::Fadd,
-                Op::Fadd,
-                Op::Fsub,
-                Op::Fmin,
-                Op::Fmax,
-                Op::Select,
-            ]) {
+            // A product of halves could overflow.
+            let product = if shape.scalar == Scalar::F16 { Op::Fadd } else { Op::Fmul };
+            let joins = [Op::Fadd, product, Op::Fsub, Op::Fmin, Op::Fmax, Op::Select];
+            value = match self.choose.one_of(&joins) {
                 Op::Select => self.either(value, other),
                 op => self.private_op(op, shape, &[value, other]),
             };
@@ -90,7 +83,7 @@ impl Generator<'_> {
             }
             _ => value,
         };
-        self.store_tolerant(output, value);
+        self.store_approximate(output, value);
         Some(())
     }
 
@@ -120,19 +113,20 @@ impl Generator<'_> {
         self.clamp(value, lo, hi)
     }
 
-    /// Applies `op` where it is well conditioned.
-    fn approximation(&mut self, op: Op, result: Shape) -> Src {
+    /// Applies `op` where it is well conditioned. Only the `first` of two may be the logarithm of a huge
+    /// number, since a compiler may merge two into the logarithm of their product.
+    fn approximation(&mut self, op: Op, result: Shape, first: bool) -> Src {
         let free = Instance {
             scalar: result.scalar,
             target: result.scalar,
             counts: [self.choose.between(2, 4) as u8; 3],
         };
         let instance = op.signature().giving(result.into(), free).expect("the op gives this shape");
-        let first = op.signature().operand_types(instance).next().and_then(|ty| ty.shape());
-        let shape = first.expect("an approximate op takes a scalar or vector");
+        let shape = op.signature().operand_types(instance).next().and_then(|ty| ty.shape());
+        let shape = shape.expect("an approximate op takes a scalar or vector");
         let domains: &[(f64, f64)] = match op {
             Op::Fmod => return self.modulo(shape),
-            Op::Flog | Op::Flog2 if shape.scalar == Scalar::F32 && self.choose.percent(30) => {
+            Op::Flog | Op::Flog2 if first && shape.scalar == Scalar::F32 && self.choose.percent(30) => {
                 let extreme = self.extreme(shape);
                 return self.private_op(op, result, &[extreme]);
             }
@@ -155,17 +149,6 @@ impl Generator<'_> {
             Op::Fdiv | Op::Fatan2 if self.choose.percent(40) => {
                 let negated = self.choose.below(2);
                 operands[negated] = self.same(Op::Fneg, &[operands[negated]]);
-            }
-            Op::Flength | Op::Fnormalize | Op::Fdistance if shape.scalar == Scalar::F16 => {
-                // The sum of squares must be exact.
-                for operand in &mut operands {
-                    let doubled = self.with_float(
-                        Op::Fmul,
-                        *operand,
-                        if op == Op::Fdistance { 1.0 } else { 2.0 },
-                    );
-                    *operand = self.same(Op::Ffloor, &[doubled]);
-                }
             }
             _ => {}
         }
@@ -242,6 +225,10 @@ impl Generator<'_> {
         if !self.choose.percent(70) {
             return self.leaf(shape.into());
         }
+        self.inexact_literal(shape)
+    }
+
+    fn inexact_literal(&mut self, shape: Shape) -> Src {
         let bits = inexact_float(shape.scalar, self.choose.pair());
         self.splat(shape, bits)
     }

@@ -156,6 +156,7 @@ struct Generator<'a> {
     /// How many outputs and storage buffers there are.
     results: usize,
     checksum: Option<VarId>,
+    approximate_outputs: Vec<VarId>,
     opaque_table: Option<VarId>,
     opaque: Vec<u64>,
     last_literal: u64,
@@ -191,6 +192,7 @@ impl<'a> Generator<'a> {
             images: Vec::new(),
             results: 0,
             checksum: None,
+            approximate_outputs: Vec::new(),
             opaque_table: None,
             opaque: Vec::new(),
             last_literal: 0,

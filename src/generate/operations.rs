@@ -37,6 +37,10 @@ pub(super) const HAS_EXACT_FORM: EnumSet<Op> = enum_set!(
         | Feq | Fne | Flt | Fle | Fgt | Fge | IsNan | IsInf | PackHalf | UnpackHalf
 );
 
+/// The operations that depend on the order of their float operands.
+pub(super) const COMPARING: EnumSet<Op> =
+    enum_set!(Feq | Fne | Flt | Fle | Fgt | Fge | Fstep | Fmin | Fmax | Fclamp);
+
 const COMPOUND: EnumSet<Op> = enum_set!(Fmix | Fdot | Fcross | Freflect | FfaceForward);
 
 #[rustfmt::skip]

@@ -100,14 +100,16 @@ impl Range {
     pub fn fit(self, scalar: Scalar) -> Self {
         let digits = match scalar {
             Scalar::F16 => 11,
-            Scalar::F32 => 24,
-            Scalar::F64 => 52,
+            // Doubles are promised no more precision than singles.
+            Scalar::F32 | Scalar::F64 => 24,
             _ => {
                 let all = Self::ordinary(scalar);
                 return if self.bound() < NARROW && self.within(all) { self } else { all };
             }
         };
-        let fits = self.bound() <= power_of_two(digits - i32::from(self.fraction));
+        // A clamp may move its limit among the terms, so there must be room for that too.
+        let span = self.bound() + Self::ordinary(scalar).hi;
+        let fits = span <= power_of_two(digits - i32::from(self.fraction));
         if fits && !self.is_wild() { self } else { Self::WILD }
     }
 

@@ -137,7 +137,7 @@ impl Generator<'_> {
         let ops: SmallVec<[_; 10]> = ops.map(|&op| (weight(op), op)).collect();
         let op = self.choose.weighted(&ops);
         let output = if op == TextureOp::Lod {
-            Some(self.tolerant_output(Scalar::F32, 0.75)?)
+            Some(self.approximate_output(Scalar::F32)?)
         } else {
             None
         };
@@ -152,7 +152,7 @@ impl Generator<'_> {
         let ty = op.result(sampler.ty);
         if let Some(output) = output {
             let lod = self.define(ty, InstKind::Texture(access), Range::WILD, false);
-            self.store_tolerant(output, lod.src());
+            self.store_approximate(output, lod.src());
             return None;
         }
         if !access.operands.is_empty() && self.choose.percent(self.swarm.weight(Topic::Repeats, 35))

@@ -16,21 +16,31 @@ pub(super) enum Doubt {
 
 /// What a compiler could make of the arithmetic that led to a float, by rearranging it.
 ///
-/// All zero for a *fresh* lane, whose own value says everything.
+/// `float/bounds.rs` explains the fields. All are zero for a *fresh* lane, which is exact and has no
+/// arithmetic behind it, so that its own value says everything.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct History {
-    /// No intermediate result is larger, in any order of evaluation. At least 1.
     pub span: f32,
-    /// The error that does not come from `roundings`.
-    pub error: f32,
-    /// How many additions and multiplications may round.
-    pub roundings: u16,
-    /// No intermediate result has more binary digits after the point.
+    pub magnitude: f32,
+    pub inherited: f32,
+    pub terms: u16,
+    pub degree: u16,
     pub fraction: u16,
+    pub logarithms: u8,
+    pub divisors: u8,
 }
 
 impl History {
-    pub const FRESH: Self = Self { span: 0.0, error: 0.0, roundings: 0, fraction: 0 };
+    pub const FRESH: Self = Self {
+        span: 0.0,
+        magnitude: 0.0,
+        inherited: 0.0,
+        terms: 0,
+        degree: 0,
+        fraction: 0,
+        logarithms: 0,
+        divisors: 0,
+    };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +73,8 @@ impl Lane {
         (self.doubt == Doubt::None).then_some(self.bits)
     }
 
-    /// The lane as a variable, temp register or call passes it on.
+    /// The lane after it has gone into a variable, temp register or call. That is where it turns out
+    /// whether the arithmetic behind it feeds a `precise` variable.
     #[inline]
     pub fn stored(self, precise: bool) -> Self {
         let settle = |doubt| match doubt {

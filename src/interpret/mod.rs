@@ -11,10 +11,11 @@ mod lane;
 mod machine;
 mod program;
 mod results;
+mod tolerance;
 mod undefined;
 
 pub use case::Counts;
-pub use results::Difference;
+pub use results::{Difference, Mismatch};
 pub use undefined::{Undefined, UndefinedKind};
 
 use crate::ir::{Case, FunctionId, InstId, Outputs, Semantics};
@@ -30,8 +31,8 @@ pub struct Options {
     /// The steps that one invocation may take, for each thousand steps (or part) of the program.
     /// All invocations together may take 512 times as many.
     pub fuel: u64,
-    /// Whether the case is a pass's output. Its error bounds are then not held against tolerances,
-    /// and it gets eight times the fuel, since a correct pass may make either a little worse.
+    /// Whether the case is a pass's output. Its results then need no error bound, and it gets eight
+    /// times the fuel, since a correct pass may loosen a bound or lengthen a run.
     pub optimized: bool,
     /// Whether to fill [`Run::profile`].
     pub profile: bool,
@@ -56,15 +57,29 @@ pub struct Run {
     pub executed: u64,
     /// How often each part ran, if [`Options::profile`] asked.
     pub profile: Option<Counts>,
-    leeways: Vec<results::Leeway>,
+    results: Vec<results::Recorded>,
 }
 
 impl Run {
     /// Finds the first lane of `actual` that no correct compiler could have given.
     ///
-    /// It allows for tolerances, zeros of unknown sign and NaNs of unknown bits.
+    /// It allows each float its own error bound, a zero either sign unless that is known, and a
+    /// computed NaN any bits.
     pub fn compare(&self, actual: &Outputs) -> Result<(), Difference> {
-        self.leeways.iter().try_for_each(|leeway| leeway.compare(&self.outputs, actual))
+        self.results.iter().try_for_each(|result| result.compare(&self.outputs, actual))
+    }
+
+    /// Compares with a run of what passes made of the same case. Besides keeping the values, the
+    /// passes must leave exact results exact: dropping an `exact` flag is wrong even though the
+    /// interpreter then computes the same bits.
+    pub fn compare_optimized(&self, optimized: &Self) -> Result<(), Mismatch> {
+        self.compare(&optimized.outputs)?;
+        for old in &self.results {
+            if let Some(new) = optimized.results.iter().find(|new| new.variable == old.variable) {
+                old.check_still_exact(new)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use thiserror::Error;
 
 use super::case::texture;
-use super::float::Floats;
-use super::lane::{Doubt, Lane};
+use super::lane::Lane;
+use super::tolerance::Tolerance;
 use super::{Options, UndefinedKind};
-use crate::ir::{Case, Mode, Outputs, Scalar, Semantics, Type, VarId};
+use crate::ir::{Case, Mode, Outputs, Scalar, Type, VarId};
 
 /// A lane of the outputs that is wrong.
 #[derive(Clone, Debug, PartialEq, Error)]
@@ -26,6 +26,8 @@ pub struct Difference {
     pub scalar: Scalar,
     /// The interpreter's bits.
     pub expected: u64,
+    /// How far from that a correct compiler's float may be. It is 0 if the lane is exact.
+    pub tolerance: f64,
     /// The bits found, or `None` if the lane is missing.
     pub actual: Option<u64>,
 }
@@ -46,25 +48,44 @@ impl fmt::Display for Difference {
             _ => format!("{bits} ({bits:#x})"),
         };
         let actual = self.actual.map_or("nothing".into(), show);
-        write!(f, ", lane {}: expected {}, got {actual}", self.lane, show(self.expected))
+        write!(f, ", lane {}: expected {}", self.lane, show(self.expected))?;
+        if self.tolerance > 0.0 {
+            write!(f, " within {:.1e}", self.tolerance)?;
+        }
+        write!(f, ", got {actual}")
     }
 }
 
-/// How one variable's lanes may differ from the interpreter's.
+/// How the run of an optimized case departs from the run of the original.
+#[derive(Clone, Debug, PartialEq, Error)]
+#[non_exhaustive]
+pub enum Mismatch {
+    /// A lane is wrong.
+    #[error(transparent)]
+    Wrong(#[from] Difference),
+    /// A lane has the right value, but the next compiler is now free to change it.
+    #[error("{name}, lane {lane}: the result was exact, and is now only approximate")]
+    NoLongerExact {
+        /// The variable's name.
+        name: Arc<str>,
+        /// The lane within the variable, laid flat.
+        lane: usize,
+    },
+}
+
+/// An output, storage buffer or image, and how each of its lanes may differ from the interpreter's.
 #[derive(Clone, Debug)]
-pub(super) struct Leeway {
+pub(super) struct Recorded {
     pub variable: VarId,
     name: Arc<str>,
     is_output: bool,
-    /// The types of its lanes, or of one invocation's.
+    /// The types of its lanes. An output has such a run of lanes for each invocation.
     scalars: Vec<Scalar>,
-    tolerance: Option<f64>,
-    /// For each lane, whether it is a zero of unknown sign or a NaN of unknown bits.
-    any_encoding: Vec<bool>,
+    tolerances: Vec<Tolerance>,
 }
 
-impl Leeway {
-    /// For an output, storage buffer or image of `lanes` lanes in all.
+impl Recorded {
+    /// For a variable of `lanes` lanes in all.
     pub fn new(case: &Case, variable: VarId, lanes: usize) -> Self {
         let declared = &case.module.variables[variable];
         Self {
@@ -75,8 +96,7 @@ impl Leeway {
                 Type::Image(_) => vec![texture(case, variable).format.channel(); lanes],
                 ty => case.module.types.lane_types(ty),
             },
-            tolerance: declared.tolerance.map(f64::from),
-            any_encoding: vec![false; lanes],
+            tolerances: vec![Tolerance::SameBits; lanes],
         }
     }
 
@@ -89,53 +109,34 @@ impl Leeway {
         options: &Options,
     ) -> Result<(), UndefinedKind> {
         for ((index, &lane), &scalar) in (first..).zip(lanes).zip(&self.scalars) {
-            bits[index] = lane.bits;
-            if lane.doubt == Doubt::Poison {
-                return Err(UndefinedKind::PoisonResult);
+            let tolerance = Tolerance::of(lane, scalar, options.semantics)?;
+            if tolerance == Tolerance::UNBOUNDED && !options.optimized {
+                return Err(UndefinedKind::ApproximateResult);
             }
-            if scalar.is_float() {
-                let floats = Floats::plain(scalar, options.semantics);
-                self.check_float(lane, floats, options)?;
-                self.any_encoding[index] = floats.bits(lane).is_none();
-            }
+            (bits[index], self.tolerances[index]) = (lane.bits, tolerance);
         }
         Ok(())
     }
 
-    fn check_float(
-        &self,
-        lane: Lane,
-        floats: Floats,
-        options: &Options,
-    ) -> Result<(), UndefinedKind> {
-        let survives_copies = options.semantics == Semantics::Strict || floats.is_ordinary(lane);
-        match (lane.doubt, self.margin(floats.value(lane))) {
-            (Doubt::None, _) if survives_copies => Ok(()),
-            (Doubt::None, _) => Err(UndefinedKind::PoisonResult),
-            (_, Some(margin)) if options.optimized || floats.error(lane) < margin => Ok(()),
-            _ => Err(UndefinedKind::ApproximateResult),
-        }
-    }
-
-    fn margin(&self, expected: f64) -> Option<f64> {
-        self.tolerance.map(|tolerance| tolerance * expected.abs().max(1.0))
-    }
-
+    /// Finds the first lane of `actual` that is outside its tolerance.
     pub fn compare(&self, expected: &Outputs, actual: &Outputs) -> Result<(), Difference> {
         let actual = actual.get(&self.variable).map_or(&[][..], Vec::as_slice);
         for (index, &expected) in expected[&self.variable].iter().enumerate() {
-            let actual = actual.get(index).copied();
-            if !actual
-                .is_some_and(|actual| actual == expected || self.allows(index, expected, actual))
-            {
-                let (run, lane) = (index / self.scalars.len(), index % self.scalars.len());
+            let (actual, tolerance) = (actual.get(index).copied(), self.tolerances[index]);
+            if actual == Some(expected) {
+                continue;
+            }
+            let (run, lane) = (index / self.scalars.len(), index % self.scalars.len());
+            let scalar = self.scalars[lane];
+            if !actual.is_some_and(|actual| tolerance.allows(scalar, expected, actual)) {
                 return Err(Difference {
                     variable: self.variable,
                     name: self.name.clone(),
                     invocation: self.is_output.then_some(run as u32),
                     lane,
-                    scalar: self.scalars[lane],
+                    scalar,
                     expected,
+                    tolerance: tolerance.distance(),
                     actual,
                 });
             }
@@ -143,15 +144,15 @@ impl Leeway {
         Ok(())
     }
 
-    /// Whether bits that differ are still right.
-    fn allows(&self, index: usize, expected: u64, actual: u64) -> bool {
-        let scalar = self.scalars[index % self.scalars.len()];
-        if !scalar.is_float() {
-            return false;
+    /// Finds the first lane that is exact here, and only approximate in `optimized`.
+    pub fn check_still_exact(&self, optimized: &Self) -> Result<(), Mismatch> {
+        let mut lanes = self.tolerances.iter().zip(&optimized.tolerances);
+        match lanes.position(|(old, new)| old.distance() == 0.0 && new.distance() > 0.0) {
+            Some(index) => {
+                let lane = index % self.scalars.len();
+                Err(Mismatch::NoLongerExact { name: self.name.clone(), lane })
+            }
+            None => Ok(()),
         }
-        let (expected, actual) = (scalar.decode_float(expected), scalar.decode_float(actual));
-        let same = expected == actual || expected.is_nan() && actual.is_nan();
-        let near = |margin: f64| margin.is_finite() && (expected - actual).abs() <= margin;
-        same && self.any_encoding[index] || self.margin(expected).is_some_and(near)
     }
 }

@@ -37,7 +37,7 @@ pub enum UndefinedKind {
     PoisonAtomic,
     #[error("poison is left in a result")]
     PoisonResult,
-    #[error("a result is approximate, and no tolerance covers its error")]
+    #[error("a result is approximate, and its error has no bound")]
     ApproximateResult,
     #[error("an access through a pointer that is poison or out of range")]
     BadPointer,

@@ -134,8 +134,6 @@ pub struct Variable {
     pub builtin: Option<SystemValue>,
     /// An image's format. A uniform image may leave it to the locals that hold it.
     pub format: Option<Format>,
-    /// Makes an output approximate: a float lane `x` may be off by this times `max(1, |x|)`.
-    pub tolerance: Option<f32>,
     /// Every lane's starting bits, for a global or local.
     pub initializer: Option<Arc<[u64]>>,
 }
@@ -151,7 +149,6 @@ impl Variable {
             compact: false,
             builtin: None,
             format: None,
-            tolerance: None,
             initializer: None,
         }
     }

@@ -1,12 +1,11 @@
 //! Declarations of variables: their lists, types, qualifiers and initializers.
 
-use enumset::EnumSet;
 use strum::VariantArray;
 
 use super::interface::{self, Claims};
 use super::{Context, faults};
 use crate::ir::{
-    Format, FunctionId, ImageType, List, Location, Mode, Scalar, SecondaryMap, Type, VarId,
+    Format, FunctionId, ImageType, List, Location, Mode, SecondaryMap, Type, VarId,
     Variable,
 };
 
@@ -103,11 +102,11 @@ fn check_variable(
     owner: Owner,
     claims: &mut Claims,
 ) -> Option<()> {
-    let scalars = cx.check_storage(variable.mode, variable.ty)?;
+    cx.check_storage(variable.mode, variable.ty)?;
     let is_parameter = matches!(owner, Owner::Parameter(_));
     let passes_handle = is_parameter && variable.ty.is_handle();
     require!(cx, !passes_handle, HandleStorage, "a parameter cannot hold a handle")?;
-    check_qualifiers(cx, variable, scalars);
+    check_qualifiers(cx, variable);
     claims.check(cx, variable);
     if let Type::Image(image) = variable.ty {
         check_image_format(cx, variable, image);
@@ -115,7 +114,7 @@ fn check_variable(
     check_initializer(cx, variable, is_parameter)
 }
 
-fn check_qualifiers(cx: &Context, variable: &Variable, scalars: EnumSet<Scalar>) {
+fn check_qualifiers(cx: &Context, variable: &Variable) {
     let Variable { mode, ty, .. } = *variable;
     let only = |present: bool, applies: bool, name: &str, subject: &str| {
         require!(cx, !present || applies, VariableQualifier, "`{name}` is only for {subject}");
@@ -126,12 +125,6 @@ fn check_qualifiers(cx: &Context, variable: &Variable, scalars: EnumSet<Scalar>)
     only(variable.compact, io_array, "compact", "an array that is a stage's input or output");
     only(variable.builtin.is_some(), mode == Mode::SystemValue, "builtin", "a system value");
     only(variable.format.is_some(), matches!(ty, Type::Image(_)), "format", "an image");
-    if let Some(tolerance) = variable.tolerance {
-        let float_output = mode == Mode::ShaderOut && !scalars.is_disjoint(Scalar::FLOATS);
-        only(true, float_output, "tolerance", "an output that holds floats");
-        let is_bound = tolerance.is_finite() && tolerance >= 0.0;
-        require!(cx, is_bound, VariableQualifier, "a tolerance of {tolerance} is not a bound");
-    }
 }
 
 fn check_image_format(cx: &Context, variable: &Variable, image: ImageType) -> Option<()> {

@@ -2,6 +2,7 @@
 //! cases between them reach the whole IR.
 
 mod bytes;
+mod precision;
 mod profiles;
 mod reach;
 

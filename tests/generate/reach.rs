@@ -29,7 +29,9 @@ fn everything_is_executed_and_most_of_it_matters() {
 fn one_case_leaves_rows_unreached() {
     let (stats, case) = (measure(0..1), generate::from_seed(0, &config(Profile::FULL, 200)));
     assert!(stats.unreached().len() > 100);
-    assert!(stats.rows.keys().eq(&features(&case)));
+    // The case's features also count variables that no instruction uses.
+    let features = features(&case);
+    assert!(stats.rows.len() > 20 && stats.rows.keys().all(|row| features.contains(row)));
 }
 
 #[test]

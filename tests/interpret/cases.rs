@@ -1,8 +1,9 @@
 //! Runs the files in `cases/`. A file may hold several cases, each starting at `shir 1`.
 //!
-//! Comments say what to expect: `// expect @name = LANES` gives all of a result's lanes, and
-//! `// undefined KIND` marks the line at fault. Either holds under both semantics, unless it starts
-//! with `strict` or `portable`.
+//! Comments say what to expect: `// expect @name = LANES` gives all of a result's lanes,
+//! `// bound @name = LIMIT` says that its widest error bound is between the limit and half of it, and
+//! `// undefined KIND` marks the line at fault. A result with no bound must be exact. A comment holds
+//! under both semantics, unless it starts with `strict` or `portable`.
 
 use std::collections::HashSet;
 use std::fs;
@@ -12,7 +13,7 @@ use shadersmith::ir::{Case, Input, Outputs, Semantics, Type};
 use shadersmith::text;
 use strum::VariantArray;
 
-use crate::{bits, valid};
+use crate::{bits, valid, widest_bound};
 
 /// Each case's name, and its text with the lines before it left blank.
 fn cases() -> Vec<(String, String)> {
@@ -61,13 +62,27 @@ fn expected_outputs(case: &Case, run: &Run, notes: &[(usize, &str)]) -> Outputs 
     outputs
 }
 
+fn check_bounds(case: &Case, run: &Run, notes: &[(usize, &str)]) -> Result<(), String> {
+    for &var in run.outputs.keys() {
+        let name = &*case.module.variables[var].name;
+        let stated = notes.iter().find_map(|(_, note)| note.strip_prefix(name)?.strip_prefix(" = "));
+        let stated = stated.map_or(0.0, |limit| limit.parse().unwrap());
+        let bound = widest_bound(run, var);
+        if !(stated / 2.0..=stated).contains(&bound) {
+            return Err(format!("the bound of @{name} is {bound:.1e}"));
+        }
+    }
+    Ok(())
+}
+
 fn check(source: &str, semantics: Semantics) -> Result<(), String> {
     let (case, lines) = (valid(source), text::parse_with_lines(source).unwrap().1);
     let expected = notes(source, semantics, "expect @");
     match (interpret::run(&case, semantics), &notes(source, semantics, "undefined ")[..]) {
         (Ok(run), []) if !expected.is_empty() => {
             let outputs = expected_outputs(&case, &run, &expected);
-            run.compare(&outputs).map_err(|difference| format!("the interpreter has {difference}"))
+            run.compare(&outputs).map_err(|difference| format!("the interpreter has {difference}"))?;
+            check_bounds(&case, &run, &notes(source, semantics, "bound @"))
         }
         (Ok(_), _) => Err("the run is defined, and no comment gives its results".into()),
         (Err(undefined), marked) => {

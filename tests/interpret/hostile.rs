@@ -1,14 +1,15 @@
 //! Checks portable float results against a compiler that takes every liberty allowed: it
-//! reassociates, distributes, fuses, rounds either way and flushes denormals.
+//! reassociates, distributes, fuses, moves terms across comparisons, rounds either way and flushes
+//! denormals.
 
 use std::fmt::Write;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use shadersmith::interpret;
+use shadersmith::interpret::{self, Run};
 use shadersmith::ir::{Outputs, Scalar, Semantics};
 
-use crate::valid;
+use crate::{valid, widest_bound};
 
 #[derive(Clone, Debug)]
 enum Tree {
@@ -112,38 +113,88 @@ fn write(tree: &Tree, scalar: Scalar, body: &mut String) -> usize {
     register
 }
 
+/// The portable run of `body`, which leaves its result in `%r`, unless that is undefined.
+fn run(scalar: Scalar, body: &str) -> Option<Run> {
+    let case = valid(&format!(
+        "shir 1\ncompute 1\nshader_out @out: {scalar}\n\
+         fn @main() {{\n{body}\n%out = var @out\nstore %out, %r\n}}"
+    ));
+    interpret::run(&case, Semantics::Portable).ok()
+}
+
+/// Counts the runs that were defined, by whether their result is exact.
+#[derive(Debug, Default)]
+struct Defined {
+    exact: u32,
+    approximate: u32,
+}
+
+impl Defined {
+    fn count(&mut self, run: &Run) {
+        if widest_bound(run, *run.outputs.keys().next().unwrap()) == 0.0 {
+            self.exact += 1;
+        } else {
+            self.approximate += 1;
+        }
+    }
+}
+
+fn assert_accepts(run: &Run, scalar: Scalar, value: f64, body: &str) {
+    let bits = scalar.encode_float(value);
+    let outputs: Outputs = run.outputs.keys().map(|&var| (var, vec![bits])).collect();
+    run.compare(&outputs).unwrap_or_else(|difference| panic!("{difference}\n{body}"));
+}
+
 #[test]
 fn no_rearrangement_changes_a_portable_result() {
     for scalar in [Scalar::F16, Scalar::F32] {
         let mut compiler = Compiler { scalar, rng: ChaCha8Rng::seed_from_u64(1) };
-        let tolerances =
-            ["", "tolerance 0.000001", "tolerance 0.0001", "tolerance 0.01", "tolerance 0.25"];
-        let (mut exact, mut approximate) = (0, 0);
+        let mut defined = Defined::default();
         for _ in 0..5000 {
             let (tree, mut body) = (compiler.tree(3), String::new());
             let result = write(&tree, scalar, &mut body);
-            let tightest = tolerances.iter().find_map(|tolerance| {
-                let case = valid(&format!(
-                    "shir 1\ncompute 1\nshader_out @out: {scalar} {tolerance}\n\
-                     fn @main() {{\n{body}%out = var @out\nstore %out, %{result}\n}}"
-                ));
-                Some((tolerance, interpret::run(&case, Semantics::Portable).ok()?))
-            });
-            let Some((tolerance, run)) = tightest else { continue };
-            *if tolerance.is_empty() { &mut exact } else { &mut approximate } += 1;
+            write!(body, "%r: {scalar} = mov %{result}").unwrap();
+            let Some(run) = run(scalar, &body) else { continue };
+            defined.count(&run);
             let mut changed = tree.clone();
             for round in 0..12 {
                 changed = compiler.rearrange(if round % 3 == 0 { tree.clone() } else { changed });
-                let bits = scalar.encode_float(compiler.evaluate(&changed));
-                let outputs: Outputs = run.outputs.keys().map(|&var| (var, vec![bits])).collect();
-                if let Err(difference) = run.compare(&outputs) {
-                    panic!("{difference} with {tolerance}\n{tree:?}\n{changed:?}");
-                }
+                assert_accepts(&run, scalar, compiler.evaluate(&changed), &body);
             }
         }
-        assert!(
-            exact > 500 && approximate > 500,
-            "{scalar}: {exact} and {approximate} were defined"
-        );
+        assert!(defined.exact > 500 && defined.approximate > 500, "{scalar}: {defined:?}");
+    }
+}
+
+/// The compiler turns `x + b < c` into `x < c - b`, and `min(x + b, c)` into `min(x, c - b) + b`.
+#[test]
+fn no_term_moved_across_a_comparison_changes_a_portable_result() {
+    for scalar in [Scalar::F16, Scalar::F32] {
+        let mut compiler = Compiler { scalar, rng: ChaCha8Rng::seed_from_u64(2) };
+        let mut defined = Defined::default();
+        for round in 0..9000 {
+            let [x, b, c] = [0, 0, 1].map(|depth| compiler.tree(depth));
+            let mut body = String::new();
+            let left = write(&node(Add, x.clone(), b.clone()), scalar, &mut body);
+            let right = write(&c, scalar, &mut body);
+            let [x, b, c] = [x, b, c].map(|tree| compiler.evaluate(&tree));
+            let moved = compiler.round(c - b);
+            let (ending, value) = match round % 3 {
+                0 => (
+                    format!("%less: bool = flt %{left}, %{right}\n%r: {scalar} = convert %less"),
+                    f64::from(x < moved),
+                ),
+                1 => (format!("%r: {scalar} = fstep %{right}, %{left}"), f64::from(x >= moved)),
+                _ => (
+                    format!("%r: {scalar} = fmin %{left}, %{right}"),
+                    compiler.round(x.min(moved) + b),
+                ),
+            };
+            body += &ending;
+            let Some(run) = run(scalar, &body) else { continue };
+            defined.count(&run);
+            assert_accepts(&run, scalar, value, &body);
+        }
+        assert!(defined.exact > 3000 && defined.approximate > 200, "{scalar}: {defined:?}");
     }
 }

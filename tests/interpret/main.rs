@@ -5,7 +5,8 @@ mod hostile;
 mod operations;
 mod runs;
 
-use shadersmith::ir::{Case, Scalar};
+use shadersmith::interpret::Run;
+use shadersmith::ir::{Case, Scalar, VarId};
 use shadersmith::{text, validate};
 
 /// Parses a case that must be valid.
@@ -22,4 +23,15 @@ fn bits(scalar: Scalar, literal: &str) -> u64 {
         None if scalar.is_float() => scalar.encode_float(literal.parse().unwrap()),
         None => literal.parse::<i128>().unwrap() as u64 & scalar.mask(),
     }
+}
+
+/// The widest error bound among the lanes of a result, as a comparison with wrong lanes reports it.
+fn widest_bound(run: &Run, var: VarId) -> f64 {
+    let bound_of = |index: usize| {
+        let mut outputs = run.outputs.clone();
+        // All ones is a NaN of any width.
+        outputs.get_mut(&var).unwrap()[index] = u64::MAX;
+        run.compare(&outputs).map_or_else(|wrong| wrong.tolerance, |()| 0.0)
+    };
+    (0..run.outputs[&var].len()).map(bound_of).fold(0.0, f64::max)
 }

@@ -6,7 +6,7 @@ use enumset::EnumSet;
 use shadersmith::interpret::{self, Run, Undefined, UndefinedKind};
 use shadersmith::ir::{Op, Outputs, Scalar, Semantics};
 
-use crate::{bits, valid};
+use crate::{bits, valid, widest_bound};
 
 /// A type, and what was written in brackets after it.
 struct Literal {
@@ -54,6 +54,11 @@ fn rows() -> impl Iterator<Item = Row> {
     })
 }
 
+/// The widest error bound of the only result.
+fn bound(run: &Run) -> f64 {
+    widest_bound(run, *run.outputs.keys().next().unwrap())
+}
+
 impl Row {
     fn semantics(&self) -> &'static [Semantics] {
         match self.flags.first() {
@@ -63,7 +68,7 @@ impl Row {
         }
     }
 
-    fn run(&self, semantics: Semantics, tolerance: Option<f64>) -> Result<Run, Undefined> {
+    fn run(&self, semantics: Semantics) -> Result<Run, Undefined> {
         let (mut body, mut operands) = (String::new(), Vec::new());
         for (index, operand) in self.operands.iter().enumerate() {
             let lanes = operand.lanes.split(',').map(|lane| match (operand.scalar(), lane) {
@@ -86,9 +91,8 @@ impl Row {
         if stored != ty {
             writeln!(body, "%rn: {stored} = convert %r{swizzle}").unwrap();
         }
-        let tolerance = tolerance.map(|t| format!("tolerance {t:?}")).unwrap_or_default();
         let source = format!(
-            "shir 1\ncompute 1\nshader_out @out: {stored} {tolerance}\n\
+            "shir 1\ncompute 1\nshader_out @out: {stored}\n\
              fn @main() {{\n{body}%out = var @out\nstore %out, %r{copy}{swizzle}\n}}"
         );
         interpret::run(&valid(&source), semantics)
@@ -97,17 +101,14 @@ impl Row {
     fn check(&self, semantics: Semantics) -> Result<(), String> {
         let undefined = match self.result.lanes {
             "poison" => Some(UndefinedKind::PoisonResult),
-            "approximate" => Some(UndefinedKind::ApproximateResult),
+            "unbounded" => Some(UndefinedKind::ApproximateResult),
             other => other.parse().ok(),
         };
-        match (self.run(semantics, self.tolerance), undefined) {
-            (Ok(run), None) => self.check_lanes(&run)?,
-            (Err(found), Some(kind)) if found.kind == kind => return Ok(()),
-            (found, _) => return Err(format!("{:x?}", found.map(|run| run.outputs))),
-        }
-        match self.tolerance.map(|tolerance| self.run(semantics, Some(tolerance / 4.0))) {
-            Some(Ok(_)) => Err("a quarter of the tolerance is accepted".into()),
-            _ => Ok(()),
+        match (self.run(semantics), undefined) {
+            (Ok(run), None) if self.result.lanes == "approximate" && bound(&run) > 0.0 => Ok(()),
+            (Ok(run), None) if self.result.lanes != "approximate" => self.check_lanes(&run),
+            (Err(found), Some(kind)) if found.kind == kind => Ok(()),
+            (found, _) => Err(format!("{:x?}", found.map(|run| run.outputs))),
         }
     }
 
@@ -115,6 +116,10 @@ impl Row {
         let scalar = self.result.scalar();
         let (&var, found) = run.outputs.first_key_value().unwrap();
         assert_eq!(found.len(), self.result.lanes.split(',').count(), "{}", self.text);
+        let (bound, stated) = (bound(run), self.tolerance.unwrap_or(0.0));
+        if !(stated / 2.0..=stated).contains(&bound) {
+            return Err(format!("the bound is {bound:.1e}"));
+        }
         for (index, lane) in self.result.lanes.split(',').enumerate() {
             let accepts = |bits| {
                 let mut lanes = found.clone();

@@ -1,6 +1,6 @@
 //! Options, limits, and comparing results.
 
-use shadersmith::interpret::{self, Options, UndefinedKind};
+use shadersmith::interpret::{self, Options};
 use shadersmith::ir::{Case, InstId, InstKind, Op, Outputs, Semantics};
 
 use crate::valid;
@@ -110,32 +110,43 @@ fn a_difference_names_its_place() {
     );
 }
 
-fn quotient(qualifier: &str) -> Case {
+/// A case whose `f32` output is `%r`.
+fn computing(body: &str) -> Case {
     valid(&format!(
-        "shir 1\ncompute 1\nshader_out @out: f32 {qualifier}\nfn @main() {{\n\
-         %a: f32x2 = const 300, 3\n%q: f32 = fdiv %a.x, %a.y\n%out = var @out\nstore %out, %q\n}}"
+        "shir 1\ncompute 1\nshader_out @out: f32 tolerance 0.25\n\
+         fn @main() {{\n{body}\n%out = var @out\nstore %out, %r\n}}"
     ))
 }
 
 #[test]
-fn a_tolerance_is_relative_to_the_expected_value() {
-    let run = interpret::run(&quotient("tolerance 0.01"), STRICT).unwrap();
-    let accepts = |value: f32| {
+fn a_result_is_held_to_its_own_bound_and_not_to_a_stored_tolerance() {
+    let quotient = computing("%a: f32x2 = const 300, 3\n%r: f32 = fdiv %a.x, %a.y");
+    let run = interpret::run(&quotient, STRICT).unwrap();
+    let compare = |value: f32| {
         let lanes = vec![value.to_bits().into()];
-        run.compare(&run.outputs.keys().map(|&var| (var, lanes.clone())).collect()).is_ok()
+        run.compare(&run.outputs.keys().map(|&var| (var, lanes.clone())).collect())
     };
     assert_eq!(
-        [99.1, 100.9, 98.9, 101.1, f32::NAN].map(accepts),
+        [99.99998, 100.00002, 99.9999, 100.0001, f32::NAN].map(|value| compare(value).is_ok()),
         [true, true, false, false, false]
+    );
+    assert_eq!(
+        compare(101.0).unwrap_err().to_string(),
+        "out, invocation 0, lane 0: expected 100.0 (0x42c80000) within 5.4e-5, got 101.0 (0x42ca0000)"
     );
 }
 
 #[test]
-fn a_pass_may_loosen_a_bound_but_not_add_one() {
+fn a_pass_may_drop_a_bound_but_not_add_one() {
     let optimized = Options { optimized: true, ..Options::new(STRICT) };
-    let tight = quotient("tolerance 0.00000001");
-    assert_eq!(interpret::run(&tight, STRICT).unwrap_err().kind, UndefinedKind::ApproximateResult);
-    assert!(interpret::run_with(&tight, &optimized).is_ok());
-    let undefined = interpret::run_with(&quotient(""), &optimized).unwrap_err();
-    assert_eq!(undefined.kind, UndefinedKind::ApproximateResult);
+    let [exact, plain] = ["exact", ""].map(|flag| {
+        let case = computing(&format!("%a: f32x2 = const 0.1, 0.2\n%r: f32 = {flag} fadd %a.x, %a.y"));
+        interpret::run_with(&case, &optimized).unwrap()
+    });
+    assert_eq!(exact.outputs, plain.outputs);
+    assert_eq!(plain.compare_optimized(&exact), Ok(()));
+    assert_eq!(
+        exact.compare_optimized(&plain).unwrap_err().to_string(),
+        "out, lane 0: the result was exact, and is now only approximate"
+    );
 }

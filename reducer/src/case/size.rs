@@ -57,12 +57,11 @@ pub(super) fn of(case: &Case) -> Size {
 
 impl Size {
     fn add_variable(&mut self, types: &Types, variable: &Variable) {
-        let Variable { precise, compact, tolerance, initializer, mode, ty, .. } = variable;
+        let Variable { precise, compact, initializer, mode, ty, .. } = variable;
         self.types += weight(types, *ty);
         let qualifiers = [
             *precise,
             *compact,
-            tolerance.is_some(),
             initializer.is_some(),
             *mode == Mode::SystemValue,
         ];

@@ -86,7 +86,7 @@ fn seek(b: &mut Breaker, wanted: impl Fn(&Variable) -> bool) -> VarId {
 }
 
 fn variable_qualifier(b: &mut Breaker) {
-    match b.below(6) {
+    match b.below(4) {
         0 => {
             let id = seek(b, |variable| variable.mode.is_read_only() || variable.ty.is_handle());
             b.variable(id).precise = true;
@@ -101,20 +101,9 @@ fn variable_qualifier(b: &mut Breaker) {
             let id = seek(b, |variable| variable.mode != Mode::SystemValue);
             b.variable(id).builtin = Some(*b.pick(b.builtins()));
         }
-        3 => {
+        _ => {
             let id = seek(b, |variable| !matches!(variable.ty, Type::Image(_)));
             b.variable(id).format = Some(*b.pick(Format::VARIANTS));
-        }
-        4 => {
-            let is_integer = |ty: Type| ty.scalar().is_some_and(Scalar::is_int);
-            let id =
-                seek(b, |variable| variable.mode != Mode::ShaderOut || is_integer(variable.ty));
-            b.variable(id).tolerance = Some(0.5);
-        }
-        _ => {
-            let is_approximate = |variable: &Variable| variable.tolerance.is_some();
-            let id = b.seek_variable(is_approximate, |b| b.variable_in(Mode::ShaderOut));
-            b.variable(id).tolerance = Some(b.pick([-0.5, f32::INFINITY, f32::NAN]));
         }
     }
 }

@@ -48,9 +48,10 @@ impl Alu<'_> {
                 self.lanewise(|[a, b]| f.sub(a, f.mul(twice, b)));
             }
             Op::FfaceForward => {
-                let facing = f.test([dot(f, self.frame, c, b)], |[dot]| dot < 0.0).known();
+                let facing = f.compare(dot(f, self.frame, c, b), f.constant(0.0), |x, y| x < y).known();
                 self.lanewise(|[a]| match facing {
                     Some(0) => f.neg(a),
+                    // Negating twice keeps the value, and loses a zero's sign as the other arm does.
                     Some(_) => f.neg(f.neg(a)),
                     None => Lane::POISON,
                 });
@@ -80,9 +81,7 @@ impl Alu<'_> {
                 self.lanewise(|[a]| f.div(a, length));
             }
             Op::Fdiv => self.lanewise(|[a, b]| f.div(a, b)),
-            Op::Fmod => {
-                self.lanewise(|[a, b]| f.sub(a, f.mul(b, f.staircase(f.div(a, b), f64::floor))))
-            }
+            Op::Fmod => self.lanewise(|[a, b]| f.modulo(a, b, f64::floor)),
             Op::Fsqrt => self.lanewise(|[a]| f.sqrt(a)),
             Op::Frsq => self.lanewise(|[a]| f.rsq(a)),
             Op::Fsmoothstep => self.lanewise(|[a, b, c]| f.smoothstep(a, b, c)),
@@ -90,11 +89,7 @@ impl Alu<'_> {
             Op::Fexp2 => self.lanewise(|[a]| f.exponential(a, libm::exp2)),
             Op::Flog => self.lanewise(|[a]| f.logarithm(a, libm::log)),
             Op::Flog2 => self.lanewise(|[a]| f.logarithm(a, libm::log2)),
-            Op::Fpow => {
-                self.lanewise(|[a, b]| {
-                    f.exponential(f.mul(b, f.logarithm(a, libm::log2)), libm::exp2)
-                });
-            }
+            Op::Fpow => self.lanewise(|[a, b]| f.pow(a, b)),
             Op::Fsin => self.lanewise(|[a]| f.wave(a, libm::sin)),
             Op::Fcos => self.lanewise(|[a]| f.wave(a, libm::cos)),
             Op::Ftan => self.lanewise(|[a]| f.div(f.wave(a, libm::sin), f.wave(a, libm::cos))),

@@ -10,7 +10,7 @@ use layout::{Layout, load_data, writable_uniforms};
 
 use super::lane::Lane;
 use super::machine::{FrontEnd, Fuel, Grid, Machine, MemoryMap, Position, Tally, Trap};
-use super::results::Leeway as Recorded;
+use super::results::Recorded;
 use super::{Options, Run, Undefined, UndefinedKind};
 use crate::ir::{Case, List, Location, Outputs, Stage, Type};
 use crate::launch::Work;
@@ -63,7 +63,7 @@ pub(super) fn run(case: &Case, options: &Options) -> Result<Run, Undefined> {
         outputs: run.outputs,
         executed: machine.executed,
         profile: machine.tally.map(|tally| Counts::new(tally, &program, &source)),
-        leeways: run.results,
+        results: run.results,
     })
 }
 

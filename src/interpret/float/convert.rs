@@ -3,7 +3,7 @@
 use super::{Bounds, Doubt, Floats, Lane, Rules};
 use crate::ir::Scalar;
 
-/// How near a tie a scaled value may be when it is packed.
+/// How near a tie a scaled value may be when it is packed. Scaling rounds, and a tie may go either way.
 const TIE_MARGIN: f64 = 1.0 / 32.0;
 
 /// The least and the most that an integer type holds.
@@ -13,15 +13,16 @@ fn extremes(scalar: Scalar) -> [i128; 2] {
 }
 
 impl Floats {
-    /// For a value within `error` that is then rounded.
-    fn once_rounded(self, value: f64, error: f64) -> Bounds {
-        Bounds { roundings: 1, ..Bounds::around(value, error) }
+    /// The bounds of a value that was within `error`, and has then been rounded.
+    pub(super) fn once_rounded(self, value: f64, error: f64) -> Bounds {
+        let rounding = self.ulps(1.5, value.abs() + error) + self.limits().smallest_normal;
+        Bounds::leaf(value, error + rounding)
     }
 
     pub fn convert_float(self, a: Lane, from: Self) -> Lane {
         let (original, value) = (from.value(a), self.round(from.value(a)));
         let bounds = || self.once_rounded(value, from.error(a));
-        self.result(from.inputs([a]), value, value == original, bounds)
+        self.result(from.inputs([a]), value, value == original && !self.may_shorten(value), bounds)
     }
 
     pub fn convert_integer(self, number: i128) -> Lane {
@@ -30,7 +31,7 @@ impl Floats {
             Scalar::F32 => (number as f32).into(),
             _ => self.round(number as f64),
         };
-        let unrounded = value as i128 == number;
+        let unrounded = value as i128 == number && !self.may_shorten(value);
         let lane = self.result(self.inputs([]), value, unrounded, || self.once_rounded(value, 0.0));
         Lane { encoding: Doubt::None, ..lane }
     }
@@ -44,17 +45,18 @@ impl Floats {
         self.rules == Rules::Portable && to.is_int() && may_overflow()
     }
 
-    /// The bits of `a` as an integer or `bool`.
+    /// The bits of `a` as an integer or `bool`, if every compiler gives the same.
     pub fn truncate(self, a: Lane, to: Scalar) -> Option<u64> {
-        let value = self.decided(a)?;
         if to == Scalar::Bool {
-            return Some((value != 0.0).into());
+            return self.compare(a, self.constant(0.0), |x, zero| x != zero).known();
         }
-        let ([least, most], number) = (extremes(to), value as i128);
-        // GLSL leaves even -0.5 undefined as an unsigned integer.
-        let portable = value >= 0.0 || to.is_signed();
-        let defined = !value.is_nan() && (portable || self.rules != Rules::Portable);
-        (defined && (least..=most).contains(&number)).then(|| number as u64 & to.mask())
+        let [least, most] = extremes(to);
+        let number = self.decide(a, |x| {
+            // GLSL leaves even -0.5 undefined as an unsigned integer.
+            let wrong_sign = x < 0.0 && !to.is_signed() && self.rules == Rules::Portable;
+            (!x.is_nan() && !wrong_sign).then_some(x as i128)
+        })??;
+        (least..=most).contains(&number).then(|| number as u64 & to.mask())
     }
 
     pub fn pack_half(self, a: Lane) -> Option<u64> {
@@ -68,15 +70,17 @@ impl Floats {
     /// The field of type `field` that stands for `a` as a fraction of the largest.
     pub fn pack_norm(self, a: Lane, field: Scalar) -> Option<u64> {
         let least = if field.is_signed() { -1.0 } else { 0.0 };
-        let value = self.decided(a).filter(|value| !value.is_nan())?;
-        let scaled = value.clamp(least, 1.0) * extremes(field)[1] as f64;
-        let clear_of_tie = (scaled - scaled.round()).abs() <= 0.5 - TIE_MARGIN;
-        clear_of_tie.then(|| field.encode_int(scaled.round() as i64))
+        let number = self.decide(a, |x| {
+            let scaled = x.clamp(least, 1.0) * extremes(field)[1] as f64;
+            let clear_of_tie = (scaled - scaled.round()).abs() <= 0.5 - TIE_MARGIN;
+            clear_of_tie.then(|| scaled.round() as i64)
+        })??;
+        Some(field.encode_int(number))
     }
 
     pub fn unpack_norm(self, bits: u64, field: Scalar) -> Lane {
         let number = if field.is_signed() { field.sign_extend(bits) } else { bits as i64 };
         let value = (number as f64 / extremes(field)[1] as f64).max(-1.0);
-        self.approximately(value, 3.0 * self.promised().epsilon)
+        self.approximately(value, self.ulps(3.0, value))
     }
 }

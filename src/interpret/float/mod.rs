@@ -1,32 +1,37 @@
-//! Float arithmetic that knows what compilers may make of it.
+//! Float arithmetic that knows what a correct compiler may make of it.
 //!
-//! Every operation computes the IEEE result, and then decides how doubtful it is. A sum or product
-//! also extends a [`History`], which describes the polynomial that led to it with every product
-//! multiplied out and every term made positive. No reassociation, distribution or fusing has an
-//! intermediate result larger than its span or finer than its fraction. So if both fit in the
-//! significand nothing rounds in any order, and if they do not, each rounding errs by at most one
-//! unit in the last place of the span.
+//! Every operation computes the IEEE result, and then decides whether all compilers agree on it. If
+//! they may not, the lane carries an error bound. That one bound answers both questions that come
+//! later: whether a comparison or rounding is defined (`decisions`), and how far an output may be
+//! off. `docs/floats.md` gives the rules, and the specifications that they come from.
 //!
-//! A lane outside an approximation's domain gets an infinite error and is not poison. No tolerance
-//! covers it, yet a pass that merely loosens a bound cannot make a run undefined.
+//! An operation outside its domain gives an infinite bound and not poison, because a `precise`
+//! variable may still make the result defined.
 
 mod approximate;
 mod arithmetic;
+mod bounds;
 mod convert;
+mod decisions;
 
+use self::bounds::Bounds;
 use super::lane::{Doubt, History, Lane};
 use crate::ir::{Scalar, Semantics};
 
-/// What an operation's result depends on.
+/// The most roundings that a compiler is taken to rearrange at once. Multiplied out, a loop such as
+/// `x = x * x + c` would have a bound that grows without regard to the values.
+const REARRANGED_AT_ONCE: u32 = 64;
+
+/// When the result of an operation is beyond doubt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rules {
-    /// IEEE 754.
+    /// Always, since the operation must follow IEEE 754.
     Exact,
-    /// Defined if nothing rounds, and IEEE 754 if it feeds a `precise` variable.
+    /// If it does not round, or if it feeds a `precise` variable.
     Plain,
-    /// Defined if nothing rounds.
+    /// If it does not round.
     Compound,
-    /// Defined if nothing would round in any order.
+    /// If neither it nor the arithmetic behind it would round, in any order of evaluation.
     Portable,
 }
 
@@ -52,7 +57,7 @@ impl Rules {
     }
 }
 
-/// The limits of a float type.
+/// The precision and range that a compiler must keep to.
 struct Limits {
     /// The bits of the significand.
     digits: u32,
@@ -60,38 +65,24 @@ struct Limits {
     epsilon: f64,
     smallest_normal: f64,
     largest: f64,
+    /// Both 2 to this power and its reciprocal are normal numbers.
+    exponents: u8,
 }
 
-const HALF: Limits =
-    Limits { digits: 11, epsilon: 1.0 / 1024.0, smallest_normal: 1.0 / 16384.0, largest: 65504.0 };
+const HALF: Limits = Limits {
+    digits: 11,
+    epsilon: 1.0 / 1024.0,
+    smallest_normal: 1.0 / 16384.0,
+    largest: 65504.0,
+    exponents: 14,
+};
 const SINGLE: Limits = Limits {
     digits: f32::MANTISSA_DIGITS,
     epsilon: f32::EPSILON as f64,
     smallest_normal: f32::MIN_POSITIVE as f64,
     largest: f32::MAX as f64,
+    exponents: 126,
 };
-const DOUBLE: Limits = Limits {
-    digits: f64::MANTISSA_DIGITS,
-    epsilon: f64::EPSILON,
-    smallest_normal: f64::MIN_POSITIVE,
-    largest: f64::MAX,
-};
-
-/// A [`History`] while it is being worked on.
-#[derive(Clone, Copy)]
-struct Bounds {
-    span: f64,
-    error: f64,
-    roundings: u16,
-    fraction: u16,
-}
-
-impl Bounds {
-    /// For a value within `error` whose arithmetic cannot be rearranged with what follows.
-    fn around(value: f64, error: f64) -> Self {
-        Self { span: (value.abs() + error).max(1.0), error, roundings: 0, fraction: 0 }
-    }
-}
 
 /// What the operands of an operation have in common.
 #[derive(Clone, Copy)]
@@ -99,6 +90,7 @@ struct Inputs {
     doubt: Doubt,
     /// The doubt about the sign of any that is zero.
     zero_sign: Doubt,
+    /// Whether all are zero, or finite and normal.
     ordinary: bool,
 }
 
@@ -131,20 +123,13 @@ impl Floats {
         Self::new(scalar, if strict { Rules::Compound } else { Rules::Portable })
     }
 
+    /// Vulkan and GLSL promise no more of doubles than of singles.
     #[inline]
     fn limits(self) -> &'static Limits {
-        match self.scalar {
-            Scalar::F16 => &HALF,
-            Scalar::F32 => &SINGLE,
-            _ => &DOUBLE,
-        }
-    }
-
-    /// The limits that approximations keep to. Vulkan promises no more of doubles than of singles.
-    fn promised(self) -> &'static Limits {
         if self.scalar == Scalar::F16 { &HALF } else { &SINGLE }
     }
 
+    /// The interpreter's own value of a lane.
     #[inline]
     pub fn value(self, lane: Lane) -> f64 {
         self.scalar.decode_float(lane.bits)
@@ -163,7 +148,16 @@ impl Floats {
     #[inline]
     fn is_ordinary_value(self, value: f64) -> bool {
         let limits = self.limits();
-        value == 0.0 || (limits.smallest_normal..=limits.largest).contains(&value.abs())
+        value == 0.0
+            || (limits.smallest_normal..=limits.largest).contains(&value.abs())
+            || self.scalar == Scalar::F64 && value.is_normal()
+    }
+
+    /// Whether a compiler may round a result of this value, though its type holds it. That happens
+    /// to a double with more digits than a single has.
+    #[inline]
+    fn may_shorten(self, value: f64) -> bool {
+        self.rules == Rules::Portable && odd_part(value).0 >> self.limits().digits != 0
     }
 
     #[inline]
@@ -179,18 +173,13 @@ impl Floats {
         lane.known().filter(|_| kept && lane.encoding == Doubt::None)
     }
 
-    /// The value, if a comparison or the like may depend on it.
-    #[inline]
-    fn decided(self, lane: Lane) -> Option<f64> {
-        let value = self.scalar.decode_float(lane.known()?);
-        (self.rules == Rules::Exact || self.is_ordinary_value(value)).then_some(value)
-    }
-
     #[inline]
     fn bounds(self, lane: Lane) -> Bounds {
-        let History { span, error, roundings, fraction } = lane.history;
+        let History { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors } =
+            lane.history;
         if span != 0.0 {
-            return Bounds { span: span.into(), error: error.into(), roundings, fraction };
+            let [span, magnitude, inherited] = [span, magnitude, inherited].map(f64::from);
+            return Bounds { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors };
         }
         let value = self.value(lane);
         let error = match value {
@@ -199,25 +188,29 @@ impl Floats {
             _ => f64::INFINITY,
         };
         let fraction = if value == 0.0 { 0 } else { (-odd_part(value).1).max(0) as u16 };
-        Bounds { fraction, ..Bounds::around(value, error) }
+        Bounds { fraction, ..Bounds::leaf(value, error) }
     }
 
-    /// How far from its value any compiler's may be.
+    /// The bounds of the polynomial that `join` makes of two lanes. One that rounds too often is
+    /// cut off here: the two lanes become leaves, each with the error that it has so far.
+    #[inline(always)]
+    fn joined(self, a: Lane, b: Lane, join: impl Fn(Bounds, Bounds) -> Bounds) -> Bounds {
+        let whole = join(self.bounds(a), self.bounds(b));
+        if whole.roundings() <= REARRANGED_AT_ONCE || whole.is_exact(self.limits()) {
+            return whole;
+        }
+        let leaf = |lane| Bounds::leaf(self.value(lane), self.error(lane));
+        join(leaf(a), leaf(b))
+    }
+
+    /// How far any correct compiler's value may be from the interpreter's. It may be infinite.
     pub fn error(self, lane: Lane) -> f64 {
-        let Bounds { span, error, roundings, .. } = self.bounds(lane);
-        if lane.doubt == Doubt::None {
-            return error;
-        }
-        // Each rounding costs a unit in the compiler's result, and half of one in this.
-        let relative = 1.5 * self.limits().epsilon * f64::from(roundings);
-        match relative < 1.0 && roundings < u16::MAX {
-            true => error + span * relative / (1.0 - relative),
-            false => f64::INFINITY,
-        }
+        let bounds = self.bounds(lane);
+        if lane.doubt == Doubt::None { bounds.inherited } else { bounds.error(self.limits()) }
     }
 
-    /// The least and the most that any compiler's value may be.
-    fn range(self, lane: Lane) -> [f64; 2] {
+    /// The least and the most that any correct compiler's value may be.
+    pub fn range(self, lane: Lane) -> [f64; 2] {
         let (value, error) = (self.value(lane), self.error(lane));
         [value - error, value + error]
     }
@@ -271,23 +264,25 @@ impl Floats {
             return self.result(inputs, value, unrounded, bounds);
         }
         let bounds = bounds();
-        // A history's span is an `f32`, so a double gives up one digit to its rounding.
-        let spare = self.limits().digits.min(52).checked_sub(bounds.fraction.into());
-        let fits = spare.is_some_and(|spare| bounds.span <= (1u64 << spare) as f64);
-        let lane = self.result(inputs, value, unrounded && fits, || bounds);
+        let exact = unrounded && bounds.is_exact(self.limits());
+        let lane = self.result(inputs, value, exact, || bounds);
         Lane { history: self.history(value, bounds), ..lane }
     }
 
+    /// The stored form of `bounds`. A result that may overflow on the way has no bound.
     #[inline]
-    fn history(self, value: f64, Bounds { span, error, roundings, fraction }: Bounds) -> History {
+    fn history(self, value: f64, bounds: Bounds) -> History {
+        let Bounds { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors } = bounds;
         // Half of the range is left for the roundings that the span does not count.
-        let limit = self.promised().largest / 2.0;
-        let bounded = value.is_finite() && span <= limit && error <= limit;
-        let error = match error {
+        let limit = self.limits().largest / 2.0;
+        let bounded = value.is_finite() && span <= limit && inherited <= limit;
+        let inherited = match inherited {
             _ if !bounded => f32::INFINITY,
             0.0 => 0.0,
-            _ => (error as f32).next_up(),
+            _ => (inherited as f32).next_up(),
         };
-        History { span: (span as f32).max(1.0), error, roundings, fraction }
+        // `min` also replaces a NaN.
+        let [span, magnitude] = [span, magnitude].map(|size| size.min(limit) as f32);
+        History { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors }
     }
 }

@@ -91,7 +91,6 @@ pub enum Qualifier {
     Exact,
     Precise,
     Compact,
-    Tolerance,
     Initializer,
 }
 
@@ -264,7 +263,6 @@ impl Ingredient {
         for (is_present, qualifier) in [
             (variable.precise, Qualifier::Precise),
             (variable.compact, Qualifier::Compact),
-            (variable.tolerance.is_some(), Qualifier::Tolerance),
             (variable.initializer.is_some(), Qualifier::Initializer),
         ] {
             if is_present {

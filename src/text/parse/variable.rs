@@ -58,7 +58,8 @@ impl<'s> Parser<'s> {
             } else if cursor.eat("format") {
                 variable.format = Some(cursor.choice("an image format")?);
             } else if cursor.eat("tolerance") {
-                variable.tolerance = Some(cursor.word("a number")?);
+                // Stored cases may have one. Each lane is now compared within its own error bound.
+                cursor.word::<f32>("a number")?;
             } else if cursor.eat("=") {
                 cursor.expect("[")?;
                 variable.initializer = Some(self.lanes(cursor, Some(variable.ty), "]")?.into());

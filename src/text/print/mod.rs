@@ -192,7 +192,6 @@ impl<'a> Printer<'a> {
             if variable.compact { " compact" } else { "" }.into(),
             optional(variable.builtin, |builtin| format!(" builtin {builtin}")),
             optional(variable.format, |format| format!(" format {format}")),
-            optional(variable.tolerance, |tolerance| format!(" tolerance {tolerance:?}")),
             optional(variable.initializer.as_ref(), |bits| {
                 format!(
                     " = [{}]",

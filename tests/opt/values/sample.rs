@@ -51,18 +51,11 @@ impl Sampler {
     pub fn checked(&mut self, pass: &str, op: Op, operands: &[Expr]) -> Option<Case> {
         let mut case = self.case(op, operands)?;
         case.passes.push(pass.into());
-        // A tolerance blunts the comparison, so it is only for results that need one.
-        for tolerance in [None, Some(0.25)] {
-            let output = case.module.variables.values_mut().next()?;
-            output.tolerance =
-                tolerance.filter(|_| output.ty.scalar().is_some_and(Scalar::is_float));
-            match Checker::default().check(&case) {
-                Ok(_) => return Some(case),
-                Err(Error::Unusable(Unusable::Undefined(_))) => {}
-                Err(error) => panic!("{error}\n{}", text::print(&case)),
-            }
+        match Checker::default().check(&case) {
+            Ok(_) => Some(case),
+            Err(Error::Unusable(Unusable::Undefined(_))) => None,
+            Err(error) => panic!("{error}\n{}", text::print(&case)),
         }
-        None
     }
 
     fn case(&mut self, op: Op, operands: &[Expr]) -> Option<Case> {

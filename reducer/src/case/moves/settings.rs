@@ -120,9 +120,8 @@ pub(super) fn remove_unused(base: &Candidate) -> Vec<Edit> {
 }
 
 pub(super) fn remove_qualifiers(base: &Candidate) -> Vec<Edit> {
-    const REMOVALS: [fn(&mut Variable); 3] = [
+    const REMOVALS: [fn(&mut Variable); 2] = [
         |variable| variable.precise = false,
-        |variable| variable.tolerance = None,
         |variable| variable.initializer = None,
     ];
     let mut edits = Vec::new();

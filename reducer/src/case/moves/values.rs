@@ -10,8 +10,6 @@ use super::{Edit, Site, edit, instructions};
 use crate::case::draft::{Draft, before};
 use crate::case::{Candidate, size};
 
-/// Loose enough for any single approximate operation.
-const TOLERANCE: f32 = 0.01;
 
 fn removal(Site { function, id, .. }: Site<'_>) -> Edit {
     edit(move |draft| draft.remove(function, id))
@@ -186,12 +184,7 @@ pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
     for (Site { function, block, id, .. }, value, ty) in computations(base) {
         let lanes = ty.shape().filter(|shape| shape.lanes > 1).map_or(0, |shape| shape.lanes);
         let parts = (0..lanes).map(|lane| value.src().lane(lane)).chain([value.src()]);
-        let tolerances = [None]
-            .into_iter()
-            .chain(ty.scalar().is_some_and(Scalar::is_float).then_some(Some(TOLERANCE)));
-        for (src, tolerance) in
-            parts.flat_map(|src| tolerances.clone().map(move |tolerance| (src, tolerance)))
-        {
+        for src in parts {
             for dropped in &choices {
                 let dropped = dropped.clone();
                 edits.push(edit(move |draft| {
@@ -199,7 +192,7 @@ pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
                         .iter()
                         .filter(|&&write| write != (function, id))
                         .for_each(|&(f, write)| draft.remove(f, write));
-                    output(draft, function, (block, id), src, src.result_type(value.ty), tolerance);
+                    output(draft, function, (block, id), src, src.result_type(value.ty));
                     if src != value.src() {
                         draft.tidy = &[&scalarize::PASS, &copy_prop::PASS];
                     }
@@ -218,7 +211,6 @@ fn output(
     place: (BlockId, InstId),
     mut src: Src,
     ty: ValueType,
-    tolerance: Option<f32>,
 ) {
     let Some(mut ty) = ty.data() else { return };
     let module = &mut draft.case.module;
@@ -230,7 +222,7 @@ fn output(
         ty = Scalar::U32.by(shape.lanes).into();
         src = builder.alu(Op::Convert, ty, &[src]).src();
     }
-    let variable = Variable { tolerance, ..Variable::new("out", Mode::ShaderOut, ty) };
+    let variable = Variable::new("out", Mode::ShaderOut, ty);
     let pointer = builder.var(var, &variable);
     builder.store(pointer, src);
     module.declare(variable);

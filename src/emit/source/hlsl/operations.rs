@@ -64,6 +64,8 @@ pub fn spell(op: Op, operand: Shape, result: Type) -> Spelling {
         BitfieldExtract => Helper("return c == 0 ? ($T)0 : a << int(32 - b - c) >> int(32 - c);"),
         BitfieldInsert => Helper(BITFIELD_INSERT),
         Ffma => Call("mad"),
+        // HLSL's is `-a * sign(dot(b, c))`, which is zero where the other languages give `-a`.
+        FfaceForward => Helper("return dot(b, c) == 0 ? -a : faceforward(a, b, c);"),
         Ffract => Call("frac"),
         Fmix => Call("lerp"),
         Frsq => Call("rsqrt"),
