@@ -126,7 +126,9 @@ impl Generator<'_> {
         let shape = shape.expect("an approximate op takes a scalar or vector");
         let domains: &[(f64, f64)] = match op {
             Op::Fmod => return self.modulo(shape),
-            Op::Flog | Op::Flog2 if first && shape.scalar == Scalar::F32 && self.choose.percent(30) => {
+            Op::Flog | Op::Flog2
+                if first && shape.scalar == Scalar::F32 && self.choose.percent(30) =>
+            {
                 let extreme = self.extreme(shape);
                 return self.private_op(op, result, &[extreme]);
             }

@@ -136,11 +136,8 @@ impl Generator<'_> {
         let weight = |op| if matches!(op, TextureOp::Txs | TextureOp::QueryLevels) { 1 } else { 3 };
         let ops: SmallVec<[_; 10]> = ops.map(|&op| (weight(op), op)).collect();
         let op = self.choose.weighted(&ops);
-        let output = if op == TextureOp::Lod {
-            Some(self.approximate_output(Scalar::F32)?)
-        } else {
-            None
-        };
+        let output =
+            if op == TextureOp::Lod { Some(self.approximate_output(Scalar::F32)?) } else { None };
         // No operand may call a function that discards, or nest further samples without end.
         let context =
             super::Context { may_discard: false, depth: self.context.depth + 2, ..self.context };

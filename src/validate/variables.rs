@@ -5,8 +5,7 @@ use strum::VariantArray;
 use super::interface::{self, Claims};
 use super::{Context, faults};
 use crate::ir::{
-    Format, FunctionId, ImageType, List, Location, Mode, SecondaryMap, Type, VarId,
-    Variable,
+    Format, FunctionId, ImageType, List, Location, Mode, SecondaryMap, Type, VarId, Variable,
 };
 
 /// Where a variable is declared.

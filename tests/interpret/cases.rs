@@ -65,7 +65,8 @@ fn expected_outputs(case: &Case, run: &Run, notes: &[(usize, &str)]) -> Outputs 
 fn check_bounds(case: &Case, run: &Run, notes: &[(usize, &str)]) -> Result<(), String> {
     for &var in run.outputs.keys() {
         let name = &*case.module.variables[var].name;
-        let stated = notes.iter().find_map(|(_, note)| note.strip_prefix(name)?.strip_prefix(" = "));
+        let stated =
+            notes.iter().find_map(|(_, note)| note.strip_prefix(name)?.strip_prefix(" = "));
         let stated = stated.map_or(0.0, |limit| limit.parse().unwrap());
         let bound = widest_bound(run, var);
         if !(stated / 2.0..=stated).contains(&bound) {
@@ -81,7 +82,8 @@ fn check(source: &str, semantics: Semantics) -> Result<(), String> {
     match (interpret::run(&case, semantics), &notes(source, semantics, "undefined ")[..]) {
         (Ok(run), []) if !expected.is_empty() => {
             let outputs = expected_outputs(&case, &run, &expected);
-            run.compare(&outputs).map_err(|difference| format!("the interpreter has {difference}"))?;
+            run.compare(&outputs)
+                .map_err(|difference| format!("the interpreter has {difference}"))?;
             check_bounds(&case, &run, &notes(source, semantics, "bound @"))
         }
         (Ok(_), _) => Err("the run is defined, and no comment gives its results".into()),

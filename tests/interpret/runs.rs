@@ -140,7 +140,8 @@ fn a_result_is_held_to_its_own_bound_and_not_to_a_stored_tolerance() {
 fn a_pass_may_drop_a_bound_but_not_add_one() {
     let optimized = Options { optimized: true, ..Options::new(STRICT) };
     let [exact, plain] = ["exact", ""].map(|flag| {
-        let case = computing(&format!("%a: f32x2 = const 0.1, 0.2\n%r: f32 = {flag} fadd %a.x, %a.y"));
+        let case =
+            computing(&format!("%a: f32x2 = const 0.1, 0.2\n%r: f32 = {flag} fadd %a.x, %a.y"));
         interpret::run_with(&case, &optimized).unwrap()
     });
     assert_eq!(exact.outputs, plain.outputs);

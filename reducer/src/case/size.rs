@@ -59,12 +59,7 @@ impl Size {
     fn add_variable(&mut self, types: &Types, variable: &Variable) {
         let Variable { precise, compact, initializer, mode, ty, .. } = variable;
         self.types += weight(types, *ty);
-        let qualifiers = [
-            *precise,
-            *compact,
-            initializer.is_some(),
-            *mode == Mode::SystemValue,
-        ];
+        let qualifiers = [*precise, *compact, initializer.is_some(), *mode == Mode::SystemValue];
         self.details += qualifiers.map(u64::from).iter().sum::<u64>();
         initializer.iter().for_each(|lanes| self.add_numbers(&types.lane_types(*ty), lanes));
     }

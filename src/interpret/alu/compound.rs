@@ -48,7 +48,8 @@ impl Alu<'_> {
                 self.lanewise(|[a, b]| f.sub(a, f.mul(twice, b)));
             }
             Op::FfaceForward => {
-                let facing = f.compare(dot(f, self.frame, c, b), f.constant(0.0), |x, y| x < y).known();
+                let facing =
+                    f.compare(dot(f, self.frame, c, b), f.constant(0.0), |x, y| x < y).known();
                 self.lanewise(|[a]| match facing {
                     Some(0) => f.neg(a),
                     // Negating twice keeps the value, and loses a zero's sign as the other arm does.

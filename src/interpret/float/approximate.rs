@@ -28,7 +28,11 @@ impl Floats {
     fn estimate<const N: usize>(self, from: [Lane; N], value: f64, error: f64) -> Lane {
         let rounded = self.round(value);
         let flushed = self.limits().smallest_normal;
-        self.bounded(from, rounded, Bounds::leaf(rounded, error + (rounded - value).abs() + flushed))
+        self.bounded(
+            from,
+            rounded,
+            Bounds::leaf(rounded, error + (rounded - value).abs() + flushed),
+        )
     }
 
     /// A result that is in doubt even if the lanes `from` are not.

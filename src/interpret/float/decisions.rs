@@ -80,7 +80,8 @@ impl Floats {
         }
         let [low, high] = self.range(a);
         let bounded = a.doubt != Doubt::Poison && (high - low).is_finite();
-        Some(answer(self.value(a))).filter(|own| bounded && answer(low) == *own && answer(high) == *own)
+        Some(answer(self.value(a)))
+            .filter(|own| bounded && answer(low) == *own && answer(high) == *own)
     }
 
     /// Whether `a` is a NaN, or an infinity.
@@ -146,7 +147,8 @@ impl Floats {
     #[inline]
     pub fn staircase(self, a: Lane, function: impl Fn(f64) -> f64) -> Lane {
         if let Some(value) = self.decide(a, &function) {
-            return self.result(self.inputs([a]).decided(), value, true, || Bounds::leaf(value, 0.0));
+            return self
+                .result(self.inputs([a]).decided(), value, true, || Bounds::leaf(value, 0.0));
         }
         let value = function(self.value(a));
         let [low, high] = self.range(a).map(function);

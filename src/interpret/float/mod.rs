@@ -179,7 +179,16 @@ impl Floats {
             lane.history;
         if span != 0.0 {
             let [span, magnitude, inherited] = [span, magnitude, inherited].map(f64::from);
-            return Bounds { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors };
+            return Bounds {
+                span,
+                magnitude,
+                inherited,
+                terms,
+                degree,
+                fraction,
+                logarithms,
+                divisors,
+            };
         }
         let value = self.value(lane);
         let error = match value {
@@ -272,7 +281,8 @@ impl Floats {
     /// The stored form of `bounds`. A result that may overflow on the way has no bound.
     #[inline]
     fn history(self, value: f64, bounds: Bounds) -> History {
-        let Bounds { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors } = bounds;
+        let Bounds { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors } =
+            bounds;
         // Half of the range is left for the roundings that the span does not count.
         let limit = self.limits().largest / 2.0;
         let bounded = value.is_finite() && span <= limit && inherited <= limit;

@@ -120,10 +120,8 @@ pub(super) fn remove_unused(base: &Candidate) -> Vec<Edit> {
 }
 
 pub(super) fn remove_qualifiers(base: &Candidate) -> Vec<Edit> {
-    const REMOVALS: [fn(&mut Variable); 2] = [
-        |variable| variable.precise = false,
-        |variable| variable.initializer = None,
-    ];
+    const REMOVALS: [fn(&mut Variable); 2] =
+        [|variable| variable.precise = false, |variable| variable.initializer = None];
     let mut edits = Vec::new();
     for (var, variable) in &base.case.module.variables {
         for remove in REMOVALS {

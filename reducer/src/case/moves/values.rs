@@ -10,7 +10,6 @@ use super::{Edit, Site, edit, instructions};
 use crate::case::draft::{Draft, before};
 use crate::case::{Candidate, size};
 
-
 fn removal(Site { function, id, .. }: Site<'_>) -> Edit {
     edit(move |draft| draft.remove(function, id))
 }
