@@ -1,14 +1,19 @@
-//! The parts of the `shadersmith` command, as a library so that tests can reach them.
+//! The parts of the `shadersmith` command. Each module uses only those below it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `commands` | The command line, one file to a command |
+//! | `campaign`, `report` | Searching for failures, and showing what was found |
+//! | `triage` | Replaying a case, reducing it, and writing it up |
+//! | `worker` | Checking cases in a supervised process |
+//! | `finding` | Findings, and the folders that hold them |
+//! | `files`, `console` | Reading and writing files; messages, progress and signals |
 
 mod campaign;
 pub mod commands;
+mod console;
+mod files;
 mod finding;
-mod input;
-mod interrupt;
-mod meter;
-mod output;
 mod report;
-mod shrink;
-mod subject;
-mod trial;
+mod triage;
 mod worker;

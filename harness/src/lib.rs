@@ -1,6 +1,42 @@
 //! Runs shadersmith cases on outside compilers and drivers, in supervised processes.
+//!
+//! A [`Target`] describes a compiler. A [`Session`] takes cases through it, runs what it writes, and
+//! says who is to blame for a failure.
+//!
+//! ```no_run
+//! use shadersmith::generate::{self, Config};
+//! use shadersmith_harness::{Options, Session, Target, Verdict, runner};
+//!
+//! // A driver lives in a child process, which is this program started again.
+//! runner::host();
+//!
+//! let mut session = Session::start(Target::load("vulkan")?, &Options::default())?;
+//! let profile = session.profile();
+//! let case = generate::from_seed(7, &Config { profile, ..Config::default() });
+//! let expected = shadersmith::interpret::run(&case, profile.semantics)?;
+//! if let Verdict::Fail(failure) = session.check(&case, &expected)? {
+//!     println!("{failure}");
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`process`] | Child processes that are timed fairly and leave nothing behind |
+//! | [`message`] | What a compiler printed, boiled down to a symptom |
+//! | [`runner`] | Vulkan and OpenGL drivers |
+//! | [`interestingness`] | A user's test of a reducer's candidates |
 
-pub mod executable;
+mod error;
+pub mod interestingness;
+pub mod message;
+pub mod process;
 pub mod runner;
-pub mod target;
-pub mod tool;
+mod session;
+mod target;
+mod validator;
+
+pub use error::{Error, Result, retrying};
+pub use session::{Comparison, Options, Repeats, Session};
+pub use target::{Language, Target, Verdict};
+pub use validator::Validator;

@@ -4,7 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, IntoStaticStr};
+
+use super::OPTIMIZER;
 
 /// The oracle that a failure offends.
 #[derive(
@@ -38,6 +40,35 @@ pub enum Kind {
     UnsoundValidator,
 }
 
+/// A part of shadersmith's own work on a case, other than a pass. Its failure is our own bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Phase {
+    /// Making a case from bytes.
+    Generate,
+    /// Checking that a case is valid.
+    Validate,
+    /// Working out the right answer.
+    Interpret,
+    /// Writing a case in a target's language.
+    Emit,
+    /// Setting a case up on a driver.
+    Runner,
+}
+
+impl Phase {
+    /// What a signature calls it, in the place of a pass.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// A failure of this phase.
+    pub fn failure(self, kind: Kind, symptom: String, detail: String) -> Failure {
+        let (target, pass) = (OPTIMIZER.into(), Some(self.name().into()));
+        Failure { signature: Signature { kind, target, pass, symptom }, detail }
+    }
+}
+
 /// What identifies a failure from case to case, and stays fixed while one is reduced.
 ///
 /// Its text is `kind:target:pass:symptom`, with `-` for no pass.
@@ -52,6 +83,13 @@ pub struct Signature {
     pub pass: Option<String>,
     /// The rule, panic site or message, without ids, addresses or temporary paths.
     pub symptom: String,
+}
+
+impl Signature {
+    /// The phase at fault, if the fault is in shadersmith itself and not in a pass or a compiler.
+    pub fn phase(&self) -> Option<Phase> {
+        self.pass.as_ref().filter(|_| self.target == OPTIMIZER)?.parse().ok()
+    }
 }
 
 impl fmt::Display for Signature {

@@ -16,7 +16,7 @@ mod validator;
 
 pub use case::{VerifyError, decode, optimizer_case};
 pub use checker::{Checker, Error, Summary, Unusable};
-pub use failure::{BadSignature, Failure, Kind, Signature};
+pub use failure::{BadSignature, Failure, Kind, Phase, Signature};
 pub use optimizer::Step;
 pub use panics::catch_panics;
 pub use validator::Breakable;

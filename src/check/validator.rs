@@ -67,6 +67,6 @@ impl Breakable {
     pub fn broken(&self) -> Case {
         let mut case = self.valid.clone();
         breaker::break_rule(&mut Unstructured::new(&self.choices), &mut case);
-        Case { target: Some(VALIDATOR.into()), ..case }
+        case
     }
 }

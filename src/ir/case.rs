@@ -46,15 +46,6 @@ impl Origin {
     }
 }
 
-/// A record that one version of a compiler fails on a case.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KnownFailure {
-    /// The failure's signature.
-    pub signature: String,
-    /// The compiler or driver, as it names itself and its version.
-    pub version: String,
-}
-
 /// One self-contained test: a shader, its inputs, and what to compile it with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -67,12 +58,8 @@ pub struct Case {
     pub data: BTreeMap<VarId, Input>,
     /// The passes to run: the built-in optimizer's, or the target's.
     pub passes: Vec<String>,
-    /// The target that it was made for; `None` for the built-in optimizer.
-    pub target: Option<String>,
     /// The validator rule that it breaks on purpose, if it tests the validator.
     pub breaks: Option<String>,
-    /// The compilers that are known to fail on it.
-    pub known_failures: Vec<KnownFailure>,
     /// Where it came from.
     pub origin: Origin,
 }
@@ -85,9 +72,7 @@ impl Case {
             module,
             data: BTreeMap::new(),
             passes: Vec::new(),
-            target: None,
             breaks: None,
-            known_failures: Vec::new(),
             origin: Origin::default(),
         }
     }

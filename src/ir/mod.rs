@@ -23,7 +23,7 @@ mod variable;
 
 pub use analysis::{Cfg, Defs};
 pub use builder::Builder;
-pub use case::{Case, Input, KnownFailure, Lanes, Origin, Outputs};
+pub use case::{Case, Input, Lanes, Origin, Outputs};
 pub use control::{Construct, ConstructKind, Region, SwitchCase};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::{Block, BlockId, Direction, Function, Param, Temp, TempId};

@@ -3,6 +3,7 @@
 //! Text can spell an ill-formed program. The parser refuses only what the IR's types cannot hold.
 
 mod cursor;
+mod document;
 mod error;
 mod implied;
 mod lines;
@@ -12,6 +13,7 @@ mod parse;
 mod print;
 mod sniff;
 
+pub use document::{Document, KnownFailure};
 pub use error::{ParseError, Problem, render_at};
 pub use lines::Lines;
 pub use literal::lane;
@@ -30,14 +32,9 @@ pub const MAX_NESTING: usize = 512;
 /// How many SSA registers and blocks a file may number, over all its functions.
 pub const MAX_NUMBERED: u32 = 1 << 22;
 
-/// Reads a case.
+/// Reads a case. [`Document::parse`] also keeps its `target` and `fails` lines.
 pub fn parse(source: &str) -> Result<Case, ParseError> {
-    parse_with_lines(source).map(|(case, _)| case)
-}
-
-/// Reads a case, and where each part of it stands in the text.
-pub fn parse_with_lines(source: &str) -> Result<(Case, Lines), ParseError> {
-    parse::case(source.strip_prefix('\u{feff}').unwrap_or(source))
+    Document::parse(source).map(|(document, _)| document.case)
 }
 
 /// Turns a file's bytes into text to parse, or says what kind of binary file it is.

@@ -77,7 +77,7 @@ fn check_bounds(case: &Case, run: &Run, notes: &[(usize, &str)]) -> Result<(), S
 }
 
 fn check(source: &str, semantics: Semantics) -> Result<(), String> {
-    let (case, lines) = (valid(source), text::parse_with_lines(source).unwrap().1);
+    let (case, lines) = (valid(source), text::Document::parse(source).unwrap().1);
     let expected = notes(source, semantics, "expect @");
     match (interpret::run(&case, semantics), &notes(source, semantics, "undefined ")[..]) {
         (Ok(run), []) if !expected.is_empty() => {

@@ -83,7 +83,8 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn messages_use_the_names_in_the_text() {
     use shadersmith::ir::{InstId, Location};
-    let (case, lines) = text::parse_with_lines(&in_main("%sum: i32 = undef")).unwrap();
+    let (text::Document { case, .. }, lines) =
+        text::Document::parse(&in_main("%sum: i32 = undef")).unwrap();
     let location = Location::Inst(case.module.entry, InstId::from_u32(0));
     assert_eq!(lines.line(location), Some(4));
     assert_eq!(lines.with_source_names(location, "%0.x, not %01"), "%sum.x, not %01");

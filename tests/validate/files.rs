@@ -31,7 +31,8 @@ fn expected_errors(source: &str) -> Vec<(usize, Rule)> {
 }
 
 fn check(source: &str) -> Result<(), String> {
-    let (case, lines) = text::parse_with_lines(source).map_err(|error| error.to_string())?;
+    let (text::Document { case, .. }, lines) =
+        text::Document::parse(source).map_err(|error| error.to_string())?;
     let errors = validate::case(&case).err().unwrap_or_default();
     let line = |error: &validate::Error| lines.line(error.location).unwrap_or(0);
     let mut actual: Vec<_> = errors.iter().map(|error| (line(error), error.rule)).collect();

@@ -1,9 +1,9 @@
 //! A fuzzing campaign: workers search, this thread takes their results in order, and one more
 //! thread reduces and files what fails.
 
+mod filing;
 mod search;
 mod tally;
-mod triage;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,15 +13,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::finding::{Known, Store};
-use crate::meter::Meter;
-use crate::output::counted;
-use crate::subject::{Outcome, Setup};
-use crate::worker::Worker;
+use crate::console::{Meter, counted, interrupt};
+use crate::finding::Store;
+use crate::triage::{Budget, Known, Triage, Unused};
+use crate::worker::{Certainty, Outcome, Setup, Worker};
+pub use filing::Filed;
+use filing::{Filer, Hit};
 pub use search::Shard;
 pub use tally::Tally;
-pub use triage::Filed;
-use triage::{Hit, Triage};
 
 /// What to run, and for how long.
 pub struct Plan {
@@ -35,7 +34,6 @@ pub struct Plan {
     pub jobs: usize,
     pub shard: Shard,
     pub stop_at_first: bool,
-    pub known: Known,
     /// How many cases to reduce of a signature that may hide several bugs.
     pub reductions: u64,
     /// How long one reduction may take.
@@ -49,47 +47,75 @@ impl Plan {
     }
 }
 
-pub fn run(plan: &Plan, out: &Path) -> Result<(Tally, Vec<Filed>)> {
-    let workers = (0..plan.jobs).map(|_| Worker::start(&plan.setup)).collect::<Result<Vec<_>>>()?;
-    let store = &Store::create(out)?;
-    let mut tally = Tally::new(plan, &workers[0].greeting);
-    let meter = Meter::bar();
-    let (target, jobs) = (&plan.setup.target, counted(plan.jobs, "job"));
-    meter.say(&format!("fuzzing {target} with seed {} and {jobs}", plan.seed));
-    let searching = AtomicBool::new(true);
-    let (hits, queue) = mpsc::channel();
+/// What came of a campaign.
+pub struct Summary {
+    pub tally: Tally,
+    pub filed: Vec<Filed>,
+    pub unused: Unused,
+}
 
-    let (searched, filed) = thread::scope(|scope| {
-        let triage = scope.spawn(|| Triage::new(plan, store, &meter, &searching).drain(queue));
-        let searched = search::run(plan, workers, |indices, batch| {
+/// Runs a campaign. Whatever ends it, its findings and its record are saved in `out`.
+pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
+    // One worker is for triage. It is started now, since after a signal none can be.
+    let worker = Worker::start(&plan.setup)?;
+    let (mut tally, name) = (Tally::new(plan, &worker.greeting), worker.name());
+    let mut triage = Triage::new(1, Budget { time: Some(plan.reduce_time), steps: None });
+    triage.add_worker(worker);
+    let store = &Store::create(out)?;
+    let meter = &Meter::bar();
+    for damage in store.damage()? {
+        meter.say(&format!("warning: a finding is damaged, and is left as it is: {damage:#}"));
+    }
+    let (subject, jobs) = (&plan.setup.subject, counted(plan.jobs, "job"));
+    meter.say(&format!("fuzzing {subject} with seed {} and {jobs}", plan.seed));
+    if let Some(reason) = &tally.run.not_compared {
+        meter.say(&format!("warning: results will not be compared: {reason}"));
+    }
+
+    let mut filed = Vec::new();
+    let filer =
+        Filer { plan, store, meter, triage: &mut triage, known: &mut known, filed: &mut filed };
+    let ended = search_and_file(filer, &mut tally);
+    let ended = ended.and(filing::count_the_rest(store, &mut tally, &mut filed));
+    let unused = known.unused(&mut triage, &plan.setup, &name);
+    tally.run.interrupted = interrupt::signal().is_some();
+    tally.run.error = ended.as_ref().err().map(|error| format!("{error:#}"));
+    ended.and(store.add_run(&tally.run))?;
+    Ok(Summary { tally, filed, unused })
+}
+
+fn search_and_file(filer: Filer<'_>, tally: &mut Tally) -> Result<()> {
+    let (plan, meter, is_searching) = (filer.plan, filer.meter, &AtomicBool::new(true));
+    let ((hits, queue), (tell, news)) = (mpsc::channel(), mpsc::channel());
+    thread::scope(|scope| {
+        let filing = scope.spawn(move || filer.drain(queue, tell, is_searching));
+        let searched = search::run(plan, |indices, batch| {
             tally.add_batch(&batch);
-            for (index, outcome) in indices.into_iter().zip(batch.outcomes) {
+            for (index, (outcome, case)) in indices.into_iter().zip(batch.outcomes) {
                 tally.add_case(&outcome);
-                let (failure, flaky) = match outcome {
-                    Outcome::Failed { failure, flaky } => (failure, flaky),
-                    Outcome::Unusable(failure) => (failure, false),
+                let (failure, certainty) = match outcome {
+                    Outcome::Failed(failure, certainty) => (failure, certainty),
+                    Outcome::Unusable(failure) => (failure, Certainty::Sure),
                     Outcome::Passed { .. } | Outcome::Skipped(_) => continue,
                 };
-                let is_last = plan.stop_at_first && !plan.known.has_signature(&failure.signature);
-                let is_wanted = tally.add_failure(&failure.signature)
-                    <= triage::wanted(plan, &failure.signature);
-                // Sending fails once triage has stopped, which ends the search too.
-                if (is_wanted && hits.send(Hit { index, failure, flaky }).is_err()) || is_last {
+                if tally.add_failure(&failure.signature) > filing::wanted(plan, &failure.signature)
+                {
+                    continue;
+                }
+                // Only filing can tell whether a failure is real and new. It is gone after an error.
+                if hits.send(Hit { index, case, failure, certainty }).is_err()
+                    || (plan.stop_at_first && news.recv().unwrap_or(true))
+                {
                     return false;
                 }
             }
-            show(plan, &tally, &meter);
-            !triage.is_finished()
+            show(plan, tally, meter);
+            !filing.is_finished()
         });
-        searching.store(false, Ordering::Relaxed);
+        is_searching.store(false, Ordering::Relaxed);
         drop(hits);
-        (searched, triage.join().expect("triage does not panic"))
-    });
-    let mut filed = filed?;
-    triage::count_the_rest(store, &tally, &mut filed)?;
-    searched?;
-    store.add_run(&tally.run)?;
-    Ok((tally, filed))
+        filing.join().expect("filing does not panic").and(searched)
+    })
 }
 
 fn show(plan: &Plan, tally: &Tally, meter: &Meter) {

@@ -9,9 +9,10 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::Result;
+use shadersmith_harness::process;
 
 use super::Plan;
-use crate::interrupt;
+use crate::console::interrupt::unless_stopped;
 use crate::worker::{Batch, Worker};
 
 /// The instructions to generate for one request to a worker: about 20 ms of built-in checks.
@@ -48,29 +49,28 @@ impl Shard {
     }
 }
 
-/// Searches until the plan's limits, Ctrl-C, or `take` says false.
-pub(super) fn run(
-    plan: &Plan,
-    workers: Vec<Worker>,
-    mut take: impl FnMut(Vec<u64>, Batch) -> bool,
-) -> Result<()> {
-    let batch_size = if plan.setup.is_outside() {
+/// Searches until the plan's limits, a signal, or `take` says false.
+pub(super) fn run(plan: &Plan, mut take: impl FnMut(Vec<u64>, Batch) -> bool) -> Result<()> {
+    let batch_size = if plan.setup.subject.is_outside() {
         1
     } else {
         (BATCH_INSTRUCTIONS / plan.size).clamp(1, 64) as u64
     };
     let share = plan.cases.map_or(u64::MAX / plan.shard.count, |total| plan.shard.share(total));
+    let workers = (0..plan.jobs).map(|_| Worker::start(&plan.setup)).collect();
+    let workers: Vec<Worker> = unless_stopped(workers)?.unwrap_or_default();
     let (start, next, stop) = (Instant::now(), AtomicU64::new(0), AtomicBool::new(false));
     let claim = || {
         let is_over = plan.time.is_some_and(|time| start.elapsed() >= time);
-        if is_over || stop.load(Ordering::Relaxed) || interrupt::requested() {
+        if is_over || stop.load(Ordering::Relaxed) || process::is_stopped() {
             return None;
         }
         let first = next.fetch_add(batch_size, Ordering::Relaxed);
         (first < share).then(|| first..share.min(first + batch_size))
     };
 
-    let (sender, batches) = mpsc::channel();
+    // While `take` is busy the channel fills, and the workers wait.
+    let (sender, batches) = mpsc::sync_channel(plan.jobs);
     thread::scope(|scope| {
         for mut worker in workers {
             let (sender, claim) = (sender.clone(), &claim);
@@ -80,8 +80,12 @@ pub(super) fn run(
                         positions.clone().map(|position| plan.shard.index(position)).collect();
                     let seeds: Vec<u64> =
                         indices.iter().map(|&index| plan.case_seed(index)).collect();
-                    let _ =
-                        sender.send((positions.start, (indices, worker.search(&seeds, plan.size))));
+                    // A batch that a signal ends comes back empty, so that later ones are still taken.
+                    let batch = unless_stopped(worker.search(&seeds, plan.size));
+                    let batch = batch.map(Option::unwrap_or_default);
+                    if sender.send((positions.start, (indices, batch))).is_err() {
+                        break;
+                    }
                 }
             });
         }

@@ -4,23 +4,20 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use shadersmith::check::Signature;
+use shadersmith_harness::Comparison;
 
 use super::Plan;
 use crate::finding::{FORMAT, Run};
-use crate::subject::Outcome;
-use crate::worker::{Batch, Greeting};
+use crate::worker::{Batch, Greeting, Outcome};
 
 /// A timeline is thinned to half when it passes this many points, so that it never grows.
 const TIMELINE_POINTS: usize = 200;
 
 pub struct Tally {
     pub run: Run,
-    /// Why results were not compared, if they were not.
-    pub not_compared: Option<String>,
+    pub comparison: Comparison,
     /// How many cases showed each signature.
     pub failures: BTreeMap<Signature, u64>,
-    /// How many cases were skipped, by reason.
-    pub skipped: BTreeMap<String, u64>,
     /// The time that all workers spent in outside programs.
     pub outside_time: Duration,
     passed: u64,
@@ -35,27 +32,20 @@ impl Tally {
     pub(super) fn new(plan: &Plan, greeting: &Greeting) -> Self {
         let run = Run {
             format: FORMAT,
-            target: plan.setup.target.clone(),
+            target: plan.setup.subject.to_string(),
             versions: greeting.versions.clone(),
             seed: plan.seed,
             shard: (plan.shard.number, plan.shard.count),
             timeline: vec![(0.0, 0)],
+            not_compared: match &greeting.comparison {
+                Comparison::Impossible(reason) => Some(reason.clone()),
+                Comparison::Made | Comparison::NotAsked(_) => None,
+            },
             ..Run::default()
         };
-        let (failures, skipped, outside_time, passed, passes, executed) = Default::default();
-        let (not_compared, start) = (greeting.not_compared.clone(), Instant::now());
-        Self {
-            run,
-            not_compared,
-            failures,
-            skipped,
-            outside_time,
-            passed,
-            passes,
-            executed,
-            start,
-            spacing: 0.1,
-        }
+        let (failures, outside_time, passed, passes, executed) = Default::default();
+        let (comparison, start, spacing) = (greeting.comparison.clone(), Instant::now(), 0.1);
+        Self { run, comparison, failures, outside_time, passed, passes, executed, start, spacing }
     }
 
     pub(super) fn add_batch(&mut self, batch: &Batch) {
@@ -69,7 +59,9 @@ impl Tally {
             self.spacing *= 2.0;
         }
         *sampled += u64::from(!batch.features.is_empty());
-        batch.features.iter().for_each(|name| *features.entry(name.clone()).or_default() += 1);
+        for name in &batch.features {
+            *features.entry(name.clone()).or_default() += 1;
+        }
         self.outside_time += batch.outside_time;
     }
 
@@ -81,8 +73,8 @@ impl Tally {
                 self.passes += passes;
                 self.executed += executed;
             }
-            Outcome::Skipped(reason) => *self.skipped.entry(reason.clone()).or_default() += 1,
-            Outcome::Failed { .. } | Outcome::Unusable(_) => {}
+            Outcome::Skipped(reason) => *self.run.skipped.entry(reason.clone()).or_default() += 1,
+            Outcome::Failed(..) | Outcome::Unusable(_) => {}
         }
     }
 

@@ -2,19 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use shadersmith::text::Document;
 
 use super::Status;
 use super::options::TargetOptions;
-use crate::input::{CaseFile, Invalid};
-use crate::output::{self, Format};
-use crate::subject::Subject;
+use crate::files::input::{Input, Invalid};
+use crate::files::{Format, output};
+use crate::finding;
+use crate::worker::{self, Subject, Tester};
 
 /// Write a case as canonical text, SPIR-V, GLSL, HLSL or WGSL
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  shadersmith convert case.shir -o case.spv")]
 pub struct Args {
-    /// A .shir file
+    /// A .shir file, or the artifact of a `|case: Case|` fuzz target; with --target builtin or
+    /// validator, the artifact of `optimize` or `validate`
     file: PathBuf,
     /// Where to write; its extension is shir, spv, glsl, hlsl or wgsl
     #[arg(short, long, value_name = "FILE")]
@@ -26,19 +29,30 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        let output = Some(self.output.as_path());
         let format = Format::of_path(&self.output).with_context(|| {
             format!("{} must end in .shir, .spv, .glsl, .hlsl or .wgsl", self.output.display())
         })?;
-        let file = CaseFile::open(&self.file)?;
-        output::ensure_distinct(&self.file, Some(&self.output))?;
-        if format != Format::Shir {
-            file.validate().map_err(Invalid)?;
-        }
-        let profile = match self.target.target {
-            Some(_) => Subject::start(&self.target.setup(None))?.profile(),
-            None => format.profile(),
+        let inputs = [finding::with_its_finding(&self.file)?, self.target.files()].concat();
+        output::ensure_distinct(inputs, output)?;
+        let tester = self.target.target.as_ref().map(|_| Tester::start(&self.target.setup()));
+        let tester = tester.transpose()?;
+        let document = match (Input::open(&self.file)?, &tester) {
+            (Input::Text(file), _) if format == Format::Shir => file.document,
+            (Input::Text(file), _) => file.validate().map_err(Invalid).map(|()| file.document)?,
+            (Input::Artifact(bytes), None) => Document::new(worker::arbitrary_case(&bytes), None),
+            (Input::Artifact(bytes), Some(tester)) => {
+                let subject = self.target.setup().subject;
+                ensure!(
+                    subject != Subject::Validator || format == Format::Shir,
+                    "the case is invalid on purpose, so it can only be written as shir"
+                );
+                worker::document(subject.decode(&bytes)?, tester.name())
+            }
         };
-        output::write(Some(&self.output), &format.render(&file.case, &profile)?)?;
+        Format::ensure_stage(output, document.case.module.stage)?;
+        let profile = tester.map_or(format.profile(), |tester| tester.profile());
+        output::write(output, &format.render(&document, &profile)?)?;
         Ok(Status::Clean)
     }
 }

@@ -7,13 +7,17 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use shadersmith::check;
+use shadersmith_harness::Comparison;
 
 use super::Status;
-use super::options::{JobsOption, PlantOption, SizeOption, TargetOptions, duration};
-use crate::campaign::{self, Filed, Plan, Shard, Tally};
-use crate::finding::Known;
-use crate::interrupt;
-use crate::output::{counted, printable, say};
+use super::options::{
+    CompileOnlyOption, JobsOption, PlantOption, SizeOption, TargetOptions, duration,
+};
+use crate::campaign::{self, Filed, Plan, Shard, Summary};
+use crate::console::{counted, interrupt, printable, say};
+use crate::finding::Stored;
+use crate::triage::Known;
+use crate::worker::Subject;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -26,6 +30,8 @@ const DEFAULT_TIME: Duration = Duration::from_secs(30);
 pub struct Args {
     #[command(flatten)]
     target: TargetOptions,
+    #[command(flatten)]
+    compile_only: CompileOnlyOption,
     /// Makes the run repeatable, within one version [default: random; 0 with --shard]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -67,11 +73,13 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let mut known = Known::default();
-        self.known.iter().try_for_each(|path| known.add(path))?;
+        for path in &self.known {
+            known.add(path)?;
+        }
         // Shards split one run, so they must agree on its seed.
         let random = || u64::from(RandomState::new().hash_one(()) as u32);
         let plan = Plan {
-            setup: self.target.setup(self.plant.fault()),
+            setup: self.target.selection(self.plant.fault(), &self.compile_only).setup,
             seed: self.seed.or(self.shard.map(|_| 0)).unwrap_or_else(random),
             size: self.size.get(),
             cases: self.cases,
@@ -79,38 +87,45 @@ impl Args {
             jobs: self.jobs.count(),
             shard: self.shard.unwrap_or(Shard { number: 1, count: 1 }),
             stop_at_first: self.stop_at_first,
-            known,
             reductions: self.reductions,
             reduce_time: self.reduce_time,
         };
-        if let Some(fault) = self.plant.fault().filter(|_| !plan.setup.is_outside()) {
+        if let Some(fault) = self.plant.fault().filter(|_| !plan.setup.subject.is_outside()) {
             let home = check::target_of(fault);
             ensure!(
-                plan.setup.target == home,
+                plan.setup.subject == Subject::named(home),
                 "`{}` is a fault of the target `{home}`",
                 fault.name
             );
         }
-        interrupt::listen()?;
-        let (tally, filed) = campaign::run(&plan, &self.out)?;
-        if self.json { print_json(&tally, &filed) } else { print_summary(&tally, &filed) }?;
-        Ok(if filed.iter().all(|filed| filed.is_known) { Status::Clean } else { Status::Found })
+        interrupt::wait_for_saving();
+        let summary = campaign::run(&plan, known, &self.out)?;
+        if self.json { print_json(&summary) } else { print_summary(&summary) }?;
+        Ok(if summary.filed.iter().any(|filed| !filed.is_known) {
+            Status::Found
+        } else if summary.tally.run.shortfall().is_some() {
+            Status::Unchecked
+        } else {
+            Status::Clean
+        })
     }
 }
 
-fn print_json(tally: &Tally, filed: &[Filed]) -> Result<()> {
-    let findings = filed.iter().map(|Filed { folder, finding, first_case, count, is_known }| {
+fn print_json(Summary { tally, filed, unused }: &Summary) -> Result<()> {
+    let findings = filed.iter().map(|Filed { stored, first_case, count, is_known }| {
+        let Stored { folder, record } = stored;
         json!({
-            "signature": finding.signature,
-            "kind": finding.kind,
-            "pass": finding.pass,
+            "signature": record.signature,
+            "kind": record.kind,
+            "pass": record.pass,
             "first_case": first_case,
             "count": count,
-            "instructions": finding.instructions,
+            "instructions": record.instructions,
             "path": folder.to_string_lossy(),
-            "passes": finding.passes,
-            "group": finding.group,
-            "flaky": finding.flaky,
+            "passes": record.passes,
+            "group": record.group,
+            "flaky": record.flaky,
+            "cut_short": record.cut_short,
             "known": is_known,
         })
     });
@@ -121,45 +136,50 @@ fn print_json(tally: &Tally, filed: &[Filed]) -> Result<()> {
         "mean_executed": tally.mean_executed(),
         "findings": findings.collect::<Vec<_>>(),
         "seed": tally.run.seed,
-        "skipped": tally.skipped,
-        "results_compared": tally.not_compared.is_none(),
+        "skipped": tally.run.skipped,
+        "results_compared": tally.comparison == Comparison::Made,
         "outside_seconds": tally.outside_time.as_secs_f64(),
+        "interrupted": tally.run.interrupted,
+        "unchecked": tally.run.shortfall(),
+        "unused_known": unused,
     });
     Ok(say!("{summary}")?)
 }
 
-fn print_summary(tally: &Tally, filed: &[Filed]) -> Result<()> {
+fn print_summary(Summary { tally, filed, unused }: &Summary) -> Result<()> {
     let run = &tally.run;
-    let rate = run.cases as f64 / run.seconds.max(f64::EPSILON);
-    say!(
-        "{} in {:.1} s ({rate:.0} a second) on {}, seed {}",
-        counted(run.cases, "case"),
-        run.seconds,
-        run.target,
-        run.seed
-    )?;
-    for (reason, count) in &tally.skipped {
+    let (cases, seconds) = (counted(run.cases, "case"), run.seconds);
+    let rate = run.cases as f64 / seconds.max(f64::EPSILON);
+    say!("{cases} in {seconds:.1} s ({rate:.0} a second) on {}, seed {}", run.target, run.seed)?;
+    for (reason, count) in &run.skipped {
         say!("{count} skipped: {}", printable(reason))?;
     }
-    if let Some(reason) = &tally.not_compared {
+    if let Comparison::NotAsked(reason) = &tally.comparison {
         say!("results were not compared: {reason}")?;
     }
-    for Filed { folder, finding, first_case, count, is_known } in filed {
-        let marks = [(*is_known, " (known)"), (finding.flaky, " (flaky)")];
-        let marks: String =
-            marks.iter().filter(|(is_set, _)| *is_set).map(|(_, mark)| *mark).collect();
-        say!("\n{}{marks}", printable(&finding.signature.to_string()))?;
-        say!("  {}", printable(finding.detail.lines().next().unwrap_or_default()))?;
-        let (from, to) = (finding.original_instructions, finding.instructions);
-        say!(
-            "  seen in {}, first in case {first_case}; reduced from {from} instructions to {to}",
-            counted(*count, "case")
-        )?;
+    for source in &unused.fixed {
+        say!("known, but no longer fails here: {}", printable(source))?;
+    }
+    for source in &unused.unmatched {
+        say!("known, but matched nothing: {}", printable(source))?;
+    }
+    if unused.for_other_targets > 0 {
+        say!("known, but for other targets: {}", counted(unused.for_other_targets, "failure"))?;
+    }
+    for Filed { stored: Stored { folder, record }, first_case, count, is_known } in filed {
+        let known = if *is_known { " (known)" } else { "" };
+        let flaky = if record.flaky { " (flaky)" } else { "" };
+        say!("\n{}{known}{flaky}", printable(&record.signature.to_string()))?;
+        say!("  {}", printable(record.detail.lines().next().unwrap_or_default()))?;
+        let cases = counted(*count, "case");
+        say!("  seen in {cases}, first in case {first_case}; {}", record.reduction())?;
         say!("  {}", folder.display())?;
     }
     let new = filed.iter().filter(|filed| !filed.is_known).count();
+    let shortfall =
+        run.shortfall().map_or(String::new(), |why| format!(", but {}", printable(&why)));
     Ok(match filed.len() {
-        0 => say!("no findings"),
-        all => say!("\nfindings: {new} new, {} known", all - new),
+        0 => say!("no findings{shortfall}"),
+        all => say!("\nfindings: {new} new, {} known{shortfall}", all - new),
     }?)
 }

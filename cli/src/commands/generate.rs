@@ -8,11 +8,13 @@ use shadersmith::Case;
 use shadersmith::check::{self, stats::Stats};
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::Profile;
+use shadersmith_harness::process;
 
 use super::Status;
 use super::options::{SizeOption, TargetOptions};
-use crate::output::{self, Format, say};
-use crate::subject::Subject;
+use crate::console::say;
+use crate::files::{Format, output};
+use crate::worker::{self, Tester};
 
 /// Generate cases
 #[derive(clap::Args)]
@@ -47,7 +49,9 @@ impl Args {
         let folder = output.filter(|path| {
             output::names_folder(path) || (self.count.is_some() && Format::of_path(path).is_none())
         });
-        let format = self.format.or(output.and_then(Format::of_path)).unwrap_or(Format::Shir);
+        let file = output.filter(|_| folder.is_none());
+        let format = Format::for_output(file, self.format)?.unwrap_or(Format::Shir);
+        output::ensure_distinct(self.target.files(), file)?;
         let count = self.count.unwrap_or(1);
         ensure!(
             count <= 1 || folder.is_some() || (self.stats && output.is_none()),
@@ -58,28 +62,29 @@ impl Args {
                 .with_context(|| format!("cannot create {}", folder.display()))?;
         }
 
-        let subject = Subject::start(&self.target.setup(None))?;
-        let by_format = matches!(subject, Subject::Optimizer) && format != Format::Shir;
-        let profile = if by_format { format.profile() } else { subject.profile() };
+        let tester = Tester::start(&self.target.setup())?;
+        let by_format = matches!(tester, Tester::Optimizer) && format != Format::Shir;
+        let profile = if by_format { format.profile() } else { tester.profile() };
         ensure!(
-            !matches!(subject, Subject::Validator) || (format == Format::Shir && !self.stats),
+            !matches!(tester, Tester::Validator) || (format == Format::Shir && !self.stats),
             "cases for `{}` are invalid on purpose, so they can only be written as shir",
             check::VALIDATOR
         );
         let mut stats = Stats::default();
-        for seed in (0..count).map(|offset| self.seed.wrapping_add(offset)) {
+        let seeds = (0..count).map(|offset| self.seed.wrapping_add(offset));
+        for seed in seeds.take_while(|_| !process::is_stopped()) {
             let case = if by_format {
                 self.within(profile, seed)
             } else {
-                subject.generate(seed, self.size.get())
+                tester.generate(seed, self.size.get())
             };
             if self.stats {
                 stats.add(&case, profile.semantics);
             }
             if output.is_some() || !self.stats {
-                let file = folder.map(|folder| folder.join(format!("{seed}.{format}")));
-                let bytes = format.render(&case, &profile)?;
-                match file {
+                Format::ensure_stage(file, case.module.stage)?;
+                let bytes = format.render(&worker::document(case, tester.name()), &profile)?;
+                match folder.map(|folder| folder.join(format!("{seed}.{format}"))) {
                     // Syncing each of thousands of files would take longer than generating them.
                     Some(file) => fs::write(&file, bytes)
                         .with_context(|| format!("cannot write {}", file.display()))?,

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use shadersmith::validate::Rule;
 use shadersmith::{check, opt};
+use shadersmith_harness::{Session, Target};
 use strum::VariantArray;
 
 use super::Status;
-use crate::output::say;
-use shadersmith_harness::target::Target;
+use crate::console::say;
 
 /// List passes, validator rules, faults or targets, one to a row with its name first
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ impl Args {
 }
 
 fn target_row(target: &Target) -> Vec<String> {
-    let (state, needs) = match target.missing() {
+    let (state, needs) = match Session::needs(target, &Default::default()) {
         needs if needs.is_empty() => ("ready", String::new()),
         needs => ("missing", format!("; needs {}", needs.join(", and "))),
     };

@@ -6,7 +6,7 @@ mod fuzz;
 mod generate;
 mod list;
 mod opt;
-pub(crate) mod options;
+mod options;
 mod reduce;
 mod replay;
 mod report;
@@ -19,30 +19,52 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::input::{Diagnostic, Invalid};
-use crate::output::{self, remark};
-use crate::worker;
+use log::LevelFilter;
 use shadersmith_harness::runner;
 
-/// How a command ended.
+use crate::console::{self, interrupt, remark};
+use crate::files::input::{Diagnostic, Invalid};
+use crate::files::output;
+use crate::worker;
+
+/// How a command ended. Of several, the last in this order counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
-    /// Nothing is wrong.
-    Clean = 0,
+    /// Every check that was asked for was made, and nothing is wrong.
+    Clean,
+    /// Nothing was found, but not everything was checked.
+    Unchecked,
     /// There is a finding, or an invalid case.
-    Found = 1,
+    Found,
     /// Bad usage, an unreadable file or a missing tool.
-    Trouble = 2,
+    Trouble,
+}
+
+impl Status {
+    fn code(self) -> u8 {
+        match (self, interrupt::signal()) {
+            (Self::Found, _) => 1,
+            (_, Some(signal)) => 128 + signal as u8,
+            (Self::Clean, None) => 0,
+            (Self::Unchecked | Self::Trouble, None) => 2,
+        }
+    }
 }
 
 /// Finds bugs in shader compilers and shrinks them to a few lines.
 #[derive(Parser)]
 #[command(name = "shadersmith", version, propagate_version = true)]
-#[command(after_help = "Exit status: 0 if nothing is wrong, 1 for a finding or an invalid case, \
-                        2 for bad usage, an unreadable file or a missing tool.")]
+#[command(
+    after_help = "Exit status: 0 if all was checked and is well; 1 for a finding or an invalid \
+                        case; 2 for bad usage, a missing tool, or checks that could not be made; \
+                        128 plus the signal if interrupted with no finding."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Show each command that is run, and what compilers and drivers print; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "General")]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -69,18 +91,22 @@ enum Command {
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
     // The processes that shadersmith starts for itself stay out of help and completions.
-    let first = std::env::args_os().nth(1);
-    let outcome = match first.as_ref().and_then(|word| word.to_str()) {
-        Some(worker::SUBCOMMAND) => worker::serve().map(|()| Status::Clean),
-        Some(runner::SUBCOMMAND) => {
-            return runner::serve(&std::env::args().skip(2).collect::<Vec<_>>());
-        }
-        _ => dispatch(Cli::parse().command),
+    runner::host();
+    let outcome = if std::env::args_os().nth(1).is_some_and(|word| word == worker::SUBCOMMAND) {
+        worker::serve().map(|()| Status::Clean)
+    } else {
+        dispatch(Cli::parse())
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)).code())
 }
 
-fn dispatch(command: Command) -> Result<Status> {
+fn dispatch(Cli { command, verbose }: Cli) -> Result<Status> {
+    console::show_log(match verbose {
+        0 => LevelFilter::Off,
+        1 => LevelFilter::Debug,
+        _ => LevelFilter::Trace,
+    });
+    interrupt::listen()?;
     match command {
         Command::Fuzz(args) => args.run(),
         Command::Gen(args) => args.run(),
@@ -109,6 +135,10 @@ fn complain(error: &anyhow::Error) -> Status {
         .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     {
         return Status::Trouble;
+    }
+    if interrupt::is_cause_of(error) {
+        remark!("interrupted");
+        return Status::Unchecked;
     }
     let prefix = if error.is::<Diagnostic>() || error.is::<Invalid>() { "" } else { "error: " };
     remark!("{prefix}{error:#}");

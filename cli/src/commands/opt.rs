@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use shadersmith::check::{self, Checker, Error, Step};
+use shadersmith::text::Document;
 use shadersmith::{Case, opt, text};
 
 use super::Status;
 use super::options::PlantOption;
-use crate::input::{self, CaseFile, Invalid};
-use crate::output::{self, Format, remark};
+use crate::console::remark;
+use crate::files::input::{CaseFile, Invalid};
+use crate::files::{Format, output};
+use crate::finding;
 
 /// Run built-in passes on a case, validating after each, and print the result
 #[derive(clap::Args)]
@@ -47,18 +50,21 @@ impl Args {
                 "there is no pass `{name}`; see `shadersmith list passes`"
             );
         }
-        output::ensure_distinct(&self.file, self.output.as_deref())?;
+        let output = self.output.as_deref();
+        let format = Format::for_output(output, None)?.unwrap_or(Format::Shir);
+        output::ensure_distinct(finding::with_its_finding(&self.file)?, output)?;
         let file = CaseFile::open_valid(&self.file)?;
+        let Document { case, target, .. } = &file.document;
+        Format::ensure_stage(output, case.module.stage)?;
         if self.passes.is_empty() {
-            let is_own =
-                file.case.target.is_none() && !file.case.passes.is_empty() && !self.optimize;
-            passes = if is_own { file.case.passes.clone() } else { vec![opt::OPTIMIZE.into()] };
+            let is_own = target.is_none() && !case.passes.is_empty() && !self.optimize;
+            passes = if is_own { case.passes.clone() } else { vec![opt::OPTIMIZE.into()] };
         }
 
         check::catch_panics();
         let checker = Checker::default().with_fault(self.plant.fault());
         let listener = |step: Step<'_>| self.show(&step);
-        let case = Case { passes, ..file.case.clone() };
+        let case = Case { passes, ..case.clone() };
         let optimized = if self.trace || !self.print_after.is_empty() {
             checker.trace(&case, listener)
         } else {
@@ -66,19 +72,21 @@ impl Args {
         };
         let mut optimized = match optimized {
             Ok(optimized) => Case { passes: Vec::new(), origin: Default::default(), ..optimized },
-            Err(Error::Unusable(reason)) => return input::refuse(&file, &reason),
+            Err(Error::Unusable(reason)) => return file.refuse(&reason),
             Err(Error::Failed(failure)) => return Err(Invalid(failure.to_string()).into()),
         };
         optimized.compact();
-        let format = self.output.as_deref().and_then(Format::of_path).unwrap_or(Format::Shir);
-        output::write(self.output.as_deref(), &format.render(&optimized, &format.profile())?)?;
+        let optimized = Document { case: optimized, ..file.document };
+        output::write(output, &format.render(&optimized, &format.profile())?)?;
         Ok(Status::Clean)
     }
 
     fn show(&self, step: &Step<'_>) {
         if self.trace {
             remark!("{}: {}", step.pass, if step.changed { "changed" } else { "no change" });
-            step.notes.iter().for_each(|note| remark!("  {note}"));
+            for note in &step.notes {
+                remark!("  {note}");
+            }
         }
         if self.print_after.iter().any(|name| name == step.pass) {
             remark!("// after {}\n{}", step.pass, text::print(step.case));

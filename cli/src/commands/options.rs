@@ -1,13 +1,14 @@
 //! Options that several commands share.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use shadersmith::Fault;
 use shadersmith::check::{self, fuzz::PLANT_VARIABLE};
-use shadersmith::{Case, Fault};
 
-use crate::subject::{Setup, is_preset};
+use crate::worker::{Selection, Setup, Subject};
 
 /// The largest `--size`.
 const MAX_SIZE: u64 = 200_000;
@@ -20,6 +21,13 @@ pub struct TargetOptions {
     /// Run on the device whose name contains this, and not on a software one
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
+}
+
+#[derive(clap::Args, Default)]
+pub struct CompileOnlyOption {
+    /// Look for crashes, hangs, refusals and invalid output, and compare no results
+    #[arg(long)]
+    compile_only: bool,
 }
 
 #[derive(clap::Args)]
@@ -53,10 +61,10 @@ pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
 
 fn fault_name(name: &str) -> Result<String, String> {
     // An empty environment variable plants nothing.
-    match name.is_empty() || check::find_fault(name).is_some() {
-        true => Ok(name.into()),
-        false => Err("there is no such fault; see `shadersmith list faults`".into()),
+    if !name.is_empty() && check::find_fault(name).is_none() {
+        return Err("there is no such fault; see `shadersmith list faults`".into());
     }
+    Ok(name.into())
 }
 
 impl PlantOption {
@@ -81,35 +89,25 @@ impl SizeOption {
 }
 
 impl TargetOptions {
-    /// The target that was named; or else the one that holds the fault.
-    pub fn setup(&self, fault: Option<Fault>) -> Setup {
-        self.setup_or(fault.map_or(check::OPTIMIZER, check::target_of), fault)
-    }
-
-    /// The target that was named; or else `default`.
-    pub fn setup_or(&self, default: &str, fault: Option<Fault>) -> Setup {
-        let target = self.target.as_deref().unwrap_or(default).into();
-        let (fault, device) = (fault.map(|fault| fault.name.into()), self.device.clone());
-        Setup { target, fault, device, is_hurried: false }
-    }
-
-    /// The target that was named; or else the case's own.
-    pub fn setup_for(&self, case: &Case, fault: Option<Fault>) -> Result<Setup> {
-        let own = if case.breaks.is_some() {
-            check::VALIDATOR
-        } else {
-            case.target.as_deref().unwrap_or(check::OPTIMIZER)
+    pub fn selection(&self, fault: Option<Fault>, option: &CompileOnlyOption) -> Selection {
+        let default = fault.map_or(check::OPTIMIZER, check::target_of);
+        let setup = Setup {
+            subject: Subject::named(self.target.as_deref().unwrap_or(default)),
+            fault: fault.map(|fault| fault.name.into()),
+            device: self.device.clone(),
+            compile_only: option.compile_only,
         };
-        let mut setup = self.setup_or(own, fault);
-        if self.target.is_none() && setup.is_outside() {
-            // A target file holds commands, so only the user may choose one.
-            if !is_preset(own) {
-                bail!(
-                    "the case is for the target `{own}`, which is not a preset; give its file with --target"
-                );
-            }
-            setup.fault = None;
-        }
-        Ok(setup)
+        Selection { setup, is_named: self.target.is_some() }
+    }
+
+    /// The target that was named, or else the built-in optimizer, with no fault planted.
+    pub fn setup(&self) -> Setup {
+        self.selection(None, &CompileOnlyOption::default()).setup
+    }
+
+    /// The target's file and the scripts that it runs, which no output may replace.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let target = self.setup().subject.target().ok().flatten();
+        target.map(|target| target.files()).unwrap_or_default()
     }
 }

@@ -3,12 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use shadersmith::text::KnownFailure;
+use shadersmith_harness::{Comparison, process};
 
-use super::options::{PlantOption, TargetOptions};
+use super::options::{CompileOnlyOption, PlantOption, TargetOptions};
 use super::{Status, complain};
-use crate::input::{self, Diagnostic, Invalid};
-use crate::output::{printable, say};
-use crate::trial::{Trial, Trials};
+use crate::console::{printable, remark, say};
+use crate::files::input::{Diagnostic, Invalid};
+use crate::finding::{self, guilty_version};
+use crate::triage::{Failing, Replayed, Triage};
+use crate::worker::{Certainty, Selection};
 
 /// Check stored cases again. A failure that a case records for the version in use is known, and passes
 #[derive(clap::Args)]
@@ -22,65 +26,81 @@ pub struct Args {
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
+    compile_only: CompileOnlyOption,
+    #[command(flatten)]
     plant: PlantOption,
 }
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mut trials = Trials::new(&self.target, self.plant.fault(), 1, Default::default());
-        let files = input::collect_all(&self.paths)?;
-        let statuses = files
-            .iter()
-            .map(|path| replay(&mut trials, path).unwrap_or_else(|error| Some(complain(&error))));
-        let statuses: Vec<Option<Status>> = statuses.collect();
-        if files.len() != 1 {
-            let count = |status| statuses.iter().filter(|&&other| other == status).count();
-            let (failing, not_run) =
-                (count(Some(Status::Found)), count(Some(Status::Trouble)) + count(None));
+        let selection = self.target.selection(self.plant.fault(), &self.compile_only);
+        let (mut files, mut worst) = (Vec::new(), Status::Clean);
+        for path in &self.paths {
+            let cases = finding::cases(path)?;
+            if cases.is_empty() {
+                remark!("{} holds no cases, so nothing in it was checked", path.display());
+                worst = Status::Unchecked;
+            }
+            files.extend(cases);
+        }
+        let mut triage = Triage::new(1, Default::default());
+        let (mut passed, mut failing) = (0, 0);
+        for path in files.iter().take_while(|_| !process::is_stopped()) {
+            let status =
+                replay(&mut triage, &selection, path).unwrap_or_else(|error| complain(&error));
+            passed += usize::from(status == Status::Clean);
+            failing += usize::from(status == Status::Found);
+            worst = worst.max(status);
+        }
+        if files.len() > 1 {
+            let not_run = files.len() - passed - failing;
             say!("{} cases: {failing} failing, {not_run} not run", files.len())?;
         }
-        Ok(statuses.into_iter().flatten().fold(Status::Clean, Status::max))
+        Ok(worst)
     }
 }
 
-/// A case that its target skips has no status.
-fn replay(trials: &mut Trials<'_>, path: &Path) -> Result<Option<Status>> {
-    let trial = match trials.run(path) {
+fn replay(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Status> {
+    let replayed = match triage.replay(selection, path) {
         Err(error) if error.is::<Diagnostic>() || error.is::<Invalid>() => return Err(error),
-        trial => trial.with_context(|| path.display().to_string())?,
+        replayed => replayed.with_context(|| path.display().to_string())?,
     };
-    let was_run = !matches!(trial, Trial::Skipped(_));
-    let (status, verdict) = match trial {
-        Trial::PassedAsBytes => {
+    let not_compared = |reason| format!("compiles, but results were not compared: {reason}");
+    let (status, verdict) = match replayed {
+        Replayed::PassedAsBytes => {
             (Status::Clean, "passes as a fuzzer's input (it is not .shir text)".into())
         }
-        Trial::Passed { not_compared: None } => (Status::Clean, "passes".into()),
-        Trial::Passed { not_compared: Some(reason) } => {
-            (Status::Clean, format!("compiles, but results were not compared: {reason}"))
+        Replayed::Passed(Comparison::Made) => (Status::Clean, "passes".into()),
+        Replayed::Passed(Comparison::NotAsked(reason)) => (Status::Clean, not_compared(reason)),
+        Replayed::Passed(Comparison::Impossible(reason)) => {
+            (Status::Unchecked, not_compared(reason))
         }
-        Trial::Skipped(reason) => (Status::Clean, format!("skipped: {reason}")),
-        Trial::FailedAsText(failure) => (Status::Found, format!("FAILS {failure}")),
-        Trial::Failed(failing, setup) => {
-            let (failure, versions) =
-                (&failing.failure, &trials.shrinker(&setup)?.worker().greeting.versions);
-            let signature = failure.signature.to_string();
-            let known =
-                failing.case.known_failures.iter().filter(|known| known.signature == signature);
-            let known: Vec<&str> = known.map(|known| known.version.as_str()).collect();
-            let flaky = if failing.flaky { " (flaky)" } else { "" };
-            match known.iter().any(|known| *known == crate::finding::version_key(versions)) {
-                true => (Status::Clean, format!("known failure{flaky} {signature}")),
-                false if known.is_empty() => (Status::Found, format!("FAILS{flaky} {failure}")),
-                false => (
-                    Status::Found,
-                    format!(
-                        "FAILS{flaky} {failure}\nso far known only on {}",
-                        known.join(" and on ")
-                    ),
-                ),
-            }
+        Replayed::Skipped(reason) => (Status::Unchecked, format!("skipped: {reason}")),
+        Replayed::FailedAsText(failure) => (Status::Found, format!("FAILS {failure}")),
+        Replayed::Failed(failing, known) => {
+            judge(&failing, &known, &triage.worker(&failing.setup)?.greeting.versions)
         }
     };
     say!("{}: {}", path.display(), printable(&verdict))?;
-    Ok(was_run.then_some(status))
+    Ok(status)
+}
+
+/// A failure passes if its case records it for this version of the tool at fault.
+fn judge(failing: &Failing, known: &[KnownFailure], versions: &[String]) -> (Status, String) {
+    let (failure, signature) = (&failing.failure, failing.failure.signature.to_string());
+    let known = known.iter().filter(|known| known.signature == signature);
+    let known: Vec<&str> = known.map(|known| known.version.as_str()).collect();
+    let flaky = if failing.certainty == Certainty::Flaky { " (flaky)" } else { "" };
+    // A record may list several tools' versions, with semicolons between them.
+    let guilty = guilty_version(&failure.signature, versions).map(|line| format!("; {line}; "));
+    let is_in_use =
+        |list: &&str| guilty.as_ref().is_none_or(|line| format!("; {list}; ").contains(line));
+    if known.iter().any(is_in_use) {
+        (Status::Clean, format!("known failure{flaky} {signature}"))
+    } else if known.is_empty() {
+        (Status::Found, format!("FAILS{flaky} {failure}"))
+    } else {
+        let known = known.join(" and on ");
+        (Status::Found, format!("FAILS{flaky} {failure}\nso far known only on {known}"))
+    }
 }

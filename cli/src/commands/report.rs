@@ -1,11 +1,12 @@
 //! `shadersmith report`
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::Status;
-use crate::output;
+use crate::console::remark;
+use crate::files::{Format, output};
 use crate::report::{self, Report};
 
 /// Merge findings folders into one HTML page, or a SARIF log
@@ -33,9 +34,12 @@ impl Args {
             ensure!(differ, "the page and the SARIF log need a file each");
         }
         let report = Report::gather(&self.folders)?;
-        for file in &report.sources {
-            output::ensure_distinct(file, page)?;
-            output::ensure_distinct(file, sarif)?;
+        output::ensure_distinct(&report.sources, page)?;
+        output::ensure_distinct(&report.sources, sarif)?;
+        ensure_named(page, "HTML", &["sarif", "json"])?;
+        ensure_named(sarif, "SARIF", &["html", "htm"])?;
+        for damage in &report.damage {
+            remark!("warning: left out of the report: {damage}");
         }
         if page.is_some() || sarif.is_none() {
             output::write(page, report::html(&report)?.as_bytes())?;
@@ -45,4 +49,17 @@ impl Args {
         }
         Ok(Status::Clean)
     }
+}
+
+/// Refuses a name that stands for a case, or has one of these `other` extensions.
+fn ensure_named(path: Option<&Path>, format: &str, other: &[&str]) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let is_other =
+        path.extension().is_some_and(|own| other.iter().any(|name| own.eq_ignore_ascii_case(name)));
+    ensure!(
+        !is_other && Format::of_path(path).is_none(),
+        "{} is named as another format, but would be {format}",
+        path.display()
+    );
+    Ok(())
 }

@@ -9,10 +9,9 @@ use shadersmith::{Case, text};
 
 use super::Status;
 use super::options::TargetOptions;
-use crate::input::{self, CaseFile, Invalid};
-use crate::output::{printable, say};
-use crate::subject::{Subject, adopt};
-use shadersmith_harness::target;
+use crate::console::{printable, say};
+use crate::files::input::{CaseFile, Invalid};
+use crate::worker::{self, Tester};
 
 /// Run a case and print its results: on the interpreter, or with --target on a real compiler
 #[derive(clap::Args)]
@@ -29,20 +28,21 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let file = CaseFile::open(&self.file)?;
-        let setup = self.target.setup(None);
+        let setup = self.target.setup();
         check::catch_panics();
-        let expected = match Checker::default().expected(&file.case, setup.semantics()) {
-            Ok(expected) => expected,
-            Err(Error::Unusable(reason)) => return input::refuse(&file, &reason),
-            Err(Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
-        };
-        let mut subject = Subject::start(&setup)?;
-        let case = adopt(file.case, subject.name());
-        let Subject::Outside(session) = &mut subject else {
+        let expected =
+            match Checker::default().expected(&file.document.case, setup.subject.semantics()) {
+                Ok(expected) => expected,
+                Err(Error::Unusable(reason)) => return file.refuse(&reason),
+                Err(Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
+            };
+        let mut tester = Tester::start(&setup)?;
+        let case = worker::adopt(&file.document, tester.name());
+        let Tester::Outside(session, _) = &mut tester else {
             return print(&case, &expected.outputs).map(|()| Status::Clean);
         };
         let actual = match session.run(&case) {
-            Err(target::Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
+            Err(shadersmith_harness::Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
             actual => actual?,
         };
         print(&case, &actual)?;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Status, complain};
-use crate::input::CaseFile;
-use crate::output::{printable, say};
+use crate::console::{printable, say};
+use crate::files::input::CaseFile;
 
 /// Check that cases are valid, and show every broken rule beside its line
 #[derive(clap::Args)]

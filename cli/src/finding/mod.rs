@@ -1,10 +1,10 @@
 //! Findings, and the folders that hold them. `docs/continuous-fuzzing.md` describes the format.
 
 mod group;
-mod known;
 mod readme;
 mod run;
 mod store;
+mod walk;
 
 use std::borrow::Cow;
 use std::fs;
@@ -15,22 +15,24 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{Kind, Signature};
 
+use crate::console::counted;
 pub use group::Group;
-pub use known::Known;
 pub use run::Run;
-pub use store::Store;
+pub use store::{Store, Stored, runs};
+pub use walk::{cases, cases_of_all, with_its_finding};
 
 /// The version of `finding.json` and of a run's record.
 pub const FORMAT: u32 = 1;
 
-/// The file that makes a folder a finding.
+/// The files that every finding has.
 pub const RECORD: &str = "finding.json";
+const README: &str = "README.md";
 pub const ORIGINAL: &str = "original.shir";
 pub const REDUCED: &str = "reduced.shir";
 
 /// The contents of `finding.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
+pub struct Record {
     pub format: u32,
     pub signature: Signature,
     pub kind: Kind,
@@ -45,6 +47,9 @@ pub struct Finding {
     /// The size of the reduced case.
     pub instructions: usize,
     pub original_instructions: usize,
+    /// Whether a limit or a signal ended the reduction, so that the case may shrink further.
+    #[serde(default)]
+    pub cut_short: bool,
     /// The reduced case's passes.
     pub passes: Vec<String>,
     /// Whether it fails only some of the time.
@@ -61,35 +66,60 @@ pub struct Finding {
     pub commands: Vec<Vec<String>>,
 }
 
-/// A finding, with the files of its folder besides the record and the README.
-pub struct Dossier {
-    pub finding: Finding,
-    pub files: Vec<(String, Vec<u8>)>,
+/// A failure, written up.
+pub struct Finding {
+    pub record: Record,
+    /// The files of its folder besides the record and the README, by name.
+    pub attachments: Vec<(String, Vec<u8>)>,
 }
 
-impl Dossier {
-    pub fn file(&self, name: &str) -> Option<&[u8]> {
-        self.files.iter().find(|(other, _)| other == name).map(|(_, bytes)| &bytes[..])
+impl Finding {
+    pub fn attachment(&self, name: &str) -> Option<&[u8]> {
+        self.attachments.iter().find(|(other, _)| other == name).map(|(_, bytes)| &bytes[..])
     }
 
     /// The text of the reduced case.
     pub fn reduced(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.file(REDUCED).unwrap_or_default())
+        String::from_utf8_lossy(self.attachment(REDUCED).unwrap_or_default())
     }
 }
 
-/// What a regression records of the versions that it fails on: all of them, less the name of the
-/// device, which differs from machine to machine.
-pub fn version_key(versions: &[String]) -> String {
-    let versions = versions
-        .iter()
-        .map(|line| line.split_once(", on ").map_or(line.as_str(), |(driver, _)| driver));
-    versions.collect::<Vec<_>>().join("; ")
+/// Whether a folder is a finding's, even if it has lost its record.
+pub fn is_finding(folder: &Path) -> bool {
+    let has = |name| folder.join(name).exists();
+    has(RECORD) || [README, ORIGINAL, REDUCED].into_iter().all(has)
 }
 
-impl Finding {
+/// The line of `versions` for the tool or driver that a signature blames, if that tells its version.
+/// It lacks the name of the device, which differs from machine to machine.
+pub fn guilty_version<'a>(signature: &Signature, versions: &'a [String]) -> Option<&'a str> {
+    let line = match &signature.pass {
+        Some(step) => versions.iter().find(|line| line.starts_with(&format!("{step}: "))),
+        // Only a driver's failure names no step.
+        None => versions.last(),
+    };
+    line.map(|line| line.split_once(", on ").map_or(line.as_str(), |(driver, _)| driver))
+}
+
+impl Record {
+    /// Reads the record of a finding, which must still have its reduced case.
     pub fn open(folder: &Path) -> Result<Self> {
-        read_record(&folder.join(RECORD))
+        let record: Self = read_json(&folder.join(RECORD))?;
+        ensure!(folder.join(REDUCED).is_file(), "{} has lost its {REDUCED}", folder.display());
+        Ok(record)
+    }
+
+    /// How far the case was reduced, in words.
+    pub fn reduction(&self) -> String {
+        let (from, to) = (self.original_instructions, self.instructions);
+        let from = counted(from, "instruction");
+        if !self.cut_short {
+            format!("reduced from {from} to {to}")
+        } else if to == self.original_instructions {
+            format!("unreduced, at {from}: the reduction was cut short")
+        } else {
+            format!("reduced from {from} to {to}, and then cut short")
+        }
     }
 
     /// Whether `other` shows the bug that this one does.
@@ -104,7 +134,7 @@ impl Finding {
     }
 }
 
-fn read_record<T: DeserializeOwned>(path: &Path) -> Result<T> {
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,

@@ -1,6 +1,7 @@
 //! A finding's `README.md`, fit to paste into a bug report.
 
-use super::{Dossier, REDUCED};
+use super::{Finding, REDUCED};
+use crate::files::listing;
 
 /// A fenced block that `text` cannot close early.
 fn fenced(language: &str, text: &str) -> String {
@@ -9,32 +10,25 @@ fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
-pub(super) fn render(Dossier { finding, files }: &Dossier) -> String {
-    let mut facts = vec![format!("signature: {}", finding.signature)];
-    facts.extend(finding.versions.iter().map(|version| format!("version:   {version}")));
-    facts.push(format!("found by:  shadersmith {}", finding.tool));
-    facts.extend(finding.fault.iter().map(|fault| format!("planted:   {fault}")));
-    let flaky = if finding.flaky { " It fails only some of the time." } else { "" };
+pub(super) fn render(Finding { record, attachments }: &Finding) -> String {
+    let mut facts = vec![format!("signature: {}", record.signature)];
+    facts.extend(record.versions.iter().map(|version| format!("version:   {version}")));
+    facts.push(format!("found by:  shadersmith {}", record.tool));
+    facts.extend(record.fault.iter().map(|fault| format!("planted:   {fault}")));
+    let flaky = if record.flaky { " It fails only some of the time." } else { "" };
     let mut sections = vec![
-        format!("# Shader compiler finding: {}\n", finding.kind),
-        format!(
-            "Reduced from {} instructions to {}.{flaky}\n",
-            finding.original_instructions, finding.instructions
-        ),
+        format!("# Shader compiler finding: {}\n", record.kind),
+        format!("The case is {}.{flaky}\n", record.reduction()),
         fenced("text", &facts.join("\n")),
         "## Expected and actual\n".into(),
-        fenced("text", &finding.detail),
+        fenced("text", &record.detail),
         "## To repeat it\n\nIn this folder:\n".into(),
-        fenced("sh", &finding.command_lines().join("\n")),
+        fenced("sh", &record.command_lines().join("\n")),
     ];
-    for (name, bytes) in files {
+    for (name, bytes) in attachments {
         let Some(language) = name.strip_prefix("reduced.") else { continue };
-        let text = match rspirv::dr::load_bytes(bytes) {
-            Ok(module) => rspirv::binary::Disassemble::disassemble(&module),
-            Err(_) => String::from_utf8_lossy(bytes).into(),
-        };
         let inputs = if name == REDUCED { ", with its inputs" } else { "" };
-        sections.extend([format!("## `{name}`{inputs}\n"), fenced(language, &text)]);
+        sections.extend([format!("## `{name}`{inputs}\n"), fenced(language, &listing(bytes))]);
     }
     sections.join("\n")
 }

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// A run that checked fewer than one case in this many has checked next to nothing.
+const LEAST_CHECKED: u64 = 10;
+
 /// One file in a findings folder's `runs/`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
@@ -21,4 +24,35 @@ pub struct Run {
     pub sampled: u64,
     /// In how many sampled cases each feature appeared.
     pub features: BTreeMap<String, u64>,
+    /// How many of the cases were skipped, by reason.
+    #[serde(default)]
+    pub skipped: BTreeMap<String, u64>,
+    /// Why results that should have been compared were not.
+    #[serde(default)]
+    pub not_compared: Option<String>,
+    /// Whether a signal ended it.
+    #[serde(default)]
+    pub interrupted: bool,
+    /// The error that ended it.
+    #[serde(default)]
+    pub error: Option<String>,
+}
+
+impl Run {
+    /// Why finding nothing in this run would prove little, if it would.
+    pub fn shortfall(&self) -> Option<String> {
+        let skipped = self.skipped.values().copied().fold(0, u64::saturating_add);
+        let checked = self.cases.saturating_sub(skipped);
+        Some(if self.interrupted {
+            "the run was interrupted".into()
+        } else if let Some(error) = &self.error {
+            format!("the run ended with an error: {error}")
+        } else if checked == 0 {
+            "no case was checked".into()
+        } else if checked.saturating_mul(LEAST_CHECKED) < self.cases {
+            format!("only {checked} of {} cases were checked", self.cases)
+        } else {
+            format!("results were not compared: {}", self.not_compared.as_ref()?)
+        })
+    }
 }

@@ -1,21 +1,25 @@
 //! A findings folder. A finding appears in it whole or not at all, and is never removed.
 
 use std::fs::{self, File};
-use std::hash::Hasher;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Dossier, Finding, RECORD, Run, read_record, readme};
-use crate::output;
+use super::{Finding, ORIGINAL, README, RECORD, Record, Run, is_finding, read_json, readme};
+use crate::files::{digest, output, slug};
 
-/// Where a finding is put together, before one rename makes it visible.
-const STAGING: &str = ".staging";
 const RUNS: &str = "runs";
 
 pub struct Store {
     folder: PathBuf,
+}
+
+/// A finding on disk.
+#[derive(Clone)]
+pub struct Stored {
+    pub folder: PathBuf,
+    pub record: Record,
 }
 
 fn json(value: &impl serde::Serialize) -> Result<Vec<u8>> {
@@ -33,89 +37,99 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-impl Store {
-    /// A folder to read.
-    pub fn at(folder: &Path) -> Self {
-        Self { folder: folder.into() }
-    }
+/// Each record of a run that a findings folder holds, or why it cannot be read.
+pub fn runs(folder: &Path) -> Result<Vec<(PathBuf, Result<Run>)>> {
+    let folder = folder.join(RUNS);
+    let mut paths = if folder.is_dir() { entries(&folder)? } else { Vec::new() };
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    Ok(paths.into_iter().map(|path| (path.clone(), read_json(&path))).collect())
+}
 
+impl Store {
     /// A folder to add to, made if need be. Fails now if it cannot be written or read.
     pub fn create(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
-        let store = Self::at(folder);
+        let store = Self { folder: folder.into() };
         store.lock()?;
-        store.findings()?;
+        store.folders()?;
         Ok(store)
     }
 
     /// Keeps other campaigns from changing the folder until the result is dropped.
     fn lock(&self) -> Result<File> {
-        let lock =
-            File::create(self.folder.join(".lock")).and_then(|file| file.lock().map(|()| file));
+        let file = File::options().append(true).create(true).open(self.folder.join(".lock"));
+        let lock = file.and_then(|file| file.lock().map(|()| file));
         lock.with_context(|| format!("cannot write in {}", self.folder.display()))
     }
 
-    /// Each finding with its folder. A finding's own folder holds just that one.
-    pub fn findings(&self) -> Result<Vec<(PathBuf, Finding)>> {
+    /// The folder of each finding. A finding's own folder holds just that one.
+    fn folders(&self) -> Result<Vec<PathBuf>> {
         let folders = [self.folder.clone()].into_iter().chain(entries(&self.folder)?);
-        let folders = folders.filter(|folder| folder.join(RECORD).exists());
-        folders.map(|folder| Finding::open(&folder).map(|finding| (folder, finding))).collect()
+        Ok(folders.filter(|folder| is_finding(folder)).collect())
     }
 
-    pub fn runs(&self) -> Result<Vec<Run>> {
-        let folder = self.folder.join(RUNS);
-        let paths = if folder.exists() { entries(&folder)? } else { Vec::new() };
-        let records = paths.iter().filter(|path| path.extension().is_some_and(|e| e == "json"));
-        records.map(|path| read_record(path)).collect()
+    /// The findings that can be read.
+    pub fn findings(&self) -> Result<Vec<Stored>> {
+        let open = |folder: PathBuf| Some(Stored { record: Record::open(&folder).ok()?, folder });
+        Ok(self.folders()?.into_iter().filter_map(open).collect())
+    }
+
+    /// What is wrong with each of the others. They are left as they are.
+    pub fn damage(&self) -> Result<Vec<anyhow::Error>> {
+        Ok(self.folders()?.iter().filter_map(|folder| Record::open(folder).err()).collect())
     }
 
     /// Files a finding, or counts it towards one that covers it. Gives the one on disk.
     ///
-    /// A stored finding whose bug has been fixed must not absorb a later one, hence `is_current`.
+    /// A stored finding whose bug has been fixed must not absorb a later one, so it has to pass
+    /// `still_fails`. That runs a compiler, and so is asked before the folder is locked.
     pub fn add(
         &self,
-        dossier: &Dossier,
-        mut is_current: impl FnMut(&Path, &Finding) -> bool,
-    ) -> Result<(PathBuf, Finding)> {
+        new: &Finding,
+        mut still_fails: impl FnMut(&Stored) -> bool,
+    ) -> Result<Stored> {
+        let covering = || -> Result<Vec<Stored>> {
+            Ok(self.findings()?.into_iter().filter(|old| old.record.covers(&new.record)).collect())
+        };
+        let fixed: Vec<Stored> =
+            covering()?.into_iter().take_while(|old| !still_fails(old)).collect();
         let _lock = self.lock()?;
-        let new = &dossier.finding;
-        let mut stored = self.findings()?.into_iter();
-        if let Some((folder, _)) = stored.find(|(at, old)| old.covers(new) && is_current(at, old)) {
-            return recount(&folder, new.count).map(|finding| (folder, finding));
+        let is_live = |old: &Stored| fixed.iter().all(|fixed| fixed.folder != old.folder);
+        if let Some(old) = covering()?.into_iter().find(is_live) {
+            return improve(recount(&old.folder, new.record.count)?, new);
         }
-        let name = folder_name(new);
+        let name = folder_name(&new.record);
         let names = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}-{n}")));
         let folder = names.map(|name| self.folder.join(name)).find(|path| !path.exists());
         let folder = folder.expect("the names are endless");
-        self.write(&folder, dossier)
-            .with_context(|| format!("cannot write {}", folder.display()))?;
-        Ok((folder, new.clone()))
+        self.write(&folder, new).with_context(|| format!("cannot write {}", folder.display()))?;
+        Ok(Stored { folder, record: new.record.clone() })
     }
 
-    fn write(&self, folder: &Path, dossier: &Dossier) -> Result<()> {
-        let staging = self.folder.join(STAGING);
-        if staging.exists() {
-            fs::remove_dir_all(&staging)?;
-        }
-        fs::create_dir(&staging)?;
-        let own = [
-            (RECORD.into(), json(&dossier.finding)?),
-            ("README.md".into(), readme::render(dossier).into()),
-        ];
-        for (name, bytes) in dossier.files.iter().chain(&own) {
-            let mut file = File::create(staging.join(name))?;
-            file.write_all(bytes)?;
+    /// Puts a finding together under a hidden name, so that one rename makes it visible.
+    fn write(&self, folder: &Path, finding: &Finding) -> Result<()> {
+        let staging = tempfile::TempDir::with_prefix_in(".staging-", &self.folder)?;
+        for (name, bytes) in files(finding)? {
+            let mut file = File::create(staging.path().join(name))?;
+            file.write_all(&bytes)?;
             file.sync_all()?;
         }
         fs::rename(&staging, folder)?;
+        _ = staging.keep();
         Ok(File::open(&self.folder)?.sync_all()?)
     }
 
     /// Counts more cases towards the finding in `folder`.
-    pub fn add_count(&self, folder: &Path, count: u64) -> Result<Finding> {
+    pub fn add_count(&self, folder: &Path, count: u64) -> Result<Stored> {
         let _lock = self.lock()?;
         recount(folder, count)
+    }
+
+    /// Gives the finding in `folder` a better reduction, if its own was cut short.
+    pub fn improve(&self, folder: &Path, better: &Finding) -> Result<Stored> {
+        let _lock = self.lock()?;
+        improve(Stored { folder: folder.into(), record: Record::open(folder)? }, better)
     }
 
     pub fn add_run(&self, run: &Run) -> Result<()> {
@@ -128,21 +142,44 @@ impl Store {
     }
 }
 
-fn recount(folder: &Path, more: u64) -> Result<Finding> {
-    let mut finding = Finding::open(folder)?;
-    finding.count = finding.count.saturating_add(more);
-    output::write(Some(&folder.join(RECORD)), &json(&finding)?)?;
-    Ok(finding)
+/// All the files of a finding's folder, with the record last.
+fn files(finding: &Finding) -> Result<Vec<(String, Vec<u8>)>> {
+    let own =
+        [(README.into(), readme::render(finding).into()), (RECORD.into(), json(&finding.record)?)];
+    Ok(finding.attachments.iter().cloned().chain(own).collect())
+}
+
+fn recount(folder: &Path, more: u64) -> Result<Stored> {
+    let mut record = Record::open(folder)?;
+    record.count = record.count.saturating_add(more);
+    output::write(Some(&folder.join(RECORD)), &json(&record)?)?;
+    Ok(Stored { folder: folder.into(), record })
+}
+
+/// Each file is replaced whole, and the record last, so after a kill the finding is still marked as
+/// cut short and the next run puts it right.
+fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stored> {
+    let rank = |record: &Record| (record.instructions, record.cut_short);
+    if !old.cut_short || rank(&new.record) >= rank(&old) {
+        return Ok(Stored { folder, record: old });
+    }
+    let Record { count, first_case, original_instructions, .. } = old;
+    let record = Record { count, first_case, original_instructions, ..new.record.clone() };
+    let finding = Finding { record, attachments: new.attachments.clone() };
+    for (name, bytes) in files(&finding)?.iter().filter(|(name, _)| name != ORIGINAL) {
+        output::write(Some(&folder.join(name)), bytes)?;
+    }
+    Ok(Stored { folder, record: finding.record })
 }
 
 /// Readable, and safe on every file system whatever a target is called.
-fn folder_name(finding: &Finding) -> String {
-    let mut hasher = fnv::FnvHasher::default();
-    hasher.write(finding.signature.to_string().as_bytes());
-    finding.group.iter().flat_map(|group| &group.0).for_each(|part| hasher.write(part.as_bytes()));
-    let label =
-        format!("{} {}", finding.kind, finding.pass.as_ref().unwrap_or(&finding.signature.target));
-    let words: Vec<&str> =
-        label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    format!("{:.60}-{:08x}", words.join("-").to_lowercase(), hasher.finish() as u32)
+fn folder_name(record: &Record) -> String {
+    let signature = record.signature.to_string();
+    let parts = [&signature].into_iter().chain(record.group.iter().flat_map(|group| &group.0));
+    let blamed = record.pass.as_ref().unwrap_or(&record.signature.target);
+    format!(
+        "{}-{}",
+        slug(&format!("{} {blamed}", record.kind)),
+        digest(parts.map(String::as_bytes))
+    )
 }

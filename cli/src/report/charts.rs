@@ -19,6 +19,8 @@ pub struct Target<'a> {
     versions: BTreeSet<&'a str>,
     runs: Vec<Line<'a>>,
     cases: u64,
+    /// How many of the cases were skipped, by reason.
+    skipped: BTreeMap<&'a str, u64>,
     /// The ends of the throughput chart's axes.
     longest: f64,
     fastest: f64,
@@ -44,7 +46,9 @@ struct Family {
 /// Targets differ too much in speed, and in what they support, to share a chart.
 pub fn targets(runs: &[Run]) -> Vec<Target<'_>> {
     let mut by_name = BTreeMap::<&str, Vec<&Run>>::new();
-    runs.iter().for_each(|run| by_name.entry(&run.target).or_default().push(run));
+    for run in runs {
+        by_name.entry(&run.target).or_default().push(run);
+    }
     by_name.into_iter().map(|(name, runs)| target(name, &runs)).collect()
 }
 
@@ -65,11 +69,22 @@ fn target<'a>(name: &'a str, runs: &[&'a Run]) -> Target<'a> {
             .map(|(run, rates)| Line { run, points: rates.iter().map(point).collect() })
             .collect(),
         cases: total(|run| run.cases),
+        skipped: skipped(runs.iter().copied()),
         longest,
         fastest,
         sampled: total(|run| run.sampled),
         families: families(runs),
     }
+}
+
+/// How many cases some runs skipped, by reason.
+pub fn skipped<'a>(runs: impl IntoIterator<Item = &'a Run>) -> BTreeMap<&'a str, u64> {
+    let mut totals = BTreeMap::<&str, u64>::new();
+    for (reason, &count) in runs.into_iter().flat_map(|run| &run.skipped) {
+        let total = totals.entry(reason).or_default();
+        *total = total.saturating_add(count);
+    }
+    totals
 }
 
 /// Cases a second, at the start and the end of each stretch of a run.

@@ -11,74 +11,98 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::finding::{Dossier, Finding, RECORD, Run, Store};
-use crate::input;
+use crate::files::input;
+use crate::finding::{self, Finding, Record, Run};
 
 pub use page::html;
 pub use sarif::sarif;
 
 /// All that some findings folders hold.
+#[derive(Default)]
 pub struct Report {
     /// In order of signature.
     entries: Vec<Entry>,
     runs: Vec<Run>,
-    /// The files of every finding.
+    /// What is wrong with each finding or record of a run that cannot be read.
+    pub damage: Vec<String>,
+    /// The files of every finding and run.
     pub sources: Vec<PathBuf>,
 }
 
 /// One bug, with its smallest case and the count of all its cases.
 struct Entry {
-    dossier: Dossier,
-    /// Each folder that holds it, starting with that of the dossier.
+    finding: Finding,
+    /// Each folder that holds it, starting with that of `finding`.
     folders: Vec<PathBuf>,
 }
 
 impl Report {
     pub fn gather(roots: &[PathBuf]) -> Result<Self> {
-        let mut report = Self { entries: Vec::new(), runs: Vec::new(), sources: Vec::new() };
-        let (mut seen, mut findings) = (HashSet::new(), Vec::new());
+        let (mut report, mut seen, mut records) = (Self::default(), HashSet::new(), Vec::new());
         for root in roots {
             let mut is_empty = true;
             for folder in folders_under(root)? {
-                let runs = Store::at(&folder).runs()?;
-                let is_finding = folder.join(RECORD).exists();
+                let (runs, is_finding) = (finding::runs(&folder)?, finding::is_finding(&folder));
                 is_empty &= runs.is_empty() && !is_finding;
-                if seen.insert(fs::canonicalize(&folder)?) {
-                    report.runs.extend(runs);
-                    if is_finding {
-                        findings.push((Finding::open(&folder)?, folder));
-                    }
+                if !seen.insert(fs::canonicalize(&folder)?) {
+                    continue;
+                }
+                for (path, run) in runs {
+                    let run = report.unless_damaged(run);
+                    report.runs.extend(run);
+                    report.sources.push(path);
+                }
+                if is_finding {
+                    report.sources.extend(files_in(&folder)?);
+                    let record = report.unless_damaged(Record::open(&folder));
+                    records.extend(record.map(|record| (record, folder)));
                 }
             }
             ensure!(!is_empty, "{} holds no findings, and no record of a run", root.display());
         }
+        ensure!(!records.is_empty() || !report.runs.is_empty(), "{}", report.damage.join("\n"));
         // A finding can only be covered by one with fewer parts, so those go first.
-        findings.sort_by_cached_key(|(finding, folder)| {
-            let parts = finding.group.as_ref().map(|group| group.0.len());
-            (finding.signature.clone(), parts, finding.instructions, folder.clone())
+        records.sort_by_cached_key(|(record, folder)| {
+            let parts = record.group.as_ref().map(|group| group.0.len());
+            (record.signature.clone(), parts, record.instructions, folder.clone())
         });
-        for (finding, folder) in findings {
-            report.add(finding, folder)?;
+        for (record, folder) in records {
+            let added = report.add(record, folder);
+            report.unless_damaged(added);
         }
         Ok(report)
     }
 
-    fn add(&mut self, finding: Finding, folder: PathBuf) -> Result<()> {
-        let paths = files_in(&folder)?;
-        match self.entries.iter_mut().find(|entry| entry.dossier.finding.covers(&finding)) {
-            Some(Entry { dossier: Dossier { finding: first, .. }, folders }) => {
-                first.count = first.count.saturating_add(finding.count);
+    fn unless_damaged<T>(&mut self, read: Result<T>) -> Option<T> {
+        read.map_err(|error| self.damage.push(format!("{error:#}"))).ok()
+    }
+
+    fn add(&mut self, record: Record, folder: PathBuf) -> Result<()> {
+        match self.entries.iter_mut().find(|entry| entry.finding.record.covers(&record)) {
+            Some(Entry { finding, folders }) => {
+                finding.record.count = finding.record.count.saturating_add(record.count);
                 folders.push(folder);
             }
             None => {
-                let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
-                let files = paths.iter().map(|path| Ok((name(path), input::read(path)?)));
-                let dossier = Dossier { finding, files: files.collect::<Result<_>>()? };
-                self.entries.push(Entry { dossier, folders: vec![folder] });
+                let mut attachments = Vec::new();
+                for path in files_in(&folder)? {
+                    let name = path.file_name().unwrap_or_default().display().to_string();
+                    attachments.push((name, input::read(&path)?));
+                }
+                let finding = Finding { record, attachments };
+                self.entries.push(Entry { finding, folders: vec![folder] });
             }
         }
-        self.sources.extend(paths);
         Ok(())
+    }
+
+    /// What a reader must know before trusting the list of findings.
+    fn warnings(&self) -> Vec<String> {
+        let runs = self.runs.iter().filter_map(|run| {
+            let Run { target, seed, shard: (number, count), .. } = run;
+            Some(format!("{target}, seed {seed}, shard {number}/{count}: {}", run.shortfall()?))
+        });
+        runs.chain(self.damage.iter().map(|damage| format!("damaged: {damage}"))).collect()
     }
 }
 

@@ -9,9 +9,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 use shadersmith::check::Kind;
 
-use super::{Entry, Report};
+use super::{Entry, Report, charts};
+use crate::console::{counted, printable};
 use crate::finding::REDUCED;
-use crate::output::printable;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -21,7 +21,7 @@ const NOT_IN_A_URI_PATH: &AsciiSet =
 
 pub fn sarif(report: &Report) -> Result<Value> {
     let kinds: BTreeSet<Kind> =
-        report.entries.iter().map(|entry| entry.dossier.finding.kind).collect();
+        report.entries.iter().map(|entry| entry.finding.record.kind).collect();
     Ok(json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -31,9 +31,24 @@ pub fn sarif(report: &Report) -> Result<Value> {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": kinds.into_iter().map(rule).collect::<Vec<_>>(),
             }},
+            "invocations": [invocation(report)],
             "results": report.entries.iter().map(result).collect::<Result<Vec<_>>>()?,
         }],
     }))
+}
+
+/// What was not checked. SARIF keeps that apart from results, as notifications about the tool's run.
+fn invocation(report: &Report) -> Value {
+    let notification =
+        |level, text: &str| json!({ "level": level, "message": { "text": literal(text) } });
+    let warnings = report.warnings();
+    let mut notifications: Vec<_> =
+        warnings.iter().map(|text| notification("error", text)).collect();
+    for (reason, count) in charts::skipped(&report.runs) {
+        notifications
+            .push(notification("note", &format!("{} skipped: {reason}", counted(count, "case"))));
+    }
+    json!({ "executionSuccessful": warnings.is_empty(), "toolExecutionNotifications": notifications })
 }
 
 fn rule(kind: Kind) -> Value {
@@ -53,8 +68,8 @@ fn rule(kind: Kind) -> Value {
     })
 }
 
-fn result(Entry { dossier, folders }: &Entry) -> Result<Value> {
-    let finding = &dossier.finding;
+fn result(Entry { finding, folders }: &Entry) -> Result<Value> {
+    let finding = &finding.record;
     let parts = finding.group.iter().flat_map(|group| group.0.iter().cloned());
     let identity: Vec<String> = [finding.signature.to_string()].into_iter().chain(parts).collect();
     Ok(json!({
@@ -71,6 +86,7 @@ fn result(Entry { dossier, folders }: &Entry) -> Result<Value> {
             "signature": finding.signature,
             "versions": finding.versions,
             "flaky": finding.flaky,
+            "cutShort": finding.cut_short,
             "commands": finding.command_lines(),
         },
     }))

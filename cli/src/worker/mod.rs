@@ -4,137 +4,182 @@
 mod process;
 mod protocol;
 mod serve;
+mod setup;
+mod tester;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
-use shadersmith::check::Failure;
+use shadersmith::check::{Failure, Signature};
 use shadersmith::generate::Config;
 use shadersmith::{Case, text};
+use shadersmith_harness::process::Limit;
+use shadersmith_harness::{self as harness, Target};
 
-use crate::subject::{Exhibits, Outcome, Setup, adopt};
-use process::Process;
 pub use process::SUBCOMMAND;
-use protocol::Request;
-pub use protocol::{Batch, Greeting};
+use process::{Answer, Process};
+pub use protocol::{Batch, Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
+use protocol::{Request, Start};
 pub use serve::serve;
+pub use setup::{Selection, Setup, Subject, adopt, arbitrary_case, document};
+pub use tester::Tester;
 
-/// The time after which a built-in check of default size is taken to hang: thousands of times what
-/// one needs. Outside targets keep their own limits.
+/// The processor time after which a built-in pass on a case of default size is taken to hang:
+/// thousands of times what it needs. Outside targets keep their own limits.
 const HANG: Duration = Duration::from_secs(3);
 
 /// A worker process, restarted whenever it dies.
 pub struct Worker {
     pub setup: Setup,
+    /// The description of an outside compiler.
+    pub target: Option<Target>,
     pub greeting: Greeting,
+    /// When set, a request that is still open at this moment fails as stopped.
+    pub deadline: Option<Instant>,
     process: Option<Process>,
 }
+
+/// An answer, or the failure of a worker that died or hung by its own doing.
+type OrLost<T> = Result<T, Failure>;
 
 impl Worker {
     /// Fails if the target cannot run here.
     pub fn start(setup: &Setup) -> Result<Self> {
+        let (target, greeting) = (setup.subject.target()?, Greeting::default());
         let mut worker =
-            Self { setup: setup.clone(), greeting: Greeting::default(), process: None };
-        worker.process()?;
+            Self { setup: setup.clone(), target, greeting, deadline: None, process: None };
+        match harness::retrying(|| worker.spawn())? {
+            Ok(process) => worker.process = Some(process),
+            Err(message) => bail!(message),
+        }
         Ok(worker)
     }
 
-    fn process(&mut self) -> Result<&mut Process> {
-        let process = match self.process.take() {
-            Some(process) => process,
-            None => {
-                let mut process = Process::spawn()?;
-                self.greeting =
-                    process.call(&Request::Start(self.setup.clone()), false, None)??;
-                process
-            }
-        };
-        Ok(self.process.insert(process))
+    /// What findings and cases call the subject.
+    pub fn name(&self) -> String {
+        self.target.as_ref().map_or(self.setup.subject.to_string(), |target| target.name.clone())
     }
 
+    fn spawn(&mut self) -> harness::Result<Result<Process, String>> {
+        let mut process = Process::spawn()?;
+        let start = Start { setup: self.setup.clone(), log_level: log::max_level() };
+        Ok(match process.call(&start, Limit { own_time: None, deadline: self.deadline })? {
+            Answer::Done(greeting) => {
+                self.greeting = greeting;
+                Ok(process)
+            }
+            Answer::Error(message) => Err(message),
+            Answer::Lost(failure) => Err(format!("cannot start a worker: {}", failure.detail)),
+        })
+    }
+
+    /// Asks a new process again if this one is killed or held up from outside.
     fn call<T: DeserializeOwned>(
         &mut self,
         request: &Request,
         announce: bool,
-        limit: Duration,
-    ) -> Result<Result<T, Failure>> {
-        let limit = (!self.setup.is_outside()).then_some(limit);
-        let answer = self.process()?.call(request, announce, limit)?;
-        if answer.is_err() {
-            self.process = None;
+        own_time: Duration,
+    ) -> Result<OrLost<T>> {
+        let own_time = self.target.is_none().then_some(own_time);
+        let limit = Limit { own_time, deadline: self.deadline };
+        let answer = harness::retrying(|| {
+            let mut process =
+                match self.process.take().map_or_else(|| self.spawn(), |old| Ok(Ok(old)))? {
+                    Ok(process) => process,
+                    // The target did start before, so it is the machine that has changed.
+                    Err(message) => return Err(harness::Error::Disturbed(message)),
+                };
+            let answer = process.call(&(request, announce), limit)?;
+            if !matches!(answer, Answer::Lost(_)) {
+                self.process = Some(process);
+            }
+            Ok(answer)
+        });
+        match answer? {
+            Answer::Done(answer) => Ok(Ok(answer)),
+            Answer::Error(message) => bail!(message),
+            Answer::Lost(failure) => Ok(Err(failure)),
         }
-        Ok(answer)
     }
 
     /// Generates and checks the case of each seed.
     pub fn search(&mut self, seeds: &[u64], size: usize) -> Result<Batch> {
         let search = |seeds: &[u64]| Request::Search { seeds: seeds.into(), size };
-        if let Ok(batch) = self.call(&search(seeds), false, limit(size))? {
-            return Ok(batch);
+        match self.call(&search(seeds), false, limit(size)) {
+            Ok(Ok(batch)) => return Ok(batch),
+            Ok(Err(_)) => {}
+            Err(error) => {
+                let outcomes = vec![(skip_for(error)?, None); seeds.len()];
+                return Ok(Batch { outcomes, ..Batch::default() });
+            }
         }
-        // A death counts only if it repeats, so go again one case at a time, watching each step.
+        // The loss of a worker counts only if it repeats, so go again case by case, watching each step.
         let mut batch = Batch::default();
         for &seed in seeds {
-            match self.call::<Batch>(&search(&[seed]), true, limit(size))? {
-                Ok(single) => batch.outcomes.extend(single.outcomes),
-                Err(failure) => batch.outcomes.push(Outcome::Failed { failure, flaky: false }),
+            match self.call::<Batch>(&search(&[seed]), true, limit(size)) {
+                Ok(Ok(single)) => batch.outcomes.extend(single.outcomes),
+                Ok(Err(failure)) => {
+                    let case = self.call(&Request::Generate { seed, size }, false, limit(size))?;
+                    batch
+                        .outcomes
+                        .push((Outcome::Failed(failure, Certainty::Sure), case.unwrap_or(None)));
+                }
+                Err(error) => batch.outcomes.push((skip_for(error)?, None)),
             }
         }
         Ok(batch)
     }
 
-    /// See [`adopt`].
-    pub fn adopt(&self, case: Case) -> Case {
-        adopt(case, self.greeting.name.clone())
-    }
-
-    /// The case that a seed stands for.
-    pub fn generate(&mut self, seed: u64, size: usize) -> Result<Case> {
-        let text: String = self.call(&Request::Generate { seed, size }, false, limit(size))??;
-        Ok(text::parse(&text)?)
-    }
-
-    /// Checks a case, and repeats an outside failure before it counts.
-    pub fn check(&mut self, case: &Case) -> Result<Outcome> {
-        self.check_within(case, true, limit(size(case)))
-    }
-
-    /// Checks one of a reducer's candidates: once, and with a tenth of the patience for a hang.
-    pub fn check_quickly(&mut self, case: &Case) -> Result<Outcome> {
-        self.check_within(case, false, limit(size(case)) / 10)
-    }
-
-    fn check_within(&mut self, case: &Case, confirm: bool, limit: Duration) -> Result<Outcome> {
-        let answer =
-            self.call(&Request::Check { case: text::print(case), confirm }, true, limit)?;
-        Ok(answer.unwrap_or_else(|failure| Outcome::Failed { failure, flaky: false }))
+    pub fn check(&mut self, case: &Case, effort: Effort) -> Result<Outcome> {
+        let limit = limit(size(case)) / if effort == Effort::Hurried { 10 } else { 1 };
+        let request = Request::Check { case: text::print(case), effort };
+        let first = match self.call(&request, true, limit) {
+            Ok(Ok(outcome)) => return Ok(outcome),
+            Ok(Err(failure)) => failure,
+            Err(error) => return skip_for(error),
+        };
+        if effort != Effort::Confirm {
+            return Ok(Outcome::Failed(first, Certainty::Unconfirmed));
+        }
+        Ok(match self.call(&request, true, limit)? {
+            Ok(outcome) => outcome,
+            Err(second) if second.signature == first.signature => {
+                Outcome::Failed(second, Certainty::Sure)
+            }
+            Err(_) => Outcome::Skipped(DID_NOT_REPEAT.into()),
+        })
     }
 
     /// Checks a fuzzer's input as the `parse` fuzz target does.
     pub fn check_text(&mut self, bytes: &[u8]) -> Result<Option<Failure>> {
-        let answer =
-            self.call(&Request::CheckText { bytes: bytes.into() }, true, limit(bytes.len() / 16))?;
-        Ok(answer.unwrap_or_else(Some))
+        let request = Request::CheckText { bytes: bytes.into() };
+        Ok(self.call(&request, true, limit(bytes.len() / 16))?.unwrap_or_else(Some))
     }
 
     /// The case's passes with groups such as `-O` spelled out, if the worker survives that.
     pub fn expand_passes(&mut self, case: &Case) -> Result<Vec<String>> {
-        let answer = self.call(
-            &Request::ExpandPasses { case: text::print(case) },
-            false,
-            limit(size(case)),
-        )?;
-        Ok(answer.unwrap_or_else(|_| case.passes.clone()))
+        let request = Request::ExpandPasses { case: text::print(case) };
+        Ok(self.call(&request, false, limit(size(case)))?.unwrap_or_else(|_| case.passes.clone()))
     }
 
-    /// What a report shows of a case; nothing if the case kills the worker.
-    pub fn exhibits(&mut self, case: &Case, guilty: Option<String>) -> Result<Exhibits> {
-        let request = Request::Exhibits { case: text::print(case), guilty };
+    /// What more running tells about a failure; nothing if the case kills the worker.
+    pub fn investigate(&mut self, case: &Case, signature: &Signature) -> Result<Evidence> {
+        let request =
+            Request::Investigate { case: text::print(case), signature: signature.clone() };
         Ok(self.call(&request, false, limit(size(case)))?.unwrap_or_default())
     }
 }
 
+/// Trouble that lasts through every attempt costs the case, and any other error ends the work.
+fn skip_for(error: anyhow::Error) -> Result<Outcome> {
+    match error.downcast_ref() {
+        Some(harness::Error::Disturbed(_)) => Ok(Outcome::Skipped(error.to_string())),
+        _ => Err(error),
+    }
+}
+
+/// About the `--size` that would give a case like this one.
 fn size(case: &Case) -> usize {
     case.module.functions.values().map(|function| function.insts.len()).sum::<usize>() / 2
 }

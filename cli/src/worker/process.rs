@@ -1,102 +1,81 @@
 //! One worker process, and how it ended.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use shadersmith::check::{self, Failure, Kind, Signature};
+use shadersmith::check::{self, Failure, Kind, Phase, Signature};
+use shadersmith_harness::Result;
+use shadersmith_harness::process::{self, Ending, Limit, Loss, Server};
+use tempfile::TempDir;
 
-use super::protocol::{Reply, Request};
+use super::protocol::Reply;
 
 /// The hidden subcommand that runs a worker.
 pub const SUBCOMMAND: &str = "__worker";
 
 pub struct Process {
-    child: Child,
-    replies: Receiver<String>,
-    stderr: File,
+    server: Server,
+    /// The worker's `TMPDIR`. It is ours to remove, since a worker that is killed cannot.
+    _scratch: TempDir,
+}
+
+/// What came of a request.
+pub enum Answer<T> {
+    Done(T),
+    /// The worker could not do it, for this reason.
+    Error(String),
+    /// The worker died or hung, which is a failure of the last step that it announced.
+    Lost(Failure),
 }
 
 impl Process {
     pub fn spawn() -> Result<Self> {
-        let stderr = tempfile::tempfile().context("cannot create a temporary file")?;
-        let mut child = Command::new(shadersmith_harness::executable::own()?)
-            .arg0("shadersmith")
-            .arg(SUBCOMMAND)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(stderr.try_clone()?)
-            // Ctrl-C is for the supervisor, which then lets its workers finish.
-            .process_group(0)
-            .spawn()
-            .context("cannot start a worker")?;
-        let stdout = BufReader::new(child.stdout.take().expect("it is piped"));
-        let (sender, replies) = mpsc::channel();
-        thread::spawn(move || {
-            stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
-        });
-        Ok(Self { child, replies, stderr })
+        let scratch = TempDir::with_prefix("shadersmith-")?;
+        let mut command = Command::new(process::own_executable()?);
+        command.arg0("shadersmith").arg(SUBCOMMAND).env("TMPDIR", scratch.path());
+        Ok(Self { server: Server::spawn(command)?, _scratch: scratch })
     }
 
-    /// The answer; or, if the process dies or passes the limit, that as a failure of its last step.
+    /// Sends a message and waits for the answer. The limit holds for each step that is announced.
     pub fn call<T: DeserializeOwned>(
         &mut self,
-        request: &Request,
-        announce: bool,
-        limit: Option<Duration>,
-    ) -> Result<Result<T, Failure>> {
-        let line = serde_json::to_string(&(request, announce))? + "\n";
-        // If the process is dead, reading its reply says so.
-        let _ = self.child.stdin.as_mut().expect("it is piped").write_all(line.as_bytes());
-        let (start, mut step) = (Instant::now(), None);
-        loop {
-            let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(start.elapsed()));
-            match self.replies.recv_timeout(left) {
-                Ok(line) => match serde_json::from_str(&line)? {
-                    Reply::Step(name) => step = Some(name),
-                    Reply::Done(answer) => return Ok(Ok(answer)),
-                    Reply::Error(message) => return Err(anyhow!(message)),
-                },
-                Err(cause) => return self.autopsy(cause, step).map(Err),
+        message: &impl Serialize,
+        limit: Limit,
+    ) -> Result<Answer<T>> {
+        self.server.send(message)?;
+        let mut step: Option<String> = None;
+        let answer = loop {
+            // The interpreter stops by itself, after a number of instructions and not of seconds.
+            let is_timed = step.as_deref() != Some(Phase::Interpret.name());
+            let limit = Limit { own_time: limit.own_time.filter(|_| is_timed), ..limit };
+            match self.server.receive(limit)? {
+                Ok(Reply::Step(name)) => step = Some(name),
+                Ok(Reply::Done(answer)) => break Answer::Done(answer),
+                Ok(Reply::Error(message)) => break Answer::Error(message),
+                Err(loss) => break Answer::Lost(failure(loss, step)),
             }
-        }
-    }
-
-    fn autopsy(&mut self, cause: RecvTimeoutError, pass: Option<String>) -> Result<Failure> {
-        if cause == RecvTimeoutError::Timeout {
-            self.child.kill()?;
-        }
-        let status = self.child.wait()?;
-        let mut stderr = Vec::new();
-        self.stderr.rewind()?;
-        self.stderr.read_to_end(&mut stderr)?;
-        let stderr = String::from_utf8_lossy(&stderr);
-
-        let (kind, symptom) = match status.signal() {
-            _ if cause == RecvTimeoutError::Timeout => (Kind::Hang, "time limit".into()),
-            _ if stderr.contains("stack overflow") => (Kind::Crash, "stack overflow".into()),
-            _ if stderr.contains("memory allocation of") => (Kind::Crash, "out of memory".into()),
-            Some(signal) => (Kind::Crash, format!("signal {signal}")),
-            None => (Kind::Crash, status.to_string()),
         };
-        let detail = format!("the worker stopped: {symptom}\n{stderr}").trim_end().into();
-        Ok(Failure {
-            signature: Signature { kind, target: check::OPTIMIZER.into(), pass, symptom },
-            detail,
-        })
+        // Taking what the worker printed is what passes its tracing on to our own log.
+        self.server.take_printed()?;
+        Ok(answer)
     }
 }
 
-impl Drop for Process {
-    /// Closing its input lets a worker shut its driver down in good order.
-    fn drop(&mut self) {
-        drop(self.child.stdin.take());
-        let _ = self.child.wait();
+fn failure(Loss { ending, printed }: Loss, pass: Option<String>) -> Failure {
+    let (kind, symptom) = match ending {
+        Ending::Hung => (Kind::Hang, "time limit".into()),
+        _ if printed.contains("stack overflow") => (Kind::Crash, "stack overflow".into()),
+        _ if printed.contains("memory allocation of") => (Kind::Crash, "out of memory".into()),
+        Ending::Exited(status) => match status.signal() {
+            Some(signal) => (Kind::Crash, format!("signal {signal}")),
+            None => (Kind::Crash, status.to_string()),
+        },
+    };
+    let detail = format!("the worker stopped: {symptom}\n{printed}").trim_end().into();
+    Failure {
+        signature: Signature { kind, target: check::OPTIMIZER.into(), pass, symptom },
+        detail,
     }
 }

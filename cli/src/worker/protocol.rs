@@ -1,45 +1,51 @@
-//! What a supervisor and its worker say to each other: one JSON value to a line. Cases go as text.
+//! What a supervisor and its worker say to each other. Cases go as text.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
-use shadersmith::check::Failure;
+use shadersmith::check::{Failure, Signature};
+use shadersmith::ir::Feature;
+use shadersmith_harness::Comparison;
 
-use crate::subject::{Exhibits, Outcome, Setup};
+use super::Setup;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Request {
-    /// The first request.
-    Start(Setup),
-    /// Generates and checks the case of each seed.
-    Search {
-        seeds: Vec<u64>,
-        size: usize,
-    },
-    Generate {
-        seed: u64,
-        size: usize,
-    },
-    Check {
-        case: String,
-        confirm: bool,
-    },
-    /// Checks a fuzzer's input as the `parse` fuzz target does.
-    CheckText {
-        bytes: Vec<u8>,
-    },
-    ExpandPasses {
-        case: String,
-    },
-    Exhibits {
-        case: String,
-        guilty: Option<String>,
-    },
+/// The reason for skipping a case whose failure came once and never again.
+pub const DID_NOT_REPEAT: &str = "a failure that did not repeat";
+
+/// The first message to a worker, which answers with a [`Greeting`].
+#[derive(Serialize, Deserialize)]
+pub struct Start {
+    pub setup: Setup,
+    pub log_level: log::LevelFilter,
 }
 
-/// A request, and whether to announce each step of it.
-pub type Envelope = (Request, bool);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Greeting {
+    /// The compilers and drivers in use, as they name themselves.
+    pub versions: Vec<String>,
+    pub comparison: Comparison,
+    /// What the target and its device support.
+    pub features: EnumSet<Feature>,
+}
+
+/// Every later message is one of these, and whether to announce each step of it.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Generates and checks the case of each seed, and gives a [`Batch`].
+    Search { seeds: Vec<u64>, size: usize },
+    /// Gives the text of a seed's case, unless the generator panics.
+    Generate { seed: u64, size: usize },
+    /// Gives an [`Outcome`].
+    Check { case: String, effort: Effort },
+    /// Checks a fuzzer's input as the `parse` fuzz target does, and gives any failure.
+    CheckText { bytes: Vec<u8> },
+    /// Gives the passes that `-O` and its like stand for.
+    ExpandPasses { case: String },
+    /// Gives the [`Evidence`] for a failure.
+    Investigate { case: String, signature: Signature },
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply<T> {
@@ -49,35 +55,56 @@ pub enum Reply<T> {
     Error(String),
 }
 
-/// The answer to [`Request::Start`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Greeting {
-    pub versions: Vec<String>,
-    /// Why results are not compared, if they are not.
-    pub not_compared: Option<String>,
-    /// What a case's `target` line calls it; `None` for the built-in optimizer.
-    pub name: Option<String>,
+/// How hard to try a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effort {
+    /// Once, with a tenth of the time limit.
+    Hurried,
+    /// Once.
+    Once,
+    /// A failure is repeated before it counts.
+    Confirm,
 }
 
-/// The answer to [`Request::Search`].
+/// What is known of whether a failure comes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Certainty {
+    /// It has come once, and was not tried again.
+    Unconfirmed,
+    /// It came back on some tries.
+    Flaky,
+    /// It came back on every try.
+    Sure,
+}
+
+/// What came of checking one case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    Passed {
+        passes: u64,
+        executed: u64,
+    },
+    /// The case says nothing about the subject, for this reason.
+    Skipped(String),
+    Failed(Failure, Certainty),
+    /// The case is invalid or undefined. The failure is the generator's, if it was generated.
+    Unusable(Failure),
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Batch {
-    /// One for each seed.
-    pub outcomes: Vec<Outcome>,
+    /// One for each seed, with the text of its case if that failed and could be generated.
+    pub outcomes: Vec<(Outcome, Option<String>)>,
     /// What the first case contains, as a sample of the rest.
     pub features: BTreeSet<String>,
     pub outside_time: Duration,
 }
 
-/// Every answer, as the worker builds it.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Answer {
-    Greeting(Greeting),
-    Batch(Batch),
-    Case(String),
-    Outcome(Outcome),
-    Failure(Option<Failure>),
-    Passes(Vec<String>),
-    Exhibits(Exhibits),
+/// What more running can tell about a failure.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Files by name: the program on each side of the guilty pass.
+    pub attachments: Vec<(String, Vec<u8>)>,
+    /// The pass or step at fault, if the signature does not name it, and how that is known.
+    pub culprit: Option<(String, String)>,
 }

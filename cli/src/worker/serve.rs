@@ -1,118 +1,94 @@
 //! The worker's side.
 
-use std::io::{self, Write};
-use std::sync::mpsc;
-use std::time::Duration;
-use std::{process, thread};
-
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, setrlimit};
-use shadersmith::check::{self, Checker, stats};
+use serde::Serialize;
+use shadersmith::check::{self, Checker, Phase, stats};
 use shadersmith::text;
+use shadersmith_harness::process::Client;
 
-use super::protocol::{Answer, Batch, Envelope, Greeting, Reply, Request};
-use crate::subject::{Outcome, Setup, Subject};
-
-/// How long a worker may take to finish and clean up once its supervisor is gone.
-const GRACE: Duration = Duration::from_secs(30);
+use super::protocol::{Batch, Outcome, Reply, Request, Start};
+use super::tester::Tester;
+use crate::console;
 
 /// Past this, a built-in pass that allocates without end aborts, and does not stall the machine.
 const MEMORY_LIMIT: u64 = 8 << 30;
 
-/// Answers requests from standard input until it closes.
+/// Answers the supervisor until it has no more to ask.
 pub fn serve() -> Result<()> {
     check::catch_panics();
-    let (sender, requests) = mpsc::channel();
-    thread::spawn(move || {
-        io::stdin().lines().map_while(Result::ok).for_each(|line| _ = sender.send(line));
-        drop(sender);
-        // An endless loop in a pass must not outlive the campaign.
-        thread::sleep(GRACE);
-        process::exit(1);
-    });
+    let supervisor = Client::connect()?;
+    let Start { setup, log_level } = supervisor.receive()?.context("the supervisor is gone")?;
+    console::show_log(log_level);
+    if !setup.subject.is_outside() {
+        // A limit that is already lower does the same job.
+        let limit = Some(MEMORY_LIMIT);
+        let _ = setrlimit(Resource::As, Rlimit { current: limit, maximum: limit });
+    }
+    let mut tester = match Tester::start(&setup) {
+        Ok(tester) => tester,
+        Err(error) => return reply::<()>(&supervisor, Err(error)),
+    };
+    reply(&supervisor, tester.greeting())?;
 
-    let mut state = None;
-    for line in requests {
-        let (request, announce): Envelope = serde_json::from_str(&line)?;
-        let reply = answer(&mut state, request, announce);
-        send(&reply.map_or_else(|error| Reply::Error(format!("{error:#}")), Reply::Done))?;
+    while let Some((request, announce)) = supervisor.receive::<(Request, bool)>()? {
+        let observer = |step: &str| {
+            if announce {
+                let _ = supervisor.send(&Reply::<()>::Step(step.into()));
+            }
+        };
+        let checker = Checker::default().with_fault(setup.fault()).with_observer(&observer);
+        answer(&supervisor, &mut tester, &checker, request)?;
     }
     Ok(())
 }
 
-fn send(reply: &Reply<Answer>) -> Result<()> {
-    let line = serde_json::to_string(reply)? + "\n";
-    Ok(io::stdout().write_all(line.as_bytes())?)
+fn reply<T: Serialize>(supervisor: &Client, answer: Result<T>) -> Result<()> {
+    let reply = answer.map_or_else(|error| Reply::Error(format!("{error:#}")), Reply::Done);
+    Ok(supervisor.send(&reply)?)
 }
 
-fn answer(
-    state: &mut Option<(Setup, Subject)>,
-    request: Request,
-    announce: bool,
-) -> Result<Answer> {
-    if let Request::Start(setup) = &request {
-        if !setup.is_outside() {
-            // A limit that is already lower does the same job.
-            let _ = setrlimit(
-                Resource::As,
-                Rlimit { current: Some(MEMORY_LIMIT), maximum: Some(MEMORY_LIMIT) },
-            );
-        }
-        *state = Some((setup.clone(), Subject::start(setup)?));
-    }
-    let Some((setup, subject)) = state else { bail!("the worker was not started") };
-    let observer = |step: &str| _ = announce.then(|| send(&Reply::Step(step.into())));
-    let checker = Checker::default().with_fault(setup.fault()).with_observer(&observer);
-
-    Ok(match request {
-        Request::Start(_) => Answer::Greeting(Greeting {
-            versions: subject.versions(),
-            not_compared: subject.why_not_compared(),
-            name: subject.name(),
-        }),
-        Request::Search { seeds, size } => Answer::Batch(search(subject, &checker, &seeds, size)?),
+fn answer(to: &Client, tester: &mut Tester, checker: &Checker<'_>, request: Request) -> Result<()> {
+    let parse = |case: &str| Ok(text::parse(case)?);
+    match request {
+        Request::Search { seeds, size } => reply(to, search(tester, checker, &seeds, size)),
         Request::Generate { seed, size } => {
-            Answer::Case(checker.step("generate", || text::print(&subject.generate(seed, size)))?)
+            let generate = || text::print(&tester.generate(seed, size));
+            reply(to, Ok(checker.step(Phase::Generate.name(), generate).ok()))
         }
-        Request::Check { case, confirm } => {
-            Answer::Outcome(subject.check(&checker, &text::parse(&case)?, confirm)?)
+        Request::Check { case, effort } => {
+            reply(to, parse(&case).and_then(|case| tester.check(checker, &case, effort)))
         }
-        Request::CheckText { bytes } => {
-            Answer::Failure(checker.check_text(&bytes).err().map(|failure| *failure))
-        }
+        Request::CheckText { bytes } => reply(to, Ok(checker.check_text(&bytes).err())),
         Request::ExpandPasses { case } => {
-            Answer::Passes(subject.expand_passes(&checker, &text::parse(&case)?))
+            reply(to, parse(&case).map(|case| tester.expand_passes(checker, &case)))
         }
-        Request::Exhibits { case, guilty } => {
-            Answer::Exhibits(subject.exhibits(&checker, &text::parse(&case)?, guilty.as_deref())?)
+        Request::Investigate { case, signature } => {
+            reply(to, parse(&case).and_then(|case| tester.investigate(checker, &case, &signature)))
         }
-    })
+    }
 }
 
-fn search(
-    subject: &mut Subject,
-    checker: &Checker<'_>,
-    seeds: &[u64],
-    size: usize,
-) -> Result<Batch> {
+fn search(tester: &mut Tester, checker: &Checker<'_>, seeds: &[u64], size: usize) -> Result<Batch> {
     let mut batch = Batch::default();
-    let before = subject.outside_time();
+    let before = tester.outside_time();
     for &seed in seeds {
-        let outcome = match checker.step("generate", || subject.generate(seed, size)) {
-            Ok(case) => {
-                let outcome = subject.check(checker, &case, true)?;
-                if batch.features.is_empty()
-                    && case.breaks.is_none()
-                    && matches!(outcome, Outcome::Passed { .. })
-                {
-                    batch.features = stats::features(&case);
-                }
-                outcome
+        log::debug!("checking the case of seed {seed}");
+        let case = match checker.step(Phase::Generate.name(), || tester.generate(seed, size)) {
+            Ok(case) => case,
+            Err(panic) => {
+                batch.outcomes.push((Outcome::Unusable(*panic), None));
+                continue;
             }
-            Err(failure) => Outcome::Unusable(*failure),
         };
-        batch.outcomes.push(outcome);
+        let outcome = tester.search(checker, &case)?;
+        let has_passed = matches!(outcome, Outcome::Passed { .. });
+        if has_passed && batch.features.is_empty() && case.breaks.is_none() {
+            batch.features = stats::features(&case);
+        }
+        let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
+        batch.outcomes.push((outcome, has_failed.then(|| text::print(&case))));
     }
-    batch.outside_time = subject.outside_time() - before;
+    batch.outside_time = tester.outside_time() - before;
     Ok(batch)
 }

@@ -5,18 +5,18 @@ use std::process::Command;
 
 use shadersmith::check::{self, Checker, Signature};
 use shadersmith::ir::Semantics;
-use shadersmith::{Case, text};
+use shadersmith::text::{self, Document};
 
 use crate::corpus::contents;
 
 /// The regressions of outside compilers, or else those of the built-in optimizer and validator.
-fn regressions(outside: bool) -> Vec<(PathBuf, Case)> {
+fn regressions(outside: bool) -> Vec<(PathBuf, Document)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/regressions");
     let mut cases = Vec::new();
     for (name, bytes) in contents(&folder) {
         if name.extension().is_some_and(|extension| extension == "shir") {
-            let case = text::decode(&bytes).and_then(|source| text::parse(&source));
-            let case =
+            let case = text::decode(&bytes).and_then(|source| Document::parse(&source));
+            let (case, _) =
                 case.unwrap_or_else(|error| panic!("{}", error.render(&name.to_string_lossy())));
             let target = case.target.as_deref().unwrap_or(check::OPTIMIZER);
             if outside != [check::OPTIMIZER, check::VALIDATOR].contains(&target) {
@@ -29,7 +29,7 @@ fn regressions(outside: bool) -> Vec<(PathBuf, Case)> {
 }
 
 /// The command inherits `SHADERSMITH_PLANT`.
-fn replay(cases: Vec<(PathBuf, Case)>) -> String {
+fn replay(cases: Vec<(PathBuf, Document)>) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_shadersmith"));
     let output = command.arg("replay").args(cases.iter().map(|(path, _)| path)).output().unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -45,7 +45,7 @@ fn those_of_the_optimizer_and_validator_pass() {
 #[test]
 fn those_of_outside_compilers_are_valid_and_defined() {
     for (path, case) in regressions(true) {
-        if let Err(error) = Checker::default().expected(&case, Semantics::Portable) {
+        if let Err(error) = Checker::default().expected(&case.case, Semantics::Portable) {
             panic!("{}: {error}", path.display());
         }
         for known in &case.known_failures {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use shadersmith::ir::{Feature, Op, Profile};
-use shadersmith_harness::target::{Error, Language, Session, Target};
+use shadersmith_harness::{Error, Language, Options, Session, Target};
 use tempfile::TempDir;
 
 use crate::case;
@@ -101,8 +101,11 @@ fn mistakes_are_named() {
 fn a_missing_tool_is_named_with_its_source() {
     let step = "[[steps]]\ncommand = ['no-such-compiler', '{input}']\ninstall = 'ask Ada'";
     let target = load(format!("{HEAD}{step}")).unwrap();
-    assert_eq!(target.missing(), ["`no-such-compiler` on PATH (ask Ada)"]);
-    let error = Session::start(target, None).err().unwrap().to_string();
+    assert_eq!(
+        Session::needs(&target, &Options::default()),
+        ["`no-such-compiler` on PATH (ask Ada)"]
+    );
+    let error = Session::start(target, &Options::default()).err().unwrap().to_string();
     assert_eq!(error, "the target `mine` needs `no-such-compiler` on PATH (ask Ada)");
 }
 
@@ -110,7 +113,7 @@ fn a_missing_tool_is_named_with_its_source() {
 fn commands_repeat_the_steps() {
     let last = "[[steps]]\ncommand = ['echo', '-p{hlsl_stage}', '{input}', '${input}']";
     let target = load(format!("{HEAD}env.MODE = 'a b'\n{STEP}{last}")).unwrap();
-    let commands = Session::start(target, None).unwrap().commands(&case("sum").0, "{stage} x.spv");
+    let commands = target.commands(&case("sum").0, "{stage} x.spv");
     assert_eq!(commands[0], ["env", "MODE=a b", "cp", "{stage} x.spv", "step1.spv"]);
     assert_eq!(commands[1], ["env", "MODE=a b", "echo", "-pcs", "step1.spv", "${input}"]);
 }

@@ -7,14 +7,14 @@ mod symptoms;
 mod validation_layer;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use shadersmith::check::Failure;
 use shadersmith::interpret::{self, Run};
 use shadersmith::ir::{Case, Semantics};
 use shadersmith::{text, validate};
-use shadersmith_harness::target::{Session, Target, Verdict};
+use shadersmith_harness::{Options, Session, Target, Verdict};
 use tempfile::TempDir;
 
 const SHADERSMITH: &str = env!("CARGO_BIN_EXE_shadersmith");
@@ -29,10 +29,9 @@ fn case(name: &str) -> (Case, Run) {
     (case, expected)
 }
 
-fn load(name_or_path: impl AsRef<Path>) -> Target {
-    let mut target = Target::load(name_or_path).unwrap();
-    target.runner_host = SHADERSMITH.into();
-    target
+/// Options under which this program holds the driver.
+fn hosted_by(program: impl Into<PathBuf>) -> Options {
+    Options { runner_host: Some(program.into()), ..Options::default() }
 }
 
 fn check_sum(session: &mut Session) -> Verdict {
@@ -79,13 +78,15 @@ impl StandIn {
     }
 
     fn target(&self) -> Target {
-        let mut target = load(self.notes.path().join("mine.toml"));
-        target.runner_host = format!("{HERE}/stand-in.sh").into();
-        target
+        Target::load(self.notes.path().join("mine.toml")).unwrap()
+    }
+
+    fn options(&self, device: Option<&str>) -> Options {
+        Options { device: device.map(Into::into), ..hosted_by(format!("{HERE}/stand-in.sh")) }
     }
 
     fn start(&self) -> Session {
-        Session::start(self.target(), None).unwrap()
+        Session::start(self.target(), &self.options(None)).unwrap()
     }
 
     fn noted(&self, list: &str) -> Vec<String> {

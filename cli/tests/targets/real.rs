@@ -3,17 +3,18 @@
 use shadersmith::generate::{self, Config};
 use shadersmith::interpret;
 use shadersmith::ir::Semantics;
-use shadersmith_harness::target::{Session, Verdict};
+use shadersmith_harness::{Comparison, Session, Target, Verdict};
 
-use crate::{case, load};
+use crate::{SHADERSMITH, case, hosted_by};
 
 const SEEDS: u64 = 20;
 
 /// Runs a case for each thing that a runner sets up, and then generated ones, of which `spared` may
 /// meet the compiler's own bugs and gaps.
 fn agrees_with_the_interpreter(preset: &str, unsupported: &[&str], spared: usize) {
-    let mut session = Session::start(load(preset), None).unwrap();
-    assert_eq!(session.why_not_compared(), None);
+    let mut session =
+        Session::start(Target::load(preset).unwrap(), &hosted_by(SHADERSMITH)).unwrap();
+    assert_eq!(session.comparison(), &Comparison::Made);
     for name in ["sum", "vertex", "fragment", "textures", "samples", "image"] {
         let (case, expected) = case(name);
         match session.check(&case, &expected).unwrap() {
@@ -26,7 +27,7 @@ fn agrees_with_the_interpreter(preset: &str, unsupported: &[&str], spared: usize
     let mut others = Vec::new();
     for seed in 0..SEEDS {
         let mut case = generate::from_seed(seed, &config);
-        case.passes = session.draw_passes(seed);
+        case.passes = session.target().draw_passes(seed);
         let expected = interpret::run(&case, Semantics::Portable).unwrap();
         match session.check(&case, &expected).unwrap() {
             Verdict::Pass => {}

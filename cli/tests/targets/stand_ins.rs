@@ -2,7 +2,7 @@
 
 use shadersmith::check::Kind;
 use shadersmith::ir::Feature;
-use shadersmith_harness::target::{Error, Repeats, Session, Verdict};
+use shadersmith_harness::{Comparison, Error, Repeats, Session, Verdict};
 
 use crate::{StandIn, case, check_sum, failure};
 
@@ -90,9 +90,9 @@ fn failing_one_time_in_three_is_flaky() {
         let stand_in = StandIn::new(&[fault], "", "");
         let mut session = stand_in.start();
         let mut signature = failure(check_sum(&mut session)).signature;
-        assert_eq!(session.repeats(&case, &expected, &signature), repeats);
+        assert_eq!(session.repeats(&case, &expected, &signature).unwrap(), repeats);
         signature.symptom = "SIGBUS".into();
-        assert_eq!(session.repeats(&case, &expected, &signature), Repeats::Never);
+        assert_eq!(session.repeats(&case, &expected, &signature).unwrap(), Repeats::Never);
         stand_in.assert_nothing_is_left();
     }
 }
@@ -102,14 +102,14 @@ fn only_listed_passes_reach_the_compiler() {
     let keys = "[passes]\nmost = 3\nchoices = ['a', 'b']\ngroups = { all = ['b', 'c'] }";
     let stand_in = StandIn::new(&["passes"], keys, "");
     let mut session = stand_in.start();
-    let drawn: Vec<_> = (0..100).map(|seed| session.draw_passes(seed)).collect();
+    let drawn: Vec<_> = (0..100).map(|seed| session.target().draw_passes(seed)).collect();
     assert!(drawn.iter().all(|passes| (1..=3).contains(&passes.len())));
     assert!(drawn.iter().any(|passes| passes == &["all"]));
     assert!(drawn.iter().any(|passes| passes == &["b", "a"]));
-    assert_eq!(drawn[7], session.draw_passes(7));
+    assert_eq!(drawn[7], session.target().draw_passes(7));
 
     let (mut case, expected) = case("sum");
-    case.passes = session.expand_passes(&["a".into(), "all".into()]);
+    case.passes = session.target().expand_passes(&["a".into(), "all".into()]);
     assert_eq!(failure(session.check(&case, &expected).unwrap()).signature.symptom, "a b c");
     case.passes = vec!["--output=elsewhere".into()];
     assert!(matches!(session.check(&case, &expected), Err(Error::UnknownPass { .. })));
@@ -119,15 +119,19 @@ fn only_listed_passes_reach_the_compiler() {
 fn without_a_driver_compilers_are_still_checked() {
     let stand_in = StandIn::new(&["crash"], "runner = 'vulkan'", NO_DRIVER);
     let mut session = stand_in.start();
-    assert!(!session.compares_results());
-    assert!(session.why_not_compared().unwrap().contains("lavapipe"));
+    assert!(
+        matches!(session.comparison(), Comparison::Impossible(why) if why.contains("lavapipe"))
+    );
     assert_eq!(failure(check_sum(&mut session)).signature.kind, Kind::Crash);
-    assert_eq!(stand_in.target().missing().len(), 1);
-    assert!(Session::start(stand_in.target(), Some("my GPU")).is_err());
+    assert_eq!(Session::needs(&stand_in.target(), &stand_in.options(None)).len(), 1);
+    assert!(Session::start(stand_in.target(), &stand_in.options(Some("my GPU"))).is_err());
     stand_in.assert_nothing_is_left();
 
     let driver_only = StandIn::new(&[], "runner = 'vulkan'", NO_DRIVER);
-    assert!(matches!(Session::start(driver_only.target(), None), Err(Error::Missing { .. })));
+    assert!(matches!(
+        Session::start(driver_only.target(), &driver_only.options(None)),
+        Err(Error::Missing { .. })
+    ));
 }
 
 #[test]
@@ -170,14 +174,16 @@ fn a_lost_driver_costs_one_case() {
     use rustix::process::{Pid, Signal, kill_process};
     let stand_in = StandIn::new(&[], "runner = 'vulkan'\ntimeout = '3s'", "");
     let mut session = stand_in.start();
-    for (signal, signature) in
-        [(Signal::ABORT, "crash:mine:-:SIGABRT"), (Signal::STOP, "hang:mine:-:time limit")]
-    {
+    let mut check_after = |signal| {
         let runner = stand_in.noted("processes").pop().unwrap().parse().unwrap();
         kill_process(Pid::from_raw(runner).unwrap(), signal).unwrap();
-        assert_eq!(failure(check_sum(&mut session)).signature.to_string(), signature);
-        assert_eq!(check_sum(&mut session), Verdict::Pass);
-    }
+        check_sum(&mut session)
+    };
+    // A driver that is killed or stopped from outside is replaced, and is not to blame.
+    assert_eq!(check_after(Signal::KILL), Verdict::Pass);
+    assert_eq!(check_after(Signal::STOP), Verdict::Pass);
+    assert_eq!(failure(check_after(Signal::ABORT)).signature.to_string(), "crash:mine:-:SIGABRT");
+    assert_eq!(check_sum(&mut session), Verdict::Pass);
     drop(session);
     stand_in.assert_nothing_is_left();
 }
@@ -186,9 +192,12 @@ fn a_lost_driver_costs_one_case() {
 #[ignore = "needs lavapipe"]
 fn a_device_is_chosen_by_name() {
     let stand_in = StandIn::new(&[], "runner = 'vulkan'\nprofile.with = ['int64']", "");
-    let session = Session::start(stand_in.target(), Some("LLVMpipe")).unwrap();
+    let session = Session::start(stand_in.target(), &stand_in.options(Some("LLVMpipe"))).unwrap();
     assert!(session.profile().has(Feature::Int64) && !session.profile().has(Feature::Int8));
-    assert!(session.versions()[0].contains("Mesa"));
-    let error = Session::start(stand_in.target(), Some("abacus")).err().unwrap().to_string();
+    assert!(session.versions().unwrap()[0].contains("Mesa"));
+    let error = Session::start(stand_in.target(), &stand_in.options(Some("abacus")))
+        .err()
+        .unwrap()
+        .to_string();
     assert!(error.contains("`abacus`") && error.contains("llvmpipe"), "{error}");
 }

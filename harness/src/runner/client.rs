@@ -1,10 +1,6 @@
 //! The parent's side of a runner: starting it, timing it, and starting it again when it dies.
 
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
@@ -13,18 +9,16 @@ use shadersmith::emit::Interface;
 use shadersmith::ir::{Case, Outputs};
 use shadersmith::launch::Bindings;
 
-use super::protocol::{Device, Greeting, Job, Problem, Reply, receive, send};
-use super::{Api, SUBCOMMAND};
-use crate::tool::process::{Group, Log};
+use super::protocol::{Device, Greeting, Job, Problem, Reply};
+use super::{Api, SUBCOMMAND, server};
+use crate::process::{Ending, Limit, Loss, Server};
+use crate::{Error, Options, Result};
 
 /// A driver's JIT compiler keeps a little memory from each shader, so runners retire.
 const JOBS_PER_PROCESS: u32 = 2000;
 
-/// How long a driver may take to start or to shut down.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// The status of a Rust program that panicked: here, our own fault and not the driver's.
-const PANICKED: i32 = 101;
+/// How long a driver may take to start.
+const STARTUP: Duration = Duration::from_secs(60);
 
 /// Caches would hide the compiler, and driver threads would compete with other workers.
 const DRIVER_SETTINGS: [(&str, &str); 5] = [
@@ -34,17 +28,6 @@ const DRIVER_SETTINGS: [(&str, &str); 5] = [
     ("LP_NUM_THREADS", "0"),
     ("mesa_glthread", "false"),
 ];
-
-/// How to start a runner.
-pub struct Launch {
-    /// A `shadersmith` binary.
-    pub executable: PathBuf,
-    pub api: Api,
-    pub device: Option<String>,
-    pub env: BTreeMap<String, String>,
-    /// The limit for one job.
-    pub timeout: Duration,
-}
 
 /// How a job ended.
 pub enum Outcome {
@@ -60,20 +43,31 @@ pub enum Outcome {
 
 /// A driver in a child process, which is replaced whenever it is lost.
 pub struct Runner {
-    launch: Launch,
+    settings: Settings,
     device: Device,
-    child: Option<Child>,
+    /// The process, and how many jobs it has had.
+    child: Option<(Server, u32)>,
+}
+
+/// How to start a runner's process.
+struct Settings {
+    host: PathBuf,
+    api: Api,
+    device: Option<String>,
+    env: BTreeMap<String, String>,
 }
 
 impl Runner {
-    /// Starts the first process. The error says why there is no device.
-    pub fn start(launch: Launch) -> io::Result<Self> {
-        let (child, device) = Child::start(&launch)?;
-        Ok(Self { launch, device, child: Some(child) })
+    /// Starts the first process, with these environment variables.
+    pub fn start(api: Api, options: &Options, env: BTreeMap<String, String>) -> Result<Self> {
+        let host = options.runner_host.clone().map_or_else(server::default_host, Ok)?;
+        let settings = Settings { host, api, device: options.device.clone(), env };
+        let (server, device) = settings.spawn()?;
+        Ok(Self { settings, device, child: Some((server, 0)) })
     }
 
     pub fn api(&self) -> Api {
-        self.launch.api
+        self.settings.api
     }
 
     pub fn device(&self) -> &Device {
@@ -86,82 +80,53 @@ impl Runner {
     }
 
     /// Runs `program`, compiled from `case`.
-    pub fn run(&mut self, case: &Case, program: &[u8], bindings: Bindings) -> io::Result<Outcome> {
-        let mut child = match self.child.take().filter(|child| child.jobs < JOBS_PER_PROCESS) {
-            Some(child) => child,
-            None => Child::start(&self.launch)?.0,
+    pub fn run(
+        &mut self,
+        case: &Case,
+        program: &[u8],
+        bindings: Bindings,
+        timeout: Duration,
+    ) -> Result<Outcome> {
+        let (mut server, jobs) = match self.child.take() {
+            Some((server, jobs)) if jobs < JOBS_PER_PROCESS => (server, jobs),
+            _ => (self.settings.spawn()?.0, 0),
         };
-        child.jobs += 1;
-        child.log.clear()?;
         let interface = Interface::new(case);
-        let job = Job {
-            launch: (&interface).into(),
-            program: program.to_vec(),
-            bindings,
-            is_emitted: true,
-        };
-        let reply = send(&child.socket, &job).and_then(|()| receive::<Reply>(&child.socket));
-        let outcome = match reply {
-            Err(error) => return child.lost(&error),
-            Ok(Err(Problem::Unsupported(reason))) => Outcome::Unsupported(reason),
-            Ok(Err(Problem::Exhausted(reason))) => return Ok(Outcome::Unsupported(reason)),
-            Ok(Err(Problem::Refused(message))) => Outcome::Refused(child.log.text()? + &message),
-            Ok(Ok(readback)) => {
-                let results = interface.results(readback);
-                Outcome::Ran(interface.decode(&results).map_err(io::Error::other)?)
+        let (launch, program) = ((&interface).into(), program.to_vec());
+        server.send(&Job { launch, program, bindings, is_emitted: true })?;
+        let reply: Reply = match server.receive(Limit::of(timeout))? {
+            Ok(reply) => reply,
+            Err(Loss { ending: Ending::Hung, .. }) => return Ok(Outcome::Hung),
+            Err(Loss { ending: Ending::Exited(status), printed }) => {
+                return Ok(Outcome::Died(status, printed));
             }
         };
-        self.child = Some(child);
+        let printed = server.take_printed()?;
+        let outcome = match reply {
+            Err(Problem::Unsupported(reason)) => Outcome::Unsupported(reason),
+            Err(Problem::Exhausted(reason)) => return Err(Error::Disturbed(reason)),
+            Err(Problem::Refused(message)) => Outcome::Refused(printed + &message),
+            Ok(readback) => {
+                let results = interface.results(readback);
+                Outcome::Ran(interface.decode(&results).map_err(std::io::Error::other)?)
+            }
+        };
+        self.child = Some((server, jobs + 1));
         Ok(outcome)
     }
 }
 
-struct Child {
-    group: Group,
-    socket: UnixStream,
-    log: Log,
-    jobs: u32,
-}
-
-impl Child {
-    fn start(launch: &Launch) -> io::Result<(Self, Device)> {
-        let (socket, theirs) = UnixStream::pair()?;
-        let log = Log::new()?;
-        let mut command = Command::new(&launch.executable);
-        command.arg(SUBCOMMAND).arg(launch.api.to_string()).args(&launch.device);
-        command.envs(DRIVER_SETTINGS).envs(&launch.env).stdin(OwnedFd::from(theirs));
-        let mut child = Self { group: Group::spawn(command, &log)?, socket, log, jobs: 0 };
-        child.socket.set_read_timeout(Some(PATIENCE))?;
-        let Ok(greeting) = receive::<Greeting>(&child.socket) else {
-            child.group.wait(Duration::ZERO)?;
-            let printed = child.log.text()?;
-            return Err(io::Error::other(format!("the driver failed to start: {printed}")));
-        };
-        child.socket.set_read_timeout(Some(launch.timeout))?;
-        Ok((child, greeting.map_err(io::Error::other)?))
-    }
-
-    /// Says what became of a process that did not answer.
-    fn lost(mut self, error: &io::Error) -> io::Result<Outcome> {
-        if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
-            self.group.wait(Duration::ZERO)?;
-            return Ok(Outcome::Hung);
-        }
-        let (status, printed) = (self.group.wait(PATIENCE)?, self.log.text()?);
-        Ok(match status {
-            None => Outcome::Hung,
-            Some(status) if status.code() == Some(PANICKED) => {
-                Outcome::Unsupported(format!("a bug in shadersmith's runner: {}", printed.trim()))
-            }
-            Some(status) => Outcome::Died(status, printed),
-        })
-    }
-}
-
-impl Drop for Child {
-    /// Lets the process exit normally, which is when a coverage build writes its counts.
-    fn drop(&mut self) {
-        let _ = self.socket.shutdown(Shutdown::Write);
-        let _ = self.group.wait(PATIENCE);
+impl Settings {
+    fn spawn(&self) -> Result<(Server, Device)> {
+        let mut command = Command::new(&self.host);
+        command.arg(SUBCOMMAND).envs(DRIVER_SETTINGS).envs(&self.env);
+        let mut server = Server::spawn(command)?;
+        server.send(&(self.api, &self.device))?;
+        let greeting = server
+            .receive::<Greeting>(Limit::of(STARTUP))?
+            .unwrap_or_else(|loss| Err(format!("the driver failed to start: {}", loss.printed)));
+        let device = greeting.map_err(Error::NoDevice)?;
+        server.take_printed()?;
+        Ok((server, device))
     }
 }

@@ -13,12 +13,15 @@ mod vulkan;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-pub(crate) use client::{Launch, Outcome, Runner};
-pub use server::serve;
+pub(crate) use client::{Outcome, Runner};
 pub(crate) use shadersmith::launch::Bindings;
+pub use server::host;
 
-/// The hidden subcommand whose arguments go to [`serve`].
-pub const SUBCOMMAND: &str = "__runner";
+/// The hidden subcommand that makes a process a runner.
+const SUBCOMMAND: &str = "__runner";
+
+/// The status of a Rust program that panicked: in a runner, our own fault and not the driver's.
+pub(crate) const PANICKED: i32 = 101;
 
 /// A graphics API that can run cases. Its name is also that of the preset that tests its driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]

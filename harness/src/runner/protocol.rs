@@ -1,9 +1,6 @@
 //! The messages between a runner and its parent.
 
-use std::io::{self, Read, Write};
-
 use enumset::EnumSet;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use shadersmith::ir::Feature;
 use shadersmith::launch::{Bindings, Launch, Readback};
@@ -62,18 +59,4 @@ impl Problem {
         }
         Ok(())
     }
-}
-
-pub fn send(mut stream: impl Write, message: &impl Serialize) -> io::Result<()> {
-    let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    stream.write_all(&(bytes.len() as u64).to_le_bytes())?;
-    stream.write_all(&bytes)
-}
-
-pub fn receive<T: DeserializeOwned>(mut stream: impl Read) -> io::Result<T> {
-    let mut length = [0; 8];
-    stream.read_exact(&mut length)?;
-    let mut bytes = Vec::new();
-    stream.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
-    postcard::from_bytes(&bytes).map_err(io::Error::other)
 }

@@ -1,21 +1,17 @@
 //! The child process that holds the driver.
 
 use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::process::ExitCode;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
 
-use rustix::process::{Signal, getpid, kill_process};
-
-use super::Api;
 use super::opengl::OpenGl;
-use super::protocol::{Device, Greeting, Job, Reply, receive, send};
+use super::protocol::{Device, Greeting, Job, Reply};
 use super::vulkan::Vulkan;
+use super::{Api, SUBCOMMAND};
+use crate::process::{self, Client};
 
-/// Whether the driver has control, and so may never give it back.
-static BUSY: AtomicBool = AtomicBool::new(true);
+/// Whether this program has called [`host`].
+static IS_HOST: AtomicBool = AtomicBool::new(false);
 
 /// An open device.
 pub(super) trait Driver {
@@ -23,57 +19,46 @@ pub(super) trait Driver {
     fn run(&self, job: &Job) -> Reply;
 }
 
-/// Runs jobs from the socket that is standard input, until it closes.
+/// Lets this program hold drivers for itself. Call it first in `main`.
 ///
-/// `args` follow [`SUBCOMMAND`](super::SUBCOMMAND): the API, and optionally part of a device's name.
-pub fn serve(args: &[String]) -> ExitCode {
-    let api = args.first().and_then(|api| api.parse().ok());
-    let served = match api {
-        Some(api) => serve_jobs(api, args.get(1).map(String::as_str)),
-        None => Err(io::Error::other("expected `vulkan` or `opengl`")),
-    };
-    match served {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: the runner stopped: {error}");
-            ExitCode::from(2)
-        }
+/// A [`Session`](crate::Session) then starts this program again for each driver, and in that process
+/// this function does not return. Without the call, it starts the `shadersmith` on `PATH`, which
+/// must be of the same version.
+pub fn host() {
+    if std::env::args_os().nth(1).is_none_or(|word| word != SUBCOMMAND) {
+        return IS_HOST.store(true, Ordering::Relaxed);
+    }
+    if let Err(error) = serve() {
+        eprintln!("error: the runner stopped: {error}");
+        std::process::exit(super::PANICKED);
+    }
+    std::process::exit(0);
+}
+
+pub(super) fn default_host() -> io::Result<PathBuf> {
+    if IS_HOST.load(Ordering::Relaxed) {
+        process::own_executable()
+    } else {
+        Ok("shadersmith".into())
     }
 }
 
-fn serve_jobs(api: Api, device: Option<&str>) -> io::Result<()> {
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    socket.local_addr()?;
-    let jobs = listen(socket.try_clone()?);
+/// Opens the device that the parent names, and runs its jobs until it has no more.
+fn serve() -> io::Result<()> {
+    let parent = Client::connect()?;
+    let Some((api, device)) = parent.receive::<(Api, Option<String>)>()? else { return Ok(()) };
+    let device = device.as_deref();
     let driver = match api {
         Api::Vulkan => Vulkan::open(device).map(|driver| Box::new(driver) as Box<dyn Driver>),
         Api::Opengl => OpenGl::open(device).map(|driver| Box::new(driver) as Box<dyn Driver>),
     };
     let greeting: Greeting = driver.as_ref().map(|driver| driver.device()).map_err(String::clone);
-    BUSY.store(false, Ordering::SeqCst);
-    send(&socket, &greeting)?;
+    parent.send(&greeting)?;
     let Ok(driver) = driver else { return Ok(()) };
-    for job in jobs {
-        let reply = driver.run(&job);
-        BUSY.store(false, Ordering::SeqCst);
-        send(&socket, &reply)?;
+    while let Some(job) = parent.receive::<Job>()? {
+        parent.send(&driver.run(&job))?;
     }
     Ok(())
-}
-
-/// Reads jobs on a thread of its own, so that a driver that hangs cannot outlive the parent.
-fn listen(socket: UnixStream) -> mpsc::Receiver<Job> {
-    let (sender, jobs) = mpsc::channel();
-    std::thread::spawn(move || {
-        while let Ok(job) = receive(&socket) {
-            BUSY.store(true, Ordering::SeqCst);
-            let _ = sender.send(job);
-        }
-        if BUSY.load(Ordering::SeqCst) {
-            let _ = kill_process(getpid(), Signal::KILL);
-        }
-    });
-    jobs
 }
 
 /// Whether `wanted`, from `--device`, names this device.

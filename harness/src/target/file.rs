@@ -14,8 +14,9 @@ use shadersmith::ir::{Feature, Op, Profile};
 
 use super::passes::Passes;
 use super::step::{Conditions, Step};
-use super::{Error, Language};
-use crate::runner::{Api, Bindings, Launch, Runner};
+use super::{Language, Target};
+use crate::Error;
+use crate::runner::{Api, Bindings};
 
 const VERSION: i64 = 1;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -35,31 +36,6 @@ const PRESETS: [(&str, &str); 8] = presets![
     "glslang",
     "spirv-cross"
 ];
-
-/// An outside compiler, and how to give it a program and run what it makes.
-#[derive(Clone, Debug)]
-pub struct Target {
-    /// What findings call it.
-    pub name: String,
-    /// One line on what it tests.
-    pub description: String,
-    /// What it reads.
-    pub language: Language,
-    /// What it supports, before a device narrows that.
-    pub profile: Profile,
-    /// The text of its file.
-    pub source: String,
-    /// Where its file is, unless it is a preset.
-    pub path: Option<PathBuf>,
-    /// The `shadersmith` binary that hosts its runner: at first, the running program.
-    pub runner_host: PathBuf,
-    pub(super) runner: Option<Api>,
-    pub(super) bindings: Bindings,
-    pub(super) steps: Vec<Step>,
-    pub(super) passes: Passes,
-    pub(super) ignore: Vec<Regex>,
-    pub(super) conditions: Conditions,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -128,6 +104,11 @@ impl Target {
         PRESETS.into_iter().map(Self::preset).collect()
     }
 
+    /// Whether a target of this name is built in.
+    pub fn is_preset(name: &str) -> bool {
+        PRESETS.iter().any(|(preset, _)| *preset == name)
+    }
+
     fn preset((name, source): (&str, &str)) -> Self {
         Self::parse(source, name, None).expect("the presets are valid")
     }
@@ -166,7 +147,9 @@ impl Target {
         let mut file: File = toml::from_str(source).map_err(describe)?;
         let mut name = file.name.unwrap_or(stem.into());
         if let Some(dir) = path.as_deref().and_then(Path::parent) {
-            file.steps.iter_mut().for_each(|step| step.anchor(dir));
+            for step in &mut file.steps {
+                step.anchor(dir);
+            }
             // Under a built-in target's name, its cases would be replayed on that target.
             if is_reserved(&name) {
                 name.insert_str(0, "custom-");
@@ -179,7 +162,6 @@ impl Target {
             language: file.language,
             profile: file.profile.within(file.language)?,
             source: source.into(),
-            runner_host: crate::executable::own().unwrap_or("shadersmith".into()),
             runner: file.runner,
             bindings: file.bindings,
             steps: file.steps,
@@ -211,60 +193,25 @@ impl Target {
         {
             return Err(format!("the {api} runner takes .{wanted}, but would be given .{last}"));
         }
-        let problem = match self.steps.iter().any(|step| step.uses("passes")) {
-            _ if self.name.is_empty() || self.name.contains(char::is_control) => {
-                "`name` must be one line of text".into()
-            }
-            _ if self.steps.is_empty() && self.runner.is_none() => {
-                "a target needs `[[steps]]`, a `runner`, or both".into()
-            }
-            _ if self.passes.most() > Passes::LIMIT => {
-                format!("`passes.most` may be at most {}", Passes::LIMIT)
-            }
-            true if self.passes.is_empty() => {
-                "a step has `{passes}`, but `[passes]` lists none".into()
-            }
-            false if !self.passes.is_empty() => {
-                "there are `[passes]`, but no step has `{passes}`".into()
-            }
-            _ => return Ok(()),
-        };
-        Err(problem)
-    }
-
-    /// What it needs that this machine lacks, and how to get each. This starts its runner.
-    pub fn missing(&self) -> Vec<String> {
-        let driver = self.runner.and_then(|api| self.start_runner(api, None).err());
-        self.missing_tools().into_iter().chain(driver).collect()
-    }
-
-    pub(super) fn missing_tools(&self) -> Vec<String> {
-        let mut missing: Vec<_> =
-            self.steps.iter().filter_map(|step| step.missing(&self.conditions)).collect();
-        missing.dedup();
-        missing
-    }
-
-    /// The error says what is needed.
-    pub(super) fn start_runner(&self, api: Api, device: Option<&str>) -> Result<Runner, String> {
-        let launch = Launch {
-            executable: self.runner_host.clone(),
-            api,
-            device: device.map(Into::into),
-            env: self.conditions.env.clone(),
-            timeout: self.conditions.timeout,
-        };
-        Runner::start(launch).map_err(|error| match (api, device) {
-            (_, Some(_)) => format!("another device: {error}"),
-            (Api::Vulkan, _) => format!("lavapipe (Debian: mesa-vulkan-drivers): {error}"),
-            (Api::Opengl, _) => format!("llvmpipe (Debian: libegl1, libgl1-mesa-dri): {error}"),
-        })
+        let takes_passes = self.steps.iter().any(|step| step.uses("passes"));
+        if self.name.is_empty() || self.name.contains(char::is_control) {
+            Err("`name` must be one line of text".into())
+        } else if self.steps.is_empty() && self.runner.is_none() {
+            Err("a target needs `[[steps]]`, a `runner`, or both".into())
+        } else if self.passes.most() > Passes::LIMIT {
+            Err(format!("`passes.most` may be at most {}", Passes::LIMIT))
+        } else if takes_passes && self.passes.is_empty() {
+            Err("a step has `{passes}`, but `[passes]` lists none".into())
+        } else if !takes_passes && !self.passes.is_empty() {
+            Err("there are `[passes]`, but no step has `{passes}`".into())
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn is_reserved(name: &str) -> bool {
-    [check::OPTIMIZER, check::VALIDATOR, "parse"].contains(&name)
-        || PRESETS.iter().any(|(preset, _)| *preset == name)
+    [check::OPTIMIZER, check::VALIDATOR, "parse"].contains(&name) || Target::is_preset(name)
 }
 
 fn read(path: &Path) -> Result<String, String> {

@@ -61,7 +61,7 @@ impl Language {
     }
 
     /// What a driver reads.
-    pub(super) fn of(api: Api) -> Self {
+    pub(crate) fn of(api: Api) -> Self {
         match api {
             Api::Vulkan => Self::Spirv,
             Api::Opengl => Self::Glsl,

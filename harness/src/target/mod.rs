@@ -1,74 +1,106 @@
-//! Outside compilers: the files that describe them, and the check of one case against one.
+//! Outside compilers: the files that describe them, and the commands that run them.
 //!
-//! `docs/targets.md` gives the file format and the rules of blame.
+//! `docs/targets.md` gives the file format.
 
 mod file;
 mod language;
-mod needs;
+pub(crate) mod needs;
 mod passes;
 mod pipeline;
-mod session;
 mod step;
+mod verdict;
 
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::tool::{message, process};
-pub use file::Target;
+use regex::Regex;
+use shadersmith::ir::{Case, Profile};
+
+use crate::runner::{Api, Bindings};
+use crate::{Validator, message};
 pub use language::Language;
-pub use session::{Repeats, Session, Verdict};
-use shadersmith::check::Failure;
+use passes::Passes;
+use step::{Conditions, Step};
+pub use verdict::Verdict;
 
-/// Why a target could not be loaded or used. None of these but [`Error::Failed`] is a finding.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The name is neither a preset's nor a file's.
-    #[error("there is no target `{name}`; give a .toml file or one of: {}", presets.join(", "))]
-    Unknown {
-        /// The name.
-        name: String,
-        /// The names of the presets.
-        presets: Vec<String>,
-    },
-    /// A target file is unreadable or wrong.
-    #[error("{}: {problem}", path.display())]
-    File {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        problem: String,
-    },
-    /// Tools or a driver are not installed.
-    #[error("the target `{target}` needs {}", needs.join(", and "))]
-    Missing {
-        /// The target's name.
-        target: String,
-        /// Each thing that it needs, and how to get it.
-        needs: Vec<String>,
-    },
-    /// A step started, but could not find or run a command of its own.
-    #[error("the step `{step}` cannot run its compiler: {printed}")]
-    BrokenStep {
-        /// The step's name.
-        step: String,
-        /// What it printed.
-        printed: String,
-    },
-    /// A case names a pass that the target's file does not list.
-    #[error("the target `{target}` has no pass `{pass}`")]
-    UnknownPass {
-        /// The target's name.
-        target: String,
-        /// The pass.
-        pass: String,
-    },
-    /// [`Session::run`] could not run the case, for this reason.
-    #[error("the case was not run: {0}")]
-    NotRun(String),
-    /// [`Session::run`] met a compiler's failure before there were results.
-    #[error(transparent)]
-    Failed(#[from] Box<Failure>),
-    /// A process or a temporary file could not be made.
-    #[error(transparent)]
-    Io(#[from] io::Error),
+/// An outside compiler, and how to give it a program and run what it makes.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// What findings call it.
+    pub name: String,
+    /// One line on what it tests.
+    pub description: String,
+    /// What it reads.
+    pub language: Language,
+    /// What it supports, before a device narrows that.
+    pub profile: Profile,
+    /// The text of its file.
+    pub source: String,
+    /// Where its file is, unless it is a preset.
+    pub path: Option<PathBuf>,
+    pub(crate) runner: Option<Api>,
+    pub(crate) bindings: Bindings,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) passes: Passes,
+    pub(crate) conditions: Conditions,
+    ignore: Vec<Regex>,
+}
+
+impl Target {
+    /// The passes for a case with this seed; none if the target lists none.
+    pub fn draw_passes(&self, seed: u64) -> Vec<String> {
+        self.passes.draw(seed)
+    }
+
+    /// The same passes with each group, such as `-O`, spelled out.
+    pub fn expand_passes(&self, passes: &[String]) -> Vec<String> {
+        self.passes.expand(passes)
+    }
+
+    /// The compiler's own commands for a case that is saved, in the target's language, as `file_name`.
+    pub fn commands(&self, case: &Case, file_name: &str) -> Vec<Vec<String>> {
+        let settings = self.conditions.env.iter().map(|(name, value)| format!("{name}={value}"));
+        let mut prefix: Vec<_> = settings.collect();
+        if !prefix.is_empty() {
+            prefix.insert(0, "env".into());
+        }
+        let plan = self.plan(case, file_name, Path::new(""));
+        plan.into_iter().map(|planned| [prefix.clone(), planned.arguments].concat()).collect()
+    }
+
+    /// Its own file, and the programs and scripts that its steps name.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let named = self.steps.iter().flat_map(|step| step.files(&self.conditions));
+        named.chain(self.path.clone()).collect()
+    }
+
+    /// Each tool that it needs and this machine lacks, and how to get it.
+    pub(crate) fn missing_tools(&self) -> Vec<String> {
+        let mut missing: Vec<_> =
+            self.steps.iter().filter_map(|step| step.missing(&self.conditions)).collect();
+        missing.dedup();
+        missing
+    }
+
+    /// A line for each tool that tells its version, starting with the name of its step.
+    pub(crate) fn tool_versions(&self) -> crate::Result<Vec<String>> {
+        let mut lines = Vec::new();
+        for step in self.steps.iter().filter(|step| !step.version.is_empty()) {
+            let folder = pipeline::temporary_folder()?;
+            let command = step.version_command(&self.conditions);
+            let (_, printed) = self.conditions.run(&command, folder.path())?;
+            if let Some(line) = message::excerpt(printed.trim()).lines().next() {
+                lines.push(format!("{}: {line}", step.name()));
+            }
+        }
+        Ok(lines)
+    }
+
+    /// What `spirv-val` says against a module, if it is installed and has anything to say.
+    pub(crate) fn objection(&self, module: &[u8]) -> crate::Result<Option<String>> {
+        let Some(program) = self.conditions.find("spirv-val") else { return Ok(None) };
+        let flags = ["--target-env", "vulkan1.3"].map(Into::into).into();
+        let objection = Validator { program, flags }.objection(module)?;
+        // A `spirv-val` that crashes has not judged the module.
+        Ok(objection.filter(|printed| printed.contains("error")))
+    }
 }

@@ -2,47 +2,37 @@
 
 use std::io;
 use std::path::Path;
+use std::process::ExitStatus;
 
 use rspirv::spirv::{MAGIC_NUMBER, Op};
-use shadersmith::check::{Failure, Kind, Signature};
+use shadersmith::check::Kind;
 use shadersmith::ir::Case;
 
 use super::step::{Step, Values};
-use super::{Error, Language, Target, message};
-
-/// The symptom of every hang.
-pub const TIME_LIMIT: &str = "time limit";
+use super::{Language, Target};
+use crate::process::Ending;
+use crate::{Error, Result, Verdict, message};
 
 /// How shells, `env` and the dynamic linker say that a program is missing or cannot be run.
 const NOT_RUN: [i32; 2] = [126, 127];
 
-/// What came of a target's steps.
-pub struct Compiled {
-    /// The last file written.
-    pub program: Result<Vec<u8>, Failure>,
-    /// All that the steps printed.
-    pub printed: String,
+/// With less room than this on the disk, a step may have failed for want of it.
+const LEAST_ROOM: u64 = 1 << 20;
+
+/// A step, ready to run.
+pub(super) struct Planned<'a> {
+    step: &'a Step,
+    pub arguments: Vec<String>,
+    output: Option<String>,
 }
 
 impl Target {
-    pub(super) fn failure(
-        &self,
-        kind: Kind,
-        pass: Option<&str>,
-        symptom: &str,
-        detail: &str,
-    ) -> Failure {
-        let (target, pass) = (self.name.clone(), pass.map(Into::into));
-        let signature = Signature { kind, target, pass, symptom: symptom.into() };
-        Failure { signature, detail: message::excerpt(detail) }
-    }
-
     /// Each step, with its command line and the file that it writes. Outputs go in `folder`.
     pub(super) fn plan(&self, case: &Case, input: &str, folder: &Path) -> Vec<Planned<'_>> {
-        let mut input = input.to_owned();
-        let plan = |(step, number): (_, u32)| {
+        let (mut plan, mut input) = (Vec::new(), input.to_owned());
+        for (step, number) in self.steps.iter().zip(1..) {
             let name = |extension| folder.join(format!("step{number}.{extension}"));
-            let output = Step::writes(step).map(|extension| name(extension).display().to_string());
+            let output = step.writes().map(|extension| name(extension).display().to_string());
             let values = Values {
                 input: &input,
                 output: output.as_deref().unwrap_or_default(),
@@ -50,73 +40,88 @@ impl Target {
                 stage: case.module.stage,
             };
             let arguments = step.arguments(&self.conditions, &values);
-            input = output.clone().unwrap_or(input.clone());
-            Planned { step, arguments, output }
-        };
-        self.steps.iter().zip(1..).map(plan).collect()
+            input = output.clone().unwrap_or(input);
+            plan.push(Planned { step, arguments, output });
+        }
+        plan
     }
 
-    /// Runs the steps on `program`, in a folder that is removed afterwards.
-    pub(super) fn compile(&self, case: &Case, mut program: Vec<u8>) -> Result<Compiled, Error> {
-        let mut all = String::new();
+    /// Runs the steps on `program`, in a folder that is removed afterwards. Gives the last file
+    /// that was written, or else the verdict on the step that failed.
+    pub(crate) fn compile(
+        &self,
+        case: &Case,
+        mut program: Vec<u8>,
+    ) -> Result<std::result::Result<Vec<u8>, Verdict>> {
+        // A case's passes become arguments, so only those that the target lists get through.
+        if !self.passes.is_empty()
+            && let Some(pass) = case.passes.iter().find(|pass| !self.passes.contains(pass))
+        {
+            return Err(Error::UnknownPass { target: self.name.clone(), pass: pass.clone() });
+        }
         if self.steps.is_empty() {
-            return Ok(Compiled { program: Ok(program), printed: all });
+            return Ok(Ok(program));
         }
         let folder = temporary_folder()?;
         let input = folder.path().join(format!("input.{}", self.language.extension()));
         std::fs::write(&input, &program)?;
-        // A later step that refuses its input accuses the step that wrote it.
         let mut author = None;
-        for Planned { step, arguments, output } in
-            self.plan(case, &input.to_string_lossy(), folder.path())
-        {
-            let (status, printed) = self.conditions.run(&arguments, folder.path())?;
-            all += &printed;
-            let name = step.name();
-            let (kind, pass, symptom, what) = match status {
-                None => (Kind::Hang, name, TIME_LIMIT.into(), self.overdue()),
-                Some(status) if status.success() => {
-                    let Some(output) = output else { continue };
-                    match read_output(&output) {
-                        Ok(bytes) => {
-                            (program, author) = (bytes, Some(name));
-                            continue;
-                        }
-                        Err(flaw) => {
-                            (Kind::Invalid, name, flaw.into(), format!("succeeded, with {flaw}"))
-                        }
-                    }
+        for planned in self.plan(case, &input.to_string_lossy(), folder.path()) {
+            let name = planned.step.name();
+            let (ending, printed) = self.conditions.run(&planned.arguments, folder.path())?;
+            let verdict = match ending {
+                Ending::Hung => self.hang(Some(name), name),
+                Ending::Exited(status) if !status.success() => {
+                    self.judge_exit(name, author, status, &printed)?
                 }
-                Some(status) if status.code().is_some_and(|code| NOT_RUN.contains(&code)) => {
-                    let (step, printed) = (name.into(), message::excerpt(&printed));
-                    return Err(Error::BrokenStep { step, printed });
-                }
-                Some(status) => match (message::crash(status, &printed), author) {
-                    (Some(symptom), _) => {
-                        (Kind::Crash, name, symptom, format!("crashed ({status})"))
+                Ending::Exited(_) => match planned.output.as_deref().map(read_output) {
+                    None => continue,
+                    Some(Ok(bytes)) => {
+                        (program, author) = (bytes, Some(name));
+                        continue;
                     }
-                    (None, None) => (
-                        Kind::Rejected,
-                        name,
-                        message::refusal(&printed),
-                        "refused the program".into(),
-                    ),
-                    (None, Some(author)) => {
-                        let what = format!("refused what {author} wrote");
-                        (Kind::Invalid, author, message::refusal(&printed), what)
+                    Some(Err(flaw)) => {
+                        let detail = format!("{name} succeeded, with {flaw}\n{printed}");
+                        Verdict::Fail(self.failure(Kind::Invalid, Some(name), flaw, &detail))
                     }
                 },
             };
-            let failure =
-                self.failure(kind, Some(pass), &symptom, &format!("{name} {what}\n{printed}"));
-            return Ok(Compiled { program: Err(failure), printed: all });
+            ensure_no_shortage(&printed, folder.path())?;
+            return Ok(Err(verdict));
         }
-        Ok(Compiled { program: Ok(program), printed: all })
+        Ok(Ok(program))
     }
 
-    /// What is left of it after each step that writes a language of ours, shortest first, if a
-    /// later step writes too. Each comes with the name of its own first such step.
-    pub(super) fn tails(&self) -> impl Iterator<Item = (&str, Self)> {
+    /// The verdict on a step that failed, on what `author` wrote or else on our own program.
+    fn judge_exit(
+        &self,
+        step: &str,
+        author: Option<&str>,
+        status: ExitStatus,
+        printed: &str,
+    ) -> Result<Verdict> {
+        if status.code().is_some_and(|code| NOT_RUN.contains(&code)) {
+            return Err(Error::BrokenStep {
+                step: step.into(),
+                printed: message::excerpt(printed),
+            });
+        }
+        Ok(match (message::crash(status, printed), author) {
+            (Some(_), _) => self.crash(Some(step), step, status, printed),
+            (None, None) => {
+                let headline = format!("{step} refused the program");
+                self.refusal(Kind::Rejected, Some(step), &headline, printed)
+            }
+            (None, Some(author)) => {
+                let headline = format!("{step} refused what {author} wrote");
+                self.refusal(Kind::Invalid, Some(author), &headline, printed)
+            }
+        })
+    }
+
+    /// What is left of the target after each step that writes a language of ours, shortest first,
+    /// if a later step writes too. Each comes with the name of its own first step that writes.
+    pub(crate) fn tails(&self) -> impl Iterator<Item = (&str, Self)> {
         self.steps.iter().enumerate().rev().filter_map(|(index, step)| {
             let (language, rest) =
                 (Language::of_extension(step.writes()?)?, &self.steps[index + 1..]);
@@ -124,45 +129,27 @@ impl Target {
             Some((author.name(), Self { language, steps: rest.to_vec(), ..self.clone() }))
         })
     }
-
-    /// Cuts the time limit to a tenth.
-    pub fn hurry(&mut self) {
-        self.conditions.timeout /= 10;
-    }
-
-    pub(super) fn overdue(&self) -> String {
-        format!("did not finish within {}", humantime::format_duration(self.conditions.timeout))
-    }
-
-    /// What spirv-val says against a module, if it is installed and has anything to say.
-    pub(super) fn objection(&self, case: &Case, module: &[u8]) -> io::Result<Option<String>> {
-        let step = Step::spirv_val();
-        if step.missing(&self.conditions).is_some() {
-            return Ok(None);
-        }
-        let folder = temporary_folder()?;
-        std::fs::write(folder.path().join("input.spv"), module)?;
-        let values =
-            Values { input: "input.spv", output: "", passes: &[], stage: case.module.stage };
-        let arguments = step.arguments(&self.conditions, &values);
-        let (status, printed) = self.conditions.run(&arguments, folder.path())?;
-        Ok((status.and_then(|status| status.code()) == Some(1)).then_some(printed))
-    }
 }
 
-/// A step, ready to run.
-pub struct Planned<'a> {
-    step: &'a Step,
-    pub arguments: Vec<String>,
-    output: Option<String>,
+/// Fails if a step may have failed because the machine ran out of something.
+fn ensure_no_shortage(printed: &str, folder: &Path) -> Result<()> {
+    if let Some(shortage) = message::shortage(printed) {
+        return Err(Error::Disturbed(shortage.into()));
+    }
+    // A compiler that does not check its writes leaves half a file, and says nothing.
+    let disk = rustix::fs::statvfs(folder).map_err(io::Error::from)?;
+    if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM {
+        return Err(io::Error::from(io::ErrorKind::StorageFull).into());
+    }
+    Ok(())
 }
 
-pub fn temporary_folder() -> io::Result<tempfile::TempDir> {
+pub(super) fn temporary_folder() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix("shadersmith-").tempdir()
 }
 
 /// A step's output, or what is plainly wrong with it.
-fn read_output(path: &str) -> Result<Vec<u8>, &'static str> {
+fn read_output(path: &str) -> std::result::Result<Vec<u8>, &'static str> {
     let bytes = Path::new(path).is_file().then(|| std::fs::read(path).ok()).flatten();
     let bytes = bytes.filter(|bytes| !bytes.is_empty()).ok_or("no output")?;
     if path.ends_with(".spv") && !is_spirv(&bytes) {

@@ -1,9 +1,8 @@
 //! One command of a target.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use rustix::process::Resource;
 use serde::Deserialize;
 use shadersmith::ir::Stage;
 
-use super::process::{self, Group, Log};
+use crate::process::{self, Ending, Group, Limit, Log};
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\$?)\{([a-z_]+)\}").expect("a valid pattern"));
@@ -54,12 +53,6 @@ pub struct Conditions {
 }
 
 impl Step {
-    /// The judge of whether SPIR-V is valid.
-    pub fn spirv_val() -> Self {
-        let command = ["spirv-val", "--target-env", "vulkan1.3", "{input}"].map(Into::into).into();
-        Self { name: None, command, output: None, version: Vec::new(), install: None }
-    }
-
     /// What findings call it: by default, its program's file name.
     pub fn name(&self) -> &str {
         let program = &self.command[0];
@@ -119,6 +112,15 @@ impl Step {
         })
     }
 
+    /// The files of the user's that it runs or reads.
+    pub fn files(&self, conditions: &Conditions) -> Vec<PathBuf> {
+        let anchored = self.command[1..].iter().filter_map(|word| word.strip_prefix("{dir}/"));
+        anchored
+            .map(|name| conditions.dir.join(name))
+            .chain(conditions.find(&self.command[0]))
+            .collect()
+    }
+
     /// The command line that prints its version.
     pub fn version_command(&self, conditions: &Conditions) -> Vec<String> {
         let dir = conditions.dir.to_string_lossy();
@@ -162,34 +164,29 @@ impl Conditions {
     fn program(&self, program: &str) -> String {
         let program =
             program.strip_prefix("{dir}").map_or(program.into(), |rest| format!(".{rest}"));
-        match program.contains('/') {
-            true => self.dir.join(program).components().collect::<PathBuf>().display().to_string(),
-            false => program,
+        if !program.contains('/') {
+            return program;
         }
+        self.dir.join(program).components().collect::<PathBuf>().display().to_string()
     }
 
     /// Where a program is, as a whole path, since commands run in a folder of their own.
-    fn find(&self, program: &str) -> Option<PathBuf> {
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
         let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
         let found = which::which_in(self.program(program), path, &self.dir).ok()?;
         std::path::absolute(found).ok()
     }
 
-    /// Runs a command in `folder`. Gives its status, unless time ran out, and what it printed.
-    pub fn run(
-        &self,
-        arguments: &[String],
-        folder: &Path,
-    ) -> io::Result<(Option<ExitStatus>, String)> {
+    /// Runs a command in `folder`. Gives how it ended, and what it printed.
+    pub fn run(&self, arguments: &[String], folder: &Path) -> crate::Result<(Ending, String)> {
         let mut command = Command::new(self.find(&arguments[0]).unwrap_or((&arguments[0]).into()));
         command.args(&arguments[1..]).current_dir(folder).stdin(Stdio::null());
         command.env("TMPDIR", folder).env("NO_COLOR", "1").envs(&self.env);
-        process::tie_to_thread(&mut command);
         if let Some(bytes) = self.memory {
-            process::limit(&mut command, Resource::Data, bytes);
+            process::lower_limit(&mut command, Resource::Data, bytes);
         }
         let log = Log::new()?;
-        let status = Group::spawn(command, &log)?.wait(self.timeout)?;
-        Ok((status, log.text()?.replace(&format!("{}/", folder.display()), "")))
+        let ending = Group::spawn(command, &log, &log)?.wait(Limit::of(self.timeout))?;
+        Ok((ending.undisturbed()?, log.take()?.replace(&format!("{}/", folder.display()), "")))
     }
 }

@@ -9,16 +9,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::{Cursor, Parsed, Token};
 use super::names::unspell;
-use super::{Lines, MAX_BYTES, ParseError, Problem, VERSION, sniff, split_lines};
-use crate::ir::{
-    Case, Function, FunctionId, KnownFailure, Location, Mode, Module, Param, Stage, VarId,
+use super::{
+    Document, KnownFailure, Lines, MAX_BYTES, ParseError, Problem, VERSION, sniff, split_lines,
 };
+use crate::ir::{Case, Function, FunctionId, Location, Mode, Module, Param, Stage, VarId};
 
 /// A line that has tokens, with its number.
 type Line<'s> = (usize, &'s str);
 
 struct Parser<'s> {
     case: Case,
+    target: Option<String>,
+    known_failures: Vec<KnownFailure>,
     lines: Lines,
     /// Variables by the function that declares them, if one does, and their spelling.
     variables: FxHashMap<(Option<FunctionId>, &'s str), VarId>,
@@ -38,7 +40,7 @@ struct Pending<'s> {
     lines: Vec<Line<'s>>,
 }
 
-pub(super) fn case(source: &str) -> Parsed<(Case, Lines)> {
+pub(super) fn document(source: &str) -> Parsed<(Document, Lines)> {
     if source.len() > MAX_BYTES {
         return Err(ParseError::of_file(Problem::TooLarge));
     }
@@ -62,7 +64,8 @@ pub(super) fn case(source: &str) -> Parsed<(Case, Lines)> {
     parser.complete_header(entry)?;
     inputs.iter_mut().try_for_each(|cursor| parser.input(cursor))?;
     bodies.iter().try_for_each(|pending| body::parse(&mut parser, pending))?;
-    Ok((parser.case, parser.lines))
+    let Parser { case, target, known_failures, lines, .. } = parser;
+    Ok((Document { case, target, known_failures }, lines))
 }
 
 fn cursor((number, text): Line<'_>) -> Cursor<'_> {
@@ -100,7 +103,18 @@ impl<'s> Parser<'s> {
         let mut module = Module::new(Stage::Vertex);
         module.functions.clear();
         let (lines, variables, locals, functions, settings) = Default::default();
-        Self { case: Case::new(module), lines, variables, locals, functions, settings, numbered: 0 }
+        let (case, target, known_failures) = (Case::new(module), None, Vec::new());
+        Self {
+            case,
+            target,
+            known_failures,
+            lines,
+            variables,
+            locals,
+            functions,
+            settings,
+            numbered: 0,
+        }
     }
 
     fn place(&mut self, location: Location, cursor: &Cursor<'_>) {
@@ -114,13 +128,13 @@ impl<'s> Parser<'s> {
         match name {
             "tool" => case.origin.tool = Some(cursor.string()?),
             "seed" => case.origin.seed = Some(cursor.word("a whole number")?),
-            "target" => case.target = Some(cursor.string()?),
+            "target" => self.target = Some(cursor.string()?),
             "passes" => case.passes = cursor.list("", Cursor::string)?,
             "breaks" => case.breaks = Some(cursor.string()?),
             "fails" => {
                 let signature = cursor.string()?;
                 cursor.expect("on")?;
-                case.known_failures.push(KnownFailure { signature, version: cursor.string()? });
+                self.known_failures.push(KnownFailure { signature, version: cursor.string()? });
                 return cursor.finish();
             }
             "entry" => {

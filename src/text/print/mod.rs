@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
 use super::names::{Speller, quote, word_or_quoted};
-use super::{VERSION, implied, lane};
+use super::{Document, KnownFailure, VERSION, implied, lane};
 use crate::ir::{
     Case, Deref, Function, FunctionId, Input, InstKind, List, Location, Module, Scalar, Stage,
     Texture, VarId,
@@ -31,8 +31,16 @@ pub fn print_annotated(case: &Case, notes: impl IntoIterator<Item = (Location, S
     printer.out
 }
 
+pub(super) fn document(Document { case, target, known_failures }: &Document) -> String {
+    let mut printer = Printer { target, known_failures, ..Printer::new(case) };
+    printer.case();
+    printer.out
+}
+
 struct Printer<'a> {
     case: &'a Case,
+    target: &'a Option<String>,
+    known_failures: &'a [KnownFailure],
     out: String,
     depth: usize,
     notes: FxHashMap<Location, String>,
@@ -97,7 +105,16 @@ impl<'a> Printer<'a> {
         let mut speller = Speller::default();
         let function_names = module.functions.values().map(|f| speller.spell(&f.name)).collect();
         let (out, notes) = Default::default();
-        Self { case, out, depth: 0, notes, variable_names, function_names }
+        Self {
+            case,
+            target: &None,
+            known_failures: &[],
+            out,
+            depth: 0,
+            notes,
+            variable_names,
+            function_names,
+        }
     }
 
     fn variable_name(&self, var: VarId) -> &str {
@@ -140,14 +157,14 @@ impl<'a> Printer<'a> {
     }
 
     fn header(&mut self) {
-        let Case { module, launch, passes, target, breaks, known_failures, origin, .. } = self.case;
+        let Case { module, launch, passes, breaks, origin, .. } = self.case;
         self.line([], format_args!("shir {VERSION}"));
         let words = |words: &[String]| commas(words.iter().map(|word| word_or_quoted(word)));
         let entry = self.function_name(module.entry);
         let settings = [
             ("tool", words(origin.tool.as_slice())),
             ("seed", commas(origin.seed)),
-            ("target", words(target.as_slice())),
+            ("target", words(self.target.as_slice())),
             ("passes", words(passes)),
             ("breaks", words(breaks.as_slice())),
             ("entry", commas((entry != "@main").then_some(entry))),
@@ -155,7 +172,7 @@ impl<'a> Printer<'a> {
         for (keyword, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {
             self.line([], format_args!("{keyword} {value}"));
         }
-        for known in known_failures {
+        for known in self.known_failures {
             self.line(
                 [],
                 format_args!("fails {} on {}", quote(&known.signature), quote(&known.version)),

@@ -1,20 +1,25 @@
 //! `shadersmith corpus add`
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use shadersmith::check::{self, Checker, Error, Signature, Unusable};
-use shadersmith::ir::{KnownFailure, Origin};
-use shadersmith::{Case, opt, text};
+use shadersmith::ir::Origin;
+use shadersmith::text::{self, Document, KnownFailure};
+use shadersmith::{Case, opt};
+use shadersmith_harness::{Comparison, process};
 
-use super::{digest, save};
+use super::save;
 use crate::commands::options::TargetOptions;
 use crate::commands::{Status, complain};
-use crate::finding::{self, Finding};
-use crate::input::{self, CaseFile};
-use crate::output::{self, say};
-use crate::subject::{Setup, adopt};
-use crate::trial::{Trial, Trials};
+use crate::console::say;
+use crate::files::input::{self, CaseFile};
+use crate::files::{Format, digest, output, slug};
+use crate::finding::{self, Record, guilty_version};
+use crate::triage::{Replayed, Triage};
+use crate::worker::{self, Selection, Subject};
 
 /// File cases as regressions, as they are
 ///
@@ -36,120 +41,143 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mut trials = Trials::new(&self.target, None, 1, Default::default());
+        let selection = self.target.selection(None, &Default::default());
+        let mut triage = Triage::new(1, Default::default());
+        let mut corpus = Corpus { root: &self.dir, folders: HashMap::new() };
         let mut status = Status::Clean;
-        for path in input::collect_all(&self.paths)? {
-            match self.regression(&mut trials, &path).and_then(|case| file(&self.dir, &case)) {
+        for path in
+            finding::cases_of_all(&self.paths)?.iter().take_while(|_| !process::is_stopped())
+        {
+            match regression(&mut triage, &selection, path).and_then(|new| corpus.add(&new)) {
                 Ok((filed, how)) => say!("{}: {how}", filed.display())?,
                 Err(error) => status = status.max(complain(&error)),
             }
         }
         Ok(status)
     }
+}
 
-    /// The case at `path`, with the failures that its regression should record.
-    fn regression(&self, trials: &mut Trials<'_>, path: &Path) -> Result<Case> {
-        ensure!(
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shir")),
-            "{} is not a .shir case; `shadersmith reduce` makes one of a fuzzer's artifact",
-            path.display()
-        );
-        let file = CaseFile::open(path)?;
-        let record = path.parent().filter(|folder| {
-            let is_reduced = path.ends_with(finding::REDUCED);
-            is_reduced && self.target.target.is_none() && folder.join(finding::RECORD).exists()
-        });
-        let setup = match (record, &file.case.target) {
-            // Nothing is run, so the target need not be a preset.
-            (Some(_), Some(target)) => self.target.setup_or(target, None),
-            _ => self.target.setup_for(&file.case, None)?,
-        };
-        if !setup.is_outside() {
-            let target = Some(setup.target.clone()).filter(|name| name != check::OPTIMIZER);
-            let case = Case { known_failures: Vec::new(), ..adopt(file.case.clone(), target) };
-            return ensure_usable(&file, &case, &setup).map(|()| case);
-        }
-        ensure_usable(&file, &file.case, &setup)?;
-        match record.map(Finding::open).transpose()? {
-            Some(finding) => Ok(failing(file.case, &finding.signature, &finding.versions)),
-            None => tried(trials, path, file.case, &setup).context(path.display().to_string()),
-        }
+/// The case at `path`, with the failures that its regression should record.
+fn regression(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Document> {
+    ensure!(
+        Format::of_path(path) == Some(Format::Shir),
+        "{} is not a .shir case; `shadersmith reduce` makes one of a fuzzer's artifact",
+        path.display()
+    );
+    let file = CaseFile::open(path)?;
+    let finding = path.parent().filter(|folder| {
+        path.ends_with(finding::REDUCED) && !selection.is_named && finding::is_finding(folder)
+    });
+    let subject = match finding {
+        // Nothing is run, so the target need not be a preset.
+        Some(_) => Subject::of(&file.document),
+        None => selection.setup_for(&file.document)?.subject,
+    };
+    if !subject.is_outside() {
+        let name = subject.to_string();
+        let case = worker::adopt(&file.document, &name);
+        return ensure_usable(&file, &case, &subject).map(|()| worker::document(case, &name));
+    }
+    ensure_usable(&file, &file.document.case, &subject)?;
+    match finding.map(Record::open).transpose()? {
+        Some(record) => Ok(failing(file.document, &record.signature, &record.versions)),
+        None => tried(triage, selection, path, file.document).context(path.display().to_string()),
     }
 }
 
 /// Refuses a case that could never pass, however right its target is.
-fn ensure_usable(file: &CaseFile, case: &Case, setup: &Setup) -> Result<()> {
+fn ensure_usable(file: &CaseFile, case: &Case, subject: &Subject) -> Result<()> {
     let checker = Checker::default();
-    let unknown = case.passes.iter().find(|name| !opt::is_known(name));
-    let error = match (setup.target.as_str(), unknown) {
-        (check::VALIDATOR, _) => checker.check_broken(case).err(),
-        (check::OPTIMIZER, Some(name)) => Some(Unusable::UnknownPass(name.clone()).into()),
-        _ => checker.expected(case, setup.semantics()).err(),
+    let error = match (subject, case.passes.iter().find(|name| !opt::is_known(name))) {
+        (Subject::Validator, _) => checker.check_broken(case).err(),
+        (Subject::Optimizer, Some(name)) => Some(Unusable::UnknownPass(name.clone()).into()),
+        _ => checker.expected(case, subject.semantics()).err(),
     };
     match error {
-        Some(Error::Unusable(reason)) => input::refuse(file, &reason),
+        Some(Error::Unusable(reason)) => file.refuse(&reason),
         _ => Ok(()),
     }
 }
 
 /// Runs a case on an outside compiler, and records how it fails, if it does.
-fn tried(trials: &mut Trials<'_>, path: &Path, case: Case, setup: &Setup) -> Result<Case> {
-    let trial = trials.run(path)?;
-    let worker = trials.shrinker(setup)?.worker();
-    let case = worker.adopt(case);
-    Ok(match trial {
-        Trial::Failed(how, _) => failing(case, &how.failure.signature, &worker.greeting.versions),
-        Trial::Passed { .. } | Trial::PassedAsBytes => case,
-        Trial::Skipped(reason) => bail!("the target skips it: {reason}"),
-        Trial::FailedAsText(failure) => bail!(failure),
+fn tried(
+    triage: &mut Triage,
+    selection: &Selection,
+    path: &Path,
+    old: Document,
+) -> Result<Document> {
+    let replayed = triage.replay(selection, path)?;
+    let worker = triage.worker(&selection.setup_for(&old)?)?;
+    let name = worker.name();
+    let new = Document { case: worker::adopt(&old, &name), target: Some(name), ..old };
+    Ok(match replayed {
+        Replayed::Failed(how, _) => failing(new, &how.failure.signature, &worker.greeting.versions),
+        Replayed::Passed(Comparison::Impossible(why)) => bail!("results were not compared: {why}"),
+        Replayed::Passed(_) | Replayed::PassedAsBytes => new,
+        Replayed::Skipped(reason) => bail!("the target skips it: {reason}"),
+        Replayed::FailedAsText(failure) => bail!(failure),
     })
 }
 
-fn failing(mut case: Case, signature: &Signature, versions: &[String]) -> Case {
-    let known =
-        KnownFailure { signature: signature.to_string(), version: finding::version_key(versions) };
-    if !case.known_failures.contains(&known) {
-        case.known_failures.push(known);
+fn failing(mut document: Document, signature: &Signature, versions: &[String]) -> Document {
+    let version = guilty_version(signature, versions).unwrap_or("any version").into();
+    let known = KnownFailure { signature: signature.to_string(), version };
+    if !document.known_failures.contains(&known) {
+        document.known_failures.push(known);
     }
-    case
+    document
 }
 
 /// The text of a case, less where it came from and what it fails on.
-fn essence(case: &Case) -> String {
-    text::print(&Case { known_failures: Vec::new(), origin: Origin::default(), ..case.clone() })
+fn essence(Document { case, target, .. }: &Document) -> String {
+    Document::new(Case { origin: Origin::default(), ..case.clone() }, target.clone()).to_string()
 }
 
-/// Text from a case as part of a file name, safe on every file system.
-fn slug(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    format!("{:.60}", words.collect::<Vec<_>>().join("-").to_lowercase())
+/// A folder of regressions.
+struct Corpus<'a> {
+    root: &'a Path,
+    /// For each target's folder that has been read, its files by their [`essence`].
+    folders: HashMap<PathBuf, HashMap<String, PathBuf>>,
 }
 
-/// Files a case once, whatever its file has been renamed to. Gives the file, and what was done.
-fn file(corpus: &Path, case: &Case) -> Result<(PathBuf, &'static str)> {
-    let folder = corpus.join(slug(case.target.as_deref().unwrap_or(check::OPTIMIZER)));
-    let wanted = essence(case);
-    let neighbours = if folder.exists() { input::collect(&folder)? } else { Vec::new() };
-    for path in neighbours {
-        if let Some(old) = CaseFile::open(&path).ok().filter(|old| essence(&old.case) == wanted) {
-            let mut new = case.known_failures.clone();
-            new.retain(|known| !old.case.known_failures.contains(known));
-            if new.is_empty() {
-                return Ok((path, "already filed"));
+impl Corpus<'_> {
+    /// Files a case once, whatever its file has been renamed to. Gives the file, and what was done.
+    fn add(&mut self, new: &Document) -> Result<(PathBuf, &'static str)> {
+        let folder = self.root.join(slug(new.target.as_deref().unwrap_or(check::OPTIMIZER)));
+        let files = match self.folders.entry(folder.clone()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(index(&folder)?),
+        };
+        let essence = essence(new);
+        if let Some(path) = files.get(&essence) {
+            let old = CaseFile::open(path)?.document;
+            let mut known_failures = new.known_failures.clone();
+            known_failures.retain(|known| !old.known_failures.contains(known));
+            if known_failures.is_empty() {
+                return Ok((path.clone(), "already filed"));
             }
-            add_lines(&path, &Case { known_failures: new, ..old.case })?;
-            return Ok((path, "recorded another failure"));
+            add_lines(path, &Document { known_failures, ..old })?;
+            return Ok((path.clone(), "recorded another failure"));
         }
+        // The name comes from the case alone, since the input's own might give away a planted fault.
+        let topic = new.case.breaks.as_ref().or(new.case.passes.last());
+        let name = slug(topic.map_or("case", String::as_str));
+        let name = format!("{name}-{}.shir", digest([essence.as_bytes()]));
+        let path = save(&folder.join(name), new.to_string().as_bytes())?;
+        files.insert(essence, path.clone());
+        Ok((path, "added"))
     }
-    // The name comes from the case alone, since the input's own might give away a planted fault.
-    let topic = slug(case.breaks.as_ref().or(case.passes.last()).map_or("case", String::as_str));
-    let name = format!("{topic}-{}.shir", digest(wanted.as_bytes()));
-    Ok((save(&folder.join(name), text::print(case).as_bytes())?, "added"))
 }
 
-/// Puts a case's `fails` lines under the `target` line of a file, whose comments and names stay.
-fn add_lines(path: &Path, case: &Case) -> Result<()> {
-    let (bytes, printed) = (input::read(path)?, text::print(case));
+fn index(folder: &Path) -> Result<HashMap<String, PathBuf>> {
+    let paths = if folder.exists() { finding::cases(folder)? } else { Vec::new() };
+    let entry = |path: PathBuf| Some((essence(&CaseFile::open(&path).ok()?.document), path));
+    Ok(paths.into_iter().rev().filter_map(entry).collect())
+}
+
+/// Puts a document's `fails` lines under the `target` line of a file, whose comments and names stay.
+fn add_lines(path: &Path, document: &Document) -> Result<()> {
+    let (bytes, printed) = (input::read(path)?, document.to_string());
     let source = text::decode(&bytes)?;
     let mut lines: Vec<&str> = source.split_inclusive('\n').collect();
     let is_target = |line: &&str| line.split_whitespace().next() == Some("target");

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::mem::discriminant;
 
-use shadersmith::check::{self, Breakable, Checker, Error, Failure, stats};
+use shadersmith::check::{self, Breakable, Checker, Error, Failure, Phase, stats};
 use shadersmith::generate::Config;
 use shadersmith::{Case, text, validate};
 use strum::Display;
@@ -31,7 +31,7 @@ pub struct Coverage {
 impl FuzzTarget {
     pub fn coverage(self, bytes: &[u8]) -> Coverage {
         let (checker, mut features) = (Checker::default(), BTreeSet::new());
-        let outcome = checker.step("generate", || match self {
+        let outcome = checker.step(Phase::Generate.name(), || match self {
             Self::Optimize => optimized(&checker, bytes, &mut features),
             Self::Validate => validated(&checker, bytes, &mut features),
             Self::Parse => parsed(&checker, bytes, &mut features),
@@ -49,7 +49,9 @@ fn optimized(checker: &Checker<'_>, bytes: &[u8], features: &mut Features) -> Op
     let case = check::decode(bytes, Config::default().size);
     add_contents(&case, features);
     let traced = checker.trace(&case, |step| {
-        features.extend(step.changed.then(|| format!("changed-by:{}", step.pass)));
+        if step.changed {
+            features.insert(format!("changed-by:{}", step.pass));
+        }
     });
     traced.and_then(|_| checker.check(&case)).err().map(Error::blame_generator)
 }

@@ -10,8 +10,9 @@ use shadersmith::text;
 use super::features::{Coverage, FuzzTarget, cover};
 use super::save;
 use crate::commands::Status;
-use crate::input;
-use crate::output::{printable, say};
+use crate::console::{printable, remark, say};
+use crate::files::input;
+use crate::finding;
 
 /// Choose a subset of a corpus that has all its features. The corpus is left as it is
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ impl Args {
         let mut files = Vec::new();
         for folder in &self.folders {
             ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-            files.extend(input::collect(folder)?.into_iter().map(|file| (folder, file)));
+            files.extend(finding::cases(folder)?.into_iter().map(|file| (folder, file)));
         }
         ensure!(!files.is_empty(), "there are no inputs: no .shir files, and none of a fuzzer's");
         let coverages = files.iter().map(|(_, file)| self.coverage(file));
@@ -51,12 +52,7 @@ impl Args {
             say!("{}", printable(&path.to_string_lossy()))?;
         }
         let features: BTreeSet<_> = coverages.iter().flat_map(|input| &input.features).collect();
-        crate::output::remark!(
-            "{} of {} inputs have all {} features",
-            kept.len(),
-            files.len(),
-            features.len()
-        );
+        remark!("{} of {} inputs have all {} features", kept.len(), files.len(), features.len());
         Ok(Status::Clean)
     }
 

@@ -6,13 +6,12 @@ mod minimize;
 mod seed;
 
 use std::fs;
-use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::Status;
-use crate::{input, output};
+use crate::files::{input, output};
 
 /// File regressions, and keep the fuzz targets' seeds
 #[derive(clap::Args)]
@@ -41,13 +40,6 @@ impl Args {
             Command::Minimize(args) => args.run(),
         }
     }
-}
-
-/// A short name for some contents, the same on every platform.
-fn digest(bytes: &[u8]) -> String {
-    let mut hasher = fnv::FnvHasher::default();
-    hasher.write(bytes);
-    format!("{:08x}", hasher.finish() as u32)
 }
 
 /// Writes to `wanted`, or to a numbered name beside it if other contents have that one.

@@ -8,9 +8,10 @@ use shadersmith::generate::{self, Config};
 use shadersmith::{check, text};
 
 use super::features::{FuzzTarget, cover};
-use super::{digest, save};
+use super::save;
 use crate::commands::Status;
-use crate::output::say;
+use crate::console::say;
+use crate::files::digest;
 
 /// How many inputs are looked at for each one that is kept.
 const CHOICE: u64 = 20;
@@ -42,7 +43,7 @@ impl Args {
             let extension = if target == FuzzTarget::Parse { "shir" } else { "" };
             let seeds = varied(target, self.count);
             for bytes in &seeds {
-                save(&folder.join(digest(bytes)).with_extension(extension), bytes)?;
+                save(&folder.join(digest([&bytes[..]])).with_extension(extension), bytes)?;
             }
             say!("{}: {} seeds", folder.display(), seeds.len())?;
         }

@@ -3,127 +3,164 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use shadersmith::Case;
 use shadersmith::check::Signature;
-use shadersmith::{Case, text};
+use shadersmith::text::{self, Document};
+use shadersmith_harness::process;
 
 use super::Args;
+use super::destination::Destination;
 use crate::commands::{Status, complain};
+use crate::console::{Meter, counted, interrupt, printable, remark, say};
+use crate::files::{Format, output};
 use crate::finding::{self, Group, Store};
-use crate::meter::Meter;
-use crate::output::{self, Format, counted, printable, remark, say};
-use crate::shrink::Failing;
-use crate::subject::Setup;
-use crate::trial::{Trial, Trials};
-use crate::{input, interrupt};
+use crate::triage::{Failing, Replayed, Triage};
+use crate::worker::{self, Selection};
+
+const NO_LONGER_FAILS: &str = "the case failed at first, but did not fail again";
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    interrupt::listen()?;
-    let mut trials =
-        Trials::new(&args.target, args.plant.fault(), args.jobs.count(), args.budget());
-    let files = input::collect_all(std::slice::from_ref(&args.input))?;
+    let selection = args.target.selection(args.plant.fault(), &args.compile_only);
+    let mut triage = Triage::new(args.jobs.count(), args.budget());
+    let files = finding::cases(&args.input)?;
     let output = args.output.as_deref();
-    let is_one_case = args.input.is_file() || args.input.join(finding::RECORD).exists();
-    let names_case = output.and_then(Format::of_path).is_some();
-    match names_case || (is_one_case && !output.is_some_and(output::names_folder)) {
-        true => to_file(args, &mut trials, &files),
-        false => to_findings(&mut trials, &files, output.unwrap_or(Path::new("findings"))),
+    let is_one_case = args.input.is_file() || finding::is_finding(&args.input);
+    let names_case = Format::for_output(output, None)?.is_some();
+    if names_case || (is_one_case && !output.is_some_and(output::names_folder)) {
+        for file in &files {
+            output::ensure_distinct(finding::with_its_finding(file)?, output)?;
+        }
+        let groups = sort_by_signature(&mut triage, &selection, &files)?;
+        let ways = groups.len();
+        ensure!(ways == 1, "the cases fail in {ways} different ways; give a folder as the output");
+        to_file(
+            &mut triage,
+            groups.into_values().flatten().next().expect("no group is empty"),
+            output,
+        )
+    } else {
+        let folder = output.unwrap_or(Path::new("findings"));
+        ensure_not_filed(&files, folder)?;
+        let groups = sort_by_signature(&mut triage, &selection, &files)?;
+        to_findings(&mut triage, groups, &Store::create(folder)?)
     }
 }
 
-/// The cases that fail alike, smallest first.
-type Alike = Vec<(Box<Failing>, Setup)>;
+/// A finding that is reduced into its own folder would only be counted towards itself.
+fn ensure_not_filed(files: &[PathBuf], folder: &Path) -> Result<()> {
+    for finding in
+        files.iter().filter_map(|file| file.parent()).filter(|at| finding::is_finding(at))
+    {
+        let is_folder = |path: &Path| same_file::is_same_file(path, folder).unwrap_or(false);
+        ensure!(
+            !is_folder(finding) && !is_folder(&finding.join("..")),
+            "the output holds the input, {}; name another folder with -o",
+            finding.display()
+        );
+    }
+    Ok(())
+}
 
-fn failure(trials: &mut Trials<'_>, path: &Path) -> Result<(Box<Failing>, Setup)> {
+fn failure(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Failing> {
     let name = path.display();
-    match trials.run(path)? {
-        Trial::Failed(failing, setup) => Ok((failing, setup)),
-        Trial::Passed { .. } => bail!("{name} does not fail. Does it need --plant or --target?"),
-        Trial::PassedAsBytes => bail!(
-            "{name} is not .shir text, and does not fail as a fuzzer's input. Does it need --plant?"
+    match triage.replay(selection, path)? {
+        Replayed::Failed(failing, _) => Ok(*failing),
+        Replayed::Passed(_) => bail!("{name} does not fail. Does it need --plant or --target?"),
+        Replayed::PassedAsBytes => bail!(
+            "{name} is not .shir text, and does not fail as a fuzzer's input. Does it need --plant or --target?"
         ),
-        Trial::Skipped(reason) => bail!("{name} was skipped: {reason}"),
-        Trial::FailedAsText(failure) => {
+        Replayed::Skipped(reason) => bail!("{name} was skipped: {reason}"),
+        Replayed::FailedAsText(failure) => {
             bail!("{name} fails as text, which `cargo fuzz tmin` reduces: {failure}")
         }
     }
 }
 
+/// The cases that fail with each signature, smallest first.
 fn sort_by_signature(
-    trials: &mut Trials<'_>,
+    triage: &mut Triage,
+    selection: &Selection,
     files: &[PathBuf],
-) -> Result<BTreeMap<Signature, Alike>> {
-    let mut groups = BTreeMap::<Signature, Alike>::new();
-    for (index, path) in (0..).zip(files).take_while(|_| !interrupt::requested()) {
-        match failure(trials, path) {
-            Ok((mut failing, setup)) => {
-                failing.index = index;
-                groups.entry(failing.failure.signature.clone()).or_default().push((failing, setup));
+) -> Result<BTreeMap<Signature, Vec<Failing>>> {
+    let mut groups = BTreeMap::<Signature, Vec<Failing>>::new();
+    for (index, path) in (0..).zip(files).take_while(|_| !process::is_stopped()) {
+        match failure(triage, selection, path) {
+            Ok(failing) => {
+                let signature = failing.failure.signature.clone();
+                groups.entry(signature).or_default().push(Failing { index, ..failing });
             }
             Err(error) if files.len() == 1 => return Err(error),
             Err(error) => _ = complain(&error),
         }
     }
-    if groups.is_empty() {
-        bail!("no case fails, so there is nothing to reduce");
+    ensure!(!groups.is_empty(), "no case fails, so there is nothing to reduce");
+    for alike in groups.values_mut() {
+        alike.sort_by_key(|failing| failing.case.module.instruction_count());
     }
-    groups.values_mut().for_each(|alike| {
-        alike.sort_by_key(|(failing, _)| failing.case.module.instruction_count())
-    });
     Ok(groups)
 }
 
-fn to_file(args: &Args, trials: &mut Trials<'_>, files: &[PathBuf]) -> Result<Status> {
-    let (output, original) = (args.output.as_deref(), args.input.join(finding::ORIGINAL));
-    files.iter().chain([&original]).try_for_each(|file| output::ensure_distinct(file, output))?;
-    let groups = sort_by_signature(trials, files)?;
-    if groups.len() > 1 {
-        bail!("the cases fail in {} different ways; give a folder as the output", groups.len());
-    }
-    let (failing, setup) = groups.into_values().flatten().next().expect("no group is empty");
+fn to_file(triage: &mut Triage, failing: Failing, output: Option<&Path>) -> Result<Status> {
     let format = output.and_then(Format::of_path).unwrap_or(Format::Shir);
-    let meter = Meter::spinner();
+    let destination = Destination::new(output, |old| {
+        let Ok(Ok((old, _))) = text::decode(old).map(|source| Document::parse(&source)) else {
+            return false;
+        };
+        matches!(triage.revisit(&failing.setup, &old, &failing.failure.signature), Ok(Some(_)))
+    });
+    let (name, meter) = (triage.worker(&failing.setup)?.name(), Meter::spinner());
     // Only a case can be reduced further, so no other format is saved along the way.
     let save = |case: &Case| {
         meter.status(&counted(case.module.instruction_count(), "instruction"));
-        if format == Format::Shir {
-            args.save_progress(text::print(case).as_bytes())
-        } else {
-            Ok(())
+        if format != Format::Shir {
+            return Ok(());
         }
+        destination.save_progress(worker::document(case.clone(), &name).to_string().as_bytes())
     };
     save(&failing.case)?;
     // If a later save fails, so will the last, which says why.
-    let dossier = trials.shrinker(&setup)?.write_up(*failing, &mut |case| _ = save(case))?;
+    let finding = triage.write_up(failing, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
     drop(meter);
-    let bytes = match dossier.file(&format!("reduced.{format}")) {
-        Some(bytes) => bytes.to_vec(),
-        None => format.render(&text::parse(&dossier.reduced())?, &format.profile())?,
+    let (reduced, _) = Document::parse(&finding.reduced())?;
+    let bytes = match finding.attachment(&format!("reduced.{format}")) {
+        Some(bytes) => Ok(bytes.to_vec()),
+        None => format.render(&reduced, &format.profile()),
     };
     // The reduction took time, so it is shown even if it cannot be saved.
-    output::write(output, &bytes).inspect_err(|_| remark!("{}", dossier.reduced()))?;
-    let finding = &dossier.finding;
-    let (from, to) = (finding.original_instructions, finding.instructions);
-    remark!("{}: reduced from {from} instructions to {to}", finding.signature);
+    Format::ensure_stage(output, reduced.case.module.stage)
+        .and_then(|()| destination.save_result(&bytes?))
+        .inspect_err(|_| remark!("{reduced}"))?;
+    remark!("{}: {}", finding.record.signature, finding.record.reduction());
     Ok(Status::Clean)
 }
 
-fn to_findings(trials: &mut Trials<'_>, files: &[PathBuf], folder: &Path) -> Result<Status> {
-    let groups = sort_by_signature(trials, files)?;
-    let store = Store::create(folder)?;
+fn to_findings(
+    triage: &mut Triage,
+    groups: BTreeMap<Signature, Vec<Failing>>,
+    store: &Store,
+) -> Result<Status> {
+    let mut status = Status::Clean;
     for (signature, alike) in groups {
         // Where a signature may hide several bugs, every case is reduced.
         let (reductions, count) =
             if Group::applies_to(&signature) { (alike.len(), 1) } else { (1, alike.len()) };
-        for (failing, setup) in alike.into_iter().take(reductions) {
-            let shrinker = trials.shrinker(&setup)?;
-            let mut dossier = shrinker.write_up(*failing, &mut |_| {})?;
-            dossier.finding.count = count as u64;
-            let (path, finding) = store.add(&dossier, |at, old| shrinker.still_shows(at, old))?;
-            let (signature, size) = (printable(&signature.to_string()), finding.instructions);
-            let (count, size) = (counted(count, "case"), counted(size, "instruction"));
-            say!("{signature}\n  {count}, reduced to {size}\n  {}", path.display())?;
+        let signature = printable(&signature.to_string());
+        for (number, failing) in alike.into_iter().take(reductions).enumerate() {
+            if number > 0 && interrupt::signal().is_some() {
+                break;
+            }
+            let setup = failing.setup.clone();
+            let Some(mut finding) = triage.write_up(failing, &mut |_| {})? else {
+                remark!("{signature}: {NO_LONGER_FAILS}");
+                status = Status::Unchecked;
+                continue;
+            };
+            finding.record.count = count as u64;
+            let stored = store.add(&finding, |old| triage.still_fails(&setup, old))?;
+            let (count, reduction) = (counted(count, "case"), stored.record.reduction());
+            say!("{signature}\n  {count}, {reduction}\n  {}", stored.folder.display())?;
         }
     }
-    Ok(Status::Clean)
+    Ok(status)
 }

@@ -1,14 +1,14 @@
 //! `shadersmith reduce`
 
 mod case;
+mod destination;
 mod failures;
 mod module;
 mod session;
+mod shell;
 mod test;
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,12 +16,15 @@ use anyhow::{Context, Result, ensure};
 use shadersmith_reducer::spirv;
 
 use super::Status;
-use super::options::{JobsOption, PlantOption, TargetOptions, duration};
-use crate::output::{self, Format};
-use crate::shrink::Budget;
+use super::options::{CompileOnlyOption, JobsOption, PlantOption, TargetOptions, duration};
+use crate::console::interrupt;
+use crate::files::{Format, input, output};
+use crate::finding;
+use crate::triage::Budget;
 
 /// Shrink a failing case or a SPIR-V module to a minimal one
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 #[command(after_help = "Examples:\n  \
     shadersmith reduce in.spv -o out.spv -- ./test.sh\n  \
     shadersmith reduce in.spv -o out.spv --crash -- compiler @@\n  \
@@ -33,7 +36,7 @@ pub struct Args {
     input: PathBuf,
     /// A command that exits with 0 if a candidate is interesting. The candidate's path takes the
     /// place of `@@`, or else comes last
-    #[arg(conflicts_with_all = ["target", "device"])]
+    #[arg(conflicts_with_all = ["target", "device", "compile_only"])]
     test: Vec<OsString>,
     /// Where to write [default: standard output; `findings` for a folder of crashes]
     #[arg(short, long, value_name = "OUTPUT")]
@@ -49,6 +52,8 @@ pub struct Args {
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
+    compile_only: CompileOnlyOption,
+    #[command(flatten)]
     plant: PlantOption,
     #[command(flatten, next_help_heading = "With a test")]
     testing: test::TestOptions,
@@ -58,6 +63,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        let inputs = [finding::with_its_finding(&self.input)?, self.target.files()].concat();
+        output::ensure_distinct(inputs, self.output.as_deref())?;
+        output::ensure_distinct(shell::files(&self.test), self.output.as_deref())?;
+        interrupt::wait_for_saving();
         if self.test.is_empty() {
             ensure!(
                 Format::of_path(&self.input) != Some(Format::Spv),
@@ -65,7 +74,6 @@ impl Args {
             );
             return failures::run(&self);
         }
-        output::ensure_distinct(&self.input, self.output.as_deref())?;
         match Format::of_path(&self.input) {
             Some(Format::Shir) => case::run(&self)?,
             _ => module::run(&self, read_module(&self.input)?)?,
@@ -76,19 +84,9 @@ impl Args {
     fn budget(&self) -> Budget {
         Budget { time: self.time, steps: self.step_limit }
     }
-
-    /// Saves the best so far. A stream cannot be replaced, so it gets only the result.
-    fn save_progress(&self, bytes: &[u8]) -> Result<()> {
-        let file = self.output.as_deref().filter(|path| !output::is_stream(path));
-        file.map_or(Ok(()), |file| output::write(Some(file), bytes))
-    }
 }
 
 fn read_module(path: &Path) -> Result<spirv::Module> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(spirv::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    spirv::Module::parse(&bytes)
+    spirv::Module::parse(&input::read_up_to(path, spirv::MAX_BYTES)?)
         .with_context(|| format!("cannot read {} as SPIR-V", path.display()))
 }

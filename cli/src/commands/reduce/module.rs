@@ -1,13 +1,13 @@
 //! Reducing a SPIR-V module under the user's test.
 
 use anyhow::{Context, Result, ensure};
-use shadersmith_harness::tool::{Validator, message};
+use shadersmith_harness::{Validator, message, process};
 use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 
 use super::Args;
 use super::session::{Session, Snapshot};
-use crate::interrupt;
-use crate::output::{Format, remark};
+use crate::console::remark;
+use crate::files::Format;
 
 /// The environment that takes every version of SPIR-V.
 const VULKAN: &str = "vulkan1.3";
@@ -51,7 +51,7 @@ pub struct ModuleOptions {
 }
 
 impl ModuleOptions {
-    fn validator(&self, environment: Option<&str>) -> Validator {
+    fn validator(&self, environment: Option<&str>) -> Result<Validator> {
         let switches = [
             (self.before_hlsl_legalization, "--before-hlsl-legalization"),
             (self.relax_block_layout, "--relax-block-layout"),
@@ -62,22 +62,23 @@ impl ModuleOptions {
         ];
         let switches = switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag);
         let environment = environment.into_iter().flat_map(|name| ["--target-env", name]);
-        Validator { flags: switches.chain(environment).map(String::from).collect() }
+        Validator::find(switches.chain(environment).map(String::from).collect()).context(
+            "spirv-val is not on PATH, and candidates must be validated. It comes with the Vulkan \
+             SDK, and with the `spirv-tools` package of apt, dnf, Homebrew and conda-forge",
+        )
     }
 
     fn objection(&self, module: &Module, environment: Option<&str>) -> Result<Option<String>> {
-        Ok(self.validator(environment).objection(&module.to_bytes(), &interrupt::REQUESTED)?)
+        Ok(self.validator(environment)?.objection(&module.to_bytes())?)
     }
 
     /// The validator, unless it would refuse every candidate because it refuses the input.
     fn filter_for(&self, input: &Module, environment: Option<&str>) -> Result<Option<Validator>> {
-        let validator = self.validator(environment);
-        let Some(objection) = validator.objection(&input.to_bytes(), &interrupt::REQUESTED)? else {
+        let validator = self.validator(environment)?;
+        let Some(objection) = validator.objection(&input.to_bytes())? else {
             return Ok(Some(validator));
         };
         let objection = message::excerpt(&objection);
-        ensure!(!interrupt::requested(), "interrupted before the input was validated");
-        ensure!(!objection.contains("Unrecognized target env"), "spirv-val says: {objection}");
         ensure!(!self.fail_on_validation_error, "the input is not valid: {objection}");
         remark!(
             "warning: the input is not valid, so candidates will not be validated: {objection}"
@@ -86,16 +87,13 @@ impl ModuleOptions {
     }
 
     fn admits(&self, validator: &Validator, candidate: &Candidate) -> Result<bool> {
-        let Some(objection) =
-            validator.objection(&candidate.module.to_bytes(), &interrupt::REQUESTED)?
-        else {
+        let Some(objection) = validator.objection(&candidate.module.to_bytes())? else {
             return Ok(true);
         };
         // Moves promise valid SPIR-V, and not that an environment will take it.
         let is_error = self.fail_on_validation_error
             && !candidate.is_guess
-            && self.objection(&candidate.module, None)?.is_some()
-            && !interrupt::requested();
+            && self.objection(&candidate.module, None)?.is_some();
         ensure!(!is_error, "a candidate is not valid: {}", message::excerpt(&objection));
         Ok(false)
     }
@@ -108,21 +106,24 @@ pub(super) fn run(args: &Args, input: Module) -> Result<()> {
         args.testing.format.is_none_or(|format| format == Format::Spv),
         "--format is for .shir input"
     );
+    Format::for_output(args.output.as_deref(), Some(Format::Spv))?;
     let target_function = flags.target_function.filter(|&id| id != 0);
     if let Some(id) = target_function {
         ensure!(input.has_function(id), "the module has no function with id {id}");
     }
-    interrupt::listen()?;
-    which::which("spirv-val").ok().context(
-        "spirv-val is not on PATH, and candidates must be validated. It comes with the Vulkan \
-         SDK, and with the `spirv-tools` package of apt, dnf, Homebrew and conda-forge",
-    )?;
     // A compiler or driver may fail for a new reason on a module that its API forbids.
     let is_vulkan = flags.target_env.is_none() && flags.objection(&input, Some(VULKAN))?.is_none();
     let keeps_vulkan = is_vulkan && (args.testing.crash || flags.keep_interface);
     let filter =
         flags.filter_for(&input, flags.target_env.as_deref().or(keeps_vulkan.then_some(VULKAN)))?;
-    let session = Session::start(args, Format::Spv, &snapshot(&input))?;
+    // An earlier result is no rival if it may lack what this one has to keep.
+    let is_free = !flags.no_undef && !flags.keep_interface && target_function.is_none();
+    let as_tested = |old: &[u8]| {
+        let is_valid = |validator: &Validator| matches!(validator.objection(old), Ok(None));
+        (is_free && Module::parse(old).is_ok() && filter.as_ref().is_none_or(is_valid))
+            .then(|| old.to_vec())
+    };
+    let session = Session::start(args, Format::Spv, &snapshot(&input), as_tested)?;
     let is_interesting = |candidate: &Candidate| {
         let admits = |validator| session.or_stop(flags.admits(validator, candidate)) == Some(true);
         filter.as_ref().is_none_or(admits) && session.is_interesting(&candidate.module.to_bytes())
@@ -133,7 +134,7 @@ pub(super) fn run(args: &Args, input: Module) -> Result<()> {
     let best = session.reduce(view, |limits, watch| {
         spirv::reduce(input.clone(), &options, limits, is_interesting, watch)
     })?;
-    let may_have_left = is_vulkan && !keeps_vulkan && !best.is_blank && !interrupt::requested();
+    let may_have_left = is_vulkan && !keeps_vulkan && !best.is_blank && !process::is_stopped();
     if may_have_left && flags.objection(&Module::parse(&best.tested)?, Some(VULKAN))?.is_some() {
         drop(session);
         remark!(

@@ -4,15 +4,16 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use anyhow::{Error, Result, ensure};
-use shadersmith_harness::tool::{Criterion, Test};
+use anyhow::{Error, Result};
+use shadersmith_harness::interestingness::{Criterion, Test};
+use shadersmith_harness::process;
 use shadersmith_reducer::Limits;
 use shadersmith_reducer::engine::{Ending, Event, Reduced};
 
+use super::destination::Destination;
 use super::{Args, test};
-use crate::interrupt;
-use crate::meter::Meter;
-use crate::output::{self, Format, counted};
+use crate::console::{Meter, counted, interrupt};
+use crate::files::Format;
 
 /// A program that has passed the test.
 pub struct Snapshot {
@@ -32,7 +33,7 @@ impl Snapshot {
 }
 
 pub struct Session<'a> {
-    args: &'a Args,
+    destination: Destination<'a>,
     test: Test,
     criterion: Criterion,
     original_instructions: usize,
@@ -47,16 +48,27 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Makes sure that the input is interesting, and saves it as the first best.
-    pub fn start(args: &'a Args, format: Format, input: &Snapshot) -> Result<Self> {
+    ///
+    /// `as_tested` turns what the output file already holds into what the test is given.
+    pub fn start(
+        args: &'a Args,
+        format: Format,
+        input: &Snapshot,
+        as_tested: impl FnOnce(&[u8]) -> Option<Vec<u8>>,
+    ) -> Result<Self> {
         let (started, limits) = (Instant::now(), args.budget().limits(args.jobs.count()));
         let mut test = test::new(args, format)?;
-        let first = test.run(&input.tested, &interrupt::REQUESTED)?;
-        ensure!(!interrupt::requested(), "interrupted before the first test ended");
+        let first = test.run(&input.tested, None)?;
         let criterion = test::criterion(&args.testing, &first)?;
         test.pace_by(&first);
-        args.save_progress(input.saved())?;
+        let destination = Destination::new(args.output.as_deref(), |old| {
+            // After a signal there is no telling, so the earlier result gets the benefit of the doubt.
+            let run = as_tested(old).map(|tested| test.run(&tested, None));
+            run.is_some_and(|run| run.map_or(true, |run| criterion.accepts(&run)))
+        });
+        destination.save_progress(input.saved())?;
         let session = Self {
-            args,
+            destination,
             test,
             criterion,
             original_instructions: input.instructions,
@@ -76,7 +88,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_interesting(&self, bytes: &[u8]) -> bool {
-        let run = self.or_stop(self.test.run(bytes, &interrupt::REQUESTED).map_err(Error::from));
+        self.passes(bytes, self.limits.deadline)
+    }
+
+    fn passes(&self, bytes: &[u8], deadline: Option<Instant>) -> bool {
+        let run = self.or_stop(self.test.run(bytes, deadline).map_err(Error::from));
         let verdict = run.is_some_and(|run| self.criterion.accepts(&run));
         self.has_refused.fetch_or(!verdict, Ordering::Relaxed);
         verdict
@@ -85,8 +101,10 @@ impl<'a> Session<'a> {
     /// An error stops the search, and is reported when that has ended.
     pub fn or_stop<T>(&self, result: Result<T>) -> Option<T> {
         let stop = |error| {
-            self.trouble.get_or_init(|| error);
-            interrupt::REQUESTED.store(true, Ordering::Relaxed);
+            if !interrupt::is_cause_of(&error) {
+                self.trouble.get_or_init(|| error);
+                process::stop();
+            }
         };
         result.map_err(stop).ok()
     }
@@ -101,8 +119,8 @@ impl<'a> Session<'a> {
         loop {
             let Reduced { best, ending, .. } = search(&limits, &mut self.watcher(&view));
             let best = view(&best);
-            match self.holds(&best) {
-                false if limits.jobs > 1 => {
+            if !self.holds(&best) {
+                if limits.jobs > 1 {
                     self.warn(
                         "the result fails when it is tested alone, as when runs of a test share \
                          a file; starting again with --jobs 1",
@@ -110,9 +128,7 @@ impl<'a> Session<'a> {
                     limits.jobs = 1;
                     continue;
                 }
-                false => self
-                    .warn("the test is flaky: the result was interesting once, and then was not"),
-                true => {}
+                self.warn("the test is flaky: the result was interesting once, and then was not");
             }
             return self.finish(&best, ending).map(|()| best);
         }
@@ -127,7 +143,7 @@ impl<'a> Session<'a> {
                 Event::Improved(name, best) => {
                     let best = view(best);
                     instructions = best.instructions;
-                    self.or_stop(self.args.save_progress(best.saved()));
+                    self.or_stop(self.destination.save_progress(best.saved()));
                     name
                 }
                 Event::MoveLost(name) => {
@@ -141,7 +157,7 @@ impl<'a> Session<'a> {
     }
 
     fn finish(&self, best: &Snapshot, ending: Ending) -> Result<()> {
-        output::write(self.args.output.as_deref(), best.saved())?;
+        self.destination.save_result(best.saved())?;
         if let Some(error) = self.trouble.get() {
             anyhow::bail!("{error:#}");
         }
@@ -166,9 +182,9 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Whether a program passes the test once more. After Ctrl-C there is no time to ask.
+    /// Whether a program passes the test once more. After a signal there is no time to ask.
     fn holds(&self, program: &Snapshot) -> bool {
-        interrupt::requested() || self.is_interesting(&program.tested) || interrupt::requested()
+        self.passes(&program.tested, None) || process::is_stopped()
     }
 
     pub fn warn(&self, text: &str) {

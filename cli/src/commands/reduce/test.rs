@@ -1,16 +1,16 @@
 //! The user's test, from the command line.
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
-use shadersmith_harness::tool::{Criterion, Run, Test, message};
+use shadersmith_harness::interestingness::{Criterion, Run, Test};
+use shadersmith_harness::message;
 
-use super::Args;
+use super::{Args, shell};
 use crate::commands::options::duration;
-use crate::output::Format;
+use crate::files::Format;
 
 #[derive(clap::Args)]
 #[group(requires = "test", multiple = true)]
@@ -37,7 +37,7 @@ pub struct TestOptions {
 
 pub(super) fn new(args: &Args, format: Format) -> Result<Test> {
     let TestOptions { timeout, temp_file_prefix, .. } = &args.testing;
-    let mut words = through_shell(&args.test).unwrap_or_else(|| args.test.clone());
+    let mut words = shell::command(&args.test);
     let mut test = Test::new(words.remove(0), words, &format.to_string());
     (test.file_prefix, test.time_limit) = (temp_file_prefix.clone(), *timeout);
     for path in [&args.input].into_iter().chain(&args.output) {
@@ -48,16 +48,6 @@ pub(super) fn new(args: &Args, format: Format) -> Result<Test> {
         );
     }
     Ok(test)
-}
-
-/// spirv-reduce hands its test to a shell, so a first word that is no program may be shell text.
-/// The other words and the candidate's path reach it as parameters, and so stay text.
-fn through_shell(words: &[OsString]) -> Option<Vec<OsString>> {
-    let is_script = |word: &&str| word.contains([' ', '=', '!']) && !Path::new(word).exists();
-    let script = words[0].to_str().filter(is_script)?;
-    let name = if script.contains("@@") { "@@" } else { "sh" };
-    let script = script.replace("@@", "\"$0\"") + " \"$@\"";
-    Some([&["sh", "-c", &script, name].map(OsString::from), &words[1..]].concat())
 }
 
 /// What candidates must do, as the first run must have done.

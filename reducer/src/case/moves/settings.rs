@@ -3,7 +3,7 @@
 use std::slice;
 use std::sync::LazyLock;
 
-use shadersmith::ir::{Input, Lanes, List, Mode, Stage, ValueType, Variable};
+use shadersmith::ir::{Input, Lanes, List, Mode, Semantics, Stage, ValueType, Variable};
 use shadersmith::opt::{self, Builtin, Context, Pass};
 
 use super::{Edit, edit};
@@ -30,7 +30,7 @@ pub(super) fn bake_first_pass(base: &Candidate) -> Vec<Edit> {
         .passes
         .first()
         .and_then(|name| opt::find(name))
-        .filter(|_| base.case.target.is_none());
+        .filter(|_| base.semantics == Semantics::Strict);
     let bake = |pass: &'static Builtin| {
         edit(move |draft| {
             draft.case.passes.remove(0);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::output::{printable, remark};
+use super::{printable, remark};
 
 const STEPS: u64 = 1000;
 const LINE_EVERY: Duration = Duration::from_secs(10);

@@ -1,17 +1,14 @@
-//! Reading cases: `.shir` files, fuzzers' artifacts, and folders of either.
+//! Reading cases: `.shir` files and fuzzers' artifacts.
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use shadersmith::check::Unusable;
 use shadersmith::ir::Location;
-use shadersmith::text::{self, Lines, ParseError, Problem};
-use shadersmith::{Case, validate};
-use walkdir::WalkDir;
-
-use crate::finding;
+use shadersmith::text::{self, Document, Lines, ParseError, Problem};
+use shadersmith::validate;
 
 /// A message that is complete as it stands, with its file and line.
 #[derive(Debug, thiserror::Error)]
@@ -20,14 +17,14 @@ pub struct Diagnostic(pub String);
 
 /// A parsed `.shir` file.
 pub struct CaseFile {
-    pub case: Case,
+    pub document: Document,
     name: String,
     source: String,
     lines: Lines,
 }
 
 /// A file that `replay` or `reduce` was given.
-pub enum Specimen {
+pub enum Input {
     Text(Box<CaseFile>),
     /// What a fuzzer fed to a fuzz target.
     Artifact(Vec<u8>),
@@ -35,9 +32,14 @@ pub enum Specimen {
 
 /// A file's bytes, but no more than it takes to see that it is over the limit for a case.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_up_to(path, text::MAX_BYTES)
+}
+
+/// A file's bytes, but no more than it takes to see that it is over `limit`.
+pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(text::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(bytes)
 }
@@ -56,17 +58,26 @@ impl CaseFile {
 
     fn parse(path: &Path, bytes: &[u8]) -> Result<Self, ParseError> {
         let source = text::decode(bytes)?.into_owned();
-        let (case, lines) = text::parse_with_lines(&source)?;
-        Ok(Self { case, name: path.display().to_string(), source, lines })
+        let (document, lines) = Document::parse(&source)?;
+        Ok(Self { document, name: path.display().to_string(), source, lines })
     }
 
     /// Every broken rule, each beside its line.
     pub fn validate(&self) -> Result<(), String> {
-        validate::case(&self.case).map_err(|errors| self.explain(&Unusable::Invalid(errors)))
+        validate::case(&self.document.case)
+            .map_err(|errors| self.explain(&Unusable::Invalid(errors)))
+    }
+
+    /// Fails with the reason that the case cannot be used.
+    pub fn refuse<T>(&self, reason: &Unusable) -> Result<T> {
+        match reason {
+            Unusable::Invalid(_) | Unusable::Undefined(_) => bail!(Invalid(self.explain(reason))),
+            _ => bail!(Diagnostic(self.explain(reason))),
+        }
     }
 
     /// Why the case cannot be used, beside the lines at fault.
-    pub fn explain(&self, reason: &Unusable) -> String {
+    fn explain(&self, reason: &Unusable) -> String {
         let lines: Vec<&str> = text::split_lines(&self.source).collect();
         match reason {
             Unusable::Invalid(errors) => {
@@ -109,7 +120,7 @@ fn diagnose(path: &Path, error: &ParseError) -> anyhow::Error {
     Diagnostic(error.render(&path.display().to_string())).into()
 }
 
-impl Specimen {
+impl Input {
     /// Fuzzers name their artifacts with no extension. Such a file is one unless it is `.shir` text.
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = read(path)?;
@@ -123,44 +134,9 @@ impl Specimen {
     }
 }
 
-fn is_artifact_name(path: &Path) -> bool {
+/// Whether a file is named as fuzzers name theirs.
+pub fn is_artifact_name(path: &Path) -> bool {
     // AFL++ puts the seed's name, dots and all, into the names of its files.
     let is_afl = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"id:"));
     is_afl || path.extension().is_none_or(|extension| extension == "bin")
-}
-
-/// The case files that a path stands for: itself, a finding's reduced case, or all those in a folder.
-pub fn collect(path: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    while let Some(entry) = walk.next() {
-        let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
-            (Some(path), Some(cause)) => anyhow!("cannot read {}: {cause}", path.display()),
-            _ => error.into(),
-        })?;
-        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        let (is_folder, file) = (entry.file_type().is_dir(), entry.path());
-        if is_folder && (is_hidden || file.join(finding::RECORD).exists()) {
-            files.extend((!is_hidden).then(|| file.join(finding::REDUCED)));
-            walk.skip_current_dir();
-        } else if !is_folder && !is_hidden {
-            let is_case = file.extension().is_some_and(|e| e.eq_ignore_ascii_case("shir"))
-                || is_artifact_name(file);
-            files.extend((is_case || entry.depth() == 0).then(|| file.to_owned()));
-        }
-    }
-    Ok(files)
-}
-
-/// The case files of several paths.
-pub fn collect_all(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    Ok(paths.iter().map(|path| collect(path)).collect::<Result<Vec<_>>>()?.concat())
-}
-
-/// Fails with the reason that a file's case cannot be used.
-pub fn refuse<T>(file: &CaseFile, reason: &Unusable) -> Result<T> {
-    match reason {
-        Unusable::Invalid(_) | Unusable::Undefined(_) => bail!(Invalid(file.explain(reason))),
-        _ => bail!(Diagnostic(file.explain(reason))),
-    }
 }

@@ -4,15 +4,15 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::message;
-use super::process::{self, Group, Log};
+use crate::process::{Ending, Group, Limit, Log};
+use crate::{Result, message};
 
 /// Stands for the candidate's path in an argument.
 const PLACEHOLDER: &[u8] = b"@@";
@@ -29,7 +29,7 @@ pub struct Test {
     runs: AtomicU64,
     /// Candidates are written to this, a number and the extension, and are kept.
     pub file_prefix: Option<OsString>,
-    /// How long one run may take.
+    /// How long one run may compute or sleep.
     pub time_limit: Option<Duration>,
 }
 
@@ -37,7 +37,7 @@ pub struct Test {
 pub struct Run {
     /// The command's words, with the candidate's path.
     pub command: Vec<OsString>,
-    /// `None` if it ran out of time or was stopped.
+    /// `None` if it ran out of time.
     pub status: Option<ExitStatus>,
     /// What it printed to standard output.
     pub stdout: String,
@@ -80,7 +80,7 @@ impl Test {
     }
 
     /// Runs it in a process group and with a `TMPDIR` of its own, and leaves neither behind.
-    pub fn run(&self, candidate: &[u8], stop: &AtomicBool) -> io::Result<Run> {
+    pub fn run(&self, candidate: &[u8], deadline: Option<Instant>) -> Result<Run> {
         let folder = TempDir::with_prefix("shadersmith-")?;
         let (path, scratch) = (self.next_path(folder.path()), folder.path().join("tmp"));
         fs::create_dir(&scratch)?;
@@ -90,16 +90,15 @@ impl Test {
         let arguments: Vec<_> = self.arguments.iter().map(|word| with_path(word, &path)).collect();
         let mut command = Command::new(&self.program);
         command.args(&arguments).env("TMPDIR", scratch).stdin(Stdio::null());
-        process::tie_to_thread(&mut command);
         let (stdout, stderr, start) = (Log::new()?, Log::new()?, Instant::now());
-        let status = Group::spawn_apart(command, &stdout, &stderr)?
-            .wait_unless(self.time_limit.unwrap_or(Duration::MAX), stop)?;
+        let limit = Limit { own_time: self.time_limit, deadline };
+        let status = Ending::status(Group::spawn(command, &stdout, &stderr)?.wait(limit)?);
         Ok(Run {
             command: [self.program.clone()].into_iter().chain(arguments).collect(),
             status,
             time: start.elapsed(),
-            stdout: stdout.text()?,
-            stderr: stderr.text()?,
+            stdout: stdout.take()?,
+            stderr: stderr.take()?,
             path,
         })
     }

@@ -2,12 +2,13 @@
 //!
 //! A symptom must stay the same while a case shrinks, and differ from one bug to the next.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use rustix::process::Signal;
+
+use crate::process::Ending;
 
 const LONGEST_SYMPTOM: usize = 160;
 const LONGEST_LINE: usize = 400;
@@ -87,19 +88,54 @@ pub fn crash(status: ExitStatus, printed: &str) -> Option<String> {
         let parts = [part("site"), part("more"), part("what").as_deref().map(normalise)];
         clip(&parts.into_iter().flatten().collect::<Vec<_>>().join(": "), LONGEST_SYMPTOM)
     });
-    // A shell that wraps a compiler reports its signal as a status.
-    let through_shell =
-        status.code().map(|code| code - 128).filter(|signal| (1..32).contains(signal));
-    site.or_else(|| status.signal().or(through_shell).map(signal_name))
+    site.or_else(|| Ending::Exited(status).signal().map(signal_name))
+}
+
+/// What a crash says of itself: its assertion or panic, or the last words before an abort. Other
+/// lines, such as an earlier warning, are not about the crash.
+pub(crate) fn crash_message<'a>(symptom: &'a str, printed: &'a str) -> Vec<&'a str> {
+    match CRASHES.iter().find_map(|pattern| pattern.find(printed)) {
+        Some(found) => found.as_str().lines().chain([symptom]).collect(),
+        None => {
+            let last = last_line(symptom, printed).filter(|line| !is_warning(line));
+            last.into_iter().chain([symptom]).collect()
+        }
+    }
+}
+
+/// The lines that may say why a program was refused. A warning does not, unless it is all there is.
+pub(crate) fn refusal_message(printed: &str) -> Vec<&str> {
+    let lines = printed.lines().filter(|line| !line.trim().is_empty());
+    let (warnings, others): (Vec<_>, Vec<_>) = lines.partition(|line| is_warning(line));
+    if others.is_empty() { warnings } else { others }
+}
+
+fn is_warning(line: &str) -> bool {
+    let line = line.to_lowercase();
+    line.contains("warning") && !line.contains("error")
+}
+
+/// What blames the machine for a failure, in the words of the C library or of a shell.
+pub(crate) fn shortage(printed: &str) -> Option<&str> {
+    static SHORTAGE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "No space left on device|Disk quota exceeded|Cannot fork|fork: [\\w ]+|Too many open files in system",
+        )
+    });
+    SHORTAGE.find(printed).map(|found| found.as_str())
 }
 
 /// Why a program aborted itself, if it said. A shell's own notice of the signal is not that.
 pub fn last_words(symptom: &str, stderr: &str) -> Option<String> {
+    last_line(symptom, stderr).map(self::symptom)
+}
+
+fn last_line<'a>(symptom: &str, stderr: &'a str) -> Option<&'a str> {
     static NOTICE: LazyLock<Regex> =
         LazyLock::new(|| pattern("Aborted|Trace/breakpoint trap|Illegal instruction"));
     let is_deliberate = ["SIGABRT", "SIGTRAP", "SIGILL"].contains(&symptom);
     let line = stderr.lines().rfind(|line| !line.trim().is_empty() && !NOTICE.is_match(line));
-    line.filter(|_| is_deliberate).map(self::symptom)
+    line.filter(|_| is_deliberate)
 }
 
 fn signal_name(number: i32) -> String {

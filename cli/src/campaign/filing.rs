@@ -1,0 +1,236 @@
+//! Reducing and filing a campaign's failures, on a thread of its own so that the search goes on.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender};
+
+use anyhow::{Context, Result};
+use shadersmith::check::{Breakable, Failure, Signature};
+use shadersmith::{Case, text};
+use shadersmith_harness::process;
+
+use super::{Plan, Tally};
+use crate::console::Meter;
+use crate::console::interrupt::unless_stopped;
+use crate::files::input::CaseFile;
+use crate::finding::{Group, REDUCED, Store, Stored};
+use crate::triage::{Failing, Known, Triage};
+use crate::worker::{Certainty, DID_NOT_REPEAT, Subject};
+
+/// How many cases of a signature are looked at for each that may be reduced.
+const SCREENED: u64 = 100;
+
+/// After this many cases of a signature have failed to repeat, the rest are not tried.
+const MOST_WITHDRAWN: u64 = 12;
+
+/// A case that failed.
+pub(super) struct Hit {
+    pub index: u64,
+    /// Its text, unless the generator itself failed.
+    pub case: Option<String>,
+    pub failure: Failure,
+    pub certainty: Certainty,
+}
+
+/// A finding on disk, and what this run saw of it.
+pub struct Filed {
+    pub stored: Stored,
+    pub first_case: u64,
+    pub count: u64,
+    pub is_known: bool,
+}
+
+/// How many cases of a signature are worth looking at.
+pub(super) fn wanted(plan: &Plan, signature: &Signature) -> u64 {
+    if Group::applies_to(signature) {
+        plan.reductions.saturating_mul(SCREENED)
+    } else {
+        MOST_WITHDRAWN
+    }
+}
+
+pub(super) struct Filer<'a> {
+    pub plan: &'a Plan,
+    pub store: &'a Store,
+    pub meter: &'a Meter,
+    pub triage: &'a mut Triage,
+    pub known: &'a mut Known,
+    pub filed: &'a mut Vec<Filed>,
+}
+
+/// What has been done for each signature so far.
+#[derive(Default)]
+struct Spent {
+    /// Cases that resemble none of a signature's findings have an allowance of reductions of their
+    /// own, so that a common bug cannot use up a rare one's. The flag says which allowance.
+    reductions: HashMap<(Signature, bool), u64>,
+    /// How many cases did not fail again.
+    withdrawn: HashMap<Signature, u64>,
+    /// Those whose stored findings have been given the chance of a better reduction.
+    resumed: HashSet<Signature>,
+}
+
+impl Filer<'_> {
+    /// Takes hits until there are no more. After each, it tells `news` whether a finding is new.
+    pub fn drain(
+        mut self,
+        hits: Receiver<Hit>,
+        news: Sender<bool>,
+        is_searching: &AtomicBool,
+    ) -> Result<()> {
+        let (mut waiting, mut spent) = (Vec::new(), Spent::default());
+        loop {
+            waiting.extend(hits.try_iter());
+            if waiting.is_empty() {
+                let Ok(hit) = hits.recv() else { return Ok(()) };
+                waiting.push(hit);
+            }
+            // A new signature goes before more cases of an old one.
+            let new = waiting.iter().position(|hit| !self.has_filed(&hit.failure.signature));
+            let hit = waiting.remove(new.unwrap_or(0));
+            let is_out_of_time = process::is_stopped()
+                || (self.plan.cases.is_none() && !is_searching.load(Ordering::Relaxed));
+            if new.is_some() || (Group::applies_to(&hit.failure.signature) && !is_out_of_time) {
+                unless_stopped(self.screen(hit, &mut spent))?;
+            }
+            let _ = news.send(self.filed.iter().any(|filed| !filed.is_known));
+        }
+    }
+
+    fn has_filed(&self, signature: &Signature) -> bool {
+        self.filed.iter().any(|filed| filed.stored.record.signature == *signature)
+    }
+
+    /// Files a case if an allowance has room, and otherwise counts it towards what it resembles.
+    fn screen(&mut self, hit: Hit, spent: &mut Spent) -> Result<()> {
+        let signature = hit.failure.signature.clone();
+        let withdrawn = spent.withdrawn.entry(signature.clone()).or_default();
+        if *withdrawn >= MOST_WITHDRAWN {
+            return Ok(());
+        }
+        if spent.resumed.insert(signature.clone()) {
+            unless_stopped(self.resume(&signature))?;
+        }
+        let failing = self.failing(hit)?;
+        let has_filed = self.has_filed(&signature);
+        let resembled = if has_filed { self.resembled(&failing)? } else { None };
+        let made =
+            spent.reductions.entry((signature, has_filed && resembled.is_none())).or_default();
+        if *made < self.plan.reductions {
+            let tally = if self.file(failing)? { made } else { withdrawn };
+            *tally += 1;
+        } else if let Some(filed) = resembled.map(|index| &mut self.filed[index]) {
+            filed.count += 1;
+            self.store.add_count(&filed.stored.folder, 1)?;
+        }
+        Ok(())
+    }
+
+    fn failing(&self, Hit { index, case, failure, certainty }: Hit) -> Result<Failing> {
+        let (seed, setup) = (self.plan.case_seed(index), self.plan.setup.clone());
+        let case = case.with_context(|| format!("cannot generate seed {seed}: {failure}"))?;
+        let breakable = (setup.subject == Subject::Validator).then(|| Breakable::from_seed(seed));
+        let mut case = text::parse(&case)?;
+        if let Some(breakable) = &breakable {
+            // Text cannot spell every break.
+            case = Case { origin: case.origin, ..breakable.broken() };
+        }
+        Ok(Failing { case, breakable, setup, failure, certainty, index })
+    }
+
+    /// The first finding whose whole group is in a case that is not yet reduced.
+    fn resembled(
+        &mut self,
+        Failing { case, setup, failure, .. }: &Failing,
+    ) -> Result<Option<usize>> {
+        let passes = self.triage.worker(setup)?.expand_passes(case)?;
+        let contents = Group::of(&failure.signature, &Case { passes, ..case.clone() });
+        Ok(self.filed.iter().map(|filed| &filed.stored.record).position(|record| {
+            record.signature == failure.signature
+                && Group::covers(record.group.as_ref(), contents.as_ref())
+        }))
+    }
+
+    /// Carries on with each reduction of this signature that an earlier run cut short.
+    fn resume(&mut self, signature: &Signature) -> Result<()> {
+        let setup = &self.plan.setup;
+        for Stored { folder, record } in self.store.findings()? {
+            if record.cut_short
+                && (&record.signature, &record.fault) == (signature, &setup.fault)
+                && let Ok(file) = CaseFile::open(&folder.join(REDUCED))
+                && file.document.case.breaks.is_none()
+                && let Some(failing) = self.triage.revisit(setup, &file.document, signature)?
+            {
+                self.meter.status(&format!("reducing {} further", folder.display()));
+                if let Some(better) = self.triage.write_up(failing, &mut |_| {})? {
+                    self.store.improve(&folder, &better)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives whether the case failed again, and so was filed.
+    fn file(&mut self, failing: Failing) -> Result<bool> {
+        let index = failing.index;
+        let Some(stored) = self.store_or_count(failing)? else { return Ok(false) };
+        if let Some(filed) =
+            self.filed.iter_mut().find(|filed| filed.stored.folder == stored.folder)
+        {
+            (filed.stored, filed.count) = (stored, filed.count + 1);
+            return Ok(true);
+        }
+        let is_known = self.known.excuses(self.triage, &self.plan.setup, &stored.record);
+        let verb = if is_known { "known" } else { "found" };
+        self.meter.say(&format!(
+            "{verb} {} in {}",
+            stored.record.signature,
+            stored.folder.display()
+        ));
+        self.filed.push(Filed { stored, first_case: index, count: 1, is_known });
+        Ok(true)
+    }
+
+    fn store_or_count(&mut self, failing: Failing) -> Result<Option<Stored>> {
+        let (store, meter, signature) = (self.store, self.meter, &failing.failure.signature);
+        // Unless the signature may hide several bugs, a stored finding saves a reduction.
+        if !Group::applies_to(signature) {
+            for old in store.findings()? {
+                let is_final = !old.record.cut_short || failing.breakable.is_none();
+                if old.record.signature == *signature && is_final && self.still_fails(&old) {
+                    return store.add_count(&old.folder, 1).map(Some);
+                }
+            }
+        }
+        meter.status(&format!("reducing case {}: {signature}", failing.index));
+        let Some(finding) = self.triage.write_up(failing, &mut |_| {})? else { return Ok(None) };
+        // If the disk is full, what is printed is the only copy.
+        let added = store.add(&finding, |old| self.still_fails(old));
+        added.inspect_err(|_| meter.say(&finding.reduced())).map(Some)
+    }
+
+    fn still_fails(&mut self, old: &Stored) -> bool {
+        self.filed.iter().any(|filed| filed.stored.folder == old.folder)
+            || self.triage.still_fails(&self.plan.setup, old)
+    }
+}
+
+/// Counts the cases that were not reduced towards the first finding of their signature. If it has
+/// none, they are skips.
+pub(super) fn count_the_rest(store: &Store, tally: &mut Tally, filed: &mut [Filed]) -> Result<()> {
+    filed.sort_by_key(|filed| filed.first_case);
+    for (signature, &total) in &tally.failures {
+        let mut matching: Vec<_> =
+            filed.iter_mut().filter(|filed| filed.stored.record.signature == *signature).collect();
+        let rest = total - matching.iter().map(|filed| filed.count).sum::<u64>();
+        match matching.first_mut() {
+            Some(_) if rest == 0 => {}
+            Some(first) => {
+                first.count += rest;
+                store.add_count(&first.stored.folder, rest)?;
+            }
+            None => *tally.run.skipped.entry(DID_NOT_REPEAT.into()).or_default() += rest,
+        }
+    }
+    Ok(())
+}

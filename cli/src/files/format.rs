@@ -1,0 +1,113 @@
+//! The formats that a case can be written in, and what a file's name says of its format.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use shadersmith::ir::{Profile, Stage};
+use shadersmith::text::Document;
+use shadersmith_harness::Language;
+use strum::Display;
+
+/// The extensions of shaders and reports that no case is written as.
+const FOREIGN: [&str; 18] = [
+    "amber",
+    "cl",
+    "dxbc",
+    "dxil",
+    "geom",
+    "html",
+    "json",
+    "mesh",
+    "metal",
+    "msl",
+    "rgen",
+    "sarif",
+    "shader_test",
+    "slang",
+    "spvasm",
+    "task",
+    "tesc",
+    "tese",
+];
+
+/// A format that a case can be written in. Its name is its file extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
+pub enum Format {
+    Shir,
+    Spv,
+    Glsl,
+    Hlsl,
+    Wgsl,
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The extension that glslang wants for GLSL of a stage.
+fn stage_extension(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Compute { .. } => "comp",
+        Stage::Vertex => "vert",
+        Stage::Fragment => "frag",
+    }
+}
+
+impl Format {
+    /// The format that a file's name stands for.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match extension(path).as_str() {
+            "comp" | "vert" | "frag" => Some(Self::Glsl),
+            other => clap::ValueEnum::from_str(other, false).ok(),
+        }
+    }
+
+    /// The format to write to `path`: what its name says, or else `wanted`. The two must agree.
+    pub fn for_output(path: Option<&Path>, wanted: Option<Self>) -> Result<Option<Self>> {
+        let Some(path) = path else { return Ok(wanted) };
+        let name = path.display();
+        ensure!(
+            !FOREIGN.contains(&extension(path).as_str()),
+            "cannot write {name}: the formats are .shir, .spv, .glsl, .hlsl and .wgsl"
+        );
+        match (Self::of_path(path), wanted) {
+            (Some(named), Some(wanted)) if named != wanted => {
+                bail!("{name} is named as {named}, but the output is {wanted}")
+            }
+            (named, wanted) => Ok(named.or(wanted)),
+        }
+    }
+
+    /// Refuses a name such as `a.comp` for a shader of another stage.
+    pub fn ensure_stage(path: Option<&Path>, stage: Stage) -> Result<()> {
+        let right = stage_extension(stage);
+        if let Some(path) = path
+            && Self::of_path(path) == Some(Self::Glsl)
+            && !["glsl", right].contains(&extension(path).as_str())
+        {
+            bail!(
+                "the case is a {stage} shader, so {} must end in .{right} or .glsl",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    fn language(self) -> Option<Language> {
+        Language::of_extension(&self.to_string())
+    }
+
+    /// The most that the format can express.
+    pub fn profile(self) -> Profile {
+        self.language().map_or(Profile::FULL, Language::profile)
+    }
+
+    /// A case in this format. For any but `shir`, it must be valid.
+    pub fn render(self, document: &Document, profile: &Profile) -> Result<Vec<u8>> {
+        Ok(match self.language() {
+            Some(language) => language.emit(&document.case, profile)?,
+            None => document.to_string().into(),
+        })
+    }
+}

@@ -1,0 +1,32 @@
+//! The files that commands read and write.
+
+mod format;
+pub mod input;
+pub mod output;
+
+use std::hash::Hasher;
+
+pub use format::Format;
+
+/// A short name for some contents, the same on every platform.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    for part in parts {
+        hasher.write(part);
+    }
+    format!("{:08x}", hasher.finish() as u32)
+}
+
+/// Any text as part of a file name, readable and safe on every file system.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    format!("{:.60}", words.collect::<Vec<_>>().join("-").to_lowercase())
+}
+
+/// A file's contents as text to show: SPIR-V is disassembled.
+pub fn listing(bytes: &[u8]) -> String {
+    match rspirv::dr::load_bytes(bytes) {
+        Ok(module) => rspirv::binary::Disassemble::disassemble(&module),
+        Err(_) => String::from_utf8_lossy(bytes).into(),
+    }
+}

@@ -1,0 +1,62 @@
+//! Writing files, without ever leaving half of one or replacing an input.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use same_file::Handle;
+
+/// Writes to a file, which is replaced whole or not at all; or else to standard output.
+pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
+    match path.filter(|path| !is_stdout(path)) {
+        Some(path) => {
+            replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+        }
+        None => Ok(io::stdout().write_all(bytes)?),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if is_stream(path) || names_folder(path) {
+        return fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
+    }
+    // Renaming over a link would replace the link, and not what it stands for.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+    file.write_all(bytes)?;
+    file.commit()
+}
+
+/// Whether a path is the file that standard output goes to, as `/dev/stdout` is after `>> log`.
+fn is_stdout(path: &Path) -> bool {
+    let is_same = || io::Result::Ok(Handle::from_path(path)? == Handle::stdout()?);
+    path.is_file() && is_same().unwrap_or(false)
+}
+
+/// Whether a path is a pipe, a device or an open descriptor, where nothing can be taken back.
+pub fn is_stream(path: &Path) -> bool {
+    let descriptors = ["/dev/fd", "/dev/stderr", "/proc/self/fd"];
+    descriptors.iter().any(|prefix| path.starts_with(prefix))
+        || is_stdout(path)
+        || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+/// Whether a path is a folder, or ends in a slash as one that is to be made does.
+pub fn names_folder(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
+}
+
+/// Refuses to let a command write over a file that it reads or runs.
+pub fn ensure_distinct(
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    output: Option<&Path>,
+) -> Result<()> {
+    let Some(output) = output.filter(|path| path.is_file()) else { return Ok(()) };
+    for input in inputs {
+        let input = input.as_ref();
+        let is_same = input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
+        ensure!(!is_same, "the output is the input, {}; name another file", input.display());
+    }
+    Ok(())
+}

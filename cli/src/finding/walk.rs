@@ -1,0 +1,54 @@
+//! Finding the cases under a path, where a finding stands for its reduced case.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use walkdir::WalkDir;
+
+use super::{ORIGINAL, README, RECORD, REDUCED, is_finding};
+use crate::files::Format;
+use crate::files::input::is_artifact_name;
+
+/// The case files that a path stands for: itself, a finding's reduced case, or all those in a folder.
+pub fn cases(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+            (Some(path), Some(cause)) => anyhow!("cannot read {}: {cause}", path.display()),
+            _ => error.into(),
+        })?;
+        let (is_named, file) = (entry.depth() == 0, entry.path());
+        let is_hidden = !is_named && entry.file_name().as_encoded_bytes().starts_with(b".");
+        if !entry.file_type().is_dir() {
+            let is_case = Format::of_path(file) == Some(Format::Shir) || is_artifact_name(file);
+            if is_named || (is_case && !is_hidden) {
+                files.push(file.to_owned());
+            }
+        } else if is_hidden {
+            walk.skip_current_dir();
+        } else if is_finding(file) {
+            files.push(file.join(REDUCED));
+            walk.skip_current_dir();
+        }
+    }
+    Ok(files)
+}
+
+/// The case files of several paths.
+pub fn cases_of_all(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    Ok(paths.iter().map(|path| cases(path)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// A file, and those that make up the finding that it belongs to, if it belongs to one.
+pub fn with_its_finding(file: &Path) -> Result<Vec<PathBuf>> {
+    let file = std::path::absolute(file)?;
+    match file.parent().filter(|folder| is_finding(folder)) {
+        Some(folder) => Ok([RECORD, README, ORIGINAL, REDUCED]
+            .map(|name| folder.join(name))
+            .into_iter()
+            .chain([file.clone()])
+            .collect()),
+        None => Ok(vec![file]),
+    }
+}

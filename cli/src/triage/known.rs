@@ -1,0 +1,154 @@
+//! The failures that a project already knows of.
+//!
+//! A signature says little: every wrong result of one compiler has the same one. So an entry that
+//! has a case excuses a finding only while that case still fails here, or else a bug that was fixed
+//! long ago would hide a new one.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use shadersmith::check::{Kind, Signature};
+use shadersmith::text::{self, Document};
+
+use super::Triage;
+use crate::console::{interrupt, remark};
+use crate::files::Format;
+use crate::files::input::{self, CaseFile};
+use crate::finding::{self, Group, Record};
+use crate::worker::Setup;
+
+#[derive(Default)]
+pub struct Known(Vec<Entry>);
+
+struct Entry {
+    /// Its file, or its line in a list.
+    source: String,
+    /// One signature; or the two readings of a line in a list that has a `#`.
+    signatures: Vec<Signature>,
+    group: Option<Group>,
+    /// The case that shows the failure. A line in a list has none.
+    document: Option<Document>,
+    /// Whether the case fails here, once it has been tried.
+    still_fails: Option<bool>,
+    has_excused: bool,
+}
+
+/// The entries that excused nothing, each as its source.
+#[derive(Default, Serialize)]
+pub struct Unused {
+    /// Their cases no longer fail that way here.
+    pub fixed: Vec<String>,
+    /// Nothing that was found matches them.
+    pub unmatched: Vec<String>,
+    /// How many more are cases for other targets, which were not tried.
+    pub for_other_targets: usize,
+}
+
+impl Known {
+    /// Adds those of findings folders and of regressions' `fails` lines, or of a list of signatures.
+    pub fn add(&mut self, path: &Path) -> Result<()> {
+        let is_case = |path: &Path| Format::of_path(path) == Some(Format::Shir);
+        if path.is_file() && !is_case(path) {
+            return self.add_list(path);
+        }
+        for file in finding::cases(path)?.iter().filter(|file| is_case(file)) {
+            match self.add_case(file) {
+                Err(error) if file != path => remark!("warning: this excuses nothing: {error:#}"),
+                added => added?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add_case(&mut self, file: &Path) -> Result<()> {
+        let document = CaseFile::open(file)?.document;
+        let mut failures = Vec::new();
+        if let Some(folder) = file.parent().filter(|folder| finding::is_finding(folder)) {
+            let Record { signature, group, .. } = Record::open(folder)?;
+            failures.push((signature, group));
+        }
+        for known in &document.known_failures {
+            let signature = known.signature.parse().with_context(|| file.display().to_string())?;
+            if failures.iter().all(|(other, _)| *other != signature) {
+                failures.push((signature.clone(), Group::of(&signature, &document.case)));
+            }
+        }
+        for (signature, group) in failures {
+            self.push(file.display().to_string(), vec![signature], group, Some(document.clone()));
+        }
+        Ok(())
+    }
+
+    fn add_list(&mut self, path: &Path) -> Result<()> {
+        let bytes = input::read(path)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        for (number, line) in (1..).zip(text::split_lines(&text).map(str::trim)) {
+            if !line.is_empty() && !line.starts_with('#') {
+                let source = format!("{}:{number}", path.display());
+                // A `#` may start a comment or be part of a compiler's message, so both are kept.
+                let readings = [line, line.split(" #").next().unwrap_or(line).trim_end()];
+                let signatures = readings.into_iter().map(str::parse).collect::<Result<_, _>>();
+                self.push(source.clone(), signatures.context(source)?, None, None);
+            }
+        }
+        Ok(())
+    }
+
+    fn push(
+        &mut self,
+        source: String,
+        signatures: Vec<Signature>,
+        group: Option<Group>,
+        document: Option<Document>,
+    ) {
+        let (still_fails, has_excused) = (None, false);
+        self.0.push(Entry { source, signatures, group, document, still_fails, has_excused });
+    }
+
+    /// Whether some entry excuses a finding that was made on `setup`.
+    pub fn excuses(&mut self, triage: &mut Triage, setup: &Setup, record: &Record) -> bool {
+        for entry in &mut self.0 {
+            if entry.signatures.contains(&record.signature)
+                && Group::covers(entry.group.as_ref(), record.group.as_ref())
+                && entry.still_fails(triage, setup)
+            {
+                entry.has_excused = true;
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Sorts the entries that excused nothing, in a campaign on `setup`, which is called `name`.
+    pub fn unused(&mut self, triage: &mut Triage, setup: &Setup, name: &str) -> Unused {
+        let mut unused = Unused::default();
+        for entry in self.0.iter_mut().filter(|entry| !entry.has_excused) {
+            let Signature { kind, target, .. } = &entry.signatures[0];
+            let is_tried = entry.still_fails.is_some();
+            // Trying a hang that nothing matched would cost the whole time limit.
+            let is_slow = *kind == Kind::Hang && !is_tried;
+            if entry.document.is_some() && target != name && !is_tried {
+                unused.for_other_targets += 1;
+            } else if is_slow || entry.still_fails(triage, setup) {
+                unused.unmatched.push(entry.source.clone());
+            } else {
+                unused.fixed.push(entry.source.clone());
+            }
+        }
+        unused
+    }
+}
+
+impl Entry {
+    fn still_fails(&mut self, triage: &mut Triage, setup: &Setup) -> bool {
+        let Some(document) = &self.document else { return true };
+        *self.still_fails.get_or_insert_with(|| {
+            match triage.revisit(setup, document, &self.signatures[0]) {
+                Ok(failing) => failing.is_some(),
+                // An interrupted run does not pass anyway, and must not raise a false alarm.
+                Err(error) => interrupt::is_cause_of(&error),
+            }
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! From a case to a finding: trying it again, reducing it with its signature fixed, and writing it up.
+
+mod known;
+mod reduce;
+mod replay;
+mod write_up;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use shadersmith::Case;
+use shadersmith::check::{self, Breakable, Failure, Kind, Signature};
+use shadersmith::text::Document;
+use shadersmith_harness::{Target, process};
+use shadersmith_reducer::Limits;
+
+use crate::files::input::CaseFile;
+use crate::finding::{REDUCED, Stored};
+use crate::worker::{self, Certainty, Effort, Outcome, Setup, Subject, Worker};
+pub use known::{Known, Unused};
+pub use replay::Replayed;
+
+/// How often a case is tried before a failure that may be flaky is taken to be gone.
+const FLAKY_TRIES: usize = 6;
+
+/// A case that fails.
+#[derive(Clone)]
+pub struct Failing {
+    pub case: Case,
+    /// For the validator, what the case was broken from. Only valid cases can be reduced.
+    pub breakable: Option<Breakable>,
+    /// What it fails on.
+    pub setup: Setup,
+    pub failure: Failure,
+    pub certainty: Certainty,
+    /// Its position in its run.
+    pub index: u64,
+}
+
+impl Failing {
+    /// How often it is tried before its failure is taken to be gone.
+    fn tries(&self) -> usize {
+        if self.certainty == Certainty::Flaky { FLAKY_TRIES } else { 1 }
+    }
+}
+
+/// How far one reduction may go.
+#[derive(Clone, Copy, Default)]
+pub struct Budget {
+    pub time: Option<Duration>,
+    pub steps: Option<u64>,
+}
+
+impl Budget {
+    /// The limits of a reduction that starts now, and that a signal stops.
+    pub fn limits(self, jobs: usize) -> Limits<'static> {
+        let deadline = self.time.and_then(|time| Instant::now().checked_add(time));
+        Limits { jobs, steps: self.steps, deadline, stop: Some(&process::STOP) }
+    }
+}
+
+/// The workers that cases are tried on. Each is started when a case first needs it.
+pub struct Triage {
+    /// How many of a reduction's candidates an outside compiler is given at once.
+    jobs: usize,
+    budget: Budget,
+    workers: HashMap<Setup, Vec<Mutex<Worker>>>,
+}
+
+impl Triage {
+    pub fn new(jobs: usize, budget: Budget) -> Self {
+        check::catch_panics();
+        Self { jobs, budget, workers: HashMap::new() }
+    }
+
+    /// Adds a worker that is already running.
+    pub fn add_worker(&mut self, worker: Worker) {
+        self.workers.entry(worker.setup.clone()).or_default().push(Mutex::new(worker));
+    }
+
+    pub fn worker(&mut self, setup: &Setup) -> Result<&mut Worker> {
+        Ok(self.pool(setup, 1)?[0].get_mut().expect("no test panics"))
+    }
+
+    fn pool(&mut self, setup: &Setup, size: usize) -> Result<&mut [Mutex<Worker>]> {
+        let pool = self.workers.entry(setup.clone()).or_default();
+        while pool.len() < size {
+            pool.push(Mutex::new(Worker::start(setup)?));
+        }
+        Ok(pool)
+    }
+
+    /// Whether a stored finding shows a bug that is there now.
+    pub fn still_fails(&mut self, setup: &Setup, Stored { folder, record }: &Stored) -> bool {
+        let Ok(file) = CaseFile::open(&folder.join(REDUCED)) else { return false };
+        record.fault == setup.fault
+            && matches!(self.revisit(setup, &file.document, &record.signature), Ok(Some(_)))
+    }
+
+    /// Tries whether a stored case still fails with `signature`. It is tried on the preset that it
+    /// names, such as a driver that was blamed behind a tool, and otherwise on `setup`.
+    pub fn revisit(
+        &mut self,
+        setup: &Setup,
+        document: &Document,
+        signature: &Signature,
+    ) -> Result<Option<Failing>> {
+        let setup = match Subject::of(document) {
+            Subject::Outside(name) if Target::is_preset(&name) && name == signature.target => {
+                setup.with(Subject::Outside(name))
+            }
+            _ => setup.clone(),
+        };
+        let worker = self.worker(&setup)?;
+        let case = worker::adopt(document, &worker.name());
+        let may_be_flaky = setup.subject.is_outside() && signature.kind != Kind::Hang;
+        for attempt in 0..if may_be_flaky { FLAKY_TRIES } else { 1 } {
+            if let Some((failure, _)) = fails_as(worker.check(&case, Effort::Once)?, signature) {
+                let certainty =
+                    if attempt == 0 { Certainty::Unconfirmed } else { Certainty::Flaky };
+                let (breakable, index) = (None, 0);
+                return Ok(Some(Failing { case, breakable, setup, failure, certainty, index }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The failure in an outcome, if it has this signature.
+fn fails_as(outcome: Outcome, signature: &Signature) -> Option<(Failure, Certainty)> {
+    let failed = match outcome {
+        Outcome::Failed(failure, certainty) => (failure, certainty),
+        Outcome::Unusable(failure) => (failure, Certainty::Sure),
+        Outcome::Passed { .. } | Outcome::Skipped(_) => return None,
+    };
+    Some(failed).filter(|(failure, _)| failure.signature == *signature)
+}

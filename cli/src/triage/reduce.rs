@@ -1,0 +1,192 @@
+//! Reducing a case for as long as it fails with the same signature.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use anyhow::Result;
+use shadersmith::check::{Breakable, Checker, Error, Failure, Kind, Phase};
+use shadersmith::ir::Semantics;
+use shadersmith::{Case, generate, text};
+use shadersmith_harness::process;
+use shadersmith_reducer::engine::{Ending, Event};
+use shadersmith_reducer::{self as reducer, Limits};
+
+use super::{Failing, Triage, fails_as};
+use crate::files::digest;
+use crate::worker::{Certainty, Effort};
+
+/// How many other places the rule breaker tries on each candidate.
+const BREAK_TRIES: u64 = 100;
+
+/// Is told of each smaller case that still fails.
+pub(super) type OnBetter<'a> = &'a mut dyn FnMut(&Case);
+
+/// How far a reduction has come. Whatever stops it, this is fit to be saved.
+pub(super) struct Progress {
+    pub best: Failing,
+    /// Whether the search ran to its end.
+    pub is_complete: bool,
+}
+
+impl Triage {
+    /// The same failure of `case`, with a fresh message, if it fails as `like` does.
+    pub(super) fn retry(&mut self, like: &Failing, case: &Case) -> Result<Option<Failing>> {
+        if let Some(breakable) = &like.breakable {
+            // Text cannot spell every break, so this check does not go through a worker.
+            let failure = validator_failure(like, case);
+            let (case, breakable) = (case.clone(), Some(breakable.clone()));
+            return Ok(failure.map(|failure| Failing { case, breakable, failure, ..like.clone() }));
+        }
+        // Each try at a hang costs the whole time limit, and this one is already a repeat.
+        let is_hang = like.failure.signature.kind == Kind::Hang;
+        let effort = if is_hang { Effort::Once } else { Effort::Confirm };
+        for attempt in 0..like.tries() {
+            let outcome = self.worker(&like.setup)?.check(case, effort)?;
+            if let Some((failure, certainty)) = fails_as(outcome, &like.failure.signature) {
+                let is_flaky =
+                    attempt > 0 || [certainty, like.certainty].contains(&Certainty::Flaky);
+                let certainty = if is_flaky { Certainty::Flaky } else { Certainty::Sure };
+                return Ok(Some(Failing {
+                    case: case.clone(),
+                    failure,
+                    certainty,
+                    ..like.clone()
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn reduce(
+        &mut self,
+        progress: &mut Progress,
+        on_better: OnBetter<'_>,
+    ) -> Result<()> {
+        let start = progress.best.clone();
+        let is_outside = start.setup.subject.is_outside();
+        // A built-in check takes less time than handing it to another thread does.
+        let limits = self.budget.limits(if is_outside { self.jobs } else { 1 });
+        if let Some(breakable) = &start.breakable {
+            *progress = reduce_broken(&start, breakable, &limits);
+            return Ok(());
+        }
+        // The reducer validates and interprets each candidate, so it cannot take a case that upsets
+        // either. Nor one that is invalid on purpose: any valid candidate would seem to hide the break.
+        let phase = start.failure.signature.phase();
+        if matches!(phase, Some(Phase::Generate | Phase::Validate | Phase::Interpret))
+            || start.case.breaks.is_some()
+        {
+            progress.is_complete = true;
+            return Ok(());
+        }
+        if is_over(&limits) {
+            return Ok(());
+        }
+
+        let passes = self.worker(&start.setup)?.expand_passes(&start.case)?;
+        if passes != start.case.passes
+            && let Some(expanded) = self.retry(&start, &Case { passes, ..start.case.clone() })?
+        {
+            progress.best = expanded;
+        }
+        // Each step of a hang's reduction waits out the limit, so most are taken under a shorter
+        // one. A compiler that is only slow passes that too, and then the result is of no use.
+        let is_hang = start.failure.signature.kind == Kind::Hang;
+        if is_hang {
+            let hurried = self.search(&progress.best, Effort::Hurried, &limits, &mut |_| {})?;
+            if let Some(smaller) = self.retry(&progress.best, &hurried.best.case)? {
+                on_better(&smaller.case);
+                *progress = Progress { best: smaller, is_complete: hurried.is_complete };
+                return Ok(());
+            }
+        }
+        let effort = if is_outside || is_hang { Effort::Once } else { Effort::Hurried };
+        *progress = self.search(&progress.best, effort, &limits, on_better)?;
+        Ok(())
+    }
+
+    fn search(
+        &mut self,
+        start: &Failing,
+        effort: Effort,
+        limits: &Limits<'_>,
+        on_better: OnBetter<'_>,
+    ) -> Result<Progress> {
+        let workers = &*self.pool(&start.setup, limits.jobs)?;
+        // The failure of each candidate that failed, so that the best one's message is at hand.
+        let failures = Mutex::new(HashMap::new());
+        let key = |case: &Case| digest([text::print(case).as_bytes()]);
+        let test = |candidate: &Case| {
+            // There are as many workers as tests in flight, so one is free.
+            let free = workers.iter().cycle().find_map(|worker| worker.try_lock().ok());
+            let mut worker = free.expect("the cycle is endless");
+            worker.deadline = limits.deadline;
+            let failed = (0..start.tries()).find_map(|_| {
+                fails_as(worker.check(candidate, effort).ok()?, &start.failure.signature)
+            });
+            worker.deadline = None;
+            let Some((failure, _)) = failed else { return false };
+            failures.lock().expect("no test panics").insert(key(candidate), failure);
+            true
+        };
+        let mut watch = |event: Event<'_, reducer::case::Candidate>| {
+            if let Event::Improved(_, best) = event {
+                on_better(&best.case);
+            }
+        };
+        let semantics = start.setup.subject.semantics();
+        let reduced =
+            reducer::case::reduce_watched(&start.case, semantics, limits, test, &mut watch);
+        let case = reduced.best.case;
+        let best = match failures.into_inner().expect("no test panics").remove(&key(&case)) {
+            Some(failure) => Failing { case, failure, ..start.clone() },
+            None => start.clone(),
+        };
+        Ok(Progress { best, is_complete: reduced.ending == Ending::Minimal && !is_over(limits) })
+    }
+}
+
+/// Whether tests are being turned away untried, so that a search that ends now proves nothing.
+fn is_over(limits: &Limits<'_>) -> bool {
+    process::is_stopped() || limits.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+/// How the validator fails on a broken case, if that is as on `like`.
+fn validator_failure(like: &Failing, broken: &Case) -> Option<Failure> {
+    match Checker::default().with_fault(like.setup.fault()).check_broken(broken) {
+        Err(Error::Failed(failure)) if failure.signature == like.failure.signature => {
+            Some(*failure)
+        }
+        _ => None,
+    }
+}
+
+/// Shrinks the valid case for as long as the validator misses some break of it, then breaks it.
+fn reduce_broken(start: &Failing, breakable: &Breakable, limits: &Limits<'_>) -> Progress {
+    let missed = |valid: &Case| {
+        let others = (0..BREAK_TRIES).map(|seed| breakable.elsewhere(&generate::bytes(seed, 1)));
+        let choices = [breakable.choices.clone()].into_iter().chain(others);
+        let cases = choices.map(|choices| Breakable { valid: valid.clone(), choices }.broken());
+        // The break has to survive being saved as text.
+        let saved =
+            cases.filter(|case| validator_failure(start, case).is_some()).filter_map(|case| {
+                let case = text::parse(&text::print(&case)).ok()?;
+                Some((validator_failure(start, &case)?, case))
+            });
+        saved.min_by_key(|(_, case)| case.module.instruction_count())
+    };
+    let test = |valid: &Case| missed(valid).is_some();
+    let reduced = reducer::case::reduce_watched(
+        &breakable.valid,
+        Semantics::Strict,
+        limits,
+        test,
+        &mut |_| {},
+    );
+    let best = match missed(&reduced.best.case) {
+        Some((failure, case)) => Failing { case, failure, ..start.clone() },
+        None => start.clone(),
+    };
+    Progress { best, is_complete: reduced.ending == Ending::Minimal }
+}

@@ -1,0 +1,135 @@
+//! Making a finding of a case that fails.
+
+use anyhow::Result;
+use shadersmith::Case;
+use shadersmith::check::Phase;
+use shadersmith::ir::Profile;
+use shadersmith_harness::Target;
+
+use super::reduce::{OnBetter, Progress};
+use super::{Failing, Triage};
+use crate::console::interrupt::unless_stopped;
+use crate::finding::{self, Finding, Group, Record};
+use crate::worker::{self, Certainty, Evidence, Setup, Subject};
+
+impl Triage {
+    /// Reduces a case and describes it. There is no finding unless its case has just failed again.
+    ///
+    /// After a signal nothing more can be run, so a failure that was already confirmed is written up
+    /// with the smallest case so far, and marked as cut short.
+    pub fn write_up(
+        &mut self,
+        failing: Failing,
+        on_better: OnBetter<'_>,
+    ) -> Result<Option<Finding>> {
+        let mut original = failing;
+        let mut progress = Progress { best: original.clone(), is_complete: false };
+        let mut work = || {
+            if original.certainty == Certainty::Unconfirmed {
+                let Some(confirmed) = self.retry(&original, &original.case)? else {
+                    return Ok(false);
+                };
+                original = confirmed;
+            }
+            original = self.on_blamed_driver(&original)?.unwrap_or(original.clone());
+            progress.best = original.clone();
+            self.reduce(&mut progress, on_better)?;
+            if let Some(again) = self.retry(&progress.best, &progress.best.case)? {
+                progress.best = again;
+            } else if let Some(again) = self.retry(&original, &original.case)? {
+                progress = Progress { best: again, is_complete: false };
+            } else {
+                return Ok(false);
+            }
+            Ok(true)
+        };
+        let has_failed_again = unless_stopped(work())?;
+        if !has_failed_again.unwrap_or(original.certainty != Certainty::Unconfirmed) {
+            return Ok(None);
+        }
+        self.describe(&original, progress).map(Some)
+    }
+
+    /// A driver's bug that turned up behind a tool is reduced and reported without the tool.
+    fn on_blamed_driver(&mut self, failing: &Failing) -> Result<Option<Failing>> {
+        let blamed = &failing.failure.signature.target;
+        if !Target::is_preset(blamed) || self.worker(&failing.setup)?.name() == *blamed {
+            return Ok(None);
+        }
+        let setup = failing.setup.with(Subject::Outside(blamed.clone()));
+        let case = Case { passes: Vec::new(), ..failing.case.clone() };
+        self.retry(&Failing { setup, ..failing.clone() }, &case)
+    }
+
+    fn describe(&mut self, original: &Failing, progress: Progress) -> Result<Finding> {
+        let Failing { case, setup, failure, certainty, index, .. } = progress.best;
+        let (signature, mut detail) = (failure.signature, failure.detail);
+        let worker = self.worker(&setup)?;
+        let text = |case: &Case| worker::document(case.clone(), &worker.name()).to_string().into();
+        let mut attachments = vec![
+            (finding::ORIGINAL.into(), text(&original.case)),
+            (finding::REDUCED.into(), text(&case)),
+        ];
+        let mut commands = vec![replay_command(&setup)];
+        // Writing the case out would only meet our own bug again.
+        let is_writable = matches!(signature.phase(), None | Some(Phase::Runner));
+        if let Some(target) = worker.target.as_ref().filter(|_| is_writable) {
+            let name = format!("reduced.{}", target.language.extension());
+            let profile = Profile { features: worker.greeting.features, ..target.profile };
+            commands.extend(target.commands(&case, &name));
+            attachments.push((name, target.language.emit(&case, &profile)?));
+        }
+        let evidence = unless_stopped(worker.investigate(&case, &signature))?;
+        let is_complete = progress.is_complete && evidence.is_some();
+        let Evidence { attachments: more, culprit } = evidence.unwrap_or_default();
+        attachments.extend(more);
+        let pass = match (culprit, &case.passes[..]) {
+            (Some((culprit, how)), _) => {
+                detail += &format!("\n{how}");
+                Some(culprit)
+            }
+            (None, [only]) if setup.subject.is_outside() && is_writable => Some(only.clone()),
+            (None, _) => signature.pass.clone(),
+        };
+        let record = Record {
+            format: finding::FORMAT,
+            kind: signature.kind,
+            pass,
+            group: Group::of(&signature, &case),
+            signature,
+            first_case: index,
+            count: 1,
+            instructions: case.module.instruction_count(),
+            original_instructions: original.case.module.instruction_count(),
+            cut_short: !is_complete,
+            passes: case.passes,
+            flaky: certainty == Certainty::Flaky,
+            detail,
+            tool: env!("CARGO_PKG_VERSION").into(),
+            versions: worker.greeting.versions.clone(),
+            fault: setup.fault.clone(),
+            commands,
+        };
+        Ok(Finding { record, attachments })
+    }
+}
+
+fn replay_command(setup: &Setup) -> Vec<String> {
+    let mut words: Vec<String> = ["shadersmith", "replay", finding::REDUCED].map(Into::into).into();
+    // A case names only presets, so that opening one never runs a stranger's commands.
+    if let Subject::Outside(name) = &setup.subject
+        && !Target::is_preset(name)
+        && let Ok(path) = std::path::absolute(name)
+    {
+        words.extend(["--target".into(), path.display().to_string()]);
+    }
+    for (flag, value) in [("--plant", &setup.fault), ("--device", &setup.device)] {
+        if let Some(value) = value {
+            words.extend([flag.into(), value.clone()]);
+        }
+    }
+    if setup.compile_only {
+        words.push("--compile-only".into());
+    }
+    words
+}

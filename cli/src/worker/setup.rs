@@ -1,0 +1,146 @@
+//! What is being tested, and how that follows from a command's options and a case's own target.
+
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use arbitrary::{Arbitrary, Unstructured};
+use serde::{Deserialize, Serialize};
+use shadersmith::check::{self, Breakable, Checker, Phase};
+use shadersmith::generate::Config;
+use shadersmith::ir::Semantics;
+use shadersmith::text::Document;
+use shadersmith::{Case, Fault};
+use shadersmith_harness::{Options, Target};
+
+/// What is being tested.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Subject {
+    Optimizer,
+    Validator,
+    /// An outside compiler, by its preset's name or its target file's path.
+    Outside(String),
+}
+
+impl Subject {
+    pub fn named(name: &str) -> Self {
+        match name {
+            check::OPTIMIZER => Self::Optimizer,
+            check::VALIDATOR => Self::Validator,
+            _ => Self::Outside(name.into()),
+        }
+    }
+
+    /// What a case says that it is for.
+    pub fn of(document: &Document) -> Self {
+        if document.case.breaks.is_some() {
+            return Self::Validator;
+        }
+        document.target.as_deref().map_or(Self::Optimizer, Self::named)
+    }
+
+    pub fn is_outside(&self) -> bool {
+        matches!(self, Self::Outside(_))
+    }
+
+    /// The semantics under which its cases must be defined.
+    pub fn semantics(&self) -> Semantics {
+        if self.is_outside() { Semantics::Portable } else { Semantics::Strict }
+    }
+
+    /// The case that a fuzzer's bytes stand for.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Case> {
+        Ok(Checker::default().step(Phase::Generate.name(), || match self {
+            Self::Optimizer => check::decode(bytes, Config::default().size),
+            Self::Validator => Breakable::decode(bytes).broken(),
+            Self::Outside(_) => arbitrary_case(bytes),
+        })?)
+    }
+
+    /// The description of an outside compiler.
+    pub fn target(&self) -> Result<Option<Target>> {
+        Ok(match self {
+            Self::Outside(name) => Some(Target::load(name)?),
+            Self::Optimizer | Self::Validator => None,
+        })
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Optimizer => check::OPTIMIZER,
+            Self::Validator => check::VALIDATOR,
+            Self::Outside(name) => name,
+        })
+    }
+}
+
+/// The case that a `|case: Case|` fuzz target is given for these bytes.
+pub fn arbitrary_case(bytes: &[u8]) -> Case {
+    Case::arbitrary_take_rest(Unstructured::new(bytes)).expect("any bytes give a case")
+}
+
+/// A case's text for the target with this name. The built-in optimizer's cases name no target.
+pub fn document(case: Case, target: &str) -> Document {
+    Document::new(case, (target != check::OPTIMIZER).then(|| target.into()))
+}
+
+/// A document's case, for the target with this name. Passes meant for another target are dropped.
+pub fn adopt(document: &Document, target: &str) -> Case {
+    let mut case = document.case.clone();
+    if document.target.as_deref().unwrap_or(check::OPTIMIZER) != target {
+        case.passes.clear();
+    }
+    case
+}
+
+/// Everything that a worker needs to know before its first case.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Setup {
+    pub subject: Subject,
+    /// The name of the fault to plant.
+    pub fault: Option<String>,
+    pub device: Option<String>,
+    pub compile_only: bool,
+}
+
+impl Setup {
+    pub fn fault(&self) -> Option<Fault> {
+        self.fault.as_deref().and_then(check::find_fault)
+    }
+
+    pub fn options(&self) -> Options {
+        Options { device: self.device.clone(), compile_only: self.compile_only, runner_host: None }
+    }
+
+    /// The same settings for another subject.
+    pub fn with(&self, subject: Subject) -> Self {
+        Self { subject, ..self.clone() }
+    }
+}
+
+/// What a command's options ask for. Where they name no target, each case may name its own.
+pub struct Selection {
+    /// The named target, or else the one that holds the planted fault, or else the optimizer.
+    pub setup: Setup,
+    pub is_named: bool,
+}
+
+impl Selection {
+    /// The target that was named; or else the case's own.
+    pub fn setup_for(&self, document: &Document) -> Result<Setup> {
+        if self.is_named {
+            return Ok(self.setup.clone());
+        }
+        let mut setup = self.setup.with(Subject::of(document));
+        if let Subject::Outside(name) = &setup.subject {
+            // A target file holds commands, so only the user may choose one.
+            ensure!(
+                Target::is_preset(name),
+                "the case is for the target `{name}`, which is not a preset; give its file with --target"
+            );
+            setup.fault = None;
+        }
+        Ok(setup)
+    }
+}

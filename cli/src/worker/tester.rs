@@ -1,0 +1,223 @@
+//! Making and checking cases for one subject, in this process.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use shadersmith::check::{
+    self, Breakable, Checker, Error, Failure, Kind, Phase, Signature, Summary,
+};
+use shadersmith::generate::{self, Config};
+use shadersmith::ir::{Origin, Profile, Semantics};
+use shadersmith::{Case, opt, text};
+use shadersmith_harness::{Comparison, Repeats, Session, Verdict};
+
+use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
+use super::{Setup, Subject};
+
+/// A [`Subject`] that is ready for cases.
+pub enum Tester {
+    Optimizer,
+    Validator,
+    /// With the signatures that a search has seen come back on every try.
+    Outside(Box<Session>, HashSet<Signature>),
+}
+
+impl Tester {
+    pub fn start(setup: &Setup) -> Result<Self> {
+        let Some(target) = setup.subject.target()? else {
+            let is_validator = setup.subject == Subject::Validator;
+            return Ok(if is_validator { Self::Validator } else { Self::Optimizer });
+        };
+        ensure!(
+            setup.fault.is_none(),
+            "a fault can be planted only in the built-in optimizer or validator"
+        );
+        Ok(Self::Outside(Box::new(Session::start(target, &setup.options())?), HashSet::new()))
+    }
+
+    /// What findings and cases call it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Optimizer => check::OPTIMIZER,
+            Self::Validator => check::VALIDATOR,
+            Self::Outside(session, _) => &session.target().name,
+        }
+    }
+
+    pub fn profile(&self) -> Profile {
+        match self {
+            Self::Outside(session, _) => session.profile(),
+            Self::Optimizer | Self::Validator => Profile::FULL,
+        }
+    }
+
+    pub(super) fn greeting(&self) -> Result<Greeting> {
+        let (versions, comparison) = match self {
+            Self::Outside(session, _) => (session.versions()?, session.comparison().clone()),
+            Self::Optimizer | Self::Validator => {
+                (vec![format!("shadersmith {}", env!("CARGO_PKG_VERSION"))], Comparison::Made)
+            }
+        };
+        Ok(Greeting { versions, comparison, features: self.profile().features })
+    }
+
+    /// The time spent so far in outside programs.
+    pub(super) fn outside_time(&self) -> Duration {
+        match self {
+            Self::Outside(session, _) => session.outside_time(),
+            Self::Optimizer | Self::Validator => Duration::ZERO,
+        }
+    }
+
+    /// The case that a seed stands for.
+    pub fn generate(&self, seed: u64, size: usize) -> Case {
+        match self {
+            Self::Optimizer => check::optimizer_case(seed, size),
+            Self::Validator => {
+                Case { origin: Origin::of_seed(seed), ..Breakable::from_seed(seed).broken() }
+            }
+            Self::Outside(session, _) => {
+                let config = Config { profile: session.profile(), size, passes: Vec::new() };
+                let passes = session.target().draw_passes(seed);
+                Case { passes, ..generate::from_seed(seed, &config) }
+            }
+        }
+    }
+
+    /// Checks a case of a search. A common bug would take most of the time if each of its cases
+    /// were repeated, so only the first is; any other is tried again before it is filed.
+    pub(super) fn search(&mut self, checker: &Checker<'_>, case: &Case) -> Result<Outcome> {
+        let outcome = self.check(checker, case, Effort::Once)?;
+        let (Self::Outside(session, sure), Outcome::Failed(failure, Certainty::Unconfirmed)) =
+            (self, &outcome)
+        else {
+            return Ok(outcome);
+        };
+        if sure.contains(&failure.signature) {
+            return Ok(outcome);
+        }
+        let outcome = confirm(session, checker, case, failure.clone())?;
+        if let Outcome::Failed(failure, Certainty::Sure) = &outcome {
+            sure.insert(failure.signature.clone());
+        }
+        Ok(outcome)
+    }
+
+    pub(super) fn check(
+        &mut self,
+        checker: &Checker<'_>,
+        case: &Case,
+        effort: Effort,
+    ) -> Result<Outcome> {
+        Ok(match self {
+            Self::Optimizer => own_outcome(checker.check(case)),
+            Self::Validator => own_outcome(checker.check_broken(case).map(|()| Summary::default())),
+            Self::Outside(session, _) => match effort {
+                Effort::Hurried => session.hurried(|session| attempt(session, checker, case))?,
+                Effort::Once => attempt(session, checker, case)?,
+                Effort::Confirm => match attempt(session, checker, case)? {
+                    Outcome::Failed(failure, Certainty::Unconfirmed) => {
+                        confirm(session, checker, case, failure)?
+                    }
+                    outcome => outcome,
+                },
+            },
+        })
+    }
+
+    /// The case's passes with groups such as `-O` spelled out, so that the guilty one can be found.
+    pub(super) fn expand_passes(&self, checker: &Checker<'_>, case: &Case) -> Vec<String> {
+        if let Self::Outside(session, _) = self {
+            return session.target().expand_passes(&case.passes);
+        }
+        if !case.passes.iter().any(|name| name == opt::OPTIMIZE) {
+            return case.passes.clone();
+        }
+        let mut passes = Vec::new();
+        let outcome = checker.trace(case, |step| {
+            if step.changed {
+                passes.push(step.pass.to_owned());
+            }
+        });
+        if let Err(Error::Failed(failure)) = outcome {
+            passes.extend(failure.signature.pass.filter(|name| opt::find(name).is_some()));
+        }
+        passes
+    }
+
+    pub(super) fn investigate(
+        &mut self,
+        checker: &Checker<'_>,
+        case: &Case,
+        signature: &Signature,
+    ) -> Result<Evidence> {
+        let mut evidence = Evidence::default();
+        match self {
+            Self::Optimizer => {
+                let mut before = case.clone();
+                // The failure is already known, and here only cuts the list of steps short.
+                let _ = checker.trace(case, |step| {
+                    if step.changed && Some(step.pass) == signature.pass.as_deref() {
+                        let file = |name: &str, case| (name.into(), text::print(case).into());
+                        evidence.attachments =
+                            vec![file("before.shir", &before), file("after.shir", step.case)];
+                    }
+                    before.clone_from(step.case);
+                });
+            }
+            Self::Outside(session, _) if signature.kind == Kind::Miscompile => {
+                let expected = checker.expected(case, Semantics::Portable)?;
+                evidence.culprit = session.later_culprit(case, &expected)?.map(|step| {
+                    let how = format!("{step} gets it wrong without the steps before it too.");
+                    (step, how)
+                });
+            }
+            Self::Outside(..) | Self::Validator => {}
+        }
+        Ok(evidence)
+    }
+}
+
+/// Our own checks are deterministic, so one failure is as good as many.
+fn own_outcome(result: Result<Summary, Error>) -> Outcome {
+    match result {
+        Ok(Summary { passes, executed }) => Outcome::Passed { passes, executed },
+        Err(Error::Failed(failure)) => Outcome::Failed(*failure, Certainty::Sure),
+        Err(error) => Outcome::Unusable(error.blame_generator()),
+    }
+}
+
+/// Takes a case through an outside compiler once.
+fn attempt(session: &mut Session, checker: &Checker<'_>, case: &Case) -> Result<Outcome> {
+    let expected = match checker.expected(case, Semantics::Portable) {
+        Ok(expected) => expected,
+        Err(error) => return Ok(own_outcome(Err(error))),
+    };
+    let verdict = match checker.step(Phase::Emit.name(), || session.check(case, &expected)) {
+        Ok(verdict) => verdict?,
+        Err(panic) => return Ok(own_outcome(Err(panic.into()))),
+    };
+    Ok(match verdict {
+        Verdict::Pass => {
+            Outcome::Passed { passes: case.passes.len() as u64, executed: expected.executed }
+        }
+        Verdict::Skipped(reason) => Outcome::Skipped(reason),
+        Verdict::Fail(failure) => Outcome::Failed(failure, Certainty::Unconfirmed),
+    })
+}
+
+fn confirm(
+    session: &mut Session,
+    checker: &Checker<'_>,
+    case: &Case,
+    failure: Failure,
+) -> Result<Outcome> {
+    let expected = checker.expected(case, Semantics::Portable)?;
+    let repeats = || session.repeats(case, &expected, &failure.signature);
+    Ok(match checker.step(Phase::Emit.name(), repeats)?? {
+        Repeats::Always => Outcome::Failed(failure, Certainty::Sure),
+        Repeats::Sometimes => Outcome::Failed(failure, Certainty::Flaky),
+        Repeats::Never => Outcome::Skipped(DID_NOT_REPEAT.into()),
+    })
+}

@@ -1,0 +1,75 @@
+//! The verdict on a compiler or driver that crashed, hung or refused a program.
+
+use std::process::ExitStatus;
+
+use shadersmith::check::{Failure, Kind, Signature};
+
+use super::Target;
+use crate::message;
+
+/// The outcome of one attempt at one case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Nothing went wrong.
+    Pass,
+    /// The case says nothing about the compiler, for this reason. Reasons are fit to be counted.
+    Skipped(String),
+    /// A compiler is at fault; or, if the signature has a [`phase`](Signature::phase), we are.
+    Fail(Failure),
+}
+
+/// In each of these, `step` is the step that the signature blames, and `who` is what the detail
+/// calls the program that failed.
+impl Target {
+    pub(crate) fn failure(
+        &self,
+        kind: Kind,
+        step: Option<&str>,
+        symptom: &str,
+        detail: &str,
+    ) -> Failure {
+        let (target, pass) = (self.name.clone(), step.map(Into::into));
+        let signature = Signature { kind, target, pass, symptom: symptom.into() };
+        Failure { signature, detail: message::excerpt(detail) }
+    }
+
+    pub(crate) fn hang(&self, step: Option<&str>, who: &str) -> Verdict {
+        let limit = humantime::format_duration(self.conditions.timeout);
+        let detail = format!("{who} did not finish within {limit}");
+        Verdict::Fail(self.failure(Kind::Hang, step, "time limit", &detail))
+    }
+
+    pub(crate) fn crash(
+        &self,
+        step: Option<&str>,
+        who: &str,
+        status: ExitStatus,
+        printed: &str,
+    ) -> Verdict {
+        let symptom = message::crash(status, printed).unwrap_or(status.to_string());
+        let detail = format!("{who} crashed ({status})\n{printed}");
+        let failure = self.failure(Kind::Crash, step, &symptom, &detail);
+        self.unless_ignored(failure, &message::crash_message(&symptom, printed))
+    }
+
+    pub(crate) fn refusal(
+        &self,
+        kind: Kind,
+        step: Option<&str>,
+        headline: &str,
+        printed: &str,
+    ) -> Verdict {
+        let detail = format!("{headline}\n{printed}");
+        let failure = self.failure(kind, step, &message::refusal(printed), &detail);
+        self.unless_ignored(failure, &message::refusal_message(printed))
+    }
+
+    /// A failure is skipped only if `ignore` matches its own message.
+    fn unless_ignored(&self, failure: Failure, message: &[&str]) -> Verdict {
+        let is_ignored = |line: &&&str| self.ignore.iter().any(|pattern| pattern.is_match(line));
+        match message.iter().find(is_ignored) {
+            Some(line) => Verdict::Skipped(format!("ignored: {}", message::symptom(line))),
+            None => Verdict::Fail(failure),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! `spirv-val`, the judge of whether a SPIR-V module is valid.
+
+use std::io::{Seek, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::process::{Group, Limit, Log};
+use crate::{Error, Result, message, retrying};
+
+/// A `spirv-val`, with its flags.
+#[derive(Clone, Debug)]
+pub struct Validator {
+    /// Where it is.
+    pub program: PathBuf,
+    /// Passed as they are.
+    pub flags: Vec<String>,
+}
+
+impl Validator {
+    /// The one on `PATH`, if there is one.
+    pub fn find(flags: Vec<String>) -> Option<Self> {
+        which::which("spirv-val").ok().map(|program| Self { program, flags })
+    }
+
+    /// What it has against a module, if anything.
+    pub fn objection(&self, module: &[u8]) -> Result<Option<String>> {
+        let (is_valid, printed) = retrying(|| {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(module)?;
+            file.rewind()?;
+            let (mut command, log) = (Command::new(&self.program), Log::new()?);
+            command.args(&self.flags).arg("-").stdin(file);
+            let ending =
+                Group::spawn(command, &log, &log)?.wait(Limit::default())?.undisturbed()?;
+            Ok((ending.status().is_some_and(|status| status.success()), log.take()?))
+        })?;
+        if printed.contains("Unrecognized target env") {
+            let printed = message::excerpt(&printed);
+            return Err(Error::BrokenStep { step: "spirv-val".into(), printed });
+        }
+        Ok((!is_valid).then_some(printed))
+    }
+}
