@@ -14,7 +14,10 @@ fn problem(source: &str) -> Problem {
 
 #[test]
 fn canonical_text_prints_back_unchanged() {
-    assert_eq!(text::print(&text::parse(EVERYTHING).unwrap()), EVERYTHING.replace("\r\n", "\n"));
+    assert_eq!(
+        text::Document::parse(EVERYTHING).unwrap().0.to_string(),
+        EVERYTHING.replace("\r\n", "\n")
+    );
 }
 
 #[test]

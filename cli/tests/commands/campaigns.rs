@@ -67,17 +67,9 @@ fn a_stack_overflow_and_an_endless_loop_become_findings() {
     }
 }
 
-/// A sandbox with `mine.toml`: a GLSL compiler that is this shell script, which reads `$0`.
-fn with_compiler(keys: &str, script: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
-    let step = format!("[[steps]]\ncommand = ['sh', '-c', '{script}', '{{input}}']");
-    sandbox.write("mine.toml", format!("version = 1\nlanguage = 'glsl'\n{keys}\n{step}"));
-    sandbox
-}
-
 #[test]
 fn two_bugs_with_one_signature_are_two_findings_on_one_reduction_each() {
-    let sandbox = with_compiler("", "! grep -q -e switch -e findMSB $0 || kill -SEGV $$");
+    let sandbox = Sandbox::with_compiler("", "! grep -q -e switch -e findMSB $0 || kill -SEGV $$");
     let summary =
         sandbox.fuzz(1, "--target mine.toml --seed 1 --cases 150 --size 30 --reductions 1");
     let mut groups: Vec<_> = findings(&summary).iter().map(|f| f["group"].to_string()).collect();
@@ -87,7 +79,7 @@ fn two_bugs_with_one_signature_are_two_findings_on_one_reduction_each() {
 
 #[test]
 fn a_compilers_hang_is_reduced() {
-    let sandbox = with_compiler("timeout = '1s'", "! grep -q switch $0 || sleep 600");
+    let sandbox = Sandbox::with_compiler("timeout = '1s'", "! grep -q switch $0 || sleep 600");
     let summary = sandbox.fuzz(1, "--target mine.toml --seed 1 --size 15 --stop-at-first --jobs 1");
     let [finding] = findings(&summary) else { panic!("{summary}") };
     assert_eq!((&finding["kind"], &finding["instructions"]), (&"hang".into(), &1.into()));
@@ -154,11 +146,11 @@ fn a_kill_loses_nothing_that_was_reported() {
     campaign.kill().unwrap();
     campaign.wait().unwrap();
 
-    // As a kill in the middle of a write leaves it.
+    // A kill in the middle of a write leaves such a folder. It is passed over, and not removed.
     sandbox.write("findings/.staging/finding.json", "{");
     sandbox.expect(1, "replay findings --plant graft-output");
     sandbox.fuzz(1, "--plant variable-wrong-list --seed 1 --cases 2000 --stop-at-first");
-    assert!(!sandbox.path("findings/.staging").exists());
+    assert_eq!(sandbox.read("findings/.staging/finding.json"), "{");
 }
 
 #[test]

@@ -44,8 +44,8 @@ fn a_regression_fails_with_its_fault_and_passes_without() {
         sandbox.fuzz(1, &format!("--plant {fault} --seed 1 --cases 20000 --stop-at-first"));
         let path = add(&sandbox, "findings", "added");
         assert!(path.starts_with(&format!("corpus/regressions/{target}/")), "{path}");
-        let case = text::parse(&sandbox.read(&path)).unwrap();
-        assert!(case.known_failures.is_empty());
+        let (document, _) = text::Document::parse(&sandbox.read(&path)).unwrap();
+        assert!(document.known_failures.is_empty());
         assert!(target == "validator" || !(sandbox.read(&path) + &path).contains(fault));
         sandbox.expect(1, &format!("replay corpus/regressions --plant {fault}"));
         sandbox.expect(0, "replay corpus/regressions");

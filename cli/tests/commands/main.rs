@@ -3,10 +3,13 @@
 mod campaigns;
 mod corpus;
 mod files;
+mod interruptions;
 mod manual;
+mod outputs;
 mod reducing;
 mod regressions;
 mod report;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,6 +29,15 @@ struct Ran {
 impl Sandbox {
     fn new() -> Self {
         Self(TempDir::with_prefix("shader smith ").unwrap())
+    }
+
+    /// A folder with `mine.toml`: a GLSL compiler that is this shell script, which reads `$0` and
+    /// may keep notes in the folder `$1`.
+    fn with_compiler(keys: &str, script: &str) -> Self {
+        let sandbox = Self::new();
+        let step = format!("[[steps]]\ncommand = ['sh', '-c', '{script}', '{{input}}', '{{dir}}']");
+        sandbox.write("mine.toml", format!("version = 1\nlanguage = 'glsl'\n{keys}\n{step}"));
+        sandbox
     }
 
     fn path(&self, name: impl AsRef<Path>) -> PathBuf {

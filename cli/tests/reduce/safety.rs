@@ -67,3 +67,62 @@ fn after_a_kill_reducing_the_output_carries_on() {
     bench.reduce(0, "");
     assert!(bench.output().instruction_count() <= SUM_ALONE);
 }
+
+#[test]
+fn the_output_may_not_be_the_test() {
+    let bench = Bench::new("has $sum");
+    bench.script("bin/judge", "has $sum");
+    for (output, test) in [
+        ("'my test'", "'./my test'"),
+        ("'my test'", "sh 'my test'"),
+        ("bin/judge", "judge"),
+        ("bin/judge", "'$PWD/bin/judge 2>/dev/null'"),
+    ] {
+        let stderr = bench.expect(2, &format!("reduce 'in put.spv' -o {output} -- {test}"));
+        assert_says(&stderr, &["the output is the input"]);
+    }
+    assert_says(&(bench.text("my test") + &bench.text("bin/judge")), &["has $sum"]);
+}
+
+#[test]
+fn an_earlier_result_stays_until_a_smaller_one_is_found() {
+    let bench = Bench::new("has $sum");
+    bench.reduce(0, "");
+    let earlier = bench.output().to_bytes();
+    fs::write(bench.path("earlier"), &earlier).unwrap();
+    bench.script("my test", "cmp -s earlier 'out put.spv' || touch replaced; has $sum");
+    assert_says(&bench.reduce(0, "--step-limit 2"), &["already holds a smaller result"]);
+    assert!(bench.output().to_bytes() == earlier && !bench.path("replaced").exists());
+
+    // What does not pass the test is no result of it.
+    bench.script("my test", "has $store");
+    bench.reduce(0, "");
+    assert!(bench.output_has(0x0003_003e));
+}
+
+#[test]
+fn the_outputs_name_must_say_spirv() {
+    let bench = Bench::new("has $sum");
+    for name in ["x.shir", "x.glsl", "x.spvasm"] {
+        bench.expect(2, &format!("reduce 'in put.spv' -o {name} -- './my test'"));
+        assert!(!bench.path(name).exists());
+    }
+}
+
+#[test]
+fn spirv_reduces_shell_words_and_repeated_flags_work() {
+    let bench = Bench::new("");
+    bench.script("t.sh", "echo noise >&2; has $sum");
+    for line in [
+        "-o x.spv -- ./t.sh '2>/dev/null'",
+        "-o x.spv -- ./t.sh '>' log '2>&1'",
+        "-o x.spv -- '$PWD/t.sh'",
+        "-o x.spv -- sh '${PWD}/t.sh'",
+        "-o y.spv -o x.spv --step-limit=1 --step-limit=900 --relax-block-layout --relax-block-layout -- ./t.sh",
+    ] {
+        bench.expect(0, &format!("reduce 'in put.spv' {line}"));
+        fs::rename(bench.path("x.spv"), bench.path("out put.spv")).unwrap();
+        assert!(bench.output().instruction_count() <= SUM_ALONE, "{line}");
+    }
+    assert_eq!(bench.text("log"), "noise\n");
+}

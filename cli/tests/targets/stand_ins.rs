@@ -74,6 +74,30 @@ fn an_ignored_message_is_a_skip() {
 }
 
 #[test]
+fn a_crash_is_ignored_only_for_its_own_message() {
+    let keys = "ignore = ['not supported']";
+    for (fault, message, is_ignored) in [
+        ("abort", "fatal: OpFoo is not supported", true),
+        ("abort", "LLVM ERROR: OpFoo is not supported\nstack dump", true),
+        ("abort", "warning: debug information is not supported", false),
+        ("abort", "OpFoo is not supported\nLLVM ERROR: out of registers", false),
+        ("refuse", "warning: debug information is not supported\nerror: no such thing", false),
+    ] {
+        let stand_in = StandIn::new(&[fault], keys, "").saying(message);
+        let verdict = check_sum(&mut stand_in.start());
+        assert_eq!(matches!(verdict, Verdict::Skipped(_)), is_ignored, "{message}: {verdict:?}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_not_the_compilers_fault() {
+    let stand_in =
+        StandIn::new(&["refuse"], "", "").saying("error: write: No space left on device");
+    let skip = Verdict::Skipped("trouble on this machine: No space left on device".into());
+    assert_eq!(check_sum(&mut stand_in.start()), skip);
+}
+
+#[test]
 fn a_case_beyond_the_profile_never_reaches_the_compiler() {
     let stand_in = StandIn::new(&["crash"], "profile.without_ops = ['isub']", "");
     for (name, what) in [("sum", "isub"), ("vertex", "vertex"), ("image", "images")] {

@@ -25,12 +25,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let mut triage = Triage::new(args.jobs.count(), args.budget());
     let files = finding::cases(&args.input)?;
     let output = args.output.as_deref();
+    for file in &files {
+        output::ensure_distinct(finding::with_its_finding(file)?, output)?;
+    }
     let is_one_case = args.input.is_file() || finding::is_finding(&args.input);
     let names_case = Format::for_output(output, None)?.is_some();
     if names_case || (is_one_case && !output.is_some_and(output::names_folder)) {
-        for file in &files {
-            output::ensure_distinct(finding::with_its_finding(file)?, output)?;
-        }
         let groups = sort_by_signature(&mut triage, &selection, &files)?;
         let ways = groups.len();
         ensure!(ways == 1, "the cases fail in {ways} different ways; give a folder as the output");

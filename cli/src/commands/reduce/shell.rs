@@ -10,12 +10,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A redirection, an operator, or a variable with a path after it.
-static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
-    let redirection = r"(?:\d?>>?|&>|<) ?(?:&\d|[\w./$-]*)";
-    Regex::new(&format!(r"^(?:{redirection}|\|\|?|&&|;|(?:\$[A-Z_]\w*|\$\{{\w+\}}|~)/\S*)$"))
-        .expect("a valid pattern")
-});
+/// A redirection or an operator.
+static OPERATOR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:(?:\d?>>?|&>|<) ?(?:&\d|[\w./$-]*)|\|\|?|&&|;)$"));
+
+/// A path that starts with a variable.
+static VARIABLE_PATH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:\$[A-Z_]\w*|\$\{\w+\})/[\w./+-]*$"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
 
 /// The command line that runs a test's words, with `@@` still standing for the candidate.
 pub fn command(words: &[OsString]) -> Vec<OsString> {
@@ -28,14 +33,16 @@ pub fn command(words: &[OsString]) -> Vec<OsString> {
             0 => {
                 text.contains([' ', '=', '!', '$', '~', '>', '|', ';']) && !Path::new(text).exists()
             }
-            _ => !is_ours && SYNTAX.is_match(text),
+            _ => !is_ours && (OPERATOR.is_match(text) || VARIABLE_PATH.is_match(text)),
         };
-        if let Some(text) = word.to_str().filter(is_syntax) {
-            script.push(text.replace("@@", "\"$0\""));
-        } else {
-            parameters.push(word.clone());
-            script.push(format!("\"${{{}}}\"", parameters.len()));
-        }
+        script.push(match word.to_str().filter(is_syntax) {
+            Some(path) if VARIABLE_PATH.is_match(path) => format!("\"{path}\""),
+            Some(text) => text.replace("@@", "\"$0\""),
+            None => {
+                parameters.push(word.clone());
+                format!("\"${{{}}}\"", parameters.len())
+            }
+        });
     }
     if parameters.len() == words.len() {
         return parameters;
