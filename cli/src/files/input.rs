@@ -77,7 +77,7 @@ impl CaseFile {
     }
 
     /// Why the case cannot be used, beside the lines at fault.
-    fn explain(&self, reason: &Unusable) -> String {
+    pub fn explain(&self, reason: &Unusable) -> String {
         let lines: Vec<&str> = text::split_lines(&self.source).collect();
         match reason {
             Unusable::Invalid(errors) => {

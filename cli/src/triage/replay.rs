@@ -55,8 +55,14 @@ impl Triage {
             };
         }
         let expected = Checker::default().expected(case, setup.subject.semantics());
-        if let Err(Error::Unusable(reason)) = expected {
-            return file.refuse(&reason);
+        match expected {
+            // Whatever a compiler makes of such a case is right, so it can show no bug.
+            Err(Error::Unusable(reason @ Unusable::Undefined(_))) if setup.subject.is_outside() => {
+                let explanation = file.explain(&reason);
+                return Ok(Replayed::Skipped(format!("it has no one right answer\n{explanation}")));
+            }
+            Err(Error::Unusable(reason)) => return file.refuse(&reason),
+            Ok(_) | Err(Error::Failed(_)) => {}
         }
         let case = worker::adopt(&file.document, &self.worker(&setup)?.name());
         if setup.subject == Subject::Optimizer
