@@ -109,7 +109,10 @@ fn results_that_could_not_be_compared_do_not_pass_unless_only_compiling_was_aske
 fn a_case_that_a_compiler_may_get_either_way_is_no_finding() {
     let sandbox = Sandbox::with_compiler("", "kill -SEGV $$");
     let body = "%0: i32 = const 0\n%1: i32 = idiv %0, %0\n%2 = var @o\nstore %2, %1";
-    sandbox.write("case.shir", format!("shir 1\ncompute\nshader_out @o: i32\nfn @main() {{\n{body}\n}}"));
+    sandbox.write(
+        "case.shir",
+        format!("shir 1\ncompute\nshader_out @o: i32\nfn @main() {{\n{body}\n}}"),
+    );
     let said = sandbox.expect(2, "replay case.shir --target mine.toml").stdout;
     assert!(said.contains("no one right answer"), "{said}");
 }

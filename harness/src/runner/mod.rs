@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 pub(crate) use client::{Outcome, Runner};
-pub(crate) use shadersmith::launch::Bindings;
 pub use server::host;
+pub(crate) use shadersmith::launch::Bindings;
 
 /// The hidden subcommand that makes a process a runner.
 const SUBCOMMAND: &str = "__runner";

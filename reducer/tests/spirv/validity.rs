@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::process::Command;
-use std::sync::atomic::AtomicBool;
 
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
-use shadersmith_harness::tool::Validator;
+use shadersmith_harness::Validator;
 use shadersmith_reducer::engine::Subject;
 use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 
 use crate::{generated, parse};
 
 fn objection(module: &Module) -> Option<String> {
-    Validator { flags: Vec::new() }.objection(&module.to_bytes(), &AtomicBool::new(false)).unwrap()
+    Validator::find(Vec::new()).expect("spirv-val is on PATH").objection(&module.to_bytes()).unwrap()
 }
 
 #[test]
