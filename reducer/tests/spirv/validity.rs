@@ -11,7 +11,10 @@ use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 use crate::{generated, parse};
 
 fn objection(module: &Module) -> Option<String> {
-    Validator::find(Vec::new()).expect("spirv-val is on PATH").objection(&module.to_bytes()).unwrap()
+    Validator::find(Vec::new())
+        .expect("spirv-val is on PATH")
+        .objection(&module.to_bytes())
+        .unwrap()
 }
 
 #[test]
