@@ -9,6 +9,7 @@ mod outputs;
 mod reducing;
 mod regressions;
 mod report;
+mod stored;
 mod verdicts;
 
 use std::path::{Path, PathBuf};

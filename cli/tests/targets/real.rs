@@ -1,17 +1,14 @@
 //! The presets, on the real compilers.
 
-use shadersmith::generate::{self, Config};
-use shadersmith::interpret;
-use shadersmith::ir::Semantics;
+use std::process::Command;
+
+use serde_json::Value;
 use shadersmith_harness::{Comparison, Session, Target, Verdict};
 
 use crate::{SHADERSMITH, case, hosted_by};
 
-const SEEDS: u64 = 20;
-
-/// Runs a case for each thing that a runner sets up, and then generated ones, of which `spared` may
-/// meet the compiler's own bugs and gaps.
-fn agrees_with_the_interpreter(preset: &str, unsupported: &[&str], spared: usize) {
+/// Runs a case for each thing that a runner sets up. The preset lacks those named `unsupported`.
+fn runs_every_kind_of_case(preset: &str, unsupported: &[&str]) {
     let mut session =
         Session::start(Target::load(preset).unwrap(), &hosted_by(SHADERSMITH)).unwrap();
     assert_eq!(session.comparison(), &Comparison::Made);
@@ -22,38 +19,43 @@ fn agrees_with_the_interpreter(preset: &str, unsupported: &[&str], spared: usize
             verdict => assert_eq!(verdict, Verdict::Pass, "{name}"),
         }
     }
+}
 
-    let config = Config { profile: session.profile(), size: 60, passes: Vec::new() };
-    let mut others = Vec::new();
-    for seed in 0..SEEDS {
-        let mut case = generate::from_seed(seed, &config);
-        case.passes = session.target().draw_passes(seed);
-        let expected = interpret::run(&case, Semantics::Portable).unwrap();
-        match session.check(&case, &expected).unwrap() {
-            Verdict::Pass => {}
-            verdict => others.push((seed, verdict)),
-        }
-    }
-    assert!(others.len() <= spared, "{others:#?}");
+/// A short campaign may meet only the bugs that `corpus/regressions` holds, and skip only what the
+/// preset's `ignore` names. When it meets another, make sure of it, and `shadersmith corpus add` it.
+fn meets_only_known_bugs(preset: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let output = Command::new(SHADERSMITH)
+        .args(["fuzz", "--json", "--target", preset, "--seed", "1", "--cases", "20", "--size", "60"])
+        .args(["--known", concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/regressions")])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{said}");
+    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let mut reasons = summary["skipped"].as_object().unwrap().keys();
+    assert!(reasons.all(|reason| reason.starts_with("ignored: ")), "{said}");
 }
 
 macro_rules! presets {
-    ($($test:ident: $preset:literal, $needs:literal, $unsupported:expr, $spared:literal;)*) => {$(
+    ($($test:ident: $preset:literal, $needs:literal, $unsupported:expr;)*) => {$(
         #[test]
         #[ignore = $needs]
         fn $test() {
-            agrees_with_the_interpreter($preset, &$unsupported, $spared);
+            runs_every_kind_of_case($preset, &$unsupported);
+            meets_only_known_bugs($preset);
         }
     )*};
 }
 
 presets! {
-    vulkan: "vulkan", "needs lavapipe", [], 1;
-    opengl: "opengl", "needs llvmpipe", [], 1;
-    spirv_opt: "spirv-opt", "needs lavapipe and SPIRV-Tools", [], 3;
-    vkd3d: "vkd3d", "needs lavapipe, SPIRV-Tools and vkd3d-compiler", [], 8;
-    naga: "naga", "needs lavapipe, SPIRV-Tools and naga", [], 10;
-    naga_spirv: "naga-spirv", "needs lavapipe, SPIRV-Tools and naga", ["textures", "samples"], 14;
-    glslang: "glslang", "needs lavapipe, SPIRV-Tools and glslang", [], 1;
-    spirv_cross: "spirv-cross", "needs lavapipe, SPIRV-Tools, SPIRV-Cross and glslang", [], 4;
+    vulkan: "vulkan", "needs lavapipe", [];
+    opengl: "opengl", "needs llvmpipe", [];
+    spirv_opt: "spirv-opt", "needs SPIRV-Tools", [];
+    vkd3d: "vkd3d", "needs SPIRV-Tools and vkd3d-compiler", [];
+    naga: "naga", "needs SPIRV-Tools and naga", [];
+    naga_spirv: "naga-spirv", "needs SPIRV-Tools and naga", ["textures", "samples"];
+    glslang: "glslang", "needs SPIRV-Tools and glslang", [];
+    spirv_cross: "spirv-cross", "needs SPIRV-Tools, SPIRV-Cross and glslang", [];
 }
