@@ -26,7 +26,9 @@ fn runs_every_kind_of_case(preset: &str, unsupported: &[&str]) {
 fn meets_only_known_bugs(preset: &str) {
     let folder = tempfile::tempdir().unwrap();
     let output = Command::new(SHADERSMITH)
-        .args(["fuzz", "--json", "--target", preset, "--seed", "1", "--cases", "20", "--size", "60"])
+        .args([
+            "fuzz", "--json", "--target", preset, "--seed", "1", "--cases", "20", "--size", "60",
+        ])
         .args(["--known", concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/regressions")])
         .current_dir(&folder)
         .output()
