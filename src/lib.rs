@@ -49,6 +49,7 @@ pub mod emit;
 mod fault;
 pub mod generate;
 pub mod interpret;
+pub mod invalidate;
 pub mod ir;
 pub mod launch;
 pub mod opt;

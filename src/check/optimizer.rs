@@ -3,7 +3,7 @@
 use super::checker::failure;
 use super::{Checker, Error, Failure, Kind, Summary, Unusable};
 use crate::interpret::{self, Options, Run};
-use crate::ir::{Case, Module, Semantics};
+use crate::ir::{Case, Changes, FunctionId, Module, SecondaryMap, Semantics, Snapshot};
 use crate::opt::{self, Context, Pass};
 use crate::{text, validate};
 
@@ -12,6 +12,7 @@ use crate::{text, validate};
 const SPARE_ROUNDS: usize = 64;
 
 /// One run of one pass, as [`Checker::trace`] reports it.
+#[non_exhaustive]
 pub struct Step<'a> {
     /// The pass.
     pub pass: &'a str,
@@ -25,12 +26,12 @@ pub struct Step<'a> {
 
 type Listener<'a> = &'a mut dyn FnMut(Step<'_>);
 
-/// A case on its way through its passes.
+/// A valid case on its way through its passes.
 struct Pipeline<'a, 'l> {
     checker: &'a Checker<'a>,
     case: Case,
-    /// The module as the last pass that changed it left it.
-    snapshot: Module,
+    /// The module as the last pass left it.
+    snapshot: Snapshot,
     /// When set, results are compared after each pass and not only at the end.
     expected: Option<&'a Run>,
     listener: Option<Listener<'l>>,
@@ -47,6 +48,7 @@ impl Checker<'_> {
         let outcome =
             quick.run(&case.passes).and_then(|()| Ok(quick.compare(&expected, "interpret")?));
         if let Err(error) = outcome {
+            log::debug!("the passes failed, so they run again with a comparison after each");
             Pipeline::new(self, case, Some(&expected), None).run(&case.passes)?;
             return Err(error);
         }
@@ -84,71 +86,93 @@ impl<'a, 'l> Pipeline<'a, 'l> {
         expected: Option<&'a Run>,
         listener: Option<Listener<'l>>,
     ) -> Self {
-        Self {
-            checker,
-            case: case.clone(),
-            snapshot: case.module.clone(),
-            expected,
-            listener,
-            passes: 0,
-        }
+        let mut case = case.clone();
+        let snapshot = Snapshot::new(&mut case.module);
+        Self { checker, case, snapshot, expected, listener, passes: 0 }
     }
 
     fn run(&mut self, passes: &[String]) -> Result<(), Error> {
         for name in passes {
-            match name.as_str() {
-                opt::OPTIMIZE => self.run_to_fixed_point()?,
-                name => _ = self.run_pass(self.checker.find(name)?)?,
+            if name == opt::OPTIMIZE {
+                self.run_to_fixed_point()?;
+            } else {
+                let pass = self.checker.find(name)?;
+                self.run_pass(name, |module, context| pass.run(module, context))?;
             }
         }
         Ok(())
     }
 
+    /// Runs rounds of passes until none changes anything.
+    ///
+    /// A pass that left a function alone would do so again. So each pass is given only the functions
+    /// that have changed since it last began, with time counted in passes run.
     fn run_to_fixed_point(&mut self) -> Result<(), Error> {
-        let mut restless = Vec::new();
+        let mut passes: Vec<_> = opt::round().map(|pass| (pass, 0)).collect();
+        let mut function_changed_at = SecondaryMap::<FunctionId, u64>::new();
+        let mut module_changed_at = 0;
+        let mut changers = Vec::new();
         let rounds = SPARE_ROUNDS + self.case.module.instruction_count();
         for _ in 0..rounds {
-            restless.clear();
-            for pass in opt::round() {
-                restless.extend(self.run_pass(pass)?.then_some(pass.name));
+            changers.clear();
+            for (pass, began_at) in &mut passes {
+                if module_changed_at < *began_at {
+                    continue;
+                }
+                let changes = self.run_pass(pass.name, |module, context| {
+                    pass.run_where(module, context, |id| function_changed_at[id] >= *began_at)
+                })?;
+                *began_at = self.passes;
+                if changes.any() {
+                    changers.push(pass.name);
+                    module_changed_at = self.passes;
+                }
+                for id in changes.functions {
+                    function_changed_at[id] = self.passes;
+                }
             }
-            if restless.is_empty() {
+            if changers.is_empty() {
                 return Ok(());
             }
         }
-        let detail = format!("still changing after {rounds} rounds: {}", restless.join(", "));
-        Err(failure(Kind::Hang, restless[0], "no fixed point", detail).into())
+        let detail = format!("still changing after {rounds} rounds: {}", changers.join(", "));
+        Err(failure(Kind::Hang, changers[0], "no fixed point", detail).into())
     }
 
-    fn run_pass(&mut self, pass: &dyn Pass) -> Result<bool, Box<Failure>> {
+    fn run_pass(
+        &mut self,
+        name: &str,
+        run: impl FnOnce(&mut Module, &mut Context) -> bool,
+    ) -> Result<Changes, Box<Failure>> {
         let Self { checker, case, .. } = self;
-        let name = pass.name();
         let mut context =
             Context { fault: checker.fault, notes: self.listener.is_some().then(Vec::new) };
-        let changed = checker.step(name, || pass.run(&mut case.module, &mut context))?;
+        let changed = checker.step(name, || run(&mut case.module, &mut context))?;
         self.passes += 1;
         if let Some(listener) = &mut self.listener {
             listener(Step { pass: name, changed, notes: context.notes.unwrap_or_default(), case });
         }
 
-        if changed != self.snapshot.catch_up(&case.module) {
+        let changes = self.snapshot.update(&mut case.module);
+        log::trace!("{name}: {changes:?}");
+        if changed != changes.any() {
             let claim = if changed { "a change, but made none" } else { "no change, but made one" };
-            return Err(failure(
-                Kind::Invalid,
-                name,
-                "false progress",
-                format!("the pass reports {claim}"),
-            ));
+            let detail = format!("the pass reports {claim}");
+            return Err(failure(Kind::Invalid, name, "false progress", detail));
         }
         if changed {
-            if let Err(errors) = checker.step("validate", || validate::module(&case.module))? {
+            if let Err(errors) =
+                checker.step("validate", || validate::changes(&case.module, &changes))?
+            {
                 let notes = errors.iter().map(|error| (error.location, format!("error: {error}")));
                 let detail = format!("{}\n\n{}", errors[0], text::print_annotated(case, notes));
                 return Err(failure(Kind::Invalid, name, errors[0].rule, detail));
             }
-            self.expected.map_or(Ok(()), |expected| self.compare(expected, name))?;
+            if let Some(expected) = self.expected {
+                self.compare(expected, name)?;
+            }
         }
-        Ok(changed)
+        Ok(changes)
     }
 
     fn compare(&self, expected: &Run, pass: &str) -> Result<(), Box<Failure>> {

@@ -3,7 +3,8 @@
 use arbitrary::Unstructured;
 
 use super::{Checker, Error, Failure, Kind, Signature, Unusable, VALIDATOR};
-use crate::generate::{self, Config, breaker};
+use crate::generate::{self, Config};
+use crate::invalidate;
 use crate::ir::{Case, Profile};
 use crate::validate::{self, Rule};
 
@@ -66,7 +67,7 @@ impl Breakable {
     /// The case with one rule broken, and named in [`Case::breaks`].
     pub fn broken(&self) -> Case {
         let mut case = self.valid.clone();
-        breaker::break_rule(&mut Unstructured::new(&self.choices), &mut case);
+        invalidate::break_rule(&mut Unstructured::new(&self.choices), &mut case);
         case
     }
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::Layout;
 use super::layout::width;
 use crate::ir::{
-    Case, Defs, Deref, Dim, Format, Function, Input, InstKind, Lanes, List, Mode, Module, Scalar,
-    Shape, Stage, Texture, Type, VarId, Wrap,
+    Case, Defs, Dim, Format, Function, Input, Lanes, List, Mode, Module, Scalar, Shape, Stage,
+    Texture, Type, VarId, Wrap,
 };
 
 /// Everything that running a case takes besides the shader, as bytes ready to upload.
@@ -254,7 +254,7 @@ fn addressed_variables(module: &Module) -> Vec<VarId> {
     module.list(List::Uniforms).iter().copied().filter(|var| fit && roots.contains(var)).collect()
 }
 
-fn addressed_by(function: &Function) -> Vec<VarId> {
+fn addressed_by(function: &Function) -> FxHashSet<VarId> {
     let mut pending = Vec::new();
     function.for_each_inst(|_, _, inst| {
         let mode = inst.dest.and_then(|dest| dest.ty.pointer()).map(|pointer| pointer.mode);
@@ -262,15 +262,5 @@ fn addressed_by(function: &Function) -> Vec<VarId> {
             pending.extend(inst.dest.map(|dest| dest.id));
         }
     });
-    let defs = Defs::new(function);
-    let (mut seen, mut roots) = (FxHashSet::default(), Vec::new());
-    while let Some(value) = pending.pop() {
-        if defs.value_type(value).pointer().is_some() && seen.insert(value) {
-            match defs.kind(function, value) {
-                InstKind::Deref(Deref::Var(var)) => roots.push(*var),
-                kind => kind.for_each_src(|src| pending.push(src.value)),
-            }
-        }
-    }
-    roots
+    Defs::new(function).possible_roots(function, pending)
 }

@@ -12,7 +12,6 @@
 
 mod arithmetic;
 mod branch;
-pub mod breaker;
 mod call;
 mod choices;
 mod condition;

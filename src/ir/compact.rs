@@ -28,12 +28,16 @@ impl Case {
             |id: &mut VarId| *id = renamed[*id].expect("every variable in use is declared");
 
         for &list in List::VARIANTS {
-            module.list_mut(list).iter_mut().for_each(rename);
+            for var in module.list_mut(list) {
+                rename(var);
+            }
         }
         for function in module.functions.values_mut() {
             function.compact();
-            function.locals.iter_mut().for_each(rename);
-            function.params.iter_mut().for_each(|param| rename(&mut param.var));
+            let params = function.params.iter_mut().map(|param| &mut param.var);
+            for var in params.chain(&mut function.locals) {
+                rename(var);
+            }
             for inst in function.insts.values_mut() {
                 if let InstKind::Deref(Deref::Var(var)) = &mut inst.kind {
                     rename(var);
@@ -71,12 +75,14 @@ impl Function {
             let insts = ids.collect();
             blocks[block] = self.blocks.push(Block { insts });
         }
-        self.insts = insts;
+        *self.insts = insts;
         self.body.map_blocks(&mut |block| blocks[block]);
         self.for_each_src_mut(|src| src.value = values[src.value]);
         for inst in self.insts.values_mut() {
             if let InstKind::Phi(sources) = &mut inst.kind {
-                sources.iter_mut().for_each(|source| source.block = blocks[source.block]);
+                for source in sources.iter_mut() {
+                    source.block = blocks[source.block];
+                }
                 sources.sort_by_key(|source| source.block);
             }
         }

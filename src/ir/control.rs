@@ -75,7 +75,7 @@ pub struct SwitchCase {
     pub falls_through: bool,
 }
 
-/// A placeholder, so that a region can be taken out of its function while both are edited.
+/// A placeholder that names no block, so that a region can be moved out of its construct.
 impl Default for Region {
     fn default() -> Self {
         Self::new(BlockId::reserved_value())
@@ -93,6 +93,11 @@ impl Region {
         self.block_before(self.constructs.len())
     }
 
+    /// The id of the last block, to change it.
+    pub(super) fn exit_mut(&mut self) -> &mut BlockId {
+        self.constructs.last_mut().map_or(&mut self.entry, |last| &mut last.merge)
+    }
+
     /// The block that precedes `constructs[index]`.
     pub fn block_before(&self, index: usize) -> BlockId {
         index.checked_sub(1).map_or(self.entry, |previous| self.constructs[previous].merge)
@@ -102,7 +107,9 @@ impl Region {
     pub fn for_each_block(&self, visit: &mut impl FnMut(BlockId)) {
         visit(self.entry);
         for construct in &self.constructs {
-            construct.kind.regions().for_each(|region| region.for_each_block(visit));
+            for region in construct.kind.regions() {
+                region.for_each_block(visit);
+            }
             visit(construct.merge);
         }
     }
@@ -118,7 +125,9 @@ impl Region {
     pub fn for_each_construct<'a>(&'a self, visit: &mut impl FnMut(BlockId, &'a Construct)) {
         for (index, construct) in self.constructs.iter().enumerate() {
             visit(self.block_before(index), construct);
-            construct.kind.regions().for_each(|region| region.for_each_construct(visit));
+            for region in construct.kind.regions() {
+                region.for_each_construct(visit);
+            }
         }
     }
 
@@ -126,15 +135,20 @@ impl Region {
     pub fn for_each_region_mut(&mut self, visit: &mut impl FnMut(&mut Region)) {
         visit(self);
         for construct in &mut self.constructs {
-            construct.kind.regions_mut().for_each(|region| region.for_each_region_mut(visit));
+            for region in construct.kind.regions_mut() {
+                region.for_each_region_mut(visit);
+            }
         }
     }
 
     /// Visits the operand of every construct.
     pub fn for_each_condition_mut(&mut self, visit: &mut impl FnMut(&mut Src)) {
         self.for_each_region_mut(&mut |region| {
-            let constructs = region.constructs.iter_mut();
-            constructs.filter_map(|construct| construct.kind.condition_mut()).for_each(&mut *visit);
+            for construct in &mut region.constructs {
+                if let Some(condition) = construct.kind.condition_mut() {
+                    visit(condition);
+                }
+            }
         });
     }
 
@@ -148,13 +162,13 @@ impl Region {
         });
     }
 
-    /// The region that holds `block` directly, and the index of the construct that follows it.
-    pub fn locate_mut(&mut self, block: BlockId) -> Option<(&mut Region, usize)> {
-        match (0..=self.constructs.len()).find(|&index| self.block_before(index) == block) {
-            Some(index) => Some((self, index)),
+    /// The construct whose merge block is `merge`, at any depth, with the block that precedes it.
+    pub fn find_construct_mut(&mut self, merge: BlockId) -> Option<(BlockId, &mut Construct)> {
+        match self.constructs.iter().position(|construct| construct.merge == merge) {
+            Some(index) => Some((self.block_before(index), &mut self.constructs[index])),
             None => (self.constructs.iter_mut())
                 .flat_map(|construct| construct.kind.regions_mut())
-                .find_map(|region| region.locate_mut(block)),
+                .find_map(|region| region.find_construct_mut(merge)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Functions, and the edits that every transformation needs.
+//! Functions, and the walks over their instructions and operands.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    ConstructKind, Inst, InstId, InstKind, Jump, Region, Shape, Spelling, Src, Substitution, Type,
-    Value, ValueId, ValueType, VarId,
+    ConstructKind, Inst, InstId, InstKind, Insts, Jump, Region, Shape, Spelling, Src, Type, Value,
+    ValueId, ValueType, VarId,
 };
 
 /// A block in [`Function::blocks`].
@@ -93,7 +93,7 @@ pub struct Function {
     /// The arena of blocks.
     pub blocks: PrimaryMap<BlockId, Block>,
     /// The arena of instructions.
-    pub insts: PrimaryMap<InstId, Inst>,
+    pub insts: Insts,
     /// Every SSA register's index is below this.
     pub value_count: u32,
     /// How it is written.
@@ -112,7 +112,7 @@ impl Function {
             temps: PrimaryMap::new(),
             body: Region::new(blocks.push(Block::default())),
             blocks,
-            insts: PrimaryMap::new(),
+            insts: Insts::default(),
             value_count: 0,
             spelling: EnumSet::empty(),
         }
@@ -163,17 +163,37 @@ impl Function {
         }
     }
 
+    /// The blocks of the body, in program order.
+    pub fn blocks_in_order(&self) -> Vec<BlockId> {
+        let mut blocks = Vec::with_capacity(self.blocks.len());
+        self.body.for_each_block(&mut |block| blocks.push(block));
+        blocks
+    }
+
     /// Visits every instruction of the body in program order.
     pub fn for_each_inst<'a>(&'a self, mut visit: impl FnMut(BlockId, InstId, &'a Inst)) {
         self.body.for_each_block(&mut |block| {
-            self.blocks[block].insts.iter().for_each(|&id| visit(block, id, &self.insts[id]));
+            for &id in &self.blocks[block].insts {
+                visit(block, id, &self.insts[id]);
+            }
         });
+    }
+
+    /// Whether `test` accepts any instruction of the body.
+    pub fn any_inst(&self, mut test: impl FnMut(&Inst) -> bool) -> bool {
+        let mut found = false;
+        self.body.for_each_block(&mut |block| {
+            found = found || self.blocks[block].insts.iter().any(|&id| test(&self.insts[id]));
+        });
+        found
     }
 
     /// Visits every instruction of the body in program order, to change it.
     pub fn for_each_inst_mut(&mut self, mut visit: impl FnMut(&mut Inst)) {
         self.body.for_each_block(&mut |block| {
-            self.blocks[block].insts.iter().for_each(|&id| visit(&mut self.insts[id]));
+            for &id in &self.blocks[block].insts {
+                visit(&mut self.insts[id]);
+            }
         });
     }
 
@@ -198,11 +218,16 @@ impl Function {
         self.body.for_each_condition_mut(&mut visit);
     }
 
-    /// Rewrites every use of the replaced registers. Their instructions stay.
-    pub fn substitute(&mut self, substitution: &Substitution) {
-        if !substitution.is_empty() {
-            self.for_each_src_mut(|src| *src = substitution.resolve(*src));
-        }
+    /// Removes the jump that ends a block, if one does, and gives it.
+    pub fn remove_jump(&mut self, block: BlockId) -> Option<Jump> {
+        let jump = self.jump(block)?;
+        self.blocks[block].insts.pop();
+        Some(jump)
+    }
+
+    /// Puts a block's phis back before its other instructions, keeping the order within each kind.
+    pub fn move_phis_first(&mut self, block: BlockId) {
+        self.blocks[block].insts.sort_by_key(|&inst| !self.insts[inst].kind.is_phi());
     }
 
     /// Removes the instructions that `keep` refuses, and says whether there were any.

@@ -1,8 +1,4 @@
-//! Instructions, and the one description of what each reads, writes and needs.
-//!
-//! A new kind of instruction must say which operands it has, in `visit_srcs`, and what it does, in
-//! [`InstKind::describe`]. Neither has a default case, and passes, lowerings and the reducer go by
-//! them alone, so none of those can treat it wrongly by omission.
+//! Instructions and their operands.
 
 use cranelift_entity::entity_impl;
 use enumset::EnumSet;
@@ -10,8 +6,8 @@ use smallvec::SmallVec;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    BlockId, Feature, FunctionId, ImageAccess, ImageOp, Mask, Op, Property, Spelling, Src, TempId,
-    TextureAccess, Value, VarId,
+    BlockId, FunctionId, ImageAccess, ImageOp, Mask, Op, Spelling, Src, TempId, TextureAccess,
+    Value, VarId,
 };
 
 /// An instruction in [`Function::insts`](super::Function::insts).
@@ -195,107 +191,49 @@ impl Inst {
     }
 }
 
-/// The name of a kind of instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, VariantArray)]
-#[strum(serialize_all = "snake_case")]
-#[expect(missing_docs, reason = "each names a case of `InstKind`")]
-#[non_exhaustive]
-#[rustfmt::skip]
-pub enum Opcode {
-    Const, Undef, Alu, Phi, Var, Element, Field, Cast, SelectPointer, Load, Store, Copy, Atomic,
-    ReadTemp, WriteTemp, Call, Texture, ImageLoad, ImageStore, ImageAtomic, ImageSize, Derivative,
-    WorkgroupBarrier, MemoryBarrier, Jump,
-}
-
-/// Something that an instruction may read or write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Memory {
-    /// What this operand points at.
-    Pointee(Src),
-    /// A temp register.
-    Temp(TempId),
-    /// The texels of some image.
-    Images,
-    /// All that other invocations can write. After a barrier, their writes may have become visible.
-    Shared,
-    /// All that a callee can reach: everything but the caller's locals and temp registers, and what
-    /// pointer arguments point at, as far as their [`Direction`](super::Direction)s say.
-    Callee,
-}
-
-/// Whether an instruction may be run on a path where the program did not run it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Speculation {
-    /// Yes: it has no effect, and is defined whatever its operands are.
-    Safe,
-    /// Only if this pointer is in bounds, and no other invocation can write what it points at.
-    IfReadable(Src),
-    /// No.
-    Unsafe,
-}
-
-/// What an instruction does besides computing a result from its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Description {
-    /// Its name.
-    pub opcode: Opcode,
-    /// What it may read. Textures never change, so reading one does not count.
-    pub reads: Option<Memory>,
-    /// What it may write.
-    pub writes: Option<Memory>,
-    /// The feature that a target needs for it, besides those that its types need.
-    pub needs: Option<Feature>,
-    /// Whether other invocations must reach it too, so that it cannot move into or out of a branch.
-    pub is_convergent: bool,
-    /// Whether it may be run needlessly.
-    pub speculation: Speculation,
-}
-
 /// Visits operands through shared or mutable references, so that both walks share one list.
+#[rustfmt::skip]
 macro_rules! visit_srcs {
     ($kind:expr, $visit:ident) => {
         match $kind {
             InstKind::Const(_) | InstKind::Undef | InstKind::Barrier(_) => {}
             InstKind::Deref(Deref::Var(_)) => {}
-            InstKind::Jump(Jump::Break | Jump::Continue | Jump::Discard) => {}
+            InstKind::Jump(Jump::Break | Jump::Continue | Jump::Discard | Jump::Return(None)) => {}
             InstKind::Alu(Alu { operands: srcs, .. }) | InstKind::Call { args: srcs, .. } => {
-                srcs.into_iter().for_each($visit)
+                for src in srcs { $visit(src) }
             }
-            InstKind::Phi(sources) => {
-                sources.into_iter().for_each(|PhiSource { src, .. }| $visit(src))
-            }
+            InstKind::Phi(sources) => for PhiSource { src, .. } in sources { $visit(src) },
             InstKind::Deref(Deref::Field { parent: src, .. } | Deref::Cast { parent: src })
             | InstKind::Load { pointer: src }
-            | InstKind::Derivative { value: src, .. } => $visit(src),
+            | InstKind::Derivative { value: src, .. }
+            | InstKind::Jump(Jump::Return(Some(src))) => $visit(src),
             InstKind::Deref(Deref::Element { parent: first, index: second })
             | InstKind::Store { pointer: first, value: second, .. }
             | InstKind::Copy { to: first, from: second } => {
-                [first, second].into_iter().for_each($visit)
+                for src in [first, second] { $visit(src) }
             }
             InstKind::SelectPointer { condition, then, otherwise } => {
-                [condition, then, otherwise].into_iter().for_each($visit)
+                for src in [condition, then, otherwise] { $visit(src) }
             }
             InstKind::Atomic { pointer, value, comparand, .. } => {
-                [pointer, value].into_iter().chain(comparand).for_each($visit)
+                for src in [pointer, value].into_iter().chain(comparand) { $visit(src) }
             }
-            InstKind::ReadTemp(TempRef { relative: src, .. })
-            | InstKind::Jump(Jump::Return(src)) => src.into_iter().for_each($visit),
+            InstKind::ReadTemp(TempRef { relative, .. }) => if let Some(src) = relative { $visit(src) },
             InstKind::WriteTemp { to: TempRef { relative, .. }, value, .. } => {
-                relative.into_iter().chain([value]).for_each($visit)
+                for src in relative.into_iter().chain([value]) { $visit(src) }
             }
             InstKind::Texture(TextureAccess { sampler, operands, .. }) => {
                 $visit(sampler);
-                operands.into_iter().for_each(|(_, src)| $visit(src))
+                for (_, src) in operands { $visit(src) }
             }
             InstKind::Image(ImageAccess { image, op, .. }) => {
                 $visit(image);
                 match op {
                     ImageOp::Size => {}
                     ImageOp::Load { coord } => $visit(coord),
-                    ImageOp::Store { coord, texel } => [coord, texel].into_iter().for_each($visit),
+                    ImageOp::Store { coord, texel } => for src in [coord, texel] { $visit(src) },
                     ImageOp::Atomic { coord, value, comparand, .. } => {
-                        [coord, value].into_iter().chain(comparand).for_each($visit)
+                        for src in [coord, value].into_iter().chain(comparand) { $visit(src) }
                     }
                 }
             }
@@ -320,75 +258,18 @@ impl InstKind {
         visit_srcs!(self, visit)
     }
 
+    /// Whether `test` accepts any operand.
+    pub fn any_src(&self, mut test: impl FnMut(Src) -> bool) -> bool {
+        let mut found = false;
+        self.for_each_src(|src| found |= test(src));
+        found
+    }
+
     /// The operands, in the order of [`Self::for_each_src`].
     pub fn srcs(&self) -> SmallVec<[Src; 4]> {
         let mut srcs = SmallVec::new();
         self.for_each_src(|src| srcs.push(src));
         srcs
-    }
-
-    /// What it reads, writes and needs, and how it may be moved.
-    // Inlined, the fields that a caller does not ask for are never computed.
-    #[inline(always)]
-    #[rustfmt::skip]
-    pub fn describe(&self) -> Description {
-        use {Feature as F, Memory::*, Opcode as O, Speculation::*};
-        let safe_if = |is_safe| if is_safe { Safe } else { Unsafe };
-        let (opcode, reads, writes, needs, is_convergent, speculation) = match *self {
-            Self::Const(_) =>                     (O::Const, None, None, None, false, Safe),
-            Self::Undef =>                        (O::Undef, None, None, None, false, Safe),
-            Self::Phi(_) =>                       (O::Phi, None, None, None, false, Unsafe),
-            Self::Deref(Deref::Var(_)) =>         (O::Var, None, None, None, false, Safe),
-            Self::Deref(Deref::Element { .. }) => (O::Element, None, None, None, false, Safe),
-            Self::Deref(Deref::Field { .. }) =>   (O::Field, None, None, None, false, Safe),
-            Self::Deref(Deref::Cast { .. }) =>    (O::Cast, None, None, None, false, Safe),
-            Self::SelectPointer { .. } =>         (O::SelectPointer, None, None, None, false, Unsafe),
-            Self::Jump(_) =>                      (O::Jump, None, None, None, false, Unsafe),
-            Self::Alu(Alu { op, .. }) =>
-                (O::Alu, None, None, None, false, safe_if(!op.is(Property::Traps))),
-            Self::Load { pointer } =>
-                (O::Load, Some(Pointee(pointer)), None, None, false, IfReadable(pointer)),
-            Self::Store { pointer, .. } =>
-                (O::Store, None, Some(Pointee(pointer)), None, false, Unsafe),
-            Self::Copy { to, from } =>
-                (O::Copy, Some(Pointee(from)), Some(Pointee(to)), None, false, Unsafe),
-            Self::Atomic { pointer: at, .. } =>
-                (O::Atomic, Some(Pointee(at)), Some(Pointee(at)), Some(F::Atomics), false, Unsafe),
-            Self::ReadTemp(TempRef { temp, relative, .. }) =>
-                (O::ReadTemp, Some(Temp(temp)), None, None, false, safe_if(relative.is_none())),
-            Self::WriteTemp { to, .. } =>
-                (O::WriteTemp, None, Some(Temp(to.temp)), None, false, Unsafe),
-            Self::Call { .. } =>
-                (O::Call, Some(Callee), Some(Callee), None, false, Unsafe),
-            Self::Texture(TextureAccess { op, .. }) =>
-                (O::Texture, None, None, Some(op.needs()), op.needs_derivatives(), Unsafe),
-            Self::Image(ImageAccess { op: ImageOp::Size, .. }) =>
-                (O::ImageSize, None, None, Some(F::Images), false, Unsafe),
-            Self::Image(ImageAccess { op: ImageOp::Load { .. }, .. }) =>
-                (O::ImageLoad, Some(Images), None, Some(F::Images), false, Unsafe),
-            Self::Image(ImageAccess { op: ImageOp::Store { .. }, .. }) =>
-                (O::ImageStore, None, Some(Images), Some(F::Images), false, Unsafe),
-            Self::Image(ImageAccess { op: ImageOp::Atomic { .. }, .. }) =>
-                (O::ImageAtomic, Some(Images), Some(Images), Some(F::ImageAtomics), false, Unsafe),
-            Self::Derivative { .. } =>
-                (O::Derivative, None, None, Some(F::Derivatives), true, Unsafe),
-            Self::Barrier(Barrier::Workgroup) =>
-                (O::WorkgroupBarrier, Some(Shared), Some(Shared), Some(F::Barriers), true, Unsafe),
-            Self::Barrier(Barrier::Memory) =>
-                (O::MemoryBarrier, Some(Shared), Some(Shared), Some(F::Barriers), false, Unsafe),
-        };
-        Description { opcode, reads, writes, needs, is_convergent, speculation }
-    }
-
-    /// Whether it matters even when its result is unused: it writes something, or it is a jump.
-    pub fn has_effect(&self) -> bool {
-        let Description { writes, opcode, .. } = self.describe();
-        writes.is_some() || opcode == Opcode::Jump
-    }
-
-    /// See [`Description::is_convergent`].
-    pub fn is_convergent(&self) -> bool {
-        self.describe().is_convergent
     }
 
     /// Whether this is a phi or a select of pointers, which yields one of several operands.
@@ -399,5 +280,23 @@ impl InstKind {
     /// Whether this is a phi.
     pub fn is_phi(&self) -> bool {
         matches!(self, Self::Phi(_))
+    }
+
+    /// What a phi yields when control comes from `predecessor`.
+    pub fn phi_source(&self, predecessor: BlockId) -> Option<Src> {
+        let Self::Phi(sources) = self else { return None };
+        sources.iter().find(|source| source.block == predecessor).map(|source| source.src)
+    }
+
+    /// The temp register that this reads or writes.
+    pub fn temp(&self) -> Option<TempRef> {
+        let (Self::ReadTemp(temp) | Self::WriteTemp { to: temp, .. }) = self else { return None };
+        Some(*temp)
+    }
+
+    /// The temp register that this reads or writes, to change it.
+    pub fn temp_mut(&mut self) -> Option<&mut TempRef> {
+        let (Self::ReadTemp(temp) | Self::WriteTemp { to: temp, .. }) = self else { return None };
+        Some(temp)
     }
 }

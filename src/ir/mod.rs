@@ -4,36 +4,41 @@
 //! It can hold an ill-formed program: only the validator says whether one is valid.
 
 pub mod analysis;
-mod builder;
 mod case;
 mod compact;
 mod control;
+mod describe;
+pub mod edit;
 mod function;
 mod inst;
+mod journal;
 mod module;
 mod op;
 mod operand;
+mod parts;
 mod profile;
 mod signature;
-mod snapshot;
 mod spelling;
 mod texture;
 mod types;
 mod variable;
 
 pub use analysis::{Cfg, Defs};
-pub use builder::Builder;
 pub use case::{Case, Input, Lanes, Origin, Outputs};
 pub use control::{Construct, ConstructKind, Region, SwitchCase};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use describe::{Description, Memory, Opcode, Speculation};
+pub use edit::{Builder, Substitution};
 pub use function::{Block, BlockId, Direction, Function, Param, Temp, TempId};
 pub use inst::{
-    Alu, AtomicOp, Axis, Barrier, Constant, Deref, Description, Inst, InstId, InstKind, Jump,
-    Memory, Opcode, PhiSource, Speculation, TempRef,
+    Alu, AtomicOp, Axis, Barrier, Constant, Deref, Inst, InstId, InstKind, Jump, PhiSource, TempRef,
 };
+pub use journal::Insts;
+pub(crate) use journal::{Changes, Snapshot};
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};
-pub use operand::{Dimension, Mask, Src, Substitution, Swizzle, Value, ValueId};
+pub use operand::{Dimension, Mask, Src, Swizzle, Value, ValueId};
+pub use parts::Part;
 pub use profile::{Feature, Profile, Semantics};
 pub use signature::{Instance, Mismatch, Signature};
 pub use spelling::Spelling;

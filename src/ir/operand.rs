@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cranelift_entity::{SecondaryMap, entity_impl};
+use cranelift_entity::entity_impl;
 
 use super::{Shape, ValueType};
 
@@ -54,7 +54,9 @@ impl Swizzle {
 
     /// The first `count` lanes, in order.
     pub fn identity(count: u8) -> Self {
-        Self::new(0..count.min(4))
+        debug_assert!(count > 0, "a swizzle has a lane");
+        let count = count.min(4);
+        Self { packed: 0b11_10_01_00 & u8::MAX >> (8 - 2 * count), count }
     }
 
     /// How many lanes it yields.
@@ -151,6 +153,17 @@ impl Src {
         }
     }
 
+    /// One operand that yields these scalars, if there is only one or all are lanes of one register.
+    pub fn gather(scalars: &[Self]) -> Option<Self> {
+        let (&first, rest) = scalars.split_first()?;
+        if rest.is_empty() {
+            return Some(first);
+        }
+        let lanes = scalars.iter().filter_map(|src| Some(src.swizzle()?.lane(0)));
+        (first.swizzle().is_some() && rest.iter().all(|src| src.value == first.value))
+            .then(|| Self::vector(first.value, Swizzle::new(lanes)))
+    }
+
     /// Picks lanes from what a vector operand yields. Any other operand is unchanged.
     pub fn swizzled(self, outer: Swizzle) -> Self {
         self.swizzle().map_or(self, |inner| Self::vector(self.value, inner.then(outer)))
@@ -169,7 +182,8 @@ impl Src {
         }
     }
 
-    /// This operand, were its register replaced by what `replacement` yields.
+    /// What this operand becomes if its register is replaced by `replacement`: `%1.yx` through
+    /// `%2.zw` is `%2.wz`.
     pub fn through(self, replacement: Self) -> Self {
         self.swizzle().map_or(replacement, |outer| replacement.swizzled(outer))
     }
@@ -188,38 +202,5 @@ impl fmt::Display for Src {
             Dimension::Scalar => write!(f, "{}", self.value),
             Dimension::Vector(swizzle) => write!(f, "{}.{swizzle}", self.value),
         }
-    }
-}
-
-/// Registers to be replaced by operands of the same type, all in one sweep.
-#[derive(Clone, Debug, Default)]
-pub struct Substitution {
-    replacements: SecondaryMap<ValueId, Option<Src>>,
-    count: usize,
-}
-
-impl Substitution {
-    /// Replaces `value`. Replacements may form chains, but not cycles.
-    pub fn insert(&mut self, value: ValueId, replacement: Src) {
-        self.replacements[value] = Some(replacement);
-        self.count += 1;
-    }
-
-    /// Whether it replaces `value`.
-    pub fn contains(&self, value: ValueId) -> bool {
-        self.replacements[value].is_some()
-    }
-
-    /// Whether it replaces nothing.
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
-    }
-
-    /// What `src` becomes, with swizzles composed.
-    pub fn resolve(&self, mut src: Src) -> Src {
-        while let Some(replacement) = self.replacements[src.value] {
-            src = src.through(replacement);
-        }
-        src
     }
 }

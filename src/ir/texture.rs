@@ -323,10 +323,11 @@ impl Texture {
 
     /// The size of one level.
     pub fn level_size(&self, dim: Dim, level: u32) -> [u32; 3] {
-        std::array::from_fn(|axis| match axis < usize::from(dim.axes()) {
-            true => self.size[axis].checked_shr(level).unwrap_or(0).max(1),
-            false => self.size[axis],
-        })
+        let mut size = self.size;
+        for length in &mut size[..dim.axes().into()] {
+            *length = length.checked_shr(level).unwrap_or(0).max(1);
+        }
+        size
     }
 
     /// How many channels one level holds, saturating.

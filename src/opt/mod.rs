@@ -1,13 +1,17 @@
 //! The built-in optimizer: one pass to a file, grouped by what it works on.
 
-pub mod control;
-pub mod memory;
+mod control;
+mod memory;
 mod pass;
-pub mod ssa;
-pub mod values;
-pub mod variables;
+mod ssa;
+mod values;
+mod variables;
 
+use pass::Run;
 pub use pass::{Builtin, Context, Pass};
+// For the test that holds each algebraic rule to the interpreter.
+#[doc(hidden)]
+pub use values::algebraic::{Expr, Number, RULES, Rule};
 
 /// Every built-in pass.
 pub fn passes() -> impl Iterator<Item = &'static Builtin> {
@@ -21,7 +25,7 @@ pub fn find(name: &str) -> Option<&'static Builtin> {
     passes().find(|pass| pass.name == name)
 }
 
-/// In a list of passes, this stands for [`round`], repeated until nothing changes.
+/// In a list of passes, this stands for all but the lowerings, repeated until nothing changes.
 pub const OPTIMIZE: &str = "-O";
 
 /// Whether a list of built-in passes may hold this name.
@@ -30,7 +34,7 @@ pub fn is_known(name: &str) -> bool {
 }
 
 /// The passes of one round of `-O`: all but the lowerings, which the others would undo.
-pub fn round() -> impl Iterator<Item = &'static Builtin> {
+pub(crate) fn round() -> impl Iterator<Item = &'static Builtin> {
     const LOWERINGS: [&str; 4] = ["out-of-ssa", "sink", "scalarize", "lower-returns"];
     passes().filter(|pass| !LOWERINGS.contains(&pass.name))
 }

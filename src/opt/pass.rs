@@ -1,7 +1,7 @@
 //! What a pass is.
 
 use crate::Fault;
-use crate::ir::Module;
+use crate::ir::{FunctionId, Module};
 
 /// A transformation that keeps a valid module valid, and keeps its results.
 ///
@@ -16,6 +16,7 @@ pub trait Pass {
 
 /// What a pass may ask of, or tell, whoever runs it.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Context {
     /// The fault that is switched on.
     pub fault: Option<Fault>,
@@ -24,9 +25,9 @@ pub struct Context {
 }
 
 impl Context {
-    /// A context with `fault` switched on.
-    pub fn with_fault(fault: Option<Fault>) -> Self {
-        Self { fault, notes: None }
+    /// A context that collects notes.
+    pub fn with_notes() -> Self {
+        Self { fault: None, notes: Some(Vec::new()) }
     }
 
     /// Whether `fault` is switched on.
@@ -51,7 +52,36 @@ pub struct Builtin {
     pub summary: &'static str,
     /// The faults that can be planted in it.
     pub faults: &'static [Fault],
-    pub(super) run: fn(&mut Module, &mut Context) -> bool,
+    pub(super) run: Run,
+}
+
+/// How much of a module a pass works on at once.
+#[derive(Debug)]
+pub(super) enum Run {
+    Module(fn(&mut Module, &mut Context) -> bool),
+    /// What it makes of one function does not depend on the code of any other.
+    EachFunction(fn(&mut Module, FunctionId, &mut Context) -> bool),
+}
+
+impl Builtin {
+    /// As [`Pass::run`], but it may skip the functions that `has_work` refuses.
+    pub(crate) fn run_where(
+        &self,
+        module: &mut Module,
+        context: &mut Context,
+        has_work: impl Fn(FunctionId) -> bool,
+    ) -> bool {
+        match self.run {
+            Run::Module(run) => run(module, context),
+            Run::EachFunction(run) => {
+                let mut changed = false;
+                for id in module.functions.keys() {
+                    changed |= has_work(id) && run(module, id, context);
+                }
+                changed
+            }
+        }
+    }
 }
 
 impl Pass for Builtin {
@@ -60,6 +90,6 @@ impl Pass for Builtin {
     }
 
     fn run(&self, module: &mut Module, context: &mut Context) -> bool {
-        (self.run)(module, context)
+        self.run_where(module, context, |_| true)
     }
 }

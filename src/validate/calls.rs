@@ -2,7 +2,9 @@
 
 use super::body::Body;
 use super::{Context, Rule, faults, limits};
-use crate::ir::{FunctionId, InstId, Location, Param, Pointer, SecondaryMap, Src, Value};
+use crate::ir::{
+    FunctionId, InstId, InstKind, Location, Module, Param, Pointer, SecondaryMap, Src, Value,
+};
 
 /// An edge of the call graph.
 #[derive(Clone, Copy)]
@@ -10,6 +12,15 @@ pub(super) struct Call {
     pub caller: FunctionId,
     pub inst: InstId,
     pub callee: FunctionId,
+}
+
+/// Adds the calls of a function that is known to be valid.
+pub(super) fn collect(module: &Module, caller: FunctionId, calls: &mut Vec<Call>) {
+    module.functions[caller].for_each_inst(|_, id, inst| {
+        if let InstKind::Call { callee, .. } = inst.kind {
+            calls.push(Call { caller, inst: id, callee });
+        }
+    });
 }
 
 pub(super) fn check_signature(cx: &Context, id: FunctionId) -> Option<()> {

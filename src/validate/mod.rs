@@ -31,7 +31,7 @@ pub use faults::FAULTS;
 pub use rule::Rule;
 
 use crate::Fault;
-use crate::ir::{Case, Location, Module};
+use crate::ir::{Case, Changes, Location, Module};
 use context::Context;
 
 /// One broken rule.
@@ -61,6 +61,29 @@ pub fn case(case: &Case) -> Result<(), Vec<Error>> {
 /// Checks a case as [`case`] does, but with the mistake of `fault` if it is one of [`FAULTS`].
 pub fn case_with_fault(case: &Case, fault: Option<Fault>) -> Result<(), Vec<Error>> {
     run(&case.module, Some(case), fault)
+}
+
+/// As [`module`], for one that was valid before `changes`.
+///
+/// A function's body is checked against the declarations alone. So while those stay the same, a
+/// function that has not changed is still valid.
+pub(crate) fn changes(module: &Module, changes: &Changes) -> Result<(), Vec<Error>> {
+    if changes.declarations {
+        return self::module(module);
+    }
+    let cx = Context::new(module, None, None);
+    if body::within_register_limit(&cx) {
+        let (owners, mut calls) = (variables::owners(&cx), Vec::new());
+        for id in module.functions.keys() {
+            if changes.functions.binary_search(&id).is_ok() {
+                body::check(&cx, &owners, id, &mut calls);
+            } else {
+                calls::collect(module, id, &mut calls);
+            }
+        }
+        calls::check_graph(&cx, &calls);
+    }
+    cx.finish()
 }
 
 fn run(module: &Module, case: Option<&Case>, fault: Option<Fault>) -> Result<(), Vec<Error>> {

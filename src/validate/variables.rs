@@ -53,6 +53,14 @@ pub(super) fn ids_in_range(cx: &Context) -> bool {
     cx.error_count() == 0
 }
 
+/// The owners of declarations that are known to be valid.
+pub(super) fn owners(cx: &Context) -> Owners {
+    let mut owners = Owners::new();
+    owners.resize(cx.module.variables.len());
+    for_each_declaration(cx, |id, owner| owners[id] = Some(owner));
+    owners
+}
+
 /// Checks every declaration.
 pub(super) fn check(cx: &Context) -> Owners {
     let mut owners = Owners::new();

@@ -4,7 +4,7 @@
 //! is what those passes make of it. A case with no such file must come through unchanged.
 //! `UPDATE_EXPECT=1 cargo test --test opt` rewrites the expectations.
 
-mod edits;
+mod checker;
 mod faults;
 mod memory;
 mod values;

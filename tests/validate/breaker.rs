@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use arbitrary::Unstructured;
-use shadersmith::generate::breaker::break_rule;
 use shadersmith::generate::{self, Config};
+use shadersmith::invalidate::break_rule;
 use shadersmith::ir::Profile;
 use shadersmith::validate::{self, FAULTS, Rule};
 use shadersmith::{Case, text};

@@ -1,14 +1,15 @@
 //! A case while it is being edited. Ids stay as they were until it is finished.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::ir::analysis::{CallGraph, named_variables};
+use shadersmith::ir::edit::{Keep, repair, splice, sweep, sweep_temps};
 use shadersmith::ir::{
     BlockId, Builder, Case, Constant, Function, FunctionId, InstId, InstKind, SecondaryMap, Src,
     Substitution, Types, ValueId, VarId,
 };
-use shadersmith::opt::{Builtin, Context, Pass, ssa};
 use shadersmith::validate;
 
-use super::{Candidate, sweep};
+use super::{Candidate, passes};
 
 pub(super) struct Draft<'a> {
     pub case: Case,
@@ -22,11 +23,13 @@ pub(super) struct Draft<'a> {
     pub is_rewritten: bool,
     /// Whether to remove the functions that nothing called even before the edits.
     pub drops_orphans: bool,
-    /// Passes that tidy up after the edits.
-    pub tidy: &'static [&'static Builtin],
+    /// The built-in passes to run after the edits.
+    pub tidy: Vec<&'static str>,
+    /// What to keep of the constructs that go, by their merge blocks.
+    pub splices: FxHashMap<(FunctionId, BlockId), Keep>,
     substitutions: SecondaryMap<FunctionId, Substitution>,
     removed: FxHashSet<(FunctionId, InstId)>,
-    /// Dead instructions that need not be kept.
+    /// Instructions that may go if they are unused, though they were dead in the base too.
     released: FxHashSet<(FunctionId, InstId)>,
     released_variables: SecondaryMap<VarId, bool>,
 }
@@ -41,7 +44,8 @@ impl<'a> Draft<'a> {
             needs_repair: false,
             is_rewritten: false,
             drops_orphans: false,
-            tidy: &[],
+            tidy: Vec::new(),
+            splices: FxHashMap::default(),
             substitutions,
             removed,
             released,
@@ -78,7 +82,7 @@ impl<'a> Draft<'a> {
         self.released_variables[var] = true;
     }
 
-    /// Makes the uses of `value` read `src`, unless that would go round in a circle.
+    /// Makes the uses of `value` read `src`, unless `src` is itself to be replaced by `value`.
     pub fn replace(&mut self, function: FunctionId, value: ValueId, src: Src) {
         let substitution = &mut self.substitutions[function];
         let src = substitution.resolve(src);
@@ -91,24 +95,28 @@ impl<'a> Draft<'a> {
     /// The candidate, if it is valid.
     pub fn finish(mut self) -> Option<Candidate> {
         if !self.is_rewritten {
-            self.case.module.functions.keys().for_each(|id| self.settle(id));
+            for id in self.case.module.functions.keys() {
+                self.settle(id);
+            }
         }
         let module = &mut self.case.module;
         if !self.tidy.is_empty() {
             validate::module(module).ok()?;
-            self.tidy.iter().for_each(|pass| _ = pass.run(module, &mut Context::default()));
-            module
-                .functions
-                .values_mut()
-                .for_each(|function| sweep::instructions(function, |_| false));
+            for name in &self.tidy {
+                passes::run(name, module);
+            }
+            for function in module.functions.values_mut() {
+                sweep(function, |_, inst| inst.kind.has_effect());
+            }
         }
-        // What was already unused stays: it has moves of its own, because the bug may need it.
+        // A function or variable that was already unused stays, because the bug may need it. The
+        // move "remove unused declarations" tries the case without it.
         let base = &self.base.case.module;
-        let (was_called, is_called) = (sweep::called(base), sweep::called(module));
-        if self.drops_orphans || base.functions.keys().all(|id| was_called[id]) {
-            module.retain_functions(|id| is_called[id]);
+        let (old_calls, new_calls) = (CallGraph::new(base), CallGraph::new(module));
+        if self.drops_orphans || base.functions.keys().all(|id| old_calls.is_reachable(id)) {
+            module.retain_functions(|id| new_calls.is_reachable(id));
         }
-        let (was_named, is_named) = (sweep::named(base), sweep::named(module));
+        let (was_named, is_named) = (named_variables(base), named_variables(module));
         let stays =
             |var| base.variables.is_valid(var) && !was_named[var] && !self.released_variables[var];
         module.retain_variables(|var, _| is_named[var] || stays(var));
@@ -119,38 +127,47 @@ impl<'a> Draft<'a> {
         Some(Candidate::new(self.case, self.base.semantics))
     }
 
+    /// Carries out the edits that were noted for a function, and tidies up after them.
     fn settle(&mut self, id: FunctionId) {
-        let Self { case, base, substitutions, removed, released, .. } = self;
+        let Self { case, base, substitutions, removed, released, splices, .. } = self;
         let function = &mut case.module.functions[id];
         function.substitute(&substitutions[id]);
         function.retain_insts(|inst, _| !removed.contains(&(id, inst)));
-        for block in function.blocks.values_mut() {
-            block.insts.sort_by_key(|&inst| !function.insts[inst].kind.is_phi());
+        for block in function.blocks_in_order() {
+            function.move_phis_first(block);
+        }
+        if !splices.is_empty() {
+            splice(function, |construct| splices.get(&(id, construct.merge)).copied());
         }
         if self.needs_repair {
-            ssa::repair(function);
+            repair(function);
         }
         zero_new_undefs(function, &base.case.module.functions[id]);
-        sweep::instructions(function, |inst| {
-            (!self.sweeps || base.liveness().is_dead(id, inst)) && !released.contains(&(id, inst))
-        });
-        sweep::temps(function);
+        // Code that was already dead stays, because the bug may need it.
+        let stays =
+            |inst| (!self.sweeps || base.is_dead(id, inst)) && !released.contains(&(id, inst));
+        sweep(function, |inst_id, inst| inst.kind.has_effect() || stays(inst_id));
+        sweep_temps(function);
     }
 }
 
-/// Poison would soon be undefined behaviour, and the candidate refused.
+/// Turns each `undef` that the edits made into zero. As poison, it would most likely make the
+/// candidate undefined.
 fn zero_new_undefs(function: &mut Function, original: &Function) {
-    for (id, inst) in &mut function.insts {
+    for (id, inst) in function.insts.iter_mut() {
         let is_new = original.insts.get(id).is_none_or(|old| old.kind != InstKind::Undef);
         let ty = inst.dest.and_then(|dest| dest.ty.data()).filter(|ty| ty.scalar().is_some());
-        if let (true, InstKind::Undef, Some(ty)) = (is_new, &inst.kind, ty) {
+        if is_new
+            && inst.kind == InstKind::Undef
+            && let Some(ty) = ty
+        {
             let lanes = Types::default().lane_count(ty);
             inst.kind = InstKind::Const(Constant::from_elem(0, lanes as usize));
         }
     }
 }
 
-/// A cursor just before `inst`, which is in `block`, or after the phis if it is one.
+/// A builder just before `inst`, which is in `block`, or after the phis if it is one.
 pub(super) fn before(function: &mut Function, block: BlockId, inst: InstId) -> Builder<'_> {
     let position = function.blocks[block].insts.iter().position(|&other| other == inst);
     let position = position.unwrap_or(0).max(function.phis(block).len());

@@ -5,15 +5,16 @@
 
 mod draft;
 mod moves;
+mod passes;
 mod size;
-mod sweep;
 
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use rustc_hash::FxBuildHasher;
 use shadersmith::interpret::{self, Counts, Options};
-use shadersmith::ir::{Defs, FunctionId, PrimaryMap, Semantics};
+use shadersmith::ir::analysis::Liveness;
+use shadersmith::ir::{Defs, Function, FunctionId, InstId, PrimaryMap, Semantics};
 use shadersmith::{Case, text};
 
 use crate::engine::{self, Event, Limits, Reduced, Subject};
@@ -25,7 +26,7 @@ pub struct Candidate {
     semantics: Semantics,
     defs: OnceLock<PrimaryMap<FunctionId, Defs>>,
     counts: OnceLock<Option<Counts>>,
-    liveness: OnceLock<sweep::Liveness>,
+    liveness: OnceLock<PrimaryMap<FunctionId, Liveness>>,
 }
 
 impl Candidate {
@@ -46,13 +47,19 @@ impl Candidate {
         self.counts.get_or_init(|| interpret::run_with(&self.case, &options).ok()?.profile).as_ref()
     }
 
-    fn liveness(&self) -> &sweep::Liveness {
-        self.liveness.get_or_init(|| sweep::Liveness::new(&self.case.module))
+    /// Whether no effect or branch needs an instruction. One that this case lacks is not dead.
+    fn is_dead(&self, function: FunctionId, inst: InstId) -> bool {
+        let functions = &self.case.module.functions;
+        let of = |function: &Function| Liveness::new(function, |_, inst| inst.kind.has_effect());
+        let liveness = self.liveness.get_or_init(|| functions.values().map(of).collect());
+        functions[function].insts.is_valid(inst) && !liveness[function].is_live(inst)
     }
 }
 
 impl Subject for Candidate {
     type Size = size::Size;
+
+    const FIRST_RESOLUTION: usize = 32;
 
     fn size(&self) -> size::Size {
         size::of(&self.case)

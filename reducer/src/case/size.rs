@@ -4,9 +4,10 @@ use shadersmith::ir::{
     Case, ConstructKind, Dimension, Direction, Function, Input, InstKind, Lanes, Mask, Mode,
     Module, Op, Scalar, Stage, Swizzle, Texture, Type, Types, ValueType, Variable,
 };
-use shadersmith::opt;
 
-/// What other operations become if they can, so that the cases of one bug end up alike.
+use super::passes;
+
+/// The operations that others are replaced by where possible, so that the cases of one bug end up alike.
 pub(super) const PLAIN_OPS: [Op; 5] = [Op::Mov, Op::Iadd, Op::Fadd, Op::Ieq, Op::Feq];
 
 /// Compared field by field, so a step may worsen a later field to improve an earlier one.
@@ -28,7 +29,7 @@ pub struct Size {
 pub(super) fn of(case: &Case) -> Size {
     let module = &case.module;
     let mut size = Size {
-        passes: case.passes.iter().map(|pass| if pass == opt::OPTIMIZE { 1000 } else { 1 }).sum(),
+        passes: case.passes.iter().map(|pass| passes::weight(pass)).sum(),
         instructions: module.instruction_count(),
         functions: module.functions.len(),
         lines: module.variables.len(),
@@ -36,8 +37,12 @@ pub(super) fn of(case: &Case) -> Size {
         details: (!matches!(module.stage, Stage::Compute { .. })).into(),
         ..Size::default()
     };
-    module.variables.values().for_each(|variable| size.add_variable(&module.types, variable));
-    module.functions.values().for_each(|function| size.add_function(module, function));
+    for variable in module.variables.values() {
+        size.add_variable(&module.types, variable);
+    }
+    for function in module.functions.values() {
+        size.add_function(module, function);
+    }
     for (&var, input) in &case.data {
         let (Input::Lanes(Lanes(lanes)) | Input::Texture(Texture { texels: Lanes(lanes), .. })) =
             input;
@@ -61,7 +66,9 @@ impl Size {
         self.types += weight(types, *ty);
         let qualifiers = [*precise, *compact, initializer.is_some(), *mode == Mode::SystemValue];
         self.details += qualifiers.map(u64::from).iter().sum::<u64>();
-        initializer.iter().for_each(|lanes| self.add_numbers(&types.lane_types(*ty), lanes));
+        if let Some(lanes) = initializer {
+            self.add_numbers(&types.lane_types(*ty), lanes);
+        }
     }
 
     fn add_function(&mut self, module: &Module, function: &Function) {
@@ -121,7 +128,7 @@ pub(super) fn whole_mask(dimension: Dimension) -> Mask {
     }
 }
 
-/// 0 for zero, then small whole numbers in order, then everything else.
+/// How far from simple a number is: 0 for zero, then small whole numbers in order, then the rest.
 pub(super) fn oddness(scalar: Scalar, bits: u64) -> u64 {
     let number = match scalar {
         _ if scalar.is_float() => scalar.decode_float(bits),

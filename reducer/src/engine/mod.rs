@@ -17,6 +17,12 @@ pub trait Subject: Send + Sync + Sized {
     /// What must go down with each step, so that the search ends.
     type Size: Ord + Send;
 
+    /// Into how many runs a move's sites are divided at most, until no move helps that way.
+    ///
+    /// Trying a candidate takes time in proportion to the subject, so to try every site of a large
+    /// one takes quadratic time. A low number lets every move take its big steps first.
+    const FIRST_RESOLUTION: usize = usize::MAX;
+
     /// Its size.
     fn size(&self) -> Self::Size;
 

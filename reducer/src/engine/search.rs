@@ -17,8 +17,17 @@ pub fn reduce<T: Subject>(
     is_interesting: &(dyn Fn(&T) -> bool + Sync),
     watch: &mut dyn FnMut(Event<'_, T>),
 ) -> Reduced<T> {
-    let memory = Memory::default();
-    let mut search = Search { best: start, steps: 0, memory, limits, is_interesting, watch };
+    let failures = Failures::default();
+    let mut search = Search {
+        best: start,
+        steps: 0,
+        resolution: T::FIRST_RESOLUTION,
+        was_too_fine: false,
+        failures,
+        limits,
+        is_interesting,
+        watch,
+    };
     let ending = search.run(moves.iter().collect()).err().unwrap_or(Ending::Minimal);
     Reduced { best: search.best, ending, steps: search.steps }
 }
@@ -26,7 +35,11 @@ pub fn reduce<T: Subject>(
 struct Search<'a, T> {
     best: T,
     steps: u64,
-    memory: Memory,
+    /// Into how many runs a move's sites may be divided for now.
+    resolution: usize,
+    /// Whether some move has more sites than that on the present best.
+    was_too_fine: bool,
+    failures: Failures,
     limits: &'a Limits<'a>,
     is_interesting: &'a (dyn Fn(&T) -> bool + Sync),
     watch: &'a mut dyn FnMut(Event<'_, T>),
@@ -36,7 +49,10 @@ impl<T: Subject> Search<'_, T> {
     fn run(&mut self, mut moves: Vec<&Move<'_, T>>) -> Result<(), Ending> {
         loop {
             self.settle(&mut moves)?;
-            if !self.memory.recall_postponed() {
+            if std::mem::take(&mut self.was_too_fine) {
+                self.resolution = self.resolution.saturating_mul(4);
+                log::debug!("no move helps; now trying up to {} runs each", self.resolution);
+            } else if !self.failures.recall_postponed() {
                 return Ok(());
             }
         }
@@ -60,12 +76,13 @@ impl<T: Subject> Search<'_, T> {
 
     /// Tries a move on ever shorter runs of its sites, and says whether it helped.
     fn sweep(&mut self, step: &Move<'_, T>) -> Result<bool, Ending> {
-        let mut cursor = Cursor { first: 0, length: usize::MAX };
+        let mut cursor = Run { first: 0, length: usize::MAX };
         let mut improved = false;
         while let Some(better) = self.next_improvement(step, &mut cursor)? {
             (self.watch)(Event::Improved(step.name, &better));
             self.best = better;
-            self.memory.has_postponed = false;
+            self.was_too_fine = false;
+            self.failures.has_postponed = false;
             improved = true;
         }
         Ok(improved)
@@ -78,21 +95,24 @@ impl<T: Subject> Search<'_, T> {
     fn next_improvement(
         &mut self,
         step: &Move<'_, T>,
-        cursor: &mut Cursor,
+        cursor: &mut Run,
     ) -> Result<Option<T>, Ending> {
-        let Self { best, steps, memory, limits, is_interesting, watch } = self;
+        let Self { best, steps, failures, limits, is_interesting, watch, .. } = self;
         let (sites, size) = ((step.sites)(best), best.size());
         cursor.length = cursor.length.min(sites.count).min(sites.longest_run);
+        let shortest_run = sites.count.div_ceil(self.resolution);
+        self.was_too_fine |= shortest_run > 1;
         loop {
             let steps_left = limits.steps.map_or(u64::MAX, |limit| limit - *steps);
             let room = steps_left.min(limits.jobs as u64).max(1) as usize;
             let mut batch = Vec::new();
             while batch.len() < room
-                && let Some(at) = cursor.advance(sites.count)
+                && let Some(at) =
+                    cursor.advance(sites.count).filter(|run| run.length >= shortest_run)
             {
                 check_time(limits)?;
-                let trial = Trial::new(&sites, at, &size);
-                batch.extend(trial.filter(|trial| memory.is_worth_testing(trial)));
+                let attempt = Attempt::new(&sites, at, &size);
+                batch.extend(attempt.filter(|attempt| failures.is_worth_testing(attempt)));
             }
             if batch.is_empty() {
                 return Ok(None);
@@ -100,16 +120,16 @@ impl<T: Subject> Search<'_, T> {
                 return Err(Ending::StepLimit);
             }
             let verdicts = test_at_once(&batch, *is_interesting);
-            for (trial, verdict) in batch.into_iter().zip(verdicts) {
-                if !memory.is_worth_testing(&trial) {
+            for (attempt, verdict) in batch.into_iter().zip(verdicts) {
+                if !failures.is_worth_testing(&attempt) {
                     continue;
                 }
                 *steps += 1;
                 if verdict {
-                    *cursor = trial.at;
-                    return Ok(Some(trial.candidate));
+                    *cursor = attempt.at;
+                    return Ok(Some(attempt.candidate));
                 }
-                memory.refuse(&trial);
+                failures.refuse(&attempt);
                 watch(Event::Refused(step.name));
             }
             check_time(limits)?;
@@ -119,12 +139,12 @@ impl<T: Subject> Search<'_, T> {
 
 /// Where a move's sweep has got to: the run of `length` sites that starts at `first`.
 #[derive(Clone, Copy)]
-struct Cursor {
+struct Run {
     first: usize,
     length: usize,
 }
 
-impl Cursor {
+impl Run {
     /// The next run among `count` sites. Past the last site, runs start again at half the length.
     fn advance(&mut self, count: usize) -> Option<Self> {
         if self.first >= count {
@@ -138,14 +158,14 @@ impl Cursor {
 }
 
 /// A candidate that is smaller than the best.
-struct Trial<T> {
-    at: Cursor,
+struct Attempt<T> {
+    at: Run,
     fingerprint: u64,
     candidate: T,
 }
 
-impl<T: Subject> Trial<T> {
-    fn new(sites: &Sites<'_, T>, at: Cursor, best: &T::Size) -> Option<Self> {
+impl<T: Subject> Attempt<T> {
+    fn new(sites: &Sites<'_, T>, at: Run, best: &T::Size) -> Option<Self> {
         let candidate = (sites.apply)(at.first..sites.count.min(at.first + at.length))?;
         (candidate.size() < *best).then(|| Self {
             at,
@@ -155,7 +175,7 @@ impl<T: Subject> Trial<T> {
     }
 }
 
-fn test_at_once<T: Subject>(batch: &[Trial<T>], test: &(dyn Fn(&T) -> bool + Sync)) -> Vec<bool> {
+fn test_at_once<T: Subject>(batch: &[Attempt<T>], test: &(dyn Fn(&T) -> bool + Sync)) -> Vec<bool> {
     thread::scope(|scope| {
         let others: Vec<_> =
             batch[1..].iter().map(|other| scope.spawn(|| test(&other.candidate))).collect();
@@ -166,21 +186,21 @@ fn test_at_once<T: Subject>(batch: &[Trial<T>], test: &(dyn Fn(&T) -> bool + Syn
 
 /// What has failed so far.
 #[derive(Default)]
-struct Memory {
+struct Failures {
     /// The fingerprints of candidates that are not interesting.
     refused: FxHashSet<u64>,
     /// The edits that failed alone, and whether each is put off for now.
     failed_edits: FxHashMap<u64, bool>,
-    /// An untested candidate of the present best was put off.
+    /// Whether an untested candidate of the present best was put off.
     has_postponed: bool,
 }
 
-impl Memory {
-    fn is_worth_testing<T: Subject>(&mut self, trial: &Trial<T>) -> bool {
-        if self.refused.contains(&trial.fingerprint) {
+impl Failures {
+    fn is_worth_testing<T: Subject>(&mut self, attempt: &Attempt<T>) -> bool {
+        if self.refused.contains(&attempt.fingerprint) {
             return false;
         }
-        match trial.candidate.edits() {
+        match attempt.candidate.edits() {
             [edit] => {
                 let is_postponed = self.failed_edits.get(edit) == Some(&true);
                 self.has_postponed |= is_postponed;
@@ -190,16 +210,18 @@ impl Memory {
         }
     }
 
-    fn refuse<T: Subject>(&mut self, trial: &Trial<T>) {
-        self.refused.insert(trial.fingerprint);
-        if let [edit] = trial.candidate.edits() {
+    fn refuse<T: Subject>(&mut self, attempt: &Attempt<T>) {
+        self.refused.insert(attempt.fingerprint);
+        if let [edit] = attempt.candidate.edits() {
             self.failed_edits.insert(*edit, true);
         }
     }
 
     /// Lets every edit be tried again, and says whether any was waiting.
     fn recall_postponed(&mut self) -> bool {
-        self.failed_edits.values_mut().for_each(|is_postponed| *is_postponed = false);
+        for is_postponed in self.failed_edits.values_mut() {
+            *is_postponed = false;
+        }
         std::mem::take(&mut self.has_postponed)
     }
 }

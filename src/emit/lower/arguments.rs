@@ -1,12 +1,10 @@
 //! Passing arguments through fresh locals, which makes a call's copies explicit.
 
-use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::rewrite::rewrite;
 use crate::ir::{
-    Defs, Deref, Direction, Function, FunctionId, InstKind, Mode, Module, Param, Src, VarId,
-    Variable,
+    Defs, Deref, Direction, Function, FunctionId, InstKind, Mode, Module, Param, PrimaryMap, Src,
+    VarId, Variable,
 };
 
 /// An argument that is a pointer.
@@ -32,58 +30,49 @@ pub fn arguments(module: &mut Module, keep: impl Fn(&Argument) -> bool) {
         functions.values().map(|function| function.params.clone()).collect();
     for function in functions.values_mut() {
         let defs = Defs::new(function);
-        rewrite(function, |cursor, id| {
-            let builder = &mut cursor.builder;
-            let InstKind::Call { callee, args } = &builder.function.insts[id].kind else {
-                return builder.place(id);
+        function.rewrite(|cursor, id| {
+            let InstKind::Call { callee, args } = &cursor.function.insts[id].kind else {
+                return;
             };
             let (callee, mut args) = (*callee, args.clone());
             let pointers = args.iter().enumerate();
             let roots: SmallVec<[_; 4]> = pointers
                 .filter(|(_, arg)| defs.value_type(arg.value).pointer().is_some())
-                .map(|(index, &arg)| (index, plain_root(builder.function, &defs, arg)))
+                .map(|(index, &arg)| (index, plain_root(cursor.function, &defs, arg)))
                 .collect();
             let mut copies_out = Vec::new();
             for &(index, root) in &roots {
                 let Param { var, direction } = signatures[callee][index];
                 let overlaps = |other: Option<_>| other.zip(root).is_none_or(|(a, b)| a == b);
                 let aliased = roots.iter().any(|&(i, other)| i != index && overlaps(other));
-                let kind = defs.kind(builder.function, args[index].value);
-                let whole = matches!(kind, InstKind::Deref(Deref::Var(_)));
+                let whole = defs.whole_variable(cursor.function, args[index].value).is_some();
                 let root = root.map(|root| &variables[root]);
+                // Passed in place, this argument would be written before an earlier one is copied out.
                 let overtakes = aliased && direction.copies_out() && !copies_out.is_empty();
                 if !overtakes && keep(&Argument { direction, root, whole, aliased }) {
                     continue;
                 }
                 let local = Variable::new("argument", Mode::FunctionTemp, variables[var].ty);
-                let local = variables.push(local);
-                builder.function.locals.push(local);
-                let local = builder.var(local, &variables[local]).src();
+                let local = cursor.local(variables, local).src();
                 let original = std::mem::replace(&mut args[index], local);
                 if direction.copies_in() {
-                    builder.effect(InstKind::Copy { to: local, from: original });
+                    cursor.effect(InstKind::Copy { to: local, from: original });
                 }
                 if direction.copies_out() {
                     copies_out.push(InstKind::Copy { to: original, from: local });
                 }
             }
-            builder.function.insts[id].kind = InstKind::Call { callee, args };
-            builder.place(id);
+            cursor.function.insts[id].kind = InstKind::Call { callee, args };
+            cursor.advance();
             for copy in copies_out {
-                builder.effect(copy);
+                cursor.effect(copy);
             }
         });
     }
 }
 
-fn plain_root(function: &Function, defs: &Defs, mut pointer: Src) -> Option<VarId> {
-    loop {
-        match *defs.kind(function, pointer.value) {
-            InstKind::Deref(Deref::Var(var)) => return Some(var),
-            InstKind::Deref(Deref::Element { parent, .. } | Deref::Field { parent, .. }) => {
-                pointer = parent;
-            }
-            _ => return None,
-        }
-    }
+/// The variable that `pointer` leads into, if no cast, phi or select is on the way.
+fn plain_root(function: &Function, defs: &Defs, pointer: Src) -> Option<VarId> {
+    let chain = defs.chain(function, pointer.value);
+    chain.take_while(|deref| !matches!(deref, Deref::Cast { .. })).find_map(Deref::variable)
 }

@@ -4,12 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-
-use super::rewrite::{Cursor, equals, rewrite, sweep};
+use super::dispatch::{dispatch, equals, sweep_leftovers};
+use crate::ir::edit::Cursor;
 use crate::ir::{
-    Builder, Case, Defs, Function, Input, Inst, InstId, InstKind, Mode, Module, Op, Scalar, Src,
-    Type, Value, ValueId, VarId, Variable,
+    Builder, Case, Defs, Function, Input, Inst, InstId, InstKind, Mode, Module, Op, Scalar,
+    SecondaryMap, Src, Type, Value, ValueId, VarId, Variable, Variables,
 };
 
 /// Removes every local sampler and image, so that each handle is a load of a uniform, and gives each
@@ -23,7 +22,7 @@ pub fn handles(case: &mut Case) {
     }
     for function in functions.values_mut() {
         let defs = Defs::new(function);
-        let holds = holdings(function, &defs, variables);
+        let holds = possible_uniforms(function, &defs, variables);
         let locals = std::mem::take(&mut function.locals);
         let mut tags = SecondaryMap::new();
         for local in locals {
@@ -38,8 +37,8 @@ pub fn handles(case: &mut Case) {
         }
         let mut lowering = Lowering { variables, defs, holds, tags, loaded: SecondaryMap::new() };
         let old = function.insts.len();
-        rewrite(function, |cursor, id| lowering.instruction(cursor, id));
-        sweep(function, old);
+        function.rewrite(|cursor, id| lowering.instruction(cursor, id));
+        sweep_leftovers(function, old);
     }
 }
 
@@ -57,13 +56,13 @@ fn is_handle(defs: &Defs, src: Src) -> bool {
 }
 
 /// The uniforms that each variable may hold at some time.
-fn holdings(
+fn possible_uniforms(
     function: &Function,
     defs: &Defs,
-    variables: &PrimaryMap<VarId, Variable>,
+    variables: &Variables,
 ) -> SecondaryMap<VarId, BTreeSet<VarId>> {
     let mut copied_to = SecondaryMap::<VarId, Vec<VarId>>::new();
-    let mut pending = Vec::new();
+    let mut worklist = Vec::new();
     function.for_each_inst(|_, _, inst| {
         let srcs = inst.kind.srcs().into_iter().filter(|&src| is_handle(defs, src));
         let mut holders = srcs.map(|src| holder(function, defs, src));
@@ -73,19 +72,19 @@ fn holdings(
             copied_to[from].push(to);
         }
         let read = second.or(first).filter(|&var| variables[var].mode == Mode::Uniform);
-        pending.extend(read.map(|uniform| (uniform, uniform)));
+        worklist.extend(read.map(|uniform| (uniform, uniform)));
     });
     let mut holds = SecondaryMap::<VarId, BTreeSet<VarId>>::new();
-    while let Some((var, uniform)) = pending.pop() {
+    while let Some((var, uniform)) = worklist.pop() {
         if holds[var].insert(uniform) {
-            pending.extend(copied_to[var].iter().map(|&to| (to, uniform)));
+            worklist.extend(copied_to[var].iter().map(|&to| (to, uniform)));
         }
     }
     holds
 }
 
 struct Lowering<'m> {
-    variables: &'m PrimaryMap<VarId, Variable>,
+    variables: &'m Variables,
     defs: Defs,
     holds: SecondaryMap<VarId, BTreeSet<VarId>>,
     /// For a local that may hold several uniforms, the local that holds the id of the current one.
@@ -96,24 +95,24 @@ struct Lowering<'m> {
 
 impl Lowering<'_> {
     fn instruction(&mut self, cursor: &mut Cursor, id: InstId) {
-        let inst = cursor.inst(id);
-        let builder = &mut cursor.builder;
+        let inst = cursor.function.insts[id].clone();
         match inst.kind {
             InstKind::Load { pointer } if is_handle(&self.defs, pointer) => {
                 let handle = inst.dest.expect("a load has a result");
-                self.loaded[handle.id] = Some(self.read_tag(builder, pointer));
+                self.loaded[handle.id] = Some(self.read_tag(cursor, pointer));
             }
             InstKind::Store { pointer, value, .. } if is_handle(&self.defs, pointer) => {
-                self.write_tag(builder, pointer, self.tag_of(value));
+                self.write_tag(cursor, pointer, self.tag_of(value));
             }
             InstKind::Copy { to, from } if is_handle(&self.defs, to) => {
-                let tag = self.read_tag(builder, from);
-                self.write_tag(builder, to, tag);
+                let tag = self.read_tag(cursor, from);
+                self.write_tag(cursor, to, tag);
             }
             InstKind::Texture(ref access) => self.access(cursor, access.sampler, &inst),
             InstKind::Image(access) => self.access(cursor, access.image, &inst),
-            _ => builder.place(id),
+            _ => return,
         }
+        cursor.remove();
     }
 
     fn tag_of(&self, handle: Src) -> Src {
@@ -149,7 +148,7 @@ impl Lowering<'_> {
             InstKind::Image(access) => self.variables[uniform].format == Some(access.format),
             _ => true,
         };
-        let candidates = self.candidates(cursor.builder.function, handle);
+        let candidates = self.candidates(cursor.function, handle);
         let choices: Vec<u32> = candidates.filter(fits).map(VarId::as_u32).collect();
         let arm = |builder: &mut Builder, choice, dest| {
             let uniform = VarId::from_u32(choice);
@@ -157,13 +156,13 @@ impl Lowering<'_> {
             let direct = builder.load(pointer).src();
             let mut kind = inst.kind.clone();
             kind.for_each_src_mut(|src| *src = if *src == handle { direct } else { *src });
-            builder.insert(dest, kind);
+            builder.add(Inst { dest, kind, ..*inst });
         };
         match inst.dest {
             Some(dest) if choices.len() > 1 && inst.kind.is_convergent() => {
-                select(&mut cursor.builder, self.tag_of(handle), &choices, dest, arm);
+                select(cursor, self.tag_of(handle), &choices, dest, arm);
             }
-            dest => cursor.dispatch(Some(self.tag_of(handle)), &choices, dest, arm),
+            dest => dispatch(cursor, Some(self.tag_of(handle)), &choices, dest, arm),
         }
     }
 }

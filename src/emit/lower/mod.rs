@@ -4,13 +4,13 @@
 //! planted fault, or our mistakes would be blamed on outside compilers.
 
 mod arguments;
+mod dispatch;
 mod handles;
-mod places;
 mod pointers;
-mod rewrite;
+mod points_to;
 
 pub use arguments::{Argument, arguments};
 pub use handles::handles;
-pub(super) use places::Trait;
 pub use pointers::pointers;
 pub(super) use pointers::pointers_except;
+pub(super) use points_to::Derivation;

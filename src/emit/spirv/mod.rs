@@ -12,10 +12,9 @@ mod texture;
 mod types;
 mod writer;
 
-use super::lower::{self, Trait};
+use super::lower::{self, Derivation};
 use super::{Error, Interface};
 use crate::ir::{Case, Direction, Feature, Mode, Profile, VarId};
-use crate::opt::values::precise::mark_exact;
 use function::Body;
 use globals::Globals;
 use writer::Writer;
@@ -52,19 +51,19 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         let mode = case.module.variables.get(*var).map(|variable| variable.mode);
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
-    lower::pointers_except(&mut lowered.module, |traits, roots| {
+    lower::pointers_except(&mut lowered.module, |derivations, roots| {
         // A matrix's stride belongs to its struct member, which such a pointer would forget.
         let physical = roots.iter().all(|var| addressed.contains(var))
-            && traits.is_disjoint(Trait::Undef | Trait::Matrix);
+            && derivations.is_disjoint(Derivation::Undef | Derivation::Matrix);
         let variable = profile.has(Feature::VariablePointers)
             && roots.iter().all(is_variable)
-            && traits.is_subset(Trait::Merge | Trait::Cast);
+            && derivations.is_subset(Derivation::Merge | Derivation::Cast);
         physical || variable
     });
     lower::handles(&mut lowered);
     // SPIR-V has no precise variables, only operations that may not be contracted.
     for function in lowered.module.functions.values_mut() {
-        mark_exact(function, &lowered.module.variables);
+        function.mark_exact(&lowered.module.variables);
     }
     lowered
 }

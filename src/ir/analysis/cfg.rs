@@ -57,6 +57,13 @@ impl Cfg {
         cfg
     }
 
+    /// A table with a default entry for each block.
+    pub fn table<T: Clone + Default>(&self) -> SecondaryMap<BlockId, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.nodes.values().len());
+        table
+    }
+
     /// Every block, in program order.
     pub fn order(&self) -> &[BlockId] {
         &self.order
@@ -99,7 +106,18 @@ impl Cfg {
     }
 
     /// The nearest block that dominates both.
-    pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+    pub fn common_dominator(&self, a: BlockId, b: BlockId) -> BlockId {
+        // Climbing from the earlier block is short, however far apart the two are.
+        let (mut earlier, later) =
+            if self.position(a) < self.position(b) { (a, b) } else { (b, a) };
+        while !self.dominates(earlier, later) {
+            earlier = self.dominator(earlier).expect("the entry dominates every block");
+        }
+        earlier
+    }
+
+    /// As [`Self::common_dominator`], while the dominator tree is not yet numbered.
+    fn meet(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {
             let later = if self.position(a) > self.position(b) { &mut a } else { &mut b };
             *later = self.dominator(*later).expect("only the entry has no dominator");
@@ -188,7 +206,7 @@ impl Cfg {
         targets: Targets,
     ) {
         let predecessors = self.predecessors(block).iter().copied();
-        let dominator = predecessors.reduce(|a, b| self.common_dominator(a, b)).or(parent);
+        let dominator = predecessors.reduce(|a, b| self.meet(a, b)).or(parent);
         let node = &mut self.nodes[block];
         node.dominator = dominator;
         node.loop_header = targets.loop_header;

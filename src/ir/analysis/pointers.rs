@@ -8,7 +8,9 @@ use std::iter;
 use rustc_hash::FxHashSet;
 
 use super::Defs;
-use crate::ir::{Deref, Function, InstKind, Pointer, Src, Type, Types, ValueId, VarId};
+use crate::ir::{
+    Deref, Function, InstKind, Mode, Pointer, Speculation, Src, Type, Types, ValueId, VarId,
+};
 
 impl Defs {
     /// The type of a pointer operand. Panics if it is no pointer.
@@ -83,5 +85,21 @@ impl Defs {
                 || self.constant_index(function, types, *deref).is_some()
         };
         self.chain(function, pointer).take_while(is_safe).any(|deref| deref.variable().is_some())
+    }
+
+    /// Whether another invocation may write what `pointer` points at.
+    pub fn may_race(&self, pointer: Src) -> bool {
+        matches!(self.pointer_type(pointer).mode.storage(), Mode::Ssbo | Mode::Shared)
+    }
+
+    /// Whether an instruction may be run on a path where the program did not run it.
+    pub fn can_speculate(&self, function: &Function, types: &Types, kind: &InstKind) -> bool {
+        match kind.describe().speculation {
+            Speculation::Safe => true,
+            Speculation::IfReadable(pointer) => {
+                !self.may_race(pointer) && self.is_in_bounds(function, types, pointer.value)
+            }
+            Speculation::Unsafe => false,
+        }
     }
 }

@@ -1,15 +1,10 @@
-//! Passes that reshape control flow, and the edits that they share.
+//! Passes that reshape control flow.
 
-mod copy;
-pub mod dead_cf;
-mod edit;
-pub mod if_to_select;
-pub mod inline;
-pub mod lower_returns;
-pub mod unroll;
-
-pub use edit::{splice, split_block};
-pub use inline::inline_call;
+mod dead_cf;
+mod if_to_select;
+mod inline;
+mod lower_returns;
+mod unroll;
 
 use super::Builtin;
 

@@ -2,31 +2,30 @@
 //!
 //! The trip count comes from running the loop's counters. The copies go inside a loop that runs
 //! once, so that every other exit stays a `break`. Tests whose outcome is known become constants,
-//! and `dead-cf` then removes them, and that loop too if no other exit remains.
-
-use std::mem::take;
+//! and `dead-cf` then removes them, and that loop too if no other exit remains. So
+//! `loop { i = phi(0, i + 1); if i == 1 { break }; work(i) }` first becomes
+//! `once { if false { break }; work(0); if true { break }; work(1) }`, and then `work(0)`.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::copy::Copier;
 use super::dead_cf;
-use super::edit::{MAX_DEPTH, append, break_when, leaving_jumps, run_once};
 use crate::Fault;
+use crate::ir::analysis::{Loop, leaving_jumps};
+use crate::ir::edit::{Copier, Cursor, MAX_DEPTH, StandIn, pin_handles, repair_with_stand_ins};
 use crate::ir::{
-    BlockId, Builder, Construct, ConstructKind, Defs, Function, InstId, InstKind, Jump, Module,
-    PhiSource, Region, Scalar, Src, Substitution, ValueId,
+    BlockId, Builder, Construct, ConstructKind, Defs, Function, FunctionId, InstId, InstKind, Jump,
+    Module, PhiSource, Region, Scalar, Src, ValueId,
 };
-use crate::opt::ssa::{StandIn, pin_handles, repair_with_stand_ins};
 use crate::opt::values::const_fold::lanes;
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `unroll` pass.
 pub const PASS: Builtin = Builtin {
     name: "unroll",
     summary: "Replaces a short counted loop by a copy of its body for each trip.",
     faults: &[LATER_EXIT, PHI_CHAIN],
-    run,
+    run: Run::EachFunction(run),
 };
 
 const LATER_EXIT: Fault =
@@ -43,22 +42,19 @@ const SIZE_BUDGET: usize = 600;
 /// How many operations deep a counter's step or test may be.
 const EXPRESSION_DEPTH: u32 = 5;
 
-fn run(module: &mut Module, context: &mut Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
     let mut changed = false;
-    for function in module.functions.values_mut() {
-        let mut unrolled = false;
-        // Each round takes the innermost loops, and may show the counts of others.
-        while let plans = plan_function(function, context)
-            && !plans.is_empty()
-        {
-            pin_handles(function, &mut module.variables);
-            unroll_planned(function, &plans, context);
-            unrolled = true;
-        }
-        if unrolled {
-            dead_cf::fold_fully(function, &mut module.variables, &Context::default());
-        }
-        changed |= unrolled;
+    // Each round takes the innermost loops, and may show the counts of others.
+    while let plans = plan_function(function, context)
+        && !plans.is_empty()
+    {
+        pin_handles(function, &mut module.variables);
+        unroll_planned(function, &plans, context);
+        changed = true;
+    }
+    if changed {
+        dead_cf::fold_fully(function, &mut module.variables, &Context::default());
     }
     changed
 }
@@ -83,7 +79,7 @@ type Plans = FxHashMap<BlockId, Plan>;
 
 fn plan_function(function: &Function, context: &mut Context) -> Plans {
     let mut plans = Plans::default();
-    if !function.body.constructs.is_empty() {
+    if !Loop::all(function).is_empty() {
         let mut planner = Planner { function, defs: Defs::new(function), context };
         planner.region(&function.body, 0, &mut plans);
     }
@@ -101,7 +97,7 @@ type Counters = FxHashMap<ValueId, u64>;
 
 impl Planner<'_> {
     /// Gives the number of instructions in `region`.
-    fn region(&mut self, region: &Region, depth: usize, plans: &mut Plans) -> usize {
+    fn region(&mut self, region: &Region, depth: u32, plans: &mut Plans) -> usize {
         let mut total = self.function.blocks[region.entry].insts.len();
         for (index, Construct { kind, merge, .. }) in region.constructs.iter().enumerate() {
             let planned = plans.len();
@@ -151,7 +147,8 @@ impl Planner<'_> {
     /// What the header's phis become when control comes from `predecessor`.
     fn counters(&self, header: BlockId, predecessor: BlockId, last: &Counters) -> Counters {
         let known = |&phi: &InstId| {
-            let bits = self.evaluate(source(self.function, phi, predecessor)?, last, 0)?;
+            let bits =
+                self.evaluate(self.function.insts[phi].kind.phi_source(predecessor)?, last, 0)?;
             Some((self.function.insts[phi].dest?.id, bits))
         };
         self.function.phis(header).iter().filter_map(known).collect()
@@ -161,7 +158,7 @@ impl Planner<'_> {
     fn evaluate(&self, src: Src, counters: &Counters, depth: u32) -> Option<u64> {
         let target = self.defs.src_type(src).shape().filter(|shape| shape.lanes == 1)?.scalar;
         match self.defs.kind(self.function, src.value) {
-            InstKind::Const(_) => Some(self.defs.constant(self.function, src)?[0]),
+            InstKind::Const(_) => self.defs.scalar_constant(self.function, src),
             InstKind::Alu(alu) if alu.op.is_lanewise() && depth < EXPRESSION_DEPTH => {
                 let mut operands = [0; 4];
                 for (bits, &operand) in operands.iter_mut().zip(&alu.operands) {
@@ -187,119 +184,106 @@ fn exits(function: &Function, body: &Region, break_if: Option<Src>) -> Vec<Exit>
     tests.chain(last).collect()
 }
 
-fn source(function: &Function, phi: InstId, predecessor: BlockId) -> Option<Src> {
-    let InstKind::Phi(sources) = &function.insts[phi].kind else { return None };
-    sources.iter().find(|source| source.block == predecessor).map(|source| source.src)
-}
-
 fn unroll_planned(function: &mut Function, plans: &Plans, context: &Context) {
-    let mut body = take(&mut function.body);
-    let mut unroller =
-        Unroller { function, context, substitution: Substitution::default(), stand_ins: vec![] };
-    body.for_each_region_mut(&mut |region| {
-        let mut before = region.entry;
-        for Construct { kind, merge, .. } in &mut region.constructs {
-            if let (Some(plan), ConstructKind::Loop { body, continuing, .. }) =
-                (plans.get(merge), &*kind)
-            {
-                *kind = unroller.unroll(&Loop { before, body, continuing, merge: *merge }, plan);
-            }
-            before = *merge;
+    let mut stand_ins = Vec::new();
+    function.edit(|cursor| {
+        cursor.rewrite_constructs(|cursor, Construct { kind, merge, .. }| {
+            let (plan, copier) = (plans.get(merge)?, Copier::default());
+            let ConstructKind::Loop { body, continuing, .. } = kind else { return None };
+            let (merge, stand_ins) = (*merge, &mut stand_ins);
+            *kind = Unroller { body, continuing, merge, context, copier, stand_ins }
+                .unroll(cursor, plan);
+            None
+        });
+        for stand_in in &mut stand_ins {
+            stand_in.value = cursor.resolve(stand_in.value);
         }
     });
-    let Unroller { substitution, mut stand_ins, .. } = unroller;
-    function.body = body;
-    function.substitute(&substitution);
-    stand_ins.iter_mut().for_each(|stand_in| stand_in.value = substitution.resolve(stand_in.value));
     repair_with_stand_ins(function, stand_ins);
 }
 
-struct Loop<'a> {
-    before: BlockId,
+/// Copies one loop.
+struct Unroller<'a> {
     body: &'a Region,
     continuing: &'a Region,
     merge: BlockId,
-}
-
-struct Unroller<'a> {
-    function: &'a mut Function,
     context: &'a Context,
-    substitution: Substitution,
-    stand_ins: Vec<StandIn>,
+    copier: Copier,
+    /// Which copy of each of the loop's registers the code after it sees, for each way out.
+    stand_ins: &'a mut Vec<StandIn>,
 }
 
 impl Unroller<'_> {
-    fn unroll(&mut self, original: &Loop, plan: &Plan) -> ConstructKind {
-        let mut unrolled = Region::new(self.function.new_block());
-        let mut builder = Builder::at_end(self.function, unrolled.entry);
+    /// The construct that replaces the loop, which is just after the cursor.
+    fn unroll(mut self, cursor: &mut Cursor<'_>, plan: &Plan) -> ConstructKind {
+        let (before, latch) = (cursor.block, self.continuing.exit());
+        let mut unrolled = Region::new(cursor.function.new_block());
+        let mut builder = Builder::at_end(cursor.function, unrolled.entry);
         let truth = [0, 1].map(|bit| builder.constant(Scalar::Bool, &[bit]).src());
-        let jumps = leaving_jumps(self.function, original.body);
-        let latch = original.continuing.exit();
-        let mut copier = Copier::default();
+        let jumps = leaving_jumps(cursor.function, self.body);
         for (trip, outcomes) in plan.outcomes.iter().enumerate() {
-            let from = if trip == 0 { original.before } else { latch };
-            let mut body = self.copy_body(original.body, from, unrolled.exit(), &mut copier);
-            let mut continuing = copier.region(None, self.function, original.continuing);
+            let function = &mut *cursor.function;
+            let from = if trip == 0 { before } else { latch };
+            let mut body = self.copy_body(function, from, unrolled.exit());
+            let mut continuing = self.copier.region(None, function, self.continuing);
             for (exit, outcome) in plan.exits.iter().zip(outcomes) {
-                let condition = outcome.map_or(copier.src(exit.condition), |o| truth[o as usize]);
+                let condition = outcome
+                    .map_or(self.copier.src(exit.condition), |known| truth[usize::from(known)]);
                 if let Some(index) = exit.construct {
-                    body.constructs[index]
-                        .kind
-                        .condition_mut()
-                        .into_iter()
-                        .for_each(|c| *c = condition);
+                    *body.constructs[index].kind.condition_mut().expect("it is an `if`") =
+                        condition;
                 } else {
-                    let kind = break_when(self.function, condition);
-                    let leaving = kind.regions().next().map_or(latch, Region::exit);
-                    self.add_exit(original.merge, latch, leaving, &copier);
-                    continuing.constructs.push(Construct::new(kind, self.function.new_block()));
+                    let test = function.break_when(condition);
+                    self.add_exit(
+                        function,
+                        latch,
+                        test.regions().next().map_or(latch, Region::exit),
+                    );
+                    continuing.constructs.push(Construct::new(test, function.new_block()));
                 }
             }
-            for &(block, _) in jumps.iter().filter(|&&(_, jump)| jump == Jump::Break) {
-                self.add_exit(original.merge, block, copier.block(block), &copier);
+            for &(block, jump) in &jumps {
+                if jump == Jump::Break {
+                    self.add_exit(function, block, self.copier.block(block));
+                }
             }
-            append(self.function, &mut unrolled, body, &mut self.substitution);
-            append(self.function, &mut unrolled, continuing, &mut self.substitution);
+            cursor.append(&mut unrolled, body);
+            cursor.append(&mut unrolled, continuing);
         }
-        run_once(self.function, unrolled)
+        cursor.function.run_once(unrolled)
     }
 
     /// Copies the body for a trip that the original enters from `from`, and the copy from `after`.
-    fn copy_body(
-        &mut self,
-        body: &Region,
-        from: BlockId,
-        after: BlockId,
-        copier: &mut Copier,
-    ) -> Region {
-        let phis = self.function.phis(body.entry).iter();
-        let sources: Vec<Src> = phis.filter_map(|&phi| source(self.function, phi, from)).collect();
-        let incoming: Vec<Src> = sources.iter().map(|&src| copier.src(src)).collect();
-        let copy = copier.region(None, self.function, body);
-        let mut earlier = Vec::new();
-        for (index, &phi) in
-            self.function.blocks[copy.entry].insts[..sources.len()].iter().enumerate()
-        {
-            let next = copier.src(sources[index]);
-            let hasty = self.context.planted(PHI_CHAIN) && earlier.contains(&next.value);
-            let src = if hasty { next } else { incoming[index] };
-            let inst = &mut self.function.insts[phi];
+    fn copy_body(&mut self, function: &mut Function, from: BlockId, after: BlockId) -> Region {
+        let phis = function.phis(self.body.entry).iter();
+        let sources: Vec<Src> =
+            phis.filter_map(|&phi| function.insts[phi].kind.phi_source(from)).collect();
+        // The phis act at once, so all their sources are looked up in the previous copy.
+        let incoming: Vec<Src> = sources.iter().map(|&src| self.copier.src(src)).collect();
+        let copy = self.copier.region(None, function, self.body);
+        let mut earlier_phis = Vec::new();
+        for (index, phi) in function.phis(copy.entry).to_vec().into_iter().enumerate() {
+            let too_new = self.copier.src(sources[index]);
+            let is_mistaken =
+                self.context.planted(PHI_CHAIN) && earlier_phis.contains(&too_new.value);
+            let src = if is_mistaken { too_new } else { incoming[index] };
+            let inst = &mut function.insts[phi];
             inst.kind = InstKind::Phi(smallvec![PhiSource { block: after, src }]);
-            earlier.extend(inst.dest.map(|dest| dest.id));
+            earlier_phis.extend(inst.dest.map(|dest| dest.id));
         }
         copy
     }
 
     /// Tells the code after the loop that the latest copy leaves from `block`, where the original
     /// leaves from `original`.
-    fn add_exit(&mut self, merge: BlockId, original: BlockId, block: BlockId, copier: &Copier) {
-        for phi in self.function.phis(merge).to_vec() {
-            let copied = source(self.function, phi, original).map(|src| copier.src(src));
-            if let InstKind::Phi(sources) = &mut self.function.insts[phi].kind {
-                sources.extend(copied.map(|src| PhiSource { block, src }));
+    fn add_exit(&mut self, function: &mut Function, original: BlockId, block: BlockId) {
+        for phi in function.phis(self.merge).to_vec() {
+            let kind = &mut function.insts[phi].kind;
+            if let (Some(src), InstKind::Phi(sources)) = (kind.phi_source(original), kind) {
+                sources.push(PhiSource { block, src: self.copier.src(src) });
             }
         }
-        let values = copier.values.iter();
-        self.stand_ins.extend(values.map(|(&original, &value)| StandIn { original, block, value }));
+        let values = self.copier.values();
+        self.stand_ins.extend(values.map(|(original, value)| StandIn { original, block, value }));
     }
 }

@@ -1,15 +1,16 @@
 //! Alias analysis: where each pointer leads, and whether two can lead to the same lanes.
 //!
-//! A pointer is a base and a path of steps. Casts change neither. A phi or select is a base of its
-//! own, which may lead into any variable of its storage whose address feeds a phi or select.
+//! A pointer is a base and a path of steps. Casts change neither. Two pointers from one base are
+//! apart if their paths take different constant steps at the same depth, as `a[i].x` and `a[j].y`
+//! do. A phi or select is a base of its own, which may lead into any variable of its storage whose
+//! address feeds a phi or select.
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::ir::{
-    Defs, Deref, Function, InstKind, Mask, Mode, SecondaryMap, Src, TempId, Type, Types, Value,
-    ValueId, VarId, Variable,
+    Defs, Deref, Function, InstKind, Mask, Mode, SecondaryMap, Src, TempId, Types, Value, ValueId,
+    VarId, Variable,
 };
 
 /// A piece of storage that overlaps no other.
@@ -40,30 +41,31 @@ enum Step {
     Dynamic(Src),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Path {
-    base: Base,
-    steps: SmallVec<[Step; 3]>,
+/// A path, as its last step and the index of the path before that step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Path {
+    Start(Base),
+    Step(u32, Step),
 }
 
-/// The lanes that a pointer covers. Equal places are the same memory.
+/// The lanes that a pointer covers. Equal locations are the same memory.
 ///
-/// A vector's lane at a constant index is part of the vector's path, so that it compares with a
-/// write mask.
+/// A vector's lane at a constant index has the vector's path, so that it compares with a write mask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Place {
-    path: usize,
+pub(super) struct MemoryLocation {
+    path: u32,
+    /// How many steps the path has.
+    depth: u8,
+    pub(super) base: Base,
     /// Which lanes of a vector; x for anything else.
     pub(super) lanes: Mask,
     /// All the lanes that the path has.
     width: Mask,
     /// The mode of the variable that it is in.
     pub(super) storage: Mode,
-    /// Whether every index on the way is known to be in range.
-    pub(super) in_bounds: bool,
 }
 
-impl Place {
+impl MemoryLocation {
     /// Whether both are lanes of one vector, or else are the same scalar, matrix or aggregate.
     pub(super) fn shares_path(self, other: Self) -> bool {
         self.path == other.path
@@ -74,130 +76,118 @@ impl Place {
         self.lanes == self.width
     }
 
-    /// The lanes of the path that a store through this place writes.
+    /// The lanes of the path that a store to this location writes.
     pub(super) fn masked(self, mask: Mask) -> Self {
         Self { lanes: Mask(mask.0 << self.lanes.0.trailing_zeros()), ..self }
     }
 }
 
-/// The place of every pointer in one function.
+/// The location of every pointer in one function.
 pub(super) struct Aliases {
     paths: IndexSet<Path, FxBuildHasher>,
-    places: SecondaryMap<ValueId, Option<Place>>,
-    merged: SecondaryMap<VarId, bool>,
+    locations: SecondaryMap<ValueId, Option<MemoryLocation>>,
+    /// The variables whose address feeds a phi or select.
+    merged: FxHashSet<VarId>,
 }
 
 impl Aliases {
     pub(super) fn new(function: &Function, defs: &Defs, types: &Types) -> Self {
         let mut aliases = Self {
-            paths: IndexSet::default(),
-            places: SecondaryMap::with_capacity(function.value_count as usize),
-            merged: SecondaryMap::new(),
+            // About a quarter of all instructions are derefs.
+            paths: IndexSet::with_capacity_and_hasher(function.insts.len() / 4, FxBuildHasher),
+            locations: function.value_table(),
+            merged: FxHashSet::default(),
         };
-        let mut merges = Vec::new();
         function.for_each_inst(|_, _, inst| {
             let Some(dest) = inst.dest.filter(|dest| dest.ty.pointer().is_some()) else { return };
-            aliases.places[dest.id] = Some(match inst.kind {
-                InstKind::Deref(deref) => aliases.follow(deref, dest, function, defs, types),
-                _ => {
-                    inst.kind.for_each_src(|src| merges.push(src.value));
+            aliases.locations[dest.id] = Some(match inst.kind {
+                InstKind::Deref(Deref::Var(var)) => aliases.start(Base::Variable(var), dest),
+                InstKind::Deref(Deref::Cast { parent }) => aliases.location(parent),
+                InstKind::Deref(Deref::Field { parent, member }) => {
+                    aliases.step(parent, Step::Fixed(member), dest)
+                }
+                InstKind::Deref(deref @ Deref::Element { parent, index }) => {
+                    match defs.constant_index(function, types, deref) {
+                        Some(lane) if defs.pointee(parent).shape().is_some() => {
+                            MemoryLocation { lanes: Mask(1 << lane), ..aliases.location(parent) }
+                        }
+                        Some(index) => aliases.step(parent, Step::Fixed(index), dest),
+                        None => aliases.step(parent, Step::Dynamic(index), dest),
+                    }
+                }
+                ref merge => {
+                    merge.for_each_src(|src| aliases.merged.extend(defs.root(function, src.value)));
                     aliases.start(Base::Opaque(dest.id), dest)
                 }
             });
         });
-        for value in merges {
-            if let Some(Base::Variable(var)) = aliases.places[value].map(|at| aliases.base(at)) {
-                aliases.merged[var] = true;
-            }
-        }
         aliases
     }
 
-    fn start(&mut self, base: Base, pointer: Value) -> Place {
-        let in_bounds = matches!(base, Base::Variable(_));
-        self.intern(Path { base, steps: SmallVec::new() }, pointer, in_bounds)
+    fn start(&mut self, base: Base, pointer: Value) -> MemoryLocation {
+        self.intern(Path::Start(base), base, 0, pointer)
     }
 
-    fn follow(
-        &mut self,
-        deref: Deref,
-        pointer: Value,
-        function: &Function,
-        defs: &Defs,
-        types: &Types,
-    ) -> Place {
-        let (parent, step, in_range) = match deref {
-            Deref::Var(var) => return self.start(Base::Variable(var), pointer),
-            Deref::Cast { parent } => return self.place(parent),
-            Deref::Field { parent, member } => (parent, Step::Fixed(member), true),
-            Deref::Element { parent, index } => {
-                let whole = pointee(defs, parent);
-                let length = types.elements(whole).map_or(0, |(_, length)| length);
-                match defs.constant(function, index).map(|lanes| lanes[0] as u32) {
-                    Some(lane) if lane < length && whole.shape().is_some() => {
-                        return Place { lanes: Mask(1 << lane), ..self.place(parent) };
-                    }
-                    Some(index) if index < length => (parent, Step::Fixed(index), true),
-                    _ => (parent, Step::Dynamic(index), false),
-                }
-            }
-        };
-        let parent = self.place(parent);
-        let mut path = self.paths[parent.path].clone();
-        path.steps.push(step);
-        self.intern(path, pointer, parent.in_bounds && in_range)
+    fn step(&mut self, parent: Src, step: Step, pointer: Value) -> MemoryLocation {
+        let parent = self.location(parent);
+        self.intern(Path::Step(parent.path, step), parent.base, parent.depth + 1, pointer)
     }
 
-    fn intern(&mut self, path: Path, pointer: Value, in_bounds: bool) -> Place {
-        let ty = pointer.ty.pointer().expect("only pointers have places");
-        let (path, lanes) = (self.paths.insert_full(path).0, Mask::whole(ty.pointee));
-        Place { path, lanes, width: lanes, storage: ty.mode.storage(), in_bounds }
+    fn intern(&mut self, path: Path, base: Base, depth: u8, pointer: Value) -> MemoryLocation {
+        let ty = pointer.ty.pointer().expect("only pointers have locations");
+        let (path, lanes) = (self.paths.insert_full(path).0 as u32, Mask::whole(ty.pointee));
+        MemoryLocation { path, depth, base, lanes, width: lanes, storage: ty.mode.storage() }
     }
 
     /// Where a pointer leads.
-    pub(super) fn place(&self, pointer: Src) -> Place {
-        self.places[pointer.value].expect("a pointer is defined before it is used")
+    pub(super) fn location(&self, pointer: Src) -> MemoryLocation {
+        self.locations[pointer.value].expect("a pointer is defined before it is used")
     }
 
-    pub(super) fn base(&self, place: Place) -> Base {
-        self.paths[place.path].base
+    /// The first `depth` steps of a location's path, last first, each with the path that it ends.
+    fn steps(&self, location: MemoryLocation, depth: u8) -> impl Iterator<Item = (u32, Path)> {
+        let entry = |path: u32| (path, self.paths[path as usize]);
+        let steps =
+            std::iter::successors(Some(entry(location.path)), move |&(_, path)| match path {
+                Path::Step(parent, _) => Some(entry(parent)),
+                Path::Start(_) => None,
+            });
+        steps.skip((location.depth - depth).into())
     }
 
-    pub(super) fn area(&self, place: Place) -> Area {
-        match self.base(place) {
-            Base::Variable(var) if !self.merged[var] => Area::Variable(var),
-            _ => Area::Merged(place.storage),
+    pub(super) fn area(&self, location: MemoryLocation) -> Area {
+        match location.base {
+            Base::Variable(var) if !self.merged.contains(&var) => Area::Variable(var),
+            _ => Area::Merged(location.storage),
         }
     }
 
     pub(super) fn variable_area(&self, id: VarId, variable: &Variable) -> Area {
-        if self.merged[id] { Area::Merged(variable.mode) } else { Area::Variable(id) }
+        if self.merged.contains(&id) { Area::Merged(variable.mode) } else { Area::Variable(id) }
     }
 
     /// Whether some lane may be in both.
-    pub(super) fn may_overlap(&self, a: Place, b: Place) -> bool {
-        if a.storage != b.storage || a.shares_path(b) {
-            return a.shares_path(b) && a.lanes.0 & b.lanes.0 != 0;
-        }
-        let (first, second) = (&self.paths[a.path], &self.paths[b.path]);
-        let part = |steps| matches!(steps, (&Step::Fixed(i), &Step::Fixed(j)) if i != j);
-        match (first.base, second.base) {
-            (x, y) if x == y => !first.steps.iter().zip(&second.steps).any(part),
-            (Base::Variable(_), Base::Variable(_)) => false,
+    #[inline]
+    pub(super) fn may_overlap(&self, a: MemoryLocation, b: MemoryLocation) -> bool {
+        match (a.base, b.base) {
+            (Base::Variable(x), Base::Variable(y)) if x != y => false,
+            _ if a.shares_path(b) => a.lanes.0 & b.lanes.0 != 0,
+            (x, y) if x == y => !self.paths_diverge(a, b),
             _ => self.area(a) == self.area(b),
         }
     }
 
-    /// Whether `inner` is certainly an element or member of `outer`, at some depth.
-    pub(super) fn encloses(&self, outer: Place, inner: Place) -> bool {
-        let (outer, inner) = (&self.paths[outer.path], &self.paths[inner.path]);
-        outer.base == inner.base
-            && outer.steps.len() < inner.steps.len()
-            && inner.steps.starts_with(&outer.steps)
+    fn paths_diverge(&self, a: MemoryLocation, b: MemoryLocation) -> bool {
+        let depth = a.depth.min(b.depth);
+        self.steps(a, depth).zip(self.steps(b, depth)).any(|((_, a), (_, b))| {
+            matches!((a, b), (Path::Step(_, Step::Fixed(i)), Path::Step(_, Step::Fixed(j))) if i != j)
+        })
     }
-}
 
-/// The type that a pointer operand points at.
-pub(super) fn pointee(defs: &Defs, pointer: Src) -> Type {
-    defs.value_type(pointer.value).pointer().expect("the operand is a pointer").pointee
+    /// Whether `inner` is certainly an element or member of `outer`, at some depth.
+    pub(super) fn encloses(&self, outer: MemoryLocation, inner: MemoryLocation) -> bool {
+        outer.base == inner.base
+            && outer.depth < inner.depth
+            && self.steps(inner, outer.depth).next().is_some_and(|(path, _)| path == outer.path)
+    }
 }

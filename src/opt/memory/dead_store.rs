@@ -1,23 +1,24 @@
 //! Dead-store removal: drops the lanes of a write that are overwritten before anything reads them,
 //! and writes to locals that nothing later reads.
 //!
-//! Facts flow backward, but never around a loop, where one index would stand for many.
+//! Blocks are visited backward, with the locations that every path from there writes before reading
+//! them. In `a.xy = 1; a.x = 2`, the first store needs only y. Such facts never flow around a loop,
+//! because `a[i]` is another element in each iteration.
 
-use super::alias::{Base, Place, pointee};
+use super::alias::{Base, MemoryLocation};
 use super::effects::{Access, Effects, Footprint, Scope};
-use super::{Loop, each_function, remember};
+use super::remember;
 use crate::Fault;
-use crate::ir::{
-    BlockId, Cfg, Function, FunctionId, InstId, InstKind, Mask, Module, SecondaryMap, Src,
-};
-use crate::opt::{Builtin, Context};
+use crate::ir::analysis::Loop;
+use crate::ir::{Cfg, Function, FunctionId, InstId, InstKind, Mask, Module, Src};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `dead-store` pass.
 pub const PASS: Builtin = Builtin {
     name: "dead-store",
     summary: "Removes stores and copies whose lanes nothing can read.",
     faults: &[ATOMIC, MASK, NEXT_ITERATION, DEREF_PHI_CHASE],
-    run: |module, context| each_function(module, |module, id| run(module, id, context)),
+    run: Run::EachFunction(run),
 };
 
 const ATOMIC: Fault = Fault::new("dead-store-atomic", "An atomic is not counted as a read.");
@@ -32,7 +33,7 @@ const DEREF_PHI_CHASE: Fault = Fault::new(
     "A store's derefs are followed back to a variable, which panics if they end in a phi.",
 );
 
-fn run(module: &mut Module, id: FunctionId, context: &Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let effects = Effects::new(module, id);
     let function = &mut module.functions[id];
     let cfg = Cfg::new(function);
@@ -49,30 +50,35 @@ fn run(module: &mut Module, id: FunctionId, context: &Context) -> bool {
     let mut outer_loops = Loop::all(function);
     outer_loops.retain(|each| cfg.loop_header(each.before).is_none());
 
-    let mut overwritten_before = SecondaryMap::<BlockId, Vec<Place>>::new();
-    let mut dead = SecondaryMap::<InstId, bool>::new();
+    let mut overwritten_before = function.block_table::<Vec<MemoryLocation>>();
+    let mut dead = function.inst_table::<bool>();
     let mut trimmed = false;
     for &block in cfg.order().iter().rev() {
         // A loop's header has not been visited yet, so a back edge brings no facts.
         let mut successors = cfg.successors(block).iter().map(|&to| &overwritten_before[to]);
         pass.overwritten = successors.next().cloned().unwrap_or_default();
-        successors.for_each(|theirs| pass.overwritten.retain(|place| theirs.contains(place)));
+        for theirs in successors {
+            pass.overwritten.retain(|location| theirs.contains(location));
+        }
         for &id in function.blocks[block].insts.iter().rev() {
-            match (pass.visit(function, id), &mut function.insts[id].kind) {
-                (Some(Mask(0)), _) => dead[id] = true,
-                (Some(needed), InstKind::Store { mask, .. }) => {
-                    trimmed |= std::mem::replace(mask, needed) != needed;
-                }
-                _ => {}
+            let Some(needed) = pass.visit(function, id) else { continue };
+            if needed == Mask(0) {
+                dead[id] = true;
+            } else if let InstKind::Store { mask, .. } = &mut function.insts[id].kind {
+                trimmed |= *mask != needed;
+                *mask = needed;
             }
         }
         overwritten_before[block] = std::mem::take(&mut pass.overwritten);
+        // Anything in a loop may be read after anything else in it, by the next iteration.
         if let Some(entered) = outer_loops.pop_if(|last| last.merge == block)
             && !context.planted(NEXT_ITERATION)
         {
-            let insts =
-                entered.blocks(&cfg).iter().flat_map(|&block| &function.blocks[block].insts);
-            insts.for_each(|&id| pass.read_later.add(&effects, effects.reads(id)));
+            for &block in cfg.blocks_between(entered.header..entered.merge) {
+                for &id in &function.blocks[block].insts {
+                    pass.read_later.add(&effects, effects.reads(id));
+                }
+            }
         }
     }
     function.retain_insts(|id, _| !dead[id]) | trimmed
@@ -81,8 +87,8 @@ fn run(module: &mut Module, id: FunctionId, context: &Context) -> bool {
 struct Sweeper<'a> {
     effects: &'a Effects,
     context: &'a Context,
-    /// The places that every path from here writes before it reads them.
-    overwritten: Vec<Place>,
+    /// The locations that every path from here writes before it reads them.
+    overwritten: Vec<MemoryLocation>,
     /// What some path from here may read.
     read_later: Footprint,
 }
@@ -93,13 +99,13 @@ impl Sweeper<'_> {
         let needed = match function.insts[id].kind {
             InstKind::Store { pointer, mask, .. } => Some(self.write(function, pointer, mask)),
             InstKind::Copy { to, .. } => {
-                Some(self.write(function, to, Mask::whole(pointee(&self.effects.defs, to))))
+                Some(self.write(function, to, Mask::whole(self.effects.defs.pointee(to))))
             }
             InstKind::Atomic { .. } if self.context.planted(ATOMIC) => return None,
             _ => None,
         };
         for &read in self.effects.reads(id) {
-            self.overwritten.retain(|&place| !self.effects.touches(read, place));
+            self.overwritten.retain(|&location| !self.effects.touches(read, location));
         }
         self.read_later.add(self.effects, self.effects.reads(id));
         needed
@@ -107,32 +113,36 @@ impl Sweeper<'_> {
 
     fn write(&mut self, function: &Function, pointer: Src, mask: Mask) -> Mask {
         let Effects { aliases, defs, .. } = self.effects;
-        let whole = aliases.place(pointer);
+        let whole = aliases.location(pointer);
         if self.context.planted(DEREF_PHI_CHASE)
-            && let Base::Opaque(start) = aliases.base(whole)
+            && let Base::Opaque(start) = whole.base
         {
             assert!(!defs.kind(function, start).is_phi(), "a deref chain starts at a variable");
         }
-        let place = whole.masked(mask);
-        let live = place.lanes.0 & !self.dead_lanes(place);
+        let location = whole.masked(mask);
+        let live = location.lanes.0 & !self.dead_lanes(location);
         if live != 0 {
-            remember(&mut self.overwritten, if self.context.planted(MASK) { whole } else { place });
+            remember(
+                &mut self.overwritten,
+                if self.context.planted(MASK) { whole } else { location },
+            );
         }
         Mask(live >> whole.lanes.0.trailing_zeros())
     }
 
-    fn dead_lanes(&self, place: Place) -> u8 {
-        let access = Access::Place(place);
+    fn dead_lanes(&self, location: MemoryLocation) -> u8 {
+        let access = Access::At(location);
         if access.scope() == Scope::Call && !self.read_later.may_overlap(self.effects, access) {
-            return place.lanes.0;
+            return location.lanes.0;
         }
-        let covered = |later: &Place| match later.shares_path(place) {
-            true => later.lanes.0,
-            false if later.is_whole() && self.effects.aliases.encloses(*later, place) => {
-                place.lanes.0
+        let mut lanes = 0;
+        for &later in &self.overwritten {
+            if later.shares_path(location) {
+                lanes |= later.lanes.0;
+            } else if later.is_whole() && self.effects.aliases.encloses(later, location) {
+                lanes |= location.lanes.0;
             }
-            false => 0,
-        };
-        self.overwritten.iter().map(covered).fold(0, |all, lanes| all | lanes)
+        }
+        lanes
     }
 }

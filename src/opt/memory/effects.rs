@@ -1,12 +1,11 @@
-//! What each instruction reads and writes.
+//! What each instruction reads and writes, with its pointers resolved by alias analysis.
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
-use super::alias::{Aliases, Area, Place};
+use super::alias::{Aliases, Area, MemoryLocation};
 use crate::ir::{
-    BlockId, Defs, Function, FunctionId, ImageOp, InstId, InstKind, Mode, Module, SecondaryMap,
-    TempId,
+    BlockId, Defs, Description, Direction, Function, FunctionId, InstId, InstKind, Memory, Mode,
+    Module, SecondaryMap, TempId,
 };
 
 /// Who can change a piece of memory.
@@ -36,7 +35,7 @@ impl Scope {
 /// Something that an instruction may read or write.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Access {
-    Place(Place),
+    At(MemoryLocation),
     Images,
     Temp(TempId),
     /// Everything of this scope or a wider one: the reach of a call or barrier.
@@ -46,7 +45,7 @@ pub(super) enum Access {
 impl Access {
     pub(super) fn scope(self) -> Scope {
         match self {
-            Self::Place(place) => Scope::of(place.storage),
+            Self::At(location) => Scope::of(location.storage),
             Self::Images => Scope::Device,
             Self::Temp(_) => Scope::Call,
             Self::All(scope) => scope,
@@ -64,22 +63,53 @@ pub(super) struct Effects {
     bounds: SecondaryMap<InstId, [u32; 3]>,
 }
 
-type Accesses = SmallVec<[Access; 2]>;
-
 impl Effects {
     pub(super) fn new(module: &Module, id: FunctionId) -> Self {
         let function = &module.functions[id];
         let defs = Defs::new(function);
         let aliases = Aliases::new(function, &defs, &module.types);
-        let mut accesses = Vec::new();
-        let mut bounds = SecondaryMap::with_capacity(function.insts.len());
+        let accesses = Vec::with_capacity(function.insts.len() / 2);
+        let mut effects = Self { defs, aliases, accesses, bounds: function.inst_table() };
         function.for_each_inst(|_, id, inst| {
-            let (reads, writes) = accesses_of(&inst.kind, module, &defs, &aliases);
-            let start = accesses.len();
-            accesses.extend(reads.iter().chain(&writes));
-            bounds[id] = [start, start + reads.len(), accesses.len()].map(|at| at as u32);
+            let Description { reads, writes, .. } = inst.kind.describe();
+            if reads.is_some() || writes.is_some() {
+                let start = effects.accesses.len() as u32;
+                let middle = effects.add(module, &inst.kind, reads, Direction::copies_in);
+                let end = effects.add(module, &inst.kind, writes, Direction::copies_out);
+                effects.bounds[id] = [start, middle, end];
+            }
         });
-        Self { defs, aliases, accesses, bounds }
+        effects
+    }
+
+    /// Adds an instruction's reads or its writes, and gives where they end. A call also accesses
+    /// the pointer arguments whose direction `is_copied`.
+    fn add(
+        &mut self,
+        module: &Module,
+        kind: &InstKind,
+        memory: Option<Memory>,
+        is_copied: fn(Direction) -> bool,
+    ) -> u32 {
+        self.accesses.extend(memory.map(|memory| match (memory, kind) {
+            (Memory::Pointee(to), &InstKind::Store { mask, .. }) => {
+                Access::At(self.aliases.location(to).masked(mask))
+            }
+            (Memory::Pointee(pointer), _) => Access::At(self.aliases.location(pointer)),
+            (Memory::Temp(temp), _) => Access::Temp(temp),
+            (Memory::Images, _) => Access::Images,
+            (Memory::Shared, _) => Access::All(Scope::Device),
+            (Memory::Callee, _) => Access::All(Scope::Invocation),
+        }));
+        if let InstKind::Call { callee, args } = kind {
+            for (param, &arg) in module.functions[*callee].params.iter().zip(args) {
+                if is_copied(param.direction) && self.defs.value_type(arg.value).pointer().is_some()
+                {
+                    self.accesses.push(Access::At(self.aliases.location(arg)));
+                }
+            }
+        }
+        self.accesses.len() as u32
     }
 
     pub(super) fn reads(&self, inst: InstId) -> &[Access] {
@@ -92,11 +122,11 @@ impl Effects {
         &self.accesses[start as usize..end as usize]
     }
 
-    /// Whether `access` may touch a lane of `place`.
-    pub(super) fn touches(&self, access: Access, place: Place) -> bool {
+    /// Whether `access` may touch a lane of `location`.
+    pub(super) fn touches(&self, access: Access, location: MemoryLocation) -> bool {
         match access {
-            Access::Place(other) => self.aliases.may_overlap(other, place),
-            Access::All(scope) => Scope::of(place.storage) >= scope,
+            Access::At(other) => self.aliases.may_overlap(other, location),
+            Access::All(scope) => Scope::of(location.storage) >= scope,
             Access::Images | Access::Temp(_) => false,
         }
     }
@@ -104,52 +134,12 @@ impl Effects {
     /// The one area that an access stays within, if it does.
     pub(super) fn area(&self, access: Access) -> Option<Area> {
         match access {
-            Access::Place(place) => Some(self.aliases.area(place)),
+            Access::At(location) => Some(self.aliases.area(location)),
             Access::Images => Some(Area::Images),
             Access::Temp(temp) => Some(Area::Temp(temp)),
             Access::All(_) => None,
         }
     }
-}
-
-/// An instruction's reads and writes. Textures never change, so reading one does not count.
-fn accesses_of(
-    kind: &InstKind,
-    module: &Module,
-    defs: &Defs,
-    aliases: &Aliases,
-) -> (Accesses, Accesses) {
-    let at = |pointer| Access::Place(aliases.place(pointer));
-    let both = |access| (Some(access), Some(access));
-    let (read, write) = match *kind {
-        InstKind::Load { pointer } => (Some(at(pointer)), None),
-        InstKind::Store { pointer, mask, .. } => {
-            (None, Some(Access::Place(aliases.place(pointer).masked(mask))))
-        }
-        InstKind::Copy { to, from } => (Some(at(from)), Some(at(to))),
-        InstKind::Atomic { pointer, .. } => both(at(pointer)),
-        InstKind::ReadTemp(from) => (Some(Access::Temp(from.temp)), None),
-        InstKind::WriteTemp { to, .. } => (None, Some(Access::Temp(to.temp))),
-        InstKind::Image(access) => match access.op {
-            ImageOp::Size => (None, None),
-            ImageOp::Load { .. } => (Some(Access::Images), None),
-            ImageOp::Store { .. } => (None, Some(Access::Images)),
-            ImageOp::Atomic { .. } => both(Access::Images),
-        },
-        InstKind::Barrier(_) => both(Access::All(Scope::Device)),
-        InstKind::Call { .. } => both(Access::All(Scope::Invocation)),
-        _ => (None, None),
-    };
-    let (mut reads, mut writes) = (Accesses::from_iter(read), Accesses::from_iter(write));
-    if let InstKind::Call { callee, args } = kind {
-        for (param, &arg) in module.functions[*callee].params.iter().zip(args) {
-            if defs.value_type(arg.value).pointer().is_some() {
-                reads.extend(param.direction.copies_in().then(|| at(arg)));
-                writes.extend(param.direction.copies_out().then(|| at(arg)));
-            }
-        }
-    }
-    (reads, writes)
 }
 
 /// A set of accesses, kept by area so that it answers in constant time.

@@ -1,17 +1,22 @@
 //! Loop-invariant code motion.
+//!
+//! An instruction gives the same result in every iteration if its operands come from before the loop
+//! and the loop writes nothing that it reads. It may move in front of the loop if it would have run
+//! anyway, or if running it needlessly is harmless.
 
-use super::effects::{Access, Effects, Footprint, Scope};
-use super::{Loop, each_function};
+use super::effects::{Effects, Footprint};
 use crate::Fault;
-use crate::ir::{Builder, Cfg, Function, FunctionId, InstKind, Module, Property};
-use crate::opt::{Builtin, Context};
+use crate::ir::analysis::Loop;
+use crate::ir::edit::Cursor;
+use crate::ir::{Cfg, Function, FunctionId, InstId, InstKind, Module, Types};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `licm` pass.
 pub const PASS: Builtin = Builtin {
     name: "licm",
     summary: "Hoists what is the same in every iteration out of its loop.",
     faults: &[CALL, GUARDED_LOAD, IMAGE_STORE],
-    run: |module, context| each_function(module, |module, id| run(module, id, context)),
+    run: Run::EachFunction(run),
 };
 
 const CALL: Fault = Fault::new("licm-call", "What a call in the loop writes is not counted.");
@@ -22,85 +27,83 @@ const GUARDED_LOAD: Fault = Fault::new(
 const IMAGE_STORE: Fault =
     Fault::new("licm-image-store", "An image load is hoisted from a loop that writes the image.");
 
-fn run(module: &mut Module, id: FunctionId, context: &Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let loops = Loop::all(&module.functions[id]);
     if loops.is_empty() {
         return false;
     }
     let effects = Effects::new(module, id);
     let function = &mut module.functions[id];
-    let mut hoister = Hoister { cfg: &Cfg::new(function), effects, context };
-    // Inner loops go first, so that what leaves one may go on to leave the next.
-    loops.iter().rev().fold(false, |changed, each| changed | hoister.hoist(function, each))
+    let mut hoister = Hoister { cfg: &Cfg::new(function), types: &module.types, effects, context };
+    let mut changed = false;
+    function.edit(|cursor| {
+        // Inner loops go first, so that what leaves one may go on to leave the next.
+        for each in loops.iter().rev() {
+            changed |= hoister.hoist(cursor, each);
+        }
+    });
+    changed
 }
 
 struct Hoister<'a> {
     cfg: &'a Cfg,
+    types: &'a Types,
     effects: Effects,
     context: &'a Context,
 }
 
 impl Hoister<'_> {
-    fn hoist(&mut self, function: &mut Function, from: &Loop) -> bool {
-        let blocks = from.blocks(self.cfg);
-        let written = Footprint::written(function, &self.effects, blocks, |kind| match kind {
-            InstKind::Call { .. } => !self.context.planted(CALL),
-            InstKind::Image(_) => !self.context.planted(IMAGE_STORE),
-            _ => true,
-        });
+    fn hoist(&mut self, cursor: &mut Cursor<'_>, from: &Loop) -> bool {
+        let blocks = self.cfg.blocks_between(from.header..from.merge);
+        let written =
+            Footprint::written(cursor.function, &self.effects, blocks, |kind| match kind {
+                InstKind::Call { .. } => !self.context.planted(CALL),
+                InstKind::Image(_) => !self.context.planted(IMAGE_STORE),
+                _ => true,
+            });
         let mut hoisted = Vec::new();
         for &block in
             blocks.iter().filter(|&&block| self.cfg.loop_header(block) == Some(from.header))
         {
             // Whatever reaches the loop runs its header, up to a call, which may discard.
-            let mut always_runs = block == from.header && function.jump(from.before).is_none();
-            let mut insts = std::mem::take(&mut function.blocks[block].insts);
-            insts.retain(|&id| {
-                let kind = &function.insts[id].kind;
+            let mut always_runs =
+                block == from.header && cursor.function.jump(from.before).is_none();
+            cursor.rewrite_block(block, |cursor, id| {
+                let (function, kind) = (&*cursor.function, &cursor.function.insts[id].kind);
                 always_runs &= !matches!(kind, InstKind::Call { .. });
-                let moves = self.is_invariant(kind, from)
-                    && !self
-                        .effects
-                        .reads(id)
-                        .iter()
-                        .any(|&read| written.may_overlap(&self.effects, read))
-                    && (always_runs || self.is_harmless(kind));
-                if moves {
+                if self.is_invariant(id, kind, from, &written)
+                    && (always_runs || self.can_speculate(function, kind))
+                {
                     self.effects.defs.record(function, from.before, id);
                     hoisted.push(id);
+                    cursor.remove();
                 }
-                !moves
             });
-            function.blocks[block].insts = insts;
         }
-        let mut builder = Builder::at_end(function, from.before);
-        hoisted.iter().for_each(|&id| builder.place(id));
+        cursor.go_to_end(from.before);
+        for &id in &hoisted {
+            cursor.place(id);
+        }
         !hoisted.is_empty()
     }
 
-    /// Whether it only computes a result, from operands defined before the loop.
-    fn is_invariant(&self, kind: &InstKind, from: &Loop) -> bool {
-        let mut invariant = !kind.has_effect() && !kind.is_convergent() && !kind.is_phi();
-        kind.for_each_src(|src| {
-            let defined = self.effects.defs.block(src.value);
-            invariant &= self.cfg.position(defined) < self.cfg.position(from.header);
-        });
-        invariant
+    /// Whether it only computes a result, and the same one in every iteration.
+    fn is_invariant(&self, id: InstId, kind: &InstKind, from: &Loop, written: &Footprint) -> bool {
+        let (effects, start) = (&self.effects, self.cfg.position(from.header));
+        !(kind.has_effect()
+            || kind.is_convergent()
+            || kind.is_phi()
+            || kind.any_src(|src| self.cfg.position(effects.defs.block(src.value)) >= start)
+            || effects.reads(id).iter().any(|&read| written.may_overlap(effects, read)))
     }
 
-    /// Whether running it where the program did not can never be undefined behaviour.
-    fn is_harmless(&self, kind: &InstKind) -> bool {
+    fn can_speculate(&self, function: &Function, kind: &InstKind) -> bool {
+        let defs = &self.effects.defs;
         match *kind {
-            InstKind::Const(_) | InstKind::Undef | InstKind::Deref(_) => true,
-            InstKind::Alu(ref alu) => !alu.op.is(Property::Traps),
-            InstKind::ReadTemp(from) => from.relative.is_none(),
-            InstKind::Load { pointer } => {
-                let place = self.effects.aliases.place(pointer);
-                // A new read of memory that other invocations write could be a data race.
-                (place.in_bounds || self.context.planted(GUARDED_LOAD))
-                    && Access::Place(place).scope() != Scope::Device
+            InstKind::Load { pointer } if self.context.planted(GUARDED_LOAD) => {
+                !defs.may_race(pointer)
             }
-            _ => false,
+            _ => defs.can_speculate(function, self.types, kind),
         }
     }
 }

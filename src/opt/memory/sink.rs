@@ -1,21 +1,19 @@
 //! Sinking: moves each computation to the last block that comes before all of its uses.
 
-use super::each_function;
 use super::effects::Scope;
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, Defs, Function, ImageOp, InstId, InstKind, Mode, SecondaryMap, ValueId,
+    BlockId, Cfg, Defs, Function, FunctionId, InstId, InstKind, Memory, Mode, Module, SecondaryMap,
+    ValueId,
 };
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `sink` pass.
 pub const PASS: Builtin = Builtin {
     name: "sink",
     summary: "Moves computations down toward their uses, but never into a loop.",
     faults: &[CONSTANT_LOAD, DERIVATIVE],
-    run: |module, context| {
-        each_function(module, |module, id| run(&mut module.functions[id], context))
-    },
+    run: Run::EachFunction(run),
 };
 
 const CONSTANT_LOAD: Fault = Fault::new(
@@ -27,12 +25,13 @@ const DERIVATIVE: Fault = Fault::new(
     "A derivative is moved into a branch that not all of the quad takes.",
 );
 
-fn run(function: &mut Function, context: &Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
     let (cfg, defs) = (Cfg::new(function), Defs::new(function));
     let mut uses = Uses::at_block_ends(function, &cfg);
-    // What each block receives, last first.
-    let mut arrivals = SecondaryMap::<BlockId, Vec<InstId>>::new();
-    let mut moved = SecondaryMap::<InstId, bool>::new();
+    // The instructions that move to each block, in reverse program order.
+    let mut arrivals = function.block_table::<Vec<InstId>>();
+    let mut moved = function.inst_table::<bool>();
     // Going backward, every user has settled before its operands are looked at.
     for &block in cfg.order().iter().rev() {
         for &id in function.blocks[block].insts[function.phis(block).len()..].iter().rev() {
@@ -58,15 +57,17 @@ fn run(function: &mut Function, context: &Context) -> bool {
 
 /// Whether it gives the same result later, and on fewer paths.
 fn can_sink(kind: &InstKind, defs: &Defs, context: &Context) -> bool {
-    match kind {
-        InstKind::Load { pointer } => defs.value_type(pointer.value).pointer().is_some_and(|ty| {
-            Scope::of(ty.mode) == Scope::ReadOnly
-                || ty.mode == Mode::Constant && context.planted(CONSTANT_LOAD)
-        }),
-        InstKind::Image(access) => access.op == ImageOp::Size,
-        InstKind::ReadTemp(_) => false,
-        InstKind::Derivative { .. } => context.planted(DERIVATIVE),
-        _ => !kind.has_effect() && !kind.is_convergent(),
+    match kind.describe().reads {
+        _ if kind.has_effect() => false,
+        _ if kind.is_convergent() => {
+            matches!(kind, InstKind::Derivative { .. }) && context.planted(DERIVATIVE)
+        }
+        Some(Memory::Pointee(pointer)) => {
+            let mode = defs.pointer_type(pointer).mode;
+            Scope::of(mode) == Scope::ReadOnly
+                || mode == Mode::Constant && context.planted(CONSTANT_LOAD)
+        }
+        reads => reads.is_none(),
     }
 }
 
@@ -89,26 +90,20 @@ struct Uses<'c> {
 impl<'c> Uses<'c> {
     /// Starts with the operands of phis and constructs.
     fn at_block_ends(function: &Function, cfg: &'c Cfg) -> Self {
-        let dominators = SecondaryMap::with_capacity(function.value_count as usize);
-        let mut uses = Self { cfg, dominators };
-        function.for_each_inst(|_, _, inst| {
-            if let InstKind::Phi(sources) = &inst.kind {
-                sources.iter().for_each(|source| uses.add(source.src.value, source.block));
+        let mut uses = Self { cfg, dominators: function.value_table() };
+        for &phi in cfg.order().iter().flat_map(|&block| function.phis(block)) {
+            if let InstKind::Phi(sources) = &function.insts[phi].kind {
+                for source in sources {
+                    uses.add(source.src.value, source.block);
+                }
             }
-        });
-        function.body.for_each_construct(&mut |before, construct| {
-            if let Some(condition) = construct.kind.condition() {
-                uses.add(condition.value, construct.kind.condition_block(before));
-            }
-        });
+        }
+        function.for_each_condition(|_, block, condition| uses.add(condition.value, block));
         uses
     }
 
     fn add(&mut self, value: ValueId, block: BlockId) {
-        let mut pair = [self.dominators[value].unwrap_or(block), block];
-        pair.sort_by_key(|&block| self.cfg.position(block));
-        // Climbing from the earlier block is short however far apart the two are.
-        let mut above = std::iter::successors(Some(pair[0]), |&block| self.cfg.dominator(block));
-        self.dominators[value] = above.find(|&above| self.cfg.dominates(above, pair[1]));
+        let other = self.dominators[value].unwrap_or(block);
+        self.dominators[value] = Some(self.cfg.common_dominator(block, other));
     }
 }

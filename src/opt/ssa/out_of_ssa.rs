@@ -3,24 +3,23 @@
 //! Each predecessor writes the phi's register, and the phi becomes a read of it. Where a loop's
 //! phis feed one another, its last block copies from register to register. Those copies act at
 //! once, so they are ordered to read each register before it is written, and a cycle is broken
-//! with a spare register.
+//! with a spare register: the swap `a, b = b, a` becomes `spare = a; a = b; b = spare`.
 
 use rustc_hash::FxHashMap;
 
 use crate::Fault;
 use crate::ir::{
-    BlockId, Builder, Function, InstKind, Mask, Module, Scalar, SecondaryMap, Src, Swizzle, Temp,
-    TempId, TempRef, ValueId,
+    BlockId, Builder, Function, FunctionId, InstKind, Mask, Module, Scalar, SecondaryMap, Src,
+    Swizzle, Temp, TempId, TempRef, ValueId,
 };
-use crate::opt::values::precise::mark_exact;
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `out-of-ssa` pass.
 pub const PASS: Builtin = Builtin {
     name: "out-of-ssa",
     summary: "Replaces scalar and vector phis by copies into temp registers.",
     faults: &[SWAP, LOST_COPY, SPARE_WIDTH, DIMENSION_CHANGE],
-    run,
+    run: Run::EachFunction(run),
 };
 
 const SWAP: Fault =
@@ -38,20 +37,17 @@ const DIMENSION_CHANGE: Fault = Fault::new(
     "A copy from lane x of a vector names its source as a scalar register.",
 );
 
-fn run(module: &mut Module, context: &mut Context) -> bool {
-    let mut changed = false;
-    for function in module.functions.values_mut() {
-        let mut any = false;
-        function.for_each_inst(|_, _, inst| {
-            any |= inst.kind.is_phi() && inst.dest.is_some_and(|dest| dest.ty.shape().is_some());
-        });
-        if any {
-            mark_exact(function, &module.variables);
-            lower(function, context);
-            changed = true;
-        }
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
+    if !function.any_inst(|inst| {
+        inst.kind.is_phi() && inst.dest.is_some_and(|dest| dest.ty.shape().is_some())
+    }) {
+        return false;
     }
-    changed
+    // `precise` reaches back through phis, but not through temp registers.
+    function.mark_exact(&module.variables);
+    lower(function, context);
+    true
 }
 
 /// One of the copies that an edge makes.
@@ -64,13 +60,13 @@ struct Move {
 }
 
 fn lower(function: &mut Function, context: &Context) {
-    let blocks = function.body.blocks();
+    // For each phi, its register and its block.
     let mut homes = SecondaryMap::<ValueId, Option<(TempId, BlockId)>>::new();
+    let mut position = function.block_table();
     let mut copies = Vec::new();
-    for &block in &blocks {
-        let count = function.phis(block).len();
-        let phis = &mut function.blocks[block].insts[..count];
-        for &phi in &*phis {
+    for (index, block) in function.blocks_in_order().into_iter().enumerate() {
+        position[block] = index;
+        for phi in function.phis(block).to_vec() {
             let inst = &mut function.insts[phi];
             if let (Some(dest), InstKind::Phi(sources)) = (inst.dest, &inst.kind)
                 && let Some(shape) = dest.ty.shape()
@@ -82,10 +78,8 @@ fn lower(function: &mut Function, context: &Context) {
                 inst.kind = InstKind::ReadTemp(whole(temp));
             }
         }
-        phis.sort_by_key(|&phi| !function.insts[phi].kind.is_phi());
+        function.move_phis_first(block);
     }
-    let mut position = SecondaryMap::<BlockId, usize>::new();
-    blocks.iter().enumerate().for_each(|(index, &block)| position[block] = index);
     copies.sort_by_key(|&((to, from), ..)| (position[to], position[from]));
     for edge in copies.chunk_by(|a, b| a.0 == b.0) {
         let (successor, predecessor) = edge[0].0;
@@ -102,30 +96,40 @@ fn whole(temp: TempId) -> TempRef {
     TempRef { temp, offset: 0, relative: None }
 }
 
+impl Move {
+    /// The other register that this reads, which must not be written until the move is made.
+    fn reads(&self) -> Option<TempId> {
+        self.from.filter(|&from| from != self.to)
+    }
+}
+
 /// Makes `moves` as if all at once. No two have the same destination.
 fn copy_in_parallel(builder: &mut Builder, moves: Vec<Move>, context: &Context) {
-    let blocks = |step: &Move| step.from.filter(|&from| from != step.to);
-    let mut readers = FxHashMap::<TempId, usize>::default();
-    moves.iter().filter_map(blocks).for_each(|from| *readers.entry(from).or_default() += 1);
     let mut waiting: FxHashMap<TempId, Move> = moves.iter().map(|&step| (step.to, step)).collect();
-
-    // Making a move may free the register that it read.
-    let mut make_chain = |builder: &mut Builder, first: TempId, breaks_cycle: bool| {
-        let mut next = Some(first).filter(|first| breaks_cycle || !readers.contains_key(first));
-        let in_cycle = breaks_cycle && waiting.contains_key(&first) && !context.planted(SWAP);
-        let spare = in_cycle.then(|| save(builder, first, context));
-        while let Some(step) = next.and_then(|to| waiting.remove(&to)) {
-            let from = step.from.map(|from| spare.filter(|_| from == first).unwrap_or(from));
-            make(builder, Move { from, ..step }, context);
-            next = blocks(&step).filter(|from| {
-                readers.entry(*from).and_modify(|count| *count -= 1);
-                readers[from] == 0
-            });
+    let mut readers = FxHashMap::<TempId, usize>::default();
+    for from in moves.iter().filter_map(Move::reads) {
+        *readers.entry(from).or_default() += 1;
+    }
+    // First come the chains, each from a register that nothing reads. What waits after that is cycles.
+    for breaks_cycles in [false, true] {
+        for first in moves.iter().map(|step| step.to) {
+            if !waiting.contains_key(&first) || !breaks_cycles && readers.contains_key(&first) {
+                continue;
+            }
+            let spare =
+                (breaks_cycles && !context.planted(SWAP)).then(|| save(builder, first, context));
+            let mut next = Some(first);
+            while let Some(step) = next.and_then(|to| waiting.remove(&to)) {
+                let from = if step.from == Some(first) { spare.or(step.from) } else { step.from };
+                make(builder, Move { from, ..step }, context);
+                // Once its last reader is done, the register that this move read may be written.
+                next = step.reads().filter(|from| {
+                    readers.entry(*from).and_modify(|count| *count -= 1);
+                    readers[from] == 0
+                });
+            }
         }
-    };
-    moves.iter().for_each(|step| make_chain(builder, step.to, false));
-    // What still waits is cycles, in which each register has one reader.
-    moves.iter().for_each(|step| make_chain(builder, step.to, true));
+    }
 }
 
 /// Copies a register to a new one.

@@ -5,17 +5,17 @@ use smallvec::SmallVec;
 
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, Defs, Function, Inst, InstKind, Module, PhiSource, Src, Substitution, Value,
+    BlockId, Cfg, Defs, Function, FunctionId, Inst, InstKind, Module, PhiSource, Src, Substitution,
+    Value,
 };
-use crate::opt::values::replace;
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `phi-simplify` pass.
 pub const PASS: Builtin = Builtin {
     name: "phi-simplify",
     summary: "Removes phis whose sources all agree, and phis that repeat another.",
-    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, BACK_EDGE, CYCLE_HANG],
-    run,
+    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, PAIRING, BACK_EDGE, CYCLE_HANG],
+    run: Run::EachFunction(run),
 };
 
 const SELF_SWIZZLE: Fault = Fault::new(
@@ -26,6 +26,10 @@ const UNDEF_DOMINANCE: Fault = Fault::new(
     "phi-undef-dominance",
     "A phi of `undef` and one value becomes that value, which need not dominate it.",
 );
+const PAIRING: Fault = Fault::new(
+    "phi-source-pairing",
+    "Two phis count as equal if they have the same sources, from whichever predecessors.",
+);
 const BACK_EDGE: Fault = Fault::new(
     "phi-back-edge",
     "Two phis of a loop's header count as equal if they start from the same value.",
@@ -35,12 +39,11 @@ const CYCLE_HANG: Fault = Fault::new(
     "The test for `undef` follows each phi's last source, for ever if they form a cycle.",
 );
 
-fn run(module: &mut Module, context: &mut Context) -> bool {
-    let functions = module.functions.values_mut().filter(|f| !f.body.constructs.is_empty());
-    functions.fold(false, |changed, function| changed | simplify(function, context))
-}
-
-fn simplify(function: &mut Function, context: &Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
+    if !function.any_inst(|inst| inst.kind.is_phi()) {
+        return false;
+    }
     let (cfg, defs) = (Cfg::new(function), Defs::new(function));
     let substitution = Substitution::default();
     let mut simplifier = Simplifier { cfg: &cfg, defs, context, substitution };
@@ -49,7 +52,7 @@ fn simplify(function: &mut Function, context: &Context) -> bool {
     while cfg.order().iter().fold(false, |any, &block| any | simplifier.block(function, block)) {
         changed = true;
     }
-    replace(function, &simplifier.substitution);
+    function.substitute(&simplifier.substitution);
     changed
 }
 
@@ -81,7 +84,9 @@ impl Simplifier<'_> {
                 continue;
             }
             let (dest, mut sources) = (*dest, sources.clone());
-            sources.iter_mut().for_each(|s| s.src = self.substitution.resolve(s.src));
+            for source in &mut sources {
+                source.src = self.substitution.resolve(source.src);
+            }
             let known = self.only_value(function, block, dest, &sources).or_else(|| {
                 let first = *seen.entry(self.key(block, sources)).or_insert(dest);
                 (first != dest).then(|| Known::Operand(first.src()))
@@ -93,7 +98,9 @@ impl Simplifier<'_> {
             }
             changed = true;
         }
-        function.blocks[block].insts[..count].sort_by_key(|&id| !function.insts[id].kind.is_phi());
+        if changed {
+            function.move_phis_first(block);
+        }
         changed
     }
 
@@ -123,22 +130,24 @@ impl Simplifier<'_> {
 
     fn is_undef(&self, function: &Function, src: Src) -> bool {
         let mut kind = self.defs.kind(function, src.value);
-        while let (InstKind::Phi(sources), true) = (kind, self.context.planted(CYCLE_HANG)) {
+        while self.context.planted(CYCLE_HANG)
+            && let InstKind::Phi(sources) = kind
+        {
             kind = self.defs.kind(function, sources[sources.len() - 1].src.value);
         }
         *kind == InstKind::Undef
     }
 
-    /// What equal phis of one block have in common.
-    fn key(
-        &self,
-        block: BlockId,
-        mut sources: SmallVec<[PhiSource; 2]>,
-    ) -> SmallVec<[PhiSource; 2]> {
+    /// What equal phis of one block have in common: their operands, in one order of predecessors.
+    fn key(&self, block: BlockId, mut sources: SmallVec<[PhiSource; 2]>) -> SmallVec<[Src; 2]> {
         sources.sort_unstable_by_key(|source| source.block);
         if self.context.planted(BACK_EDGE) {
             sources.retain(|source| !self.cfg.dominates(block, source.block));
         }
-        sources
+        let mut key: SmallVec<_> = sources.iter().map(|source| source.src).collect();
+        if self.context.planted(PAIRING) {
+            key.sort_unstable();
+        }
+        key
     }
 }

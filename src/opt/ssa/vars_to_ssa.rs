@@ -3,28 +3,26 @@
 //! The unit is the scalar or vector. One is promoted unless a dynamic index may reach it, or a
 //! pointer to it goes anywhere but a load, store or copy. The rest of its variable stays in memory.
 
-use std::mem::take;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Slot, Slots};
 use crate::Fault;
+use crate::ir::analysis::for_each_named_variable;
+use crate::ir::edit::{Slot, Slots, sweep_derefs};
 use crate::ir::{
-    Builder, Cfg, Defs, Deref, Function, Inst, InstId, InstKind, Mask, Module, Op, PrimaryMap,
-    SecondaryMap, Src, Swizzle, Type, Types, Value, ValueId, VarId, Variable,
+    Builder, Cfg, Defs, Deref, EntityRef, Function, FunctionId, Inst, InstId, InstKind, Mask,
+    Module, Op, Part, SecondaryMap, Src, Swizzle, Type, Types, Value, ValueId, VarId, Variables,
 };
-use crate::opt::values::precise::mark_exact;
-use crate::opt::variables::derefs::{Part, constant_index, for_each_mention, parts, remove_unused};
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `vars-to-ssa` pass.
 pub const PASS: Builtin = Builtin {
     name: "vars-to-ssa",
     summary: "Turns locals, and the parts of them that have constant indices, into SSA registers.",
     faults: &[DYNAMIC_INDEX, DEAD_EDGE, PRECISE],
-    run,
+    run: Run::EachFunction(run),
 };
 
 const DYNAMIC_INDEX: Fault = Fault::new(
@@ -41,55 +39,50 @@ const PRECISE: Fault = Fault::new(
 /// Larger variables stay in memory.
 const MAX_LANES: u32 = 256;
 
-fn run(module: &mut Module, context: &mut Context) -> bool {
-    let functions = module.functions.values_mut().filter(|function| !function.locals.is_empty());
-    functions
-        .fold(false, |changed, f| changed | promote(f, &module.types, &module.variables, context))
-}
-
-fn promote(
-    function: &mut Function,
-    types: &Types,
-    variables: &PrimaryMap<VarId, Variable>,
-    context: &Context,
-) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let (function, types, variables) =
+        (&mut module.functions[id], &module.types, &module.variables);
+    if function.locals.is_empty() {
+        return false;
+    }
     let defs = Defs::new(function);
     let mut layout = Layout::new(function, &defs, types, variables);
     let mut accessed = layout.pin_escapes(function, context);
-    accessed.retain(|&place| layout.pinned(place).contains(&false));
+    accessed.retain(|&span| layout.pinned(span).contains(&false));
     if accessed.is_empty() {
         return false;
     }
-    if accessed.iter().any(|place| variables[place.var].precise) && !context.planted(PRECISE) {
-        mark_exact(function, variables);
+    if accessed.iter().any(|span| variables[span.var].precise) && !context.planted(PRECISE) {
+        function.mark_exact(variables);
     }
 
-    let cfg = Cfg::new(function);
-    let mut slots = Slots::default();
-    slots.forgets_dead_edges = context.planted(DEAD_EDGE);
-    let slot_at = vec![None; layout.pinned.len()];
+    let (slots, slot_at) = (Slots::default(), vec![None; layout.pinned.len()]);
     let mut promoter = Promoter { layout: &layout, variables, defs: &defs, slots, slot_at };
-    for &block in cfg.order() {
-        let insts = take(&mut function.blocks[block].insts);
-        let mut builder = Builder::at(function, block, 0);
-        for id in insts {
-            if promoter.rewrite(&mut builder, id).is_none() {
-                builder.place(id);
+    function.rewrite(|cursor, id| {
+        if promoter.rewrite(cursor, id).is_some() {
+            cursor.remove();
+        }
+    });
+    let (cfg, first_new) = (Cfg::new(function), function.insts.len());
+    promoter.slots.finish(function, &cfg);
+    if context.planted(DEAD_EDGE) {
+        for id in (first_new..function.insts.len()).map(InstId::new) {
+            if let InstKind::Phi(sources) = &mut function.insts[id].kind {
+                sources.retain(|source| cfg.is_reachable(source.block));
             }
         }
     }
-    promoter.slots.finish(function, &cfg);
 
-    remove_unused(function, |pointer| layout.places[pointer].is_some());
-    let mut gone: FxHashSet<VarId> = accessed.iter().map(|place| place.var).collect();
-    for_each_mention(function, |var| _ = gone.remove(&var));
+    sweep_derefs(function, |pointer| layout.spans[pointer].is_some());
+    let mut gone: FxHashSet<VarId> = accessed.iter().map(|span| span.var).collect();
+    for_each_named_variable(function, |var| _ = gone.remove(&var));
     function.locals.retain(|var| !gone.contains(var));
     true
 }
 
-/// A part of a local that constant indices lead to.
+/// The lanes of a local that constant indices lead to.
 #[derive(Clone, Copy)]
-struct Place {
+struct Span {
     var: VarId,
     /// Where the variable starts, with all the locals laid flat.
     base: u32,
@@ -100,7 +93,7 @@ struct Place {
     lane: Option<u8>,
 }
 
-impl Place {
+impl Span {
     fn part(self, part: Part) -> Self {
         match self.ty {
             Type::Shape(_) => Self { lane: Some(part.index as u8), ..self },
@@ -112,65 +105,61 @@ impl Place {
 /// Where each pointer leads, and which lanes must stay in memory.
 struct Layout<'a> {
     types: &'a Types,
-    places: SecondaryMap<ValueId, Option<Place>>,
+    spans: SecondaryMap<ValueId, Option<Span>>,
     pinned: Vec<bool>,
 }
 
 impl<'a> Layout<'a> {
-    fn new(
-        function: &Function,
-        defs: &Defs,
-        types: &'a Types,
-        variables: &PrimaryMap<VarId, Variable>,
-    ) -> Self {
+    fn new(function: &Function, defs: &Defs, types: &'a Types, variables: &Variables) -> Self {
         let mut wholes = FxHashMap::default();
         let mut base = 0;
         for &var in &function.locals {
             let ty = variables[var].ty;
             if !ty.is_handle() && types.lane_count(ty) <= MAX_LANES {
-                wholes.insert(var, Place { var, base, offset: 0, ty, lane: None });
+                wholes.insert(var, Span { var, base, offset: 0, ty, lane: None });
                 base += types.lane_count(ty);
             }
         }
-        let mut places = SecondaryMap::<ValueId, Option<Place>>::new();
+        let mut spans = function.value_table::<Option<Span>>();
         function.for_each_inst(|_, _, inst| {
             let (&InstKind::Deref(deref), Some(dest)) = (&inst.kind, inst.dest) else { return };
             let part = || {
-                let parent = places[deref.parent()?.value]?;
-                let index = constant_index(function, defs, types, deref)?;
-                Some(parent.part(parts(types, parent.ty).nth(index as usize)?))
+                let parent = spans[deref.parent()?.value]?;
+                let index = defs.constant_index(function, types, deref)?;
+                Some(parent.part(types.parts(parent.ty).nth(index as usize)?))
             };
-            places[dest.id] = match deref {
+            spans[dest.id] = match deref {
                 Deref::Var(var) => wholes.get(&var).copied(),
                 _ => part(),
             };
         });
-        Self { types, places, pinned: vec![false; base as usize] }
+        Self { types, spans, pinned: vec![false; base as usize] }
     }
 
-    fn lanes(&self, place: Place) -> Range<usize> {
-        let start = (place.base + place.offset) as usize;
-        start..start + self.types.lane_count(place.ty) as usize
+    fn lanes(&self, span: Span) -> Range<usize> {
+        let start = (span.base + span.offset) as usize;
+        start..start + self.types.lane_count(span.ty) as usize
     }
 
-    fn pinned(&self, place: Place) -> &[bool] {
-        &self.pinned[self.lanes(place)]
+    fn pinned(&self, span: Span) -> &[bool] {
+        &self.pinned[self.lanes(span)]
     }
 
-    /// Pins what escapes, and gives the places that are loaded, stored or copied.
-    fn pin_escapes(&mut self, function: &Function, context: &Context) -> Vec<Place> {
+    /// Pins to memory each span whose pointer is used in any other way than by a load, store, copy or
+    /// constant step. Gives the spans that are loaded, stored or copied.
+    fn pin_escapes(&mut self, function: &Function, context: &Context) -> Vec<Span> {
         let mut accessed = Vec::new();
         function.for_each_inst(|_, _, Inst { dest, kind, .. }| {
             kind.for_each_src(|src| {
-                let Some(place) = self.places[src.value] else { return };
+                let Some(span) = self.spans[src.value] else { return };
                 match kind {
                     InstKind::Load { .. } | InstKind::Store { .. } | InstKind::Copy { .. } => {
-                        accessed.push(place);
+                        accessed.push(span);
                     }
-                    _ if dest.is_some_and(|dest| self.places[dest.id].is_some()) => {}
-                    InstKind::Deref(_) if place.offset > 0 && context.planted(DYNAMIC_INDEX) => {}
+                    _ if dest.is_some_and(|dest| self.spans[dest.id].is_some()) => {}
+                    InstKind::Deref(_) if span.offset > 0 && context.planted(DYNAMIC_INDEX) => {}
                     _ => {
-                        let lanes = self.lanes(place);
+                        let lanes = self.lanes(span);
                         self.pinned[lanes].fill(true);
                     }
                 }
@@ -191,7 +180,7 @@ type Cells = SmallVec<[Cell; 4]>;
 
 struct Promoter<'a> {
     layout: &'a Layout<'a>,
-    variables: &'a PrimaryMap<VarId, Variable>,
+    variables: &'a Variables,
     defs: &'a Defs,
     slots: Slots,
     /// The slot that starts at each lane of the layout.
@@ -199,10 +188,10 @@ struct Promoter<'a> {
 }
 
 impl Promoter<'_> {
-    /// Does what an access to promoted parts does; `None` for any other instruction.
+    /// Inserts what replaces an access to promoted parts. Gives `None` for any other instruction.
     fn rewrite(&mut self, builder: &mut Builder, id: InstId) -> Option<()> {
         let promoted = |pointer: Src| {
-            self.layout.places[pointer.value].filter(|&p| self.layout.pinned(p).contains(&false))
+            self.layout.spans[pointer.value].filter(|&p| self.layout.pinned(p).contains(&false))
         };
         let Inst { dest, ref kind, .. } = builder.function.insts[id];
         match *kind {
@@ -268,9 +257,9 @@ impl Promoter<'_> {
 
     /// The scalars and vectors behind `pointer`, in order.
     fn cells(&mut self, builder: &mut Builder, pointer: Src) -> Cells {
-        let pointer = Value { id: pointer.value, ty: self.defs.src_type(pointer) };
+        let pointer = self.defs.value(pointer);
         let mut cells = Cells::new();
-        self.add_cells(builder, pointer, self.layout.places[pointer.id], &mut cells);
+        self.add_cells(builder, pointer, self.layout.spans[pointer.id], &mut cells);
         cells
     }
 
@@ -278,33 +267,34 @@ impl Promoter<'_> {
         &mut self,
         builder: &mut Builder,
         pointer: Value,
-        place: Option<Place>,
+        span: Option<Span>,
         cells: &mut Cells,
     ) {
         let ty = pointer.ty.pointer().expect("an access takes a pointer").pointee;
-        if let Some(place) = place.filter(|&place| !self.layout.pinned(place).contains(&true)) {
-            return self.add_slots(place, cells);
+        if let Some(span) = span.filter(|&span| !self.layout.pinned(span).contains(&true)) {
+            return self.add_slots(span, cells);
         }
         if ty.shape().is_some() {
             return cells.push(Cell::Memory(pointer));
         }
-        for part in parts(self.layout.types, ty) {
-            let inner = part.deref(builder, pointer);
-            self.add_cells(builder, inner, place.map(|place| place.part(part)), cells);
+        for part in self.layout.types.parts(ty) {
+            let inner = builder.part(pointer, part);
+            self.add_cells(builder, inner, span.map(|span| span.part(part)), cells);
         }
     }
 
-    fn add_slots(&mut self, place: Place, cells: &mut Cells) {
-        let Type::Shape(shape) = place.ty else {
-            let parts = parts(self.layout.types, place.ty);
-            return parts.for_each(|part| self.add_slots(place.part(part), cells));
+    fn add_slots(&mut self, span: Span, cells: &mut Cells) {
+        let Type::Shape(shape) = span.ty else {
+            for part in self.layout.types.parts(span.ty) {
+                self.add_slots(span.part(part), cells);
+            }
+            return;
         };
-        let slot = *self.slot_at[self.layout.lanes(place).start].get_or_insert_with(|| {
-            let lanes = self.variables[place.var].initializer.as_ref();
-            let initial =
-                lanes.map(|all| all[place.offset as usize..][..shape.lanes.into()].into());
+        let slot = *self.slot_at[self.layout.lanes(span).start].get_or_insert_with(|| {
+            let lanes = self.variables[span.var].initializer.as_ref();
+            let initial = lanes.map(|all| all[span.offset as usize..][..shape.lanes.into()].into());
             self.slots.declare(shape, initial)
         });
-        cells.push(Cell::Slot { slot, lane: place.lane });
+        cells.push(Cell::Slot { slot, lane: span.lane });
     }
 }

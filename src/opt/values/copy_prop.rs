@@ -2,17 +2,16 @@
 
 use smallvec::SmallVec;
 
-use super::each_function;
 use crate::Fault;
-use crate::ir::{Defs, Function, InstKind, Op, Src, Swizzle};
-use crate::opt::{Builtin, Context};
+use crate::ir::{Defs, Function, FunctionId, InstKind, Module, Op, Src, Swizzle};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `copy-prop` pass.
 pub const PASS: Builtin = Builtin {
     name: "copy-prop",
     summary: "Reads the source of a move, or of a vector's lane, in place of the copy.",
     faults: &[PHI_WIDTH, SWIZZLE_ORDER],
-    run: |module, context| each_function(module, |function, _| run(function, context)),
+    run: Run::EachFunction(run),
 };
 
 const PHI_WIDTH: Fault = Fault::new(
@@ -24,59 +23,63 @@ const SWIZZLE_ORDER: Fault = Fault::new(
     "Two swizzles of four lanes each are composed in the wrong order.",
 );
 
-fn run(function: &mut Function, context: &Context) -> bool {
-    let defs = Defs::new(function);
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
+    let copies = Copies { defs: Defs::new(function), context };
     let mut changed = false;
     // In program order a copy's own operands are already rewritten, so chains stay short.
-    let mut body = std::mem::take(&mut function.body);
-    body.for_each_block(&mut |block| {
-        for index in 0..function.blocks[block].insts.len() {
-            let id = function.blocks[block].insts[index];
-            let copies = Copies { function, defs: &defs, context };
-            if let Some(kind) = copies.rewritten(&function.insts[id].kind) {
-                function.insts[id].kind = kind;
-                changed = true;
-            }
+    function.rewrite(|cursor, id| {
+        let function = &mut *cursor.function;
+        if let Some(kind) = copies.rewritten(function, &function.insts[id].kind) {
+            function.insts[id].kind = kind;
+            changed = true;
         }
     });
-    let copies = Copies { function, defs: &defs, context };
-    body.for_each_condition_mut(&mut |condition| {
-        let origin = copies.origin(*condition);
-        changed |= std::mem::replace(condition, origin) != origin;
+    function.edit(|cursor| {
+        cursor.rewrite_constructs(|cursor, construct| {
+            let condition = construct.kind.condition_mut()?;
+            let origin = copies.origin(cursor.function, *condition);
+            changed |= origin != *condition;
+            *condition = origin;
+            None
+        })
     });
-    function.body = body;
     changed
 }
 
 struct Copies<'a> {
-    function: &'a Function,
-    defs: &'a Defs,
+    defs: Defs,
     context: &'a Context,
 }
 
 impl Copies<'_> {
     /// `kind` with its operands propagated, if any reads a copy.
-    fn rewritten(&self, kind: &InstKind) -> Option<InstKind> {
-        let mut reads_copy = false;
-        kind.for_each_src(|src| reads_copy |= self.source(src).is_some());
-        let mut kind = reads_copy.then(|| kind.clone())?;
+    fn rewritten(&self, function: &Function, kind: &InstKind) -> Option<InstKind> {
+        if !kind.any_src(|src| self.source(function, src).is_some()) {
+            return None;
+        }
         let widens = kind.is_phi() && self.context.planted(PHI_WIDTH);
+        let mut kind = kind.clone();
         kind.for_each_src_mut(|src| {
-            *src = self.origin(*src);
-            if widens && src.swizzle().is_some_and(|lanes| lanes == Swizzle::identity(2)) {
-                *src = self.function.insts[self.defs.inst(src.value)].dest.map_or(*src, Src::from);
+            *src = self.origin(function, *src);
+            if widens && src.swizzle() == Some(Swizzle::identity(2)) {
+                *src = self.defs.value(*src).src();
             }
         });
         Some(kind)
     }
 
-    fn origin(&self, src: Src) -> Src {
-        std::iter::successors(Some(src), |&src| self.source(src)).last().unwrap_or(src)
+    /// The end of the chain of copies that starts at `src`.
+    fn origin(&self, function: &Function, mut src: Src) -> Src {
+        while let Some(source) = self.source(function, src) {
+            src = source;
+        }
+        src
     }
 
     /// The operand that `src` is a copy of.
-    fn source(&self, src: Src) -> Option<Src> {
-        let InstKind::Alu(alu) = self.defs.kind(self.function, src.value) else { return None };
+    fn source(&self, function: &Function, src: Src) -> Option<Src> {
+        let InstKind::Alu(alu) = self.defs.kind(function, src.value) else { return None };
         match (alu.op, &alu.operands[..]) {
             (Op::Mov, &[from]) => Some(match (from.swizzle(), src.swizzle()) {
                 (Some(inner), Some(outer))
@@ -89,24 +92,13 @@ impl Copies<'_> {
             }),
             (Op::Vec2 | Op::Vec3 | Op::Vec4, lanes) => {
                 let read = src.swizzle()?.lanes().map(|lane| lanes[usize::from(lane)]);
-                gather(&read.collect::<SmallVec<[Src; 4]>>())
+                Src::gather(&read.collect::<SmallVec<[Src; 4]>>())
             }
             (Op::Extract, &[vector, index]) => {
-                let lane = self.defs.constant(self.function, index)?[0];
+                let lane = self.defs.scalar_constant(function, index)?;
                 (lane < vector.swizzle()?.count().into()).then(|| vector.lane(lane as u8))
             }
             _ => None,
         }
     }
-}
-
-/// One operand that yields these scalars, if there is only one or all are lanes of one register.
-pub(crate) fn gather(scalars: &[Src]) -> Option<Src> {
-    let (&first, rest) = scalars.split_first()?;
-    if rest.is_empty() {
-        return Some(first);
-    }
-    let lanes = scalars.iter().filter_map(|src| Some(src.swizzle()?.lane(0)));
-    (first.swizzle().is_some() && rest.iter().all(|src| src.value == first.value))
-        .then(|| Src::vector(first.value, Swizzle::new(lanes)))
 }

@@ -1,23 +1,27 @@
 //! Common subexpression elimination.
+//!
+//! A table holds the latest instruction of each form. A later one of the same form is replaced by it
+//! if it dominates, and otherwise takes its place in the table. That loses little, because blocks are
+//! visited in program order, where the blocks that one dominates mostly come right after it.
 
-use std::collections::hash_map::Entry;
+use std::borrow::Cow;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::each_function;
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, Function, ImageOp, InstId, InstKind, Mode, Op, Property, Scalar, SecondaryMap,
-    Substitution, TextureOperand, ValueId, ValueType,
+    BlockId, Cfg, FunctionId, Inst, InstId, InstKind, Memory, Module, Op, Property, Scalar,
+    SecondaryMap, TextureOperand, ValueId,
 };
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `cse` pass.
 pub const PASS: Builtin = Builtin {
     name: "cse",
     summary: "Reuses the result of an equal instruction that always runs first.",
     faults: &[REDUCTION_SWIZZLE, MINUS_ZERO, TEXTURE_OFFSET],
-    run: |module, context| each_function(module, |function, _| run(function, context)),
+    run: Run::EachFunction(run),
 };
 
 const REDUCTION_SWIZZLE: Fault = Fault::new(
@@ -29,96 +33,96 @@ const MINUS_ZERO: Fault =
 const TEXTURE_OFFSET: Fault =
     Fault::new("cse-texture-offset", "Texture reads that differ only in their offset are merged.");
 
-/// What two instructions with the same result have in common.
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    kind: InstKind,
-    ty: ValueType,
-    /// A phi's block.
-    block: Option<BlockId>,
-}
-
-fn run(function: &mut Function, context: &Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
     let cfg = Cfg::new(function);
-    let mut available = FxHashMap::<Key, (BlockId, InstId)>::default();
-    available.reserve(function.value_count as usize);
-    let mut substitution = Substitution::default();
-    // The pointers to memory that nothing writes.
-    let mut fixed = SecondaryMap::new();
-    for &block in cfg.order() {
-        for &id in &function.blocks[block].insts {
-            let inst = &function.insts[id];
-            let Some(dest) = inst.dest else { continue };
-            fixed[dest.id] = dest.ty.pointer().is_some_and(|pointer| never_changes(pointer.mode));
-            if !is_pure(&inst.kind, &fixed) {
-                continue;
-            }
-            let kind = canonical(&inst.kind, dest.ty, &substitution, context);
-            let key = Key { block: kind.is_phi().then_some(block), kind, ty: dest.ty };
-            let first = match available.entry(key) {
-                Entry::Occupied(first) if cfg.dominates(first.get().0, block) => first.get().1,
-                entry => {
-                    entry.insert_entry((block, id));
-                    continue;
-                }
-            };
-            let exact = matches!(&inst.kind, InstKind::Alu(alu) if alu.exact);
-            let first = &mut function.insts[first];
-            if let InstKind::Alu(alu) = &mut first.kind {
-                alu.exact |= exact;
-            }
-            substitution.insert(dest.id, first.dest.expect("a key has a result").src());
+    // The key is a hash of the form, to keep the table small. Forms are compared before a merge.
+    let mut latest = FxHashMap::<u64, (BlockId, InstId)>::default();
+    latest.reserve(function.insts.len());
+    let mut is_read_only = function.value_table();
+    let mut changed = false;
+    function.rewrite(|cursor, id| {
+        let Some(dest) = cursor.function.insts[id].dest else { return };
+        // Mode `constant` does not qualify: another pointer may write the same buffer.
+        is_read_only[dest.id] =
+            dest.ty.pointer().is_some_and(|ty| ty.mode.storage().is_read_only());
+        if !is_pure(&cursor.function.insts[id].kind, &is_read_only) {
+            return;
         }
-    }
-    super::replace(function, &substitution)
-}
-
-/// Mode `constant` does not qualify: another pointer may write the same buffer.
-fn never_changes(mode: Mode) -> bool {
-    mode.storage().is_read_only()
+        cursor.resolve_operands(id);
+        let (block, insts) = (cursor.block, &cursor.function.insts);
+        let key = form(block, &insts[id], context);
+        let entry = latest.entry(FxBuildHasher.hash_one((&key, dest.ty))).or_insert((block, id));
+        let (first_block, first) = *entry;
+        let same_type = insts[first].dest.filter(|first| first.ty == dest.ty);
+        let Some(first_dest) = same_type.filter(|_| {
+            first != id
+                && cfg.dominates(first_block, block)
+                && form(first_block, &insts[first], context) == key
+        }) else {
+            *entry = (block, id);
+            return;
+        };
+        // The exact result is one of those that a plain operation may give, so it serves for both.
+        if matches!(&insts[id].kind, InstKind::Alu(alu) if alu.exact)
+            && let InstKind::Alu(alu) = &mut cursor.function.insts[first].kind
+        {
+            alu.exact = true;
+        }
+        cursor.replace(dest.id, first_dest.src());
+        changed = true;
+    });
+    changed
 }
 
 /// Whether its result follows from its operands alone.
-fn is_pure(kind: &InstKind, fixed: &SecondaryMap<ValueId, bool>) -> bool {
-    match kind {
-        InstKind::Load { pointer } => fixed[pointer.value],
-        InstKind::Image(access) => access.op == ImageOp::Size,
-        InstKind::ReadTemp(_) => false,
-        _ => !kind.has_effect(),
+fn is_pure(kind: &InstKind, is_read_only: &SecondaryMap<ValueId, bool>) -> bool {
+    match kind.describe().reads {
+        _ if kind.has_effect() => false,
+        Some(Memory::Pointee(pointer)) => is_read_only[pointer.value],
+        reads => reads.is_none(),
     }
 }
 
-/// The instruction, without the differences that do not change its result.
-fn canonical(
-    kind: &InstKind,
-    ty: ValueType,
-    substitution: &Substitution,
+/// An instruction without the differences that do not change its result, and a phi's block.
+fn form<'a>(
+    block: BlockId,
+    inst: &'a Inst,
     context: &Context,
-) -> InstKind {
-    let mut kind = kind.clone();
-    kind.for_each_src_mut(|src| *src = substitution.resolve(*src));
-    match &mut kind {
+) -> (Cow<'a, InstKind>, Option<BlockId>) {
+    let kind = match &inst.kind {
         InstKind::Alu(alu) => {
-            alu.exact = false;
+            let mut operands = alu.operands.clone();
             if matches!(alu.op, Op::Fdot | Op::Any | Op::All) && context.planted(REDUCTION_SWIZZLE)
             {
-                alu.operands.iter_mut().for_each(|src| *src = src.lane(0));
+                operands = operands.iter().map(|src| src.lane(0)).collect();
             }
             if alu.op.is(Property::Commutative) {
-                alu.operands[..2].sort_unstable();
+                operands[..2].sort_unstable();
             }
+            InstKind::alu(alu.op, &operands)
         }
-        InstKind::Const(lanes) if context.planted(MINUS_ZERO) && ty == Scalar::F32.into() => {
-            lanes[0] = Scalar::F32.encode_float(Scalar::F32.decode_float(lanes[0]) + 0.0);
+        InstKind::Const(lanes)
+            if context.planted(MINUS_ZERO)
+                && inst.dest.is_some_and(|dest| dest.ty == Scalar::F32.into()) =>
+        {
+            let number = Scalar::F32.decode_float(lanes[0]) + 0.0;
+            InstKind::Const([Scalar::F32.encode_float(number)][..].into())
         }
-        InstKind::Phi(sources) => sources.sort_unstable_by_key(|source| source.block),
+        InstKind::Phi(sources) => {
+            let mut sources = sources.clone();
+            sources.sort_unstable_by_key(|source| source.block);
+            return (Cow::Owned(InstKind::Phi(sources)), Some(block));
+        }
         InstKind::Texture(access) => {
+            let mut access = access.clone();
             if context.planted(TEXTURE_OFFSET) {
                 access.operands.retain(|&(role, _)| role != TextureOperand::Offset);
             }
             access.operands.sort_unstable_by_key(|&(role, _)| role as u8);
+            InstKind::Texture(access)
         }
-        _ => {}
-    }
-    kind
+        kind => return (Cow::Borrowed(kind), None),
+    };
+    (Cow::Owned(kind), None)
 }

@@ -1,21 +1,19 @@
 //! Fuses a product into the sum that uses it. That skips a rounding, so both must be plain.
 
-use super::{each_function, precise};
 use crate::Fault;
+use crate::ir::analysis::Precise;
 use crate::ir::{
-    Alu, Builder, Defs, Function, InstId, InstKind, Op, PrimaryMap, SecondaryMap, Src, ValueId,
-    VarId, Variable,
+    Alu, Builder, Defs, Function, FunctionId, InstId, InstKind, Module, Op, SecondaryMap, Src,
+    ValueId,
 };
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `fuse-fma` pass.
 pub const PASS: Builtin = Builtin {
     name: "fuse-fma",
     summary: "Turns `a * b + c` into `ffma`, unless it is exact or feeds a precise variable.",
     faults: &[PRECISE, SWIZZLE],
-    run: |module, context| {
-        each_function(module, |function, variables| run(function, variables, context))
-    },
+    run: Run::EachFunction(run),
 };
 
 const PRECISE: Fault =
@@ -25,26 +23,21 @@ const SWIZZLE: Fault = Fault::new(
     "The sum's swizzle of the product is dropped when it keeps the width.",
 );
 
-fn run(
-    function: &mut Function,
-    variables: &PrimaryMap<VarId, Variable>,
-    context: &Context,
-) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
+    if !function.any_inst(|inst| matches!(&inst.kind, InstKind::Alu(alu) if alu.op == Op::Fmul)) {
+        return false;
+    }
     let defs = Defs::new(function);
-    let precise = precise::feeders(function, &defs, variables);
+    let precise = Precise::new(&module.variables).feeders(function, &defs);
     let fuser = Fuser { precise, defs, context };
     let mut changed = false;
-    for block in function.body.blocks() {
-        let insts = std::mem::take(&mut function.blocks[block].insts);
-        let mut builder = Builder::at(function, block, 0);
-        for id in insts {
-            if let Some(fused) = fuser.fuse(&mut builder, id) {
-                builder.function.insts[id].kind = fused;
-                changed = true;
-            }
-            builder.place(id);
+    function.rewrite(|cursor, id| {
+        if let Some(fused) = fuser.fuse(cursor, id) {
+            cursor.function.insts[id].kind = fused;
+            changed = true;
         }
-    }
+    });
     changed
 }
 
@@ -85,10 +78,10 @@ impl Fuser<'_> {
             return None;
         };
         let same_width = self.defs.src_type(product) == self.defs.value_type(product.value);
-        let swizzled = |factor| match same_width && self.context.planted(SWIZZLE) {
-            true => factor,
-            false => product.through(factor),
-        };
-        Some([operands[0], operands[1]].map(swizzled))
+        let factors = [operands[0], operands[1]];
+        if same_width && self.context.planted(SWIZZLE) {
+            return Some(factors);
+        }
+        Some(factors.map(|factor| product.through(factor)))
     }
 }

@@ -2,17 +2,16 @@
 
 use smallvec::SmallVec;
 
-use super::each_function;
 use crate::Fault;
-use crate::ir::{Alu, Builder, Defs, Function, InstId, InstKind, Op, PhiSource, Shape, Src, Value};
-use crate::opt::{Builtin, Context};
+use crate::ir::{Alu, Builder, FunctionId, InstKind, Module, Op, PhiSource, Shape, Src};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `scalarize` pass.
 pub const PASS: Builtin = Builtin {
     name: "scalarize",
     summary: "Splits vector operations, reductions and phis into scalar ones.",
     faults: &[SCALAR_OPERAND, EXACT],
-    run: |module, context| each_function(module, |function, _| run(function, context)),
+    run: Run::EachFunction(run),
 };
 
 const SCALAR_OPERAND: Fault = Fault::new(
@@ -24,87 +23,73 @@ const EXACT: Fault =
 
 type Scalars = SmallVec<[Src; 4]>;
 
-fn run(function: &mut Function, context: &Context) -> bool {
-    let defs = Defs::new(function);
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
     let mut changed = false;
-    for block in function.body.blocks() {
-        let phis = function.phis(block).len();
-        let insts = std::mem::take(&mut function.blocks[block].insts);
-        let mut splitter =
-            Splitter { builder: Builder::at(function, block, 0), defs: &defs, context };
-        // A split phi lives on as a vector of the new ones, which has to come after every phi.
-        let vectors: Vec<InstId> =
-            insts[..phis].iter().copied().filter(|&id| splitter.split_phi(id)).collect();
-        changed |= !vectors.is_empty();
-        for &id in vectors.iter().chain(&insts[phis..]) {
-            if let Some(combined) = splitter.split_operation(id) {
-                splitter.builder.function.insts[id].kind = combined;
-                changed = true;
+    function.rewrite(|cursor, id| {
+        let inst = &cursor.function.insts[id];
+        let Some(result) = inst.dest.and_then(|dest| dest.ty.shape()) else { return };
+        cursor.function.insts[id].kind = match &inst.kind {
+            InstKind::Phi(sources) if result.lanes > 1 => {
+                split_phi(&sources.clone(), result, cursor)
             }
-            splitter.builder.place(id);
-        }
-    }
+            InstKind::Alu(alu)
+                if lanes(alu.operands[0]) > 1
+                    && let Some(recipe) = recipe(alu.op) =>
+            {
+                split_operation(&alu.clone(), recipe, result, cursor, context)
+            }
+            _ => return,
+        };
+        changed = true;
+    });
     changed
 }
 
-struct Splitter<'a> {
-    builder: Builder<'a>,
-    defs: &'a Defs,
-    context: &'a Context,
+/// How many lanes an operand picks from a vector; 1 for any other operand.
+fn lanes(src: Src) -> u8 {
+    src.swizzle().map_or(1, |swizzle| swizzle.count())
 }
 
-impl Splitter<'_> {
-    /// Places a phi, or else a phi for each of its lanes. Says whether it was split.
-    fn split_phi(&mut self, id: InstId) -> bool {
-        let inst = self.builder.function.insts[id].clone();
-        let (InstKind::Phi(sources), Some(Shape { scalar, lanes: lanes @ 2.. })) =
-            (inst.kind, inst.dest.and_then(|dest| dest.ty.shape()))
-        else {
-            self.builder.place(id);
-            return false;
-        };
-        let phi = |lane| {
-            let sources =
-                sources.iter().map(|from| PhiSource { src: from.src.lane(lane), ..*from });
-            self.builder.value(scalar, InstKind::Phi(sources.collect())).src()
-        };
-        let scalars: Scalars = (0..lanes).map(phi).collect();
-        self.builder.function.insts[id].kind = InstKind::alu(Op::vector(lanes), &scalars);
-        true
+/// Inserts a phi for each lane, and gives the operation that makes a vector of them.
+fn split_phi(sources: &[PhiSource], result: Shape, builder: &mut Builder<'_>) -> InstKind {
+    let mut scalars = Scalars::new();
+    for lane in 0..result.lanes {
+        let sources = sources.iter().map(|from| PhiSource { src: from.src.lane(lane), ..*from });
+        scalars.push(builder.value(result.scalar, InstKind::Phi(sources.collect())).src());
     }
+    InstKind::alu(Op::vector(result.lanes), &scalars)
+}
 
-    /// Inserts an operation's parts, and gives the step that combines them.
-    fn split_operation(&mut self, id: InstId) -> Option<InstKind> {
-        let inst = &self.builder.function.insts[id];
-        let InstKind::Alu(alu) = &inst.kind else { return None };
-        let result = inst.dest?.ty.shape()?;
-        let lanes = Some(alu.operands[0].swizzle()?.count()).filter(|&lanes| lanes > 1)?;
-        let (each, reduce) = recipe(alu.op)?;
-        let alu = alu.clone();
-        let mut scalars: Scalars = (0..lanes)
-            .map(|lane| match each {
-                Op::Mov => alu.operands[0].lane(lane),
-                op => self.lane_of(&alu, op, lane, result).src(),
-            })
-            .collect();
-        if let Some(op) = reduce {
-            while scalars.len() > 2 {
-                scalars[0] = self.builder.alu(op, result, &scalars[..2]).src();
-                scalars.remove(1);
-            }
-        }
-        Some(InstKind::alu(reduce.unwrap_or(Op::vector(lanes)), &scalars))
-    }
-
-    fn lane_of(&mut self, alu: &Alu, op: Op, lane: u8, result: Shape) -> Value {
-        let by_lane =
-            |src| self.defs.src_type(src).is_vector() || self.context.planted(SCALAR_OPERAND);
+/// Inserts an operation for each lane, and gives the step that combines them.
+fn split_operation(
+    alu: &Alu,
+    (op, reduction): (Op, Option<Op>),
+    result: Shape,
+    builder: &mut Builder<'_>,
+    context: &Context,
+) -> InstKind {
+    let exact = alu.exact && !(alu.op == Op::Fscale && context.planted(EXACT));
+    let count = lanes(alu.operands[0]);
+    let mut scalars = Scalars::new();
+    for lane in 0..count {
+        let is_by_lane = |src| lanes(src) > 1 || context.planted(SCALAR_OPERAND);
         let operands =
-            alu.operands.iter().map(|&src| if by_lane(src) { src.lane(lane) } else { src });
-        let exact = alu.exact && !(alu.op == Op::Fscale && self.context.planted(EXACT));
-        let kind = InstKind::Alu(Alu { op, exact, operands: operands.collect() });
-        self.builder.value(result.scalar, kind)
+            alu.operands.iter().map(|&src| if is_by_lane(src) { src.lane(lane) } else { src });
+        let part = Alu { op, exact, operands: operands.collect() };
+        scalars.push(if op == Op::Mov {
+            part.operands[0]
+        } else {
+            builder.value(result.scalar, InstKind::Alu(part)).src()
+        });
     }
+    while let Some(op) = reduction
+        && scalars.len() > 2
+    {
+        scalars[0] = builder.alu(op, result, &scalars[..2]).src();
+        scalars.remove(1);
+    }
+    InstKind::alu(reduction.unwrap_or(Op::vector(count)), &scalars)
 }
 
 /// What to do to each lane, and then, for a reduction, what folds the lanes into one.

@@ -1,17 +1,19 @@
 //! Removing variables that nothing reads, with the writes to them.
 
-use super::derefs::{for_each_mention, remove_unused, roots};
 use crate::Fault;
-use crate::ir::{InstKind, Mode, Module, SecondaryMap, Src, Type, VarId, Variable};
-use crate::opt::values::precise::mark_exact;
-use crate::opt::{Builtin, Context};
+use crate::ir::analysis::named_variables;
+use crate::ir::edit::sweep_derefs;
+use crate::ir::{
+    Defs, Function, InstKind, Mode, Module, SecondaryMap, Src, Type, VarId, Variable, Variables,
+};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `dead-variables` pass.
 pub const PASS: Builtin = Builtin {
     name: "dead-variables",
     summary: "Removes variables that nothing reads and that are not results.",
     faults: &[ATOMIC_READ, SELECTED_POINTER],
-    run,
+    run: Run::Module(run),
 };
 
 const ATOMIC_READ: Fault =
@@ -22,46 +24,80 @@ const SELECTED_POINTER: Fault = Fault::new(
 );
 
 fn run(module: &mut Module, context: &mut Context) -> bool {
-    let roots: Vec<_> = module.functions.values().map(roots).collect();
-    let mut needed = SecondaryMap::<VarId, bool>::new();
-    for (id, variable) in &module.variables {
-        needed[id] = is_result(variable);
+    let defs: Vec<Defs> = module.functions.values().map(Defs::new).collect();
+    let is_needed = needed_variables(module, &defs, context);
+    let mut changed = false;
+    for (function, defs) in module.functions.values_mut().zip(&defs) {
+        changed |= remove_writes(function, defs, &module.variables, &is_needed);
     }
-    for (function, roots) in module.functions.values().zip(&roots) {
-        function.params.iter().for_each(|param| needed[param.var] = true);
-        let mut read = |src: Src| roots[src.value].into_iter().for_each(|var| needed[var] = true);
+    let is_named = named_variables(module);
+    module.retain_variables(|id, _| {
+        let keep = is_needed[id] || is_named[id];
+        changed |= !keep;
+        keep
+    });
+    changed
+}
+
+/// The variables that are results or parameters, or that something may read.
+fn needed_variables(
+    module: &Module,
+    defs: &[Defs],
+    context: &Context,
+) -> SecondaryMap<VarId, bool> {
+    let mut is_needed = SecondaryMap::with_capacity(module.variables.len());
+    for (id, variable) in &module.variables {
+        is_needed[id] = is_result(variable);
+    }
+    for (function, defs) in module.functions.values().zip(defs) {
+        for param in &function.params {
+            is_needed[param.var] = true;
+        }
+        let mut read = |src: Src| {
+            if let Some(var) = defs.root(function, src.value) {
+                is_needed[var] = true;
+            }
+        };
         function.for_each_inst(|_, _, inst| match inst.kind {
-            InstKind::Deref(_) | InstKind::Store { .. } => {}
+            InstKind::Alu(_) | InstKind::Deref(_) | InstKind::Store { .. } => {}
             InstKind::Copy { from, .. } => read(from),
             InstKind::Atomic { .. } if context.planted(ATOMIC_READ) => {}
             InstKind::SelectPointer { .. } if context.planted(SELECTED_POINTER) => {}
             ref kind => kind.for_each_src(&mut read),
         });
     }
+    is_needed
+}
 
-    let mut mentioned = SecondaryMap::<VarId, bool>::new();
-    let mut changed = false;
-    for (function, roots) in module.functions.values_mut().zip(&roots) {
-        let dead = |pointer| roots[pointer].filter(|&var| !needed[var]);
-        let dead_write = |kind: &InstKind| match *kind {
-            InstKind::Store { pointer: to, .. } | InstKind::Copy { to, .. } => dead(to.value),
-            _ => None,
-        };
-        let mut precise = false;
-        function.for_each_inst(|_, _, inst| {
-            precise |= dead_write(&inst.kind).is_some_and(|var| module.variables[var].precise);
-        });
-        changed |= precise && mark_exact(function, &module.variables);
-        changed |= function.retain_insts(|_, inst| dead_write(&inst.kind).is_none());
-        changed |= remove_unused(function, |pointer| dead(pointer).is_some());
-        for_each_mention(function, |var| mentioned[var] = true);
-    }
-    module.retain_variables(|id, _| {
-        let keep = needed[id] || mentioned[id];
-        changed |= !keep;
-        keep
+/// Removes the writes to the variables that are not needed, and the derefs of them.
+fn remove_writes(
+    function: &mut Function,
+    defs: &Defs,
+    variables: &Variables,
+    is_needed: &SecondaryMap<VarId, bool>,
+) -> bool {
+    // For each deref that leads into such a variable, which one.
+    let mut dead_root = SecondaryMap::<_, Option<VarId>>::new();
+    let mut feeds_precise = false;
+    let dead_target = |kind: &InstKind, dead_root: &SecondaryMap<_, _>| match *kind {
+        InstKind::Store { pointer: to, .. } | InstKind::Copy { to, .. } => dead_root[to.value],
+        _ => None::<VarId>,
+    };
+    function.for_each_inst(|_, _, inst| {
+        if let (InstKind::Deref(_), Some(dest)) = (&inst.kind, inst.dest)
+            && let Some(var) = defs.root(function, dest.id).filter(|&var| !is_needed[var])
+        {
+            dead_root[dest.id] = Some(var);
+        }
+        feeds_precise |=
+            dead_target(&inst.kind, &dead_root).is_some_and(|var| variables[var].precise);
     });
-    changed
+    if dead_root.is_empty() {
+        return false;
+    }
+    (feeds_precise && function.mark_exact(variables))
+        | function.retain_insts(|_, inst| dead_target(&inst.kind, &dead_root).is_none())
+        | sweep_derefs(function, |pointer| dead_root[pointer].is_some())
 }
 
 /// Whether a case reads the variable back.

@@ -1,16 +1,18 @@
 //! Turning globals that only the entry point uses into its locals.
 
-use super::derefs::roots;
 use crate::Fault;
-use crate::ir::{FunctionId, InstKind, List, Mode, Module, SecondaryMap, ValueType, VarId};
-use crate::opt::{Builtin, Context};
+use crate::ir::{
+    Defs, Function, FunctionId, InstKind, List, Mode, Module, SecondaryMap, ValueType, VarId,
+    Variables,
+};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `global-to-local` pass.
 pub const PASS: Builtin = Builtin {
     name: "global-to-local",
     summary: "Makes a global that only the entry point uses into one of its locals.",
-    faults: &[WRONG_LIST, SELECTED],
-    run,
+    faults: &[WRONG_LIST, SELECTED, ANY_FUNCTION],
+    run: Run::Module(run),
 };
 
 const WRONG_LIST: Fault = Fault::new(
@@ -21,70 +23,82 @@ const SELECTED: Fault = Fault::new(
     "global-to-local-select",
     "A global becomes a local, but a `select_pointer` that it feeds keeps the old mode.",
 );
+const ANY_FUNCTION: Fault = Fault::new(
+    "global-to-local-callee",
+    "A global moves into its only user, though that function is called more than once.",
+);
 
+/// The functions that use a variable.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Users {
     #[default]
     None,
     One(FunctionId),
     /// Several functions, or a phi or select whose other pointers would need the new mode too.
-    Tangled,
+    Several,
 }
 
 fn run(module: &mut Module, context: &mut Context) -> bool {
     if module.list(List::Globals).is_empty() {
         return false;
     }
-    let users = users(module, context);
+    let defs: Vec<Defs> = module.functions.values().map(Defs::new).collect();
+    let users = users(module, &defs, context);
     let mut changed = false;
     for var in std::mem::take(module.list_mut(List::Globals)) {
-        // Any other function may run twice, and expect the global to keep its value.
-        let moves = users[var] == Users::One(module.entry);
-        if moves {
-            module.variables[var].mode = Mode::FunctionTemp;
-            changed = true;
-        }
-        let stays = context.planted(WRONG_LIST) && module.variables[var].initializer.is_some();
-        if moves && !stays {
-            module.functions[module.entry].locals.push(var);
-        } else {
-            module.list_mut(List::Globals).push(var);
-        }
+        // Any function but the entry point may run twice, and expect the global to keep its value.
+        let list = match users[var] {
+            Users::One(user) if user == module.entry || context.planted(ANY_FUNCTION) => {
+                module.variables[var].mode = Mode::FunctionTemp;
+                changed = true;
+                if context.planted(WRONG_LIST) && module.variables[var].initializer.is_some() {
+                    module.list_mut(List::Globals)
+                } else {
+                    &mut module.functions[user].locals
+                }
+            }
+            _ => module.list_mut(List::Globals),
+        };
+        list.push(var);
     }
     if changed {
-        update_pointer_modes(module);
+        for (function, defs) in module.functions.values_mut().zip(&defs) {
+            update_pointer_modes(function, defs, &module.variables);
+        }
     }
     changed
 }
 
-fn users(module: &Module, context: &Context) -> SecondaryMap<VarId, Users> {
+fn users(module: &Module, defs: &[Defs], context: &Context) -> SecondaryMap<VarId, Users> {
     let mut users = SecondaryMap::new();
-    for (id, function) in &module.functions {
-        let roots = roots(function);
-        function.for_each_inst(|_, _, inst| {
-            if let Some(var) = inst.dest.and_then(|dest| roots[dest.id]) {
-                let alone = [Users::None, Users::One(id)].contains(&users[var]);
-                users[var] = if alone { Users::One(id) } else { Users::Tangled };
-            } else if inst.kind.is_phi()
-                || matches!(inst.kind, InstKind::SelectPointer { .. }) && !context.planted(SELECTED)
-            {
-                let merged = inst.kind.srcs().into_iter().filter_map(|src| roots[src.value]);
-                merged.for_each(|var| users[var] = Users::Tangled);
+    for ((id, function), defs) in module.functions.iter().zip(defs) {
+        function.for_each_inst(|_, _, inst| match inst.kind {
+            InstKind::Deref(deref) if let Some(var) = deref.variable() => {
+                let is_alone = [Users::None, Users::One(id)].contains(&users[var]);
+                users[var] = if is_alone { Users::One(id) } else { Users::Several };
             }
+            InstKind::SelectPointer { .. } if context.planted(SELECTED) => {}
+            ref kind if kind.is_merge() => kind.for_each_src(|src| {
+                if let Some(var) = defs.root(function, src.value) {
+                    users[var] = Users::Several;
+                }
+            }),
+            _ => {}
         });
     }
     users
 }
 
-fn update_pointer_modes(module: &mut Module) {
-    let function = &mut module.functions[module.entry];
-    let roots = roots(function);
-    function.for_each_inst_mut(|inst| {
-        if let Some(dest) = &mut inst.dest
-            && let (Some(var), ValueType::Pointer(pointer)) = (roots[dest.id], &mut dest.ty)
+/// Gives each deref of a former global the mode that its variable has now.
+fn update_pointer_modes(function: &mut Function, defs: &Defs, variables: &Variables) {
+    function.rewrite(|cursor, id| {
+        if let Some(mut dest) = cursor.function.insts[id].dest
+            && let ValueType::Pointer(pointer) = &mut dest.ty
             && pointer.mode == Mode::ShaderTemp
+            && let Some(var) = defs.root(cursor.function, dest.id)
         {
-            pointer.mode = module.variables[var].mode;
+            pointer.mode = variables[var].mode;
+            cursor.function.insts[id].dest = Some(dest);
         }
     });
 }

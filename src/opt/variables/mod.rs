@@ -1,10 +1,9 @@
 //! Passes over whole variables and the derefs that lead to them.
 
-pub mod dead_variables;
-pub(super) mod derefs;
-pub mod global_to_local;
-pub mod simplify_derefs;
-pub mod split_aggregates;
+mod dead_variables;
+mod global_to_local;
+mod simplify_derefs;
+mod split_aggregates;
 
 use super::Builtin;
 

@@ -1,21 +1,18 @@
 //! Shortening the way from a variable to an access.
 
-use std::mem::take;
-
-use super::derefs::remove_unused;
 use crate::Fault;
+use crate::ir::edit::{Cursor, sweep_derefs};
 use crate::ir::{
-    BlockId, Builder, Cfg, Defs, Deref, Function, InstId, InstKind, Module, Op, Src, Substitution,
-    Type, Value,
+    Cfg, Defs, Deref, FunctionId, InstId, InstKind, Module, Op, Src, Type, Value, ValueType,
 };
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `simplify-derefs` pass.
 pub const PASS: Builtin = Builtin {
     name: "simplify-derefs",
     summary: "Removes needless casts, and pointer phis and selects that can give only one place.",
     faults: &[DYNAMIC_INDICES, CAST_SIGNEDNESS, CYCLE_OVERFLOW],
-    run,
+    run: Run::EachFunction(run),
 };
 
 const DYNAMIC_INDICES: Fault = Fault::new(
@@ -34,112 +31,132 @@ const CYCLE_OVERFLOW: Fault = Fault::new(
 /// How many phis are looked through from one.
 const MAX_PHIS: usize = 16;
 
-fn run(module: &mut Module, context: &mut Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
+    let (cfg, defs) = (Cfg::new(function), Defs::new(function));
+    let mut simplifier = Simplifier { cfg, defs, context };
     let mut changed = false;
-    for function in module.functions.values_mut() {
-        let (cfg, defs) = (Cfg::new(function), Defs::new(function));
-        let substitution = Substitution::default();
-        let mut simplifier = Simplifier { cfg: &cfg, defs, context, substitution, changed: false };
-        for &block in cfg.order() {
-            simplifier.block(function, block);
-        }
-        function.substitute(&simplifier.substitution);
-        changed |= simplifier.changed | remove_unused(function, |_| true);
-    }
-    changed
+    function.rewrite(|cursor, id| changed |= simplifier.simplify(cursor, id));
+    changed | sweep_derefs(function, |_| true)
 }
 
 struct Simplifier<'a> {
-    cfg: &'a Cfg,
+    cfg: Cfg,
     defs: Defs,
     context: &'a Context,
-    substitution: Substitution,
-    changed: bool,
 }
 
 impl Simplifier<'_> {
-    fn block(&mut self, function: &mut Function, block: BlockId) {
-        let phi_count = function.phis(block).len();
-        let insts = take(&mut function.blocks[block].insts);
-        let (phis, rest) = insts.split_at(phi_count);
-        let mut builder = Builder::at(function, block, 0);
-        let mut settled = Vec::new();
-        for &phi in phis {
-            match self.only_place(builder.function, phi) {
-                Some(place) => settled.push(place),
-                None => builder.place(phi),
+    /// Simplifies the instruction after the cursor, and says whether it could.
+    fn simplify(&mut self, cursor: &mut Cursor<'_>, id: InstId) -> bool {
+        let inst = &cursor.function.insts[id];
+        match (&inst.kind, inst.dest) {
+            (InstKind::Phi(_), Some(dest)) if let Some(only) = self.only_origin(cursor, dest) => {
+                let pointer = self.make_available(cursor, only);
+                cursor.replace(dest.id, pointer);
             }
-        }
-        for (dest, place) in settled {
-            let place = self.bring(&mut builder, place);
-            self.replace(dest, place);
-        }
-        for &id in rest {
-            builder.function.insts[id]
-                .kind
-                .for_each_src_mut(|s| *s = self.substitution.resolve(*s));
-            if !self.simplify(&mut builder, id) {
-                builder.place(id);
+            (&InstKind::SelectPointer { condition, then, otherwise }, Some(dest)) => {
+                let chosen = match self.defs.scalar_constant(cursor.function, condition) {
+                    Some(0) => otherwise,
+                    Some(_) => then,
+                    None if self.same_target(cursor, then, otherwise) => then,
+                    None => return false,
+                };
+                cursor.replace(dest.id, chosen);
             }
+            (&InstKind::Deref(Deref::Cast { parent }), Some(dest)) => {
+                return self.simplify_cast(cursor, id, dest, parent);
+            }
+            (&InstKind::Load { pointer }, _)
+                if let Some((pointer, ty)) = self.under_sign_cast(cursor, pointer) =>
+            {
+                let loaded = self.insert(cursor, ty.into(), InstKind::Load { pointer });
+                cursor.function.insts[id].kind = InstKind::alu(Op::Bitcast, &[loaded]);
+            }
+            (&InstKind::Store { pointer, value, mask }, _)
+                if let Some((pointer, ty)) = self.under_sign_cast(cursor, pointer) =>
+            {
+                let value = cursor.alu(Op::Bitcast, ty, &[value]).src();
+                cursor.function.insts[id].kind = InstKind::Store { pointer, value, mask };
+            }
+            _ => return false,
         }
+        true
     }
 
-    fn replace(&mut self, old: Value, new: Src) {
-        self.substitution.insert(old.id, new);
-        self.changed = true;
+    /// Turns a cast of a cast into one cast, and removes a cast that changes nothing.
+    fn simplify_cast(&self, cursor: &mut Cursor<'_>, id: InstId, dest: Value, parent: Src) -> bool {
+        let (mut parent, mut changed) = (cursor.resolve(parent), false);
+        if let Some(first @ Deref::Cast { parent: origin }) = self.deref(cursor, parent) {
+            cursor.function.insts[id].kind = InstKind::Deref(first);
+            (parent, changed) = (origin, true);
+        }
+        let (to, from) = (self.defs.pointer_type(dest.src()), self.defs.pointer_type(parent));
+        if to == from || to.mode == from.mode && self.context.planted(CAST_SIGNEDNESS) {
+            cursor.replace(dest.id, parent);
+            changed = true;
+        }
+        changed
     }
 
-    /// A pointer phi's result, and a pointer that names the only place that it can.
-    fn only_place(&self, function: &Function, phi: InstId) -> Option<(Value, Src)> {
-        let dest = function.insts[phi].dest.filter(|dest| dest.ty.pointer().is_some())?;
+    /// A pointer to the only memory that a pointer phi can lead to, if there is just one such.
+    fn only_origin(&self, cursor: &Cursor<'_>, phi: Value) -> Option<Src> {
+        phi.ty.pointer()?;
         let mut origins = Vec::new();
-        self.find_origins(function, dest.src(), &mut Vec::new(), &mut origins);
-        let (&first, others) = origins.split_first().filter(|(first, _)| first.value != dest.id)?;
-        others.iter().all(|&other| self.same_place(function, first, other)).then_some((dest, first))
+        self.find_origins(cursor, phi.src(), &mut Vec::new(), &mut origins);
+        let (&first, others) = origins.split_first().filter(|(first, _)| first.value != phi.id)?;
+        others.iter().all(|&other| self.same_target(cursor, first, other)).then_some(first)
     }
 
     /// Finds the pointers that reach `pointer` through phis, which may form cycles.
     fn find_origins(
         &self,
-        function: &Function,
+        cursor: &Cursor<'_>,
         pointer: Src,
         seen: &mut Vec<Src>,
         origins: &mut Vec<Src>,
     ) {
-        let pointer = self.substitution.resolve(pointer);
-        let checked = !self.context.planted(CYCLE_OVERFLOW);
-        match self.defs.kind(function, pointer.value) {
+        let pointer = cursor.resolve(pointer);
+        match self.defs.kind(cursor.function, pointer.value) {
             _ if seen.contains(&pointer) => {}
             InstKind::Phi(sources)
                 if seen.len() < MAX_PHIS
                     && self.cfg.is_reachable(self.defs.block(pointer.value)) =>
             {
-                seen.extend(checked.then_some(pointer));
-                sources
-                    .iter()
-                    .for_each(|source| self.find_origins(function, source.src, seen, origins));
+                if !self.context.planted(CYCLE_OVERFLOW) {
+                    seen.push(pointer);
+                }
+                for source in sources {
+                    self.find_origins(cursor, source.src, seen, origins);
+                }
             }
             _ => origins.push(pointer),
         }
     }
 
-    fn deref(&self, function: &Function, pointer: Src) -> Option<Deref> {
-        let mut kind = self.defs.kind(function, pointer.value).clone();
-        kind.for_each_src_mut(|src| *src = self.substitution.resolve(*src));
-        match kind {
-            InstKind::Deref(deref) => Some(deref),
-            _ => None,
+    /// The deref that defines `pointer`, as the replacements so far leave it.
+    fn deref(&self, cursor: &Cursor<'_>, pointer: Src) -> Option<Deref> {
+        let mut deref = self.defs.deref(cursor.function, cursor.resolve(pointer).value)?;
+        if let Deref::Element { parent, .. }
+        | Deref::Field { parent, .. }
+        | Deref::Cast { parent } = &mut deref
+        {
+            *parent = cursor.resolve(*parent);
         }
+        Some(deref)
     }
 
-    fn same_place(&self, function: &Function, mut a: Src, mut b: Src) -> bool {
+    /// Whether two pointers take the same steps from the same start.
+    fn same_target(&self, cursor: &Cursor<'_>, a: Src, b: Src) -> bool {
+        let (mut a, mut b) = (cursor.resolve(a), cursor.resolve(b));
         while a != b {
-            let (Some(x), Some(y)) = (self.deref(function, a), self.deref(function, b)) else {
+            let (Some(x), Some(y)) = (self.deref(cursor, a), self.deref(cursor, b)) else {
                 return false;
             };
             let same_step = match (x, y) {
                 (Deref::Element { index: i, .. }, Deref::Element { index: j, .. }) => {
-                    let [c, d] = [i, j].map(|index| self.defs.constant(function, index));
+                    let [c, d] =
+                        [i, j].map(|index| self.defs.scalar_constant(cursor.function, index));
                     i == j || c == d && (c.is_some() || self.context.planted(DYNAMIC_INDICES))
                 }
                 (Deref::Field { member: m, .. }, Deref::Field { member: n, .. }) => m == n,
@@ -154,75 +171,33 @@ impl Simplifier<'_> {
         true
     }
 
-    /// Repeats, at the builder's place, the derefs and constants of a chain that do not reach it.
-    /// Its other operands are common to every predecessor's chain, so they do.
-    fn bring(&mut self, builder: &mut Builder, src: Src) -> Src {
+    /// Repeats, at the cursor, the derefs and constants of a chain that do not dominate it. The
+    /// chain's other operands are the same for every source of the phi, so they already do.
+    fn make_available(&mut self, cursor: &mut Cursor<'_>, src: Src) -> Src {
+        let src = cursor.resolve(src);
         let home = self.defs.block(src.value);
-        let mut kind = self.defs.kind(builder.function, src.value).clone();
-        if home != builder.block && self.cfg.dominates(home, builder.block)
+        let mut kind = self.defs.kind(cursor.function, src.value).clone();
+        if home != cursor.block && self.cfg.dominates(home, cursor.block)
             || !matches!(kind, InstKind::Deref(_) | InstKind::Const(_))
         {
             return src;
         }
-        kind.for_each_src_mut(|src| *src = self.bring(builder, self.substitution.resolve(*src)));
-        let value = builder.function.new_value(self.defs.value_type(src.value));
-        let inst = builder.insert(Some(value), kind);
-        self.defs.record(builder.function, builder.block, inst);
-        src.through(value.src())
+        kind.for_each_src_mut(|src| *src = self.make_available(cursor, *src));
+        src.through(self.insert(cursor, self.defs.value_type(src.value), kind))
     }
 
-    /// Simplifies an instruction that is about to be placed. Says whether it is gone.
-    fn simplify(&mut self, builder: &mut Builder, id: InstId) -> bool {
-        let function = &mut *builder.function;
-        match (function.insts[id].dest, &function.insts[id].kind) {
-            (Some(dest), &InstKind::Deref(Deref::Cast { mut parent })) => {
-                if let Some(Deref::Cast { parent: first }) = self.deref(function, parent) {
-                    parent = first;
-                    function.insts[id].kind = InstKind::Deref(Deref::Cast { parent });
-                    self.changed = true;
-                }
-                let types = [dest.ty, self.defs.src_type(parent)];
-                let [mode, parent_mode] = types.map(|ty| ty.pointer().map(|ty| ty.mode));
-                if types[0] == types[1]
-                    || mode == parent_mode && self.context.planted(CAST_SIGNEDNESS)
-                {
-                    self.replace(dest, parent);
-                    return true;
-                }
-            }
-            (Some(dest), &InstKind::SelectPointer { condition, then, otherwise }) => {
-                let chosen = match self.defs.constant(function, condition) {
-                    Some(bits) => Some(if bits[0] != 0 { then } else { otherwise }),
-                    None => self.same_place(function, then, otherwise).then_some(then),
-                };
-                return chosen.map(|chosen| self.replace(dest, chosen)).is_some();
-            }
-            (Some(_), &InstKind::Load { pointer }) => {
-                if let Some((pointer, ty)) = self.under_sign_cast(function, pointer) {
-                    let loaded = builder.function.new_value(ty);
-                    let load = builder.insert(Some(loaded), InstKind::Load { pointer });
-                    self.defs.record(builder.function, builder.block, load);
-                    builder.function.insts[id].kind = InstKind::alu(Op::Bitcast, &[loaded.src()]);
-                    self.changed = true;
-                }
-            }
-            (_, &InstKind::Store { pointer, value, mask }) => {
-                if let Some((pointer, ty)) = self.under_sign_cast(function, pointer) {
-                    let value = builder.alu(Op::Bitcast, ty, &[value]).src();
-                    builder.function.insts[id].kind = InstKind::Store { pointer, value, mask };
-                    self.changed = true;
-                }
-            }
-            _ => {}
-        }
-        false
+    fn insert(&mut self, cursor: &mut Cursor<'_>, ty: ValueType, kind: InstKind) -> Src {
+        let value = cursor.function.new_value(ty);
+        let inst = cursor.insert(Some(value), kind);
+        self.defs.record(cursor.function, cursor.block, inst);
+        value.src()
     }
 
     /// The operand of a cast that changes only signedness, and what that points at.
-    fn under_sign_cast(&self, function: &Function, pointer: Src) -> Option<(Src, Type)> {
-        let Deref::Cast { parent } = self.deref(function, pointer)? else { return None };
+    fn under_sign_cast(&self, cursor: &Cursor<'_>, pointer: Src) -> Option<(Src, Type)> {
+        let Deref::Cast { parent } = self.deref(cursor, pointer)? else { return None };
         let (to, from) =
-            (self.defs.src_type(pointer).pointer()?, self.defs.src_type(parent).pointer()?);
+            (self.defs.pointer_type(cursor.resolve(pointer)), self.defs.pointer_type(parent));
         (to.mode == from.mode).then_some((parent, from.pointee))
     }
 }

@@ -2,20 +2,20 @@
 
 use std::mem::take;
 
-use super::derefs::{Part, constant_index, parts};
 use crate::Fault;
+use crate::ir::edit::Cursor;
 use crate::ir::{
-    Builder, Defs, Deref, Function, InstKind, List, Module, PrimaryMap, SecondaryMap, Src, Types,
-    Value, VarId, Variable,
+    Builder, Defs, Deref, Function, InstId, InstKind, List, Module, Part, SecondaryMap, Src, Types,
+    VarId, Variable, Variables,
 };
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `split-aggregates` pass.
 pub const PASS: Builtin = Builtin {
     name: "split-aggregates",
     summary: "Gives each part of an array or struct its own variable, if every index is constant.",
     faults: &[ESCAPED, INITIALIZER_OFFSET],
-    run,
+    run: Run::Module(run),
 };
 
 const ESCAPED: Fault =
@@ -59,34 +59,27 @@ fn split_one_level(module: &mut Module, context: &Context) -> bool {
     let mut pieces = Pieces::new();
     for var in chosen {
         let whole = module.variables[var].clone();
-        for part in parts(&module.types, whole.ty) {
+        for part in module.types.parts(whole.ty) {
             pieces[var].push(module.variables.push(piece(&module.types, &whole, part, context)));
         }
     }
     let relist = |list: &mut Vec<VarId>| {
         for var in take(list) {
-            list.extend(if pieces[var].is_empty() {
-                std::slice::from_ref(&var)
+            if pieces[var].is_empty() {
+                list.push(var);
             } else {
-                &pieces[var]
-            });
+                list.extend(&pieces[var]);
+            }
         }
     };
     relist(module.list_mut(List::Globals));
     for (function, defs) in module.functions.values_mut().zip(&defs) {
         relist(&mut function.locals);
         let (types, variables) = (&module.types, &module.variables);
-        Splitter { types, variables, defs, pieces: &pieces }.rewrite(function);
+        let splitter = Splitter { types, variables, defs, pieces: &pieces };
+        function.rewrite(|cursor, id| splitter.rewrite(cursor, id));
     }
     true
-}
-
-/// The variable that `pointer` points at all of.
-fn whole_variable(function: &Function, defs: &Defs, pointer: Src) -> Option<VarId> {
-    match *defs.kind(function, pointer.value) {
-        InstKind::Deref(Deref::Var(var)) => Some(var),
-        _ => None,
-    }
 }
 
 /// The variables that are used other than by copying them or picking a known part.
@@ -94,11 +87,13 @@ fn needed_whole(module: &Module, defs: &[Defs], context: &Context) -> SecondaryM
     let mut needed = SecondaryMap::new();
     for (function, defs) in module.functions.values().zip(defs) {
         function.for_each_inst(|_, _, inst| match inst.kind {
-            InstKind::Copy { .. } => {}
-            InstKind::Deref(d) if constant_index(function, defs, &module.types, d).is_some() => {}
+            InstKind::Alu(_) | InstKind::Copy { .. } => {}
+            InstKind::Deref(d) if defs.constant_index(function, &module.types, d).is_some() => {}
             InstKind::Call { .. } if context.planted(ESCAPED) => {}
             ref kind => kind.for_each_src(|src| {
-                whole_variable(function, defs, src).into_iter().for_each(|var| needed[var] = true);
+                if let Some(var) = defs.whole_variable(function, src.value) {
+                    needed[var] = true;
+                }
             }),
         });
     }
@@ -123,55 +118,46 @@ fn piece(types: &Types, whole: &Variable, part: Part, context: &Context) -> Vari
 
 struct Splitter<'a> {
     types: &'a Types,
-    variables: &'a PrimaryMap<VarId, Variable>,
+    variables: &'a Variables,
     defs: &'a Defs,
     pieces: &'a Pieces,
 }
 
 impl Splitter<'_> {
     fn pieces(&self, function: &Function, pointer: Src) -> &[VarId] {
-        whole_variable(function, self.defs, pointer).map_or(&[], |var| &self.pieces[var])
+        self.defs.whole_variable(function, pointer.value).map_or(&[], |var| &self.pieces[var])
     }
 
-    fn rewrite(&self, function: &mut Function) {
-        for block in function.body.blocks() {
-            let insts = take(&mut function.blocks[block].insts);
-            let mut builder = Builder::at(function, block, 0);
-            for id in insts {
-                let function = &mut *builder.function;
-                match function.insts[id].kind {
-                    InstKind::Deref(Deref::Var(var)) if !self.pieces[var].is_empty() => continue,
-                    InstKind::Deref(deref) => {
-                        let pieces = deref.parent().map_or(&[][..], |p| self.pieces(function, p));
-                        let index = constant_index(function, self.defs, self.types, deref);
-                        if let Some(&piece) = index.and_then(|index| pieces.get(index as usize)) {
-                            function.insts[id].kind = InstKind::Deref(Deref::Var(piece));
-                        }
-                    }
-                    InstKind::Copy { to, from }
-                        if [to, from].iter().any(|&p| !self.pieces(function, p).is_empty()) =>
-                    {
-                        self.copy_by_parts(&mut builder, to, from);
-                        continue;
-                    }
-                    _ => {}
+    fn rewrite(&self, cursor: &mut Cursor<'_>, id: InstId) {
+        let function = &mut *cursor.function;
+        match function.insts[id].kind {
+            InstKind::Deref(Deref::Var(var)) if !self.pieces[var].is_empty() => cursor.remove(),
+            InstKind::Deref(deref) => {
+                if let Some(parent) = deref.parent()
+                    && let pieces @ [_, ..] = self.pieces(function, parent)
+                    && let Some(index) = self.defs.constant_index(function, self.types, deref)
+                {
+                    function.insts[id].kind = InstKind::Deref(Deref::Var(pieces[index as usize]));
                 }
-                builder.place(id);
             }
+            InstKind::Copy { to, from }
+                if [to, from].iter().any(|&side| !self.pieces(function, side).is_empty()) =>
+            {
+                cursor.remove();
+                self.copy_by_parts(cursor, to, from);
+            }
+            _ => {}
         }
     }
 
-    /// Two places of one type are the same or apart, so their parts may be copied in turn.
-    fn copy_by_parts(&self, builder: &mut Builder, to: Src, from: Src) {
-        let ty = self.defs.src_type(to).pointer().expect("a copy takes pointers").pointee;
-        for part in parts(self.types, ty) {
+    /// Two pieces of memory of one type are the same or apart, so their parts may be copied in turn.
+    fn copy_by_parts(&self, builder: &mut Builder<'_>, to: Src, from: Src) {
+        for part in self.types.parts(self.defs.pointee(to)) {
             let [to, from] = [to, from].map(|whole| {
                 match self.pieces(builder.function, whole).get(part.index as usize) {
-                    Some(&piece) => builder.var(piece, &self.variables[piece]),
-                    None => part
-                        .deref(builder, Value { id: whole.value, ty: self.defs.src_type(whole) }),
+                    Some(&piece) => builder.var(piece, &self.variables[piece]).src(),
+                    None => builder.part(self.defs.value(whole), part).src(),
                 }
-                .src()
             });
             builder.effect(InstKind::Copy { to, from });
         }

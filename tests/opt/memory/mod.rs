@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use shadersmith::opt::memory::graft::PASS;
-use shadersmith::opt::{Context, Pass};
+use shadersmith::opt::{self, Context, Pass};
 use shadersmith::text;
 
 #[test]
@@ -30,8 +29,8 @@ fn graft_says_where_each_candidate_went() {
     ];
     for (name, notes) in expected {
         let source = fs::read_to_string(format!("tests/opt/memory/graft/{name}.shir")).unwrap();
-        let mut context = Context { fault: None, notes: Some(Vec::new()) };
-        PASS.run(&mut text::parse(&source).unwrap().module, &mut context);
+        let mut context = Context::with_notes();
+        opt::find("graft").unwrap().run(&mut text::parse(&source).unwrap().module, &mut context);
         assert_eq!(context.notes.unwrap(), *notes, "{name}");
     }
 }

@@ -1,9 +1,7 @@
 //! Constant folding, judged by the interpreter.
 
 use shadersmith::ir::Op;
-use shadersmith::opt::values::algebraic::Expr;
-use shadersmith::opt::values::const_fold::PASS;
-use shadersmith::opt::{Context, Pass};
+use shadersmith::opt::{self, Context, Expr, Pass};
 use shadersmith::text;
 use strum::VariantArray;
 
@@ -16,10 +14,10 @@ fn every_operation_folds_as_it_runs() {
     let mut sampler = Sampler::new(false);
     let operands = [0, 1, 2, 3].map(Expr::Name);
     for &op in Op::VARIANTS {
-        let cases = (0..200 * SAMPLES).filter_map(|_| sampler.checked(PASS.name, op, &operands));
+        let cases = (0..200 * SAMPLES).filter_map(|_| sampler.checked("const-fold", op, &operands));
         let mut folded = 0;
         for mut case in cases.take(SAMPLES) {
-            PASS.run(&mut case.module, &mut Context::default());
+            opt::find("const-fold").unwrap().run(&mut case.module, &mut Context::default());
             assert_eq!(case.module.instruction_count(), 1, "{}", text::print(&case));
             folded += 1;
         }

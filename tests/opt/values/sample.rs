@@ -8,7 +8,7 @@ use shadersmith::ir::{
     Alu, Builder, Constant, InstKind, Instance, Mode, Module, Op, Scalar, Src, Stage, Type, Types,
     Value, Variable,
 };
-use shadersmith::opt::values::algebraic::{Expr, Number};
+use shadersmith::opt::{Expr, Number};
 use shadersmith::{Case, text};
 
 const INTEGERS: &[i64] =

@@ -1,13 +1,11 @@
 //! Moves on functions and calls.
 
+use shadersmith::ir::edit::inline_call;
 use shadersmith::ir::{Direction, FunctionId, Inst, InstKind, Jump, Module, VarId};
-use shadersmith::opt::control::inline_call;
-use shadersmith::opt::ssa::{phi_simplify, vars_to_ssa};
-use shadersmith::opt::values::copy_prop;
 
 use super::{Edit, Site, edit, instructions};
 use crate::case::Candidate;
-use crate::case::draft::Draft;
+use crate::case::draft::{Draft, before};
 
 fn for_each_call(module: &mut Module, callee: FunctionId, mut visit: impl FnMut(&mut Inst)) {
     for function in module.functions.values_mut() {
@@ -43,8 +41,7 @@ fn remove_result(draft: &mut Draft<'_>, id: FunctionId) {
     });
     for Site { function, block, id: call, inst } in instructions(draft.base) {
         if matches!(inst.kind, InstKind::Call { callee, .. } if callee == id) {
-            crate::case::draft::before(draft.function(function), block, call)
-                .effect(inst.kind.clone());
+            before(draft.function(function), block, call).effect(inst.kind.clone());
             draft.remove(function, call);
         }
     }
@@ -68,14 +65,14 @@ pub(super) fn remove_parameters(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Inlining alone adds copies, so it is tried with and without forwarding them.
+/// Inlining alone adds copies, so it is tried with and without the passes that remove them.
 pub(super) fn inline(base: &Candidate) -> Vec<Edit> {
     let calls = instructions(base).filter(|site| matches!(site.inst.kind, InstKind::Call { .. }));
     let each = |Site { function, id, .. }: Site<'_>| {
         [true, false].map(|forwards| {
             edit(move |draft| {
                 if inline_call(&mut draft.case.module, function, id) && forwards {
-                    draft.tidy = &[&vars_to_ssa::PASS, &phi_simplify::PASS, &copy_prop::PASS];
+                    draft.tidy = vec!["vars-to-ssa", "phi-simplify", "copy-prop"];
                 }
             })
         })
@@ -83,6 +80,7 @@ pub(super) fn inline(base: &Candidate) -> Vec<Edit> {
     calls.flat_map(each).collect()
 }
 
+/// Makes another function the entry point, with 1 for each parameter.
 pub(super) fn start_at_callee(base: &Candidate) -> Vec<Edit> {
     let module = &base.case.module;
     let each = |id: FunctionId| {
@@ -90,8 +88,9 @@ pub(super) fn start_at_callee(base: &Candidate) -> Vec<Edit> {
             if draft.function(id).result.is_some() {
                 remove_result(draft, id);
             }
-            (0..draft.function(id).params.len())
-                .for_each(|_| demote(&mut draft.case.module, id, 0, 1));
+            while !draft.function(id).params.is_empty() {
+                demote(&mut draft.case.module, id, 0, 1);
+            }
             draft.function(id).name = "main".into();
             draft.case.module.entry = id;
         })

@@ -1,13 +1,12 @@
 //! Moves on constructs and jumps.
 
+use shadersmith::ir::edit::Keep;
 use shadersmith::ir::{
     BlockId, Construct, ConstructKind, FunctionId, InstKind, Region, SwitchCase,
 };
-use shadersmith::opt::control::splice;
 
 use super::{Edit, Site, edit, instructions};
 use crate::case::Candidate;
-use crate::case::draft::Draft;
 
 /// Every construct, outer before inner.
 fn constructs(base: &Candidate) -> Vec<(FunctionId, &Construct)> {
@@ -18,28 +17,14 @@ fn constructs(base: &Candidate) -> Vec<(FunctionId, &Construct)> {
     constructs
 }
 
-/// The construct, unless an earlier edit of the run removed it.
-fn find<'d>(
-    draft: &'d mut Draft<'_>,
-    function: FunctionId,
-    merge: BlockId,
-) -> Option<&'d mut ConstructKind> {
-    let (region, next) = draft.function(function).body.locate_mut(merge)?;
-    Some(&mut region.constructs.get_mut(next.checked_sub(1)?)?.kind)
-}
-
-fn keep_arm(function: FunctionId, merge: BlockId, arm: Option<usize>) -> Edit {
-    edit(move |draft| {
-        if find(draft, function, merge).is_some() {
-            splice(draft.function(function), merge, arm);
-        }
-    })
+fn keep(function: FunctionId, merge: BlockId, keep: Keep) -> Edit {
+    edit(move |draft| _ = draft.splices.insert((function, merge), keep))
 }
 
 pub(super) fn remove_constructs(base: &Candidate) -> Vec<Edit> {
     constructs(base)
         .into_iter()
-        .map(|(function, construct)| keep_arm(function, construct.merge, None))
+        .map(|(function, construct)| keep(function, construct.merge, Keep::Nothing))
         .collect()
 }
 
@@ -57,7 +42,7 @@ pub(super) fn keep_taken_arms(base: &Candidate) -> Vec<Edit> {
             .filter(|(_, arm)| ran(arm))
             .map(|(i, _)| i)
             .collect();
-        (taken.len() == 1).then(|| keep_arm(function, construct.merge, Some(taken[0])))
+        (taken.len() == 1).then(|| keep(function, construct.merge, Keep::Region(taken[0])))
     };
     constructs(base).into_iter().filter_map(each).collect()
 }
@@ -65,7 +50,8 @@ pub(super) fn keep_taken_arms(base: &Candidate) -> Vec<Edit> {
 pub(super) fn keep_one_arm(base: &Candidate) -> Vec<Edit> {
     let each = |(function, construct): (FunctionId, &Construct)| {
         let merge = construct.merge;
-        (0..construct.kind.regions().count()).map(move |arm| keep_arm(function, merge, Some(arm)))
+        (0..construct.kind.regions().count())
+            .map(move |arm| keep(function, merge, Keep::Region(arm)))
     };
     constructs(base).into_iter().flat_map(each).collect()
 }
@@ -81,7 +67,11 @@ pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
     for (function, &Construct { ref kind, merge, .. }) in constructs(base) {
         let mut propose = |simpler: ConstructKind| {
             edits.push(edit(move |draft| {
-                find(draft, function, merge).into_iter().for_each(|kind| *kind = simpler.clone());
+                if let Some((_, construct)) =
+                    draft.function(function).body.find_construct_mut(merge)
+                {
+                    construct.kind = simpler.clone();
+                }
                 draft.needs_repair = true;
             }));
         };

@@ -82,7 +82,9 @@ fn sites((_, relation, list): Row, base: &Candidate) -> Sites<'_, Candidate> {
         longest_run: if relation == Edits::Together { usize::MAX } else { 1 },
         apply: Box::new(move |run| {
             let mut draft = Draft::new(base);
-            edits[run].iter().for_each(|edit| edit(&mut draft));
+            for edit in &edits[run] {
+                edit(&mut draft);
+            }
             draft.finish()
         }),
     }
@@ -101,7 +103,7 @@ struct Site<'a> {
     inst: &'a Inst,
 }
 
-/// Every instruction, last first: removing a use frees what it reads.
+/// Every instruction, last first, because removing a use may let what it reads go too.
 fn instructions(base: &Candidate) -> impl Iterator<Item = Site<'_>> {
     let mut sites = Vec::new();
     for (function, body) in &base.case.module.functions {

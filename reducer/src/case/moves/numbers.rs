@@ -50,17 +50,16 @@ pub(super) fn simplify_inputs(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Sets each lane that is odder than `number` to it.
+/// Sets each lane that is less simple than `number` to it.
 pub(super) fn set_to(base: &Candidate, number: i64) -> Vec<Edit> {
     let module = &base.case.module;
     let mut edits = Vec::new();
     let mut each_lane = |types: &[Scalar], lanes: &[u64], set: Arc<SetLane>| {
         for (index, (&scalar, &old)) in types.iter().cycle().zip(lanes).enumerate() {
             let (new, set) = (scalar.encode_int(number), set.clone());
-            edits.extend(
-                (oddness(scalar, new) < oddness(scalar, old))
-                    .then(|| edit(move |draft| set(draft, index, new))),
-            );
+            if oddness(scalar, new) < oddness(scalar, old) {
+                edits.push(edit(move |draft| set(draft, index, new)));
+            }
         }
     };
     for Site { function, id, inst, .. } in instructions(base) {
@@ -86,10 +85,11 @@ pub(super) fn set_to(base: &Candidate, number: i64) -> Vec<Edit> {
         let set =
             move |draft: &mut Draft<'_>, index: usize, bits| match draft.case.data.get_mut(&var) {
                 Some(input) => lanes_mut(input)[index] = bits,
-                None => draft.case.module.variables[var]
-                    .initializer
-                    .iter_mut()
-                    .for_each(|lanes| Arc::make_mut(lanes)[index] = bits),
+                None => {
+                    if let Some(lanes) = &mut draft.case.module.variables[var].initializer {
+                        Arc::make_mut(lanes)[index] = bits;
+                    }
+                }
             };
         each_lane(
             &types,

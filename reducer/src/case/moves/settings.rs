@@ -1,13 +1,10 @@
 //! Moves on a case as a whole: its passes, launch, stage and declarations.
 
-use std::slice;
-use std::sync::LazyLock;
-
+use shadersmith::ir::analysis::{CallGraph, named_variables};
 use shadersmith::ir::{Input, Lanes, List, Mode, Semantics, Stage, ValueType, Variable};
-use shadersmith::opt::{self, Builtin, Context, Pass};
 
 use super::{Edit, edit};
-use crate::case::{Candidate, sweep};
+use crate::case::{Candidate, passes};
 
 pub(super) fn remove_passes(base: &Candidate) -> Vec<Edit> {
     // Last first, so that the indices of the rest of a run stay right.
@@ -19,8 +16,7 @@ pub(super) fn remove_passes(base: &Candidate) -> Vec<Edit> {
 
 /// Any built-in pass that makes the case smaller and keeps the failure is a simplification.
 pub(super) fn apply_pass(_: &Candidate) -> Vec<Edit> {
-    static PASSES: LazyLock<Vec<&Builtin>> = LazyLock::new(|| opt::passes().collect());
-    PASSES.iter().map(|pass| edit(move |draft| draft.tidy = slice::from_ref(pass))).collect()
+    passes::names().map(|name| edit(move |draft| draft.tidy = vec![name])).collect()
 }
 
 /// A pass that only prepares the ground for the guilty one need not stay in the list.
@@ -29,12 +25,12 @@ pub(super) fn bake_first_pass(base: &Candidate) -> Vec<Edit> {
         .case
         .passes
         .first()
-        .and_then(|name| opt::find(name))
+        .and_then(|name| passes::names().find(|known| known == name))
         .filter(|_| base.semantics == Semantics::Strict);
-    let bake = |pass: &'static Builtin| {
+    let bake = |name: &'static str| {
         edit(move |draft| {
             draft.case.passes.remove(0);
-            pass.run(&mut draft.case.module, &mut Context::default());
+            passes::run(name, &mut draft.case.module);
             draft.is_rewritten = true;
         })
     };
@@ -79,7 +75,9 @@ pub(super) fn to_compute(base: &Candidate) -> Vec<Edit> {
     let convert = edit(|draft| {
         let module = &mut draft.case.module;
         (module.stage, draft.case.launch) = (Stage::Compute { workgroup_size: [1; 3] }, [1; 3]);
-        module.variables.values_mut().for_each(|variable| variable.compact = false);
+        for variable in module.variables.values_mut() {
+            variable.compact = false;
+        }
         for var in std::mem::take(module.list_mut(List::Inputs)) {
             module.variables[var].mode = Mode::Ubo;
             module.list_mut(List::Uniforms).push(var);
@@ -100,19 +98,16 @@ pub(super) fn to_compute(base: &Candidate) -> Vec<Edit> {
             }
         }
     });
-    (!matches!(base.case.module.stage, Stage::Compute { .. }))
-        .then_some(convert)
-        .into_iter()
-        .collect()
+    if matches!(base.case.module.stage, Stage::Compute { .. }) { Vec::new() } else { vec![convert] }
 }
 
 pub(super) fn remove_unused(base: &Candidate) -> Vec<Edit> {
     let module = &base.case.module;
-    let (called, named) = (sweep::called(module), sweep::named(module));
+    let (calls, named) = (CallGraph::new(module), named_variables(module));
     let functions = module
         .functions
         .keys()
-        .any(|id| !called[id])
+        .any(|id| !calls.is_reachable(id))
         .then(|| edit(|draft| draft.drops_orphans = true));
     let variables = module.variables.keys().filter(|&var| !named[var]);
     let variables = variables.map(|var| edit(move |draft| draft.release_variable(var)));
@@ -127,10 +122,9 @@ pub(super) fn remove_qualifiers(base: &Candidate) -> Vec<Edit> {
         for remove in REMOVALS {
             let mut plain = variable.clone();
             remove(&mut plain);
-            edits.extend(
-                (plain != *variable)
-                    .then(|| edit(move |draft| remove(&mut draft.case.module.variables[var]))),
-            );
+            if plain != *variable {
+                edits.push(edit(move |draft| remove(&mut draft.case.module.variables[var])));
+            }
         }
     }
     edits

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use shadersmith::ir::{
-    Defs, Deref, Function, Input, InstKind, Lanes, Mask, Matrix, Pointer, Scalar, Shape, Src, Type,
-    Types, ValueType,
+    Defs, Deref, Function, Input, InstKind, Lanes, Mask, Matrix, Part, Pointer, Scalar, Shape, Src,
+    Type, Types, ValueType,
 };
 
 use super::{Edit, Site, edit, instructions};
@@ -20,17 +20,8 @@ enum Change {
     DropMember(Type, u32),
     /// An array is cut to this length, and constant indices wrap.
     Shorten(Type, u32),
+    /// Lanes of the first type become the second.
     Scalar(Scalar, Scalar),
-}
-
-/// The types of an aggregate's members or elements.
-fn parts(types: &Types, ty: Type) -> Vec<Type> {
-    match ty {
-        Type::Struct(id) => types.members(id).to_vec(),
-        _ => types
-            .elements(ty)
-            .map_or(Vec::new(), |(element, length)| vec![element; length as usize]),
-    }
 }
 
 impl Change {
@@ -51,7 +42,8 @@ impl Change {
         };
         match (self, ty) {
             (Self::Collapse(of, part), _) if of == ty => {
-                self.ty(types, parts(types, ty)[part as usize])
+                let part = types.parts(ty).nth(part as usize).expect("the part exists");
+                self.ty(types, part.ty)
             }
             (_, Type::Shape(old)) => shape(old).into(),
             (_, Type::Matrix(old)) => Matrix { column: shape(old.column), ..old }.into(),
@@ -64,8 +56,9 @@ impl Change {
                 )
             }
             (_, Type::Struct(_)) => {
-                let kept = (0..).zip(parts(types, ty)).filter(|&(index, _)| self.keeps(ty, index));
-                let members: Vec<Type> = kept.map(|(_, member)| self.ty(types, member)).collect();
+                let kept: Vec<_> =
+                    types.parts(ty).filter(|part| self.keeps(ty, part.index)).collect();
+                let members: Vec<Type> = kept.iter().map(|part| self.ty(types, part.ty)).collect();
                 types.structure(&members)
             }
             _ => ty,
@@ -92,7 +85,7 @@ impl Change {
                 _ => bits,
             }));
         }
-        for (index, part) in (0..).zip(parts(types, ty)) {
+        for Part { index, ty: part, .. } in types.parts(ty) {
             let start = new.len();
             self.lanes(types, part, old, new);
             if !self.keeps(ty, index) {
@@ -105,12 +98,16 @@ impl Change {
         // A short list repeats, and a long one has a run for each vertex.
         let runs = old.len().div_ceil(types.lane_count(ty) as usize);
         let (mut old, mut new) = (old.iter().copied().cycle(), Vec::new());
-        (0..runs).for_each(|_| self.lanes(types, ty, &mut old, &mut new));
+        for _ in 0..runs {
+            self.lanes(types, ty, &mut old, &mut new);
+        }
         new
     }
 
     fn apply(self, draft: &mut Draft<'_>) {
-        instructions(draft.base).for_each(|site| self.fix_deref(draft, site));
+        for site in instructions(draft.base) {
+            self.fix_deref(draft, site);
+        }
         let module = &mut draft.case.module;
         let types = &mut module.types;
         for (var, variable) in &mut module.variables {
@@ -147,10 +144,7 @@ impl Change {
     fn fix_deref(self, draft: &mut Draft<'_>, Site { function, block, id, inst }: Site<'_>) {
         let (InstKind::Deref(deref), Some(dest)) = (&inst.kind, inst.dest) else { return };
         let (defs, body) = (draft.base.defs(function), &draft.base.case.module.functions[function]);
-        let pointee = deref
-            .parent()
-            .and_then(|parent| defs.src_type(parent).pointer())
-            .map(|parent| parent.pointee);
+        let pointee = deref.parent().map(|parent| defs.pointee(parent));
         match (self, *deref) {
             (
                 Self::Collapse(of, _),
@@ -190,18 +184,15 @@ fn to_scalar_operands(function: &mut Function) {
     });
     let is_scalar = |ty: ValueType| ty.shape().is_some_and(|shape| shape.lanes == 1);
     function.for_each_inst_mut(|inst| match &mut inst.kind {
-        InstKind::Store { pointer, value, mask }
-            if defs
-                .src_type(*pointer)
-                .pointer()
-                .is_some_and(|pointer| is_scalar(pointer.pointee.into())) =>
-        {
+        InstKind::Store { pointer, value, mask } if is_scalar(defs.pointee(*pointer).into()) => {
             (*value, *mask) = (value.lane(0), Mask(1));
         }
         InstKind::Alu(alu)
             if alu.op.is_lanewise() && inst.dest.is_some_and(|dest| is_scalar(dest.ty)) =>
         {
-            alu.operands.iter_mut().for_each(|src| *src = src.lane(0));
+            for src in &mut alu.operands {
+                *src = src.lane(0);
+            }
         }
         _ => {}
     });
@@ -211,12 +202,12 @@ fn to_scalar_operands(function: &mut Function) {
 fn used_types(base: &Candidate) -> BTreeSet<Type> {
     let module = &base.case.module;
     let values = instructions(base).filter_map(|site| site.inst.dest?.ty.data());
-    let mut pending: Vec<Type> =
+    let mut worklist: Vec<Type> =
         module.variables.values().map(|variable| variable.ty).chain(values).collect();
     let mut used = BTreeSet::new();
-    while let Some(ty) = pending.pop() {
+    while let Some(ty) = worklist.pop() {
         if used.insert(ty) {
-            pending.extend(parts(&module.types, ty));
+            worklist.extend(module.types.parts(ty).map(|part| part.ty));
         }
     }
     used
@@ -227,11 +218,12 @@ fn edits(changes: impl IntoIterator<Item = Change>) -> Vec<Edit> {
 }
 
 pub(super) fn simplify_aggregates(base: &Candidate) -> Vec<Edit> {
-    /// Later parts of a long array come within reach as it is halved.
+    /// How many of the first parts are tried. The later elements of a long array get their turn
+    /// as it is halved.
     const PARTS: u32 = 8;
     let mut changes = Vec::new();
     for ty in used_types(base).into_iter().rev() {
-        let count = parts(&base.case.module.types, ty).len() as u32;
+        let count = base.case.module.types.parts(ty).count() as u32;
         changes.extend((0..count.min(PARTS)).map(|part| Change::Collapse(ty, part)));
         match ty {
             Type::Struct(_) if count > 1 => {

@@ -4,7 +4,6 @@ use shadersmith::ir::{
     Alu, BlockId, Builder, Constant, Deref, FunctionId, Input, InstId, InstKind, Lanes, Mode, Op,
     Scalar, Src, Swizzle, Type, Value, ValueType, Variable,
 };
-use shadersmith::opt::values::{copy_prop, scalarize};
 
 use super::{Edit, Site, edit, instructions};
 use crate::case::draft::{Draft, before};
@@ -44,7 +43,7 @@ fn to_constant(Site { function, id, .. }: Site<'_>, lanes: Constant) -> Edit {
 }
 
 pub(super) fn remove_dead(base: &Candidate) -> Vec<Edit> {
-    let dead = instructions(base).filter(|site| base.liveness().is_dead(site.function, site.id));
+    let dead = instructions(base).filter(|site| base.is_dead(site.function, site.id));
     dead.map(|Site { function, id, .. }| edit(move |draft| draft.release(function, id))).collect()
 }
 
@@ -193,7 +192,7 @@ pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
                         .for_each(|&(f, write)| draft.remove(f, write));
                     output(draft, function, (block, id), src, src.result_type(value.ty));
                     if src != value.src() {
-                        draft.tidy = &[&scalarize::PASS, &copy_prop::PASS];
+                        draft.tidy = vec!["scalarize", "copy-prop"];
                     }
                 }));
             }
@@ -257,9 +256,9 @@ pub(super) fn simplify_operands(base: &Candidate) -> Vec<Edit> {
         let mut change = |change: fn(&mut InstKind)| {
             let mut changed = inst.kind.clone();
             change(&mut changed);
-            edits.extend(
-                (changed != inst.kind).then(|| edit(move |draft| change(draft.kind(function, id)))),
-            );
+            if changed != inst.kind {
+                edits.push(edit(move |draft| change(draft.kind(function, id))));
+            }
         };
         change(|kind| match kind {
             InstKind::Alu(alu) => alu.exact = false,

@@ -1,5 +1,6 @@
 //! What must be known of a module, and of a function, before any of it is written.
 
+use crate::ir::analysis::CallGraph;
 use crate::ir::{
     AtomicOp, Barrier, BlockId, Cfg, Defs, Deref, Function, FunctionId, Inst, InstKind, Jump, Mode,
     Module, Scalar, SecondaryMap, Src, ValueId, VarId,
@@ -25,8 +26,12 @@ pub struct Survey {
 impl Survey {
     pub fn new(module: &Module) -> Self {
         let (effects, atomics) = Default::default();
-        let mut survey =
-            Self { order: callees_first(module), effects, atomics, synchronizes: false };
+        let mut survey = Self {
+            order: CallGraph::new(module).callees_first().to_vec(),
+            effects,
+            atomics,
+            synchronizes: false,
+        };
         for id in survey.order.clone() {
             let function = &module.functions[id];
             let any = function.params.iter().any(|param| param.direction.copies_out());
@@ -61,24 +66,6 @@ impl Survey {
             }
         }
     }
-}
-
-fn callees_first(module: &Module) -> Vec<FunctionId> {
-    let (mut order, mut entered) = (Vec::new(), SecondaryMap::<FunctionId, bool>::new());
-    let mut stack = vec![(module.entry, false)];
-    while let Some((id, finished)) = stack.pop() {
-        if finished {
-            order.push(id);
-        } else if !std::mem::replace(&mut entered[id], true) {
-            stack.push((id, true));
-            module.functions[id].for_each_inst(|_, _, inst| {
-                if let InstKind::Call { callee, .. } = inst.kind {
-                    stack.push((callee, false));
-                }
-            });
-        }
-    }
-    order
 }
 
 /// How reachable code reads an SSA register.

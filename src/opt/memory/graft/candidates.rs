@@ -1,7 +1,9 @@
 //! Finds the variables that may be grafted.
 
 use super::{IMAGE, OUTPUT, PRECISE, SHARED, SSBO};
-use crate::ir::{Defs, Direction, InstKind, Mode, Module, SecondaryMap, Type, VarId, Variable};
+use crate::ir::{
+    Defs, Direction, InstKind, Mode, Module, SecondaryMap, Src, Type, VarId, Variable,
+};
 use crate::opt::Context;
 
 /// How often a module refers to one variable.
@@ -39,20 +41,21 @@ fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
     for function in module.functions.values() {
         let defs = Defs::new(function);
         function.for_each_inst(|_, _, inst| {
-            let writes = matches!(inst.kind, InstKind::Store { .. } | InstKind::Copy { .. });
-            let mut first = true;
-            inst.kind.for_each_src(|src| {
-                let is_target = std::mem::take(&mut first) && writes;
+            let mut count = |src: Src, is_write: bool| {
                 let Some(var) = defs.root(function, src.value) else { return };
-                match inst.kind {
-                    InstKind::Deref(_) => {}
-                    InstKind::Phi(_) | InstKind::SelectPointer { .. } => {
-                        references[var].escapes = true
-                    }
-                    _ if is_target => references[var].writes += 1,
-                    _ => references[var].reads += 1,
+                references[var].escapes |= inst.kind.is_merge();
+                references[var].writes += u32::from(is_write);
+                references[var].reads += u32::from(!is_write);
+            };
+            match inst.kind {
+                InstKind::Alu(_) | InstKind::Deref(_) => {}
+                InstKind::Store { pointer, .. } => count(pointer, true),
+                InstKind::Copy { to, from } => {
+                    count(to, true);
+                    count(from, false);
                 }
-            });
+                ref kind => kind.for_each_src(|src| count(src, false)),
+            }
         });
     }
     references

@@ -2,31 +2,27 @@
 //!
 //! A variable that is written once, and read once later in the same block, is bypassed: the stored
 //! expression tree moves to the read, loads included, and the store goes. The search stops at a
-//! write to anything that the tree reads, at a call or barrier, and at the end of the block.
+//! write to anything that the tree reads, at a call or barrier, and at the end of the block. So
+//! `t = a + 1; b = 2; c = t` becomes `b = 2; c = a + 1`, but `t = a + 1; a = 2; c = t` stays.
 
 mod candidates;
 mod plan;
 
 use self::plan::{Edit, Planner};
-use super::each_function;
 use crate::Fault;
+use crate::ir::analysis::for_each_named_variable;
 use crate::ir::{
     Function, FunctionId, InstKind, Module, SecondaryMap, Src, Substitution, TextureOperand,
     ValueId, VarId,
 };
-use crate::opt::values::replace;
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `graft` pass.
 pub const PASS: Builtin = Builtin {
     name: "graft",
     summary: "Moves the expression stored in a single-use variable to its use.",
     faults: &[OUTPUT, PAST_WRITE, OUT_ARGUMENT, SHARED, SSBO, PRECISE, IMAGE, TEXTURE_OPERAND],
-    run: |module, context| {
-        let candidates = candidates::find(module, context);
-        candidates.values().any(|&candidate| candidate)
-            && each_function(module, |module, id| run(module, id, &candidates, context))
-    },
+    run: Run::Module(run),
 };
 
 const OUTPUT: Fault =
@@ -52,7 +48,18 @@ const TEXTURE_OPERAND: Fault = Fault::new(
     "The store is dropped, but a texture's gradient or comparator still reads the variable.",
 );
 
-fn run(
+fn run(module: &mut Module, context: &mut Context) -> bool {
+    let candidates = candidates::find(module, context);
+    let mut changed = false;
+    for id in module.functions.keys() {
+        let mut has_candidate = false;
+        for_each_named_variable(&module.functions[id], |var| has_candidate |= candidates[var]);
+        changed |= has_candidate && graft_function(module, id, &candidates, context);
+    }
+    changed
+}
+
+fn graft_function(
     module: &mut Module,
     id: FunctionId,
     candidates: &SecondaryMap<VarId, bool>,
@@ -78,7 +85,7 @@ fn run(
     for graft in plan.grafts.chunk_by(|a, b| a.block == b.block) {
         function.blocks[graft[0].block].insts.sort_by_key(|&inst| plan.positions[inst]);
     }
-    replace(function, &substitution) | function.retain_insts(|inst, _| !dropped[inst])
+    function.substitute(&substitution) | function.retain_insts(|inst, _| !dropped[inst])
 }
 
 /// Whether a register is a gradient or comparator of a texture instruction.
@@ -90,5 +97,8 @@ fn feeds_rare_operand(function: &Function, value: ValueId) -> bool {
                 TextureOperand::Ddx | TextureOperand::Ddy | TextureOperand::Comparator
             )
     };
-    function.insts.values().any(|inst| matches!(&inst.kind, InstKind::Texture(access) if access.operands.iter().any(is_use)))
+    function.any_inst(|inst| match &inst.kind {
+        InstKind::Texture(access) => access.operands.iter().any(is_use),
+        _ => false,
+    })
 }

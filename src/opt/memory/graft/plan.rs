@@ -6,21 +6,20 @@ use rustc_hash::FxHashMap;
 
 use super::candidates::name;
 use super::{OUT_ARGUMENT, PAST_WRITE, SHARED};
+use crate::ir::analysis::use_counts;
 use crate::ir::{
-    BlockId, Deref, Function, FunctionId, InstId, InstKind, Mask, Module, SecondaryMap, Src,
+    BlockId, Function, FunctionId, InstId, InstKind, Mask, Memory, Module, SecondaryMap, Src,
     Substitution, ValueId, VarId,
 };
 use crate::opt::Context;
 use crate::opt::memory::alias::Area;
 use crate::opt::memory::effects::Effects;
-use crate::opt::values::use_counts;
 
 /// The most instructions that one graft moves; the rest of a tree stays put. A chain of grafts
 /// moves the same tree again and again, which this keeps linear.
 const MAX_TREE: usize = 64;
 
 /// The grafts of one function.
-#[derive(Default)]
 pub(super) struct Plan {
     /// In program order.
     pub(super) grafts: Vec<Graft>,
@@ -77,9 +76,10 @@ pub(super) struct Planner<'a> {
     grafted: Substitution,
     /// What the loads and copies that grafts have given a new pointer now read.
     redirected: FxHashMap<InstId, (Src, Area)>,
-    /// The candidates written since the fence, and the writes of those that still await a read.
+    /// The candidates written since the fence, in order.
     pending: Vec<VarId>,
-    writes: SecondaryMap<VarId, Option<Pending>>,
+    /// The writes of those that still await their read.
+    writes: FxHashMap<VarId, Pending>,
     /// The position of the last write to each area.
     last_write: FxHashMap<Area, u32>,
     /// The position of the last call, barrier or block's end, none of which a tree may cross.
@@ -105,16 +105,16 @@ impl<'a> Planner<'a> {
             grafted: Substitution::default(),
             redirected: FxHashMap::default(),
             pending: Vec::new(),
-            writes: SecondaryMap::new(),
+            writes: FxHashMap::default(),
             last_write: FxHashMap::default(),
             fence: 0,
-            plan: Plan::default(),
+            plan: Plan { grafts: Vec::new(), positions: function.inst_table() },
         }
     }
 
     pub(super) fn plan(mut self) -> Plan {
         let mut position = 0;
-        for block in self.function.body.blocks() {
+        for block in self.function.blocks_in_order() {
             for &id in &self.function.blocks[block].insts {
                 position += 1;
                 self.plan.positions[id] = position;
@@ -128,7 +128,7 @@ impl<'a> Planner<'a> {
     /// An instruction reads before it writes, so `t = a + 1; a = t` grafts.
     fn visit(&mut self, block: BlockId, id: InstId, position: u32) {
         let kind = &self.function.insts[id].kind;
-        if !matches!(kind, InstKind::Deref(_)) {
+        if !self.writes.is_empty() && !matches!(kind, InstKind::Alu(_) | InstKind::Deref(_)) {
             for (index, src) in kind.srcs().into_iter().enumerate() {
                 self.visit_operand(block, id, index, src);
             }
@@ -136,9 +136,12 @@ impl<'a> Planner<'a> {
         for &write in self.effects.writes(id) {
             self.last_write.extend(self.effects.area(write).map(|area| (area, position)));
         }
+        match kind.describe().writes {
+            Some(Memory::Callee) => self.stop_all(position, &Obstacle::Call),
+            Some(Memory::Shared) => self.stop_all(position, &Obstacle::Barrier),
+            Some(Memory::Pointee(_) | Memory::Temp(_) | Memory::Images) | None => {}
+        }
         match *kind {
-            InstKind::Call { .. } => self.stop_all(position, &Obstacle::Call),
-            InstKind::Barrier(_) => self.stop_all(position, &Obstacle::Barrier),
             InstKind::Store { pointer, value, mask }
                 if mask == Mask::whole(self.effects.defs.src_type(value)) =>
             {
@@ -154,7 +157,7 @@ impl<'a> Planner<'a> {
 
     fn visit_operand(&mut self, block: BlockId, user: InstId, index: usize, src: Src) {
         let Some(var) = self.effects.defs.root(self.function, src.value) else { return };
-        let Some(pending) = self.writes[var].take() else { return };
+        let Some(pending) = self.writes.remove(&var) else { return };
         match self.graft(block, pending, user, index, src) {
             Ok(()) => self.context.note(|| {
                 format!("{}: grafted into {}", name(self.module, var), site(self.function, user))
@@ -165,22 +168,19 @@ impl<'a> Planner<'a> {
 
     fn start(&mut self, pointer: Src, pending: Pending) {
         if let Some(var) = self.whole_variable(pointer).filter(|&var| self.candidates[var]) {
-            self.writes[var] = Some(pending);
+            self.writes.insert(var, pending);
             self.pending.push(var);
         }
     }
 
     fn whole_variable(&self, pointer: Src) -> Option<VarId> {
-        match self.effects.defs.kind(self.function, pointer.value) {
-            InstKind::Deref(Deref::Var(var)) => Some(*var),
-            _ => None,
-        }
+        self.effects.defs.whole_variable(self.function, pointer.value)
     }
 
     fn stop_all(&mut self, position: u32, obstacle: &Obstacle) {
         self.fence = position;
         for var in std::mem::take(&mut self.pending) {
-            if self.writes[var].take().is_some() {
+            if self.writes.remove(&var).is_some() {
                 self.stop(var, obstacle);
             }
         }
@@ -250,9 +250,9 @@ impl<'a> Planner<'a> {
         let stored = self.plan.positions[pending.store];
         let written_after =
             |area, position| self.last_write.get(&area).is_some_and(|&at| at > position);
-        let check = |area| match written_after(area, stored) && !self.context.planted(PAST_WRITE) {
-            true => Err(Obstacle::Write(area)),
-            false => Ok(()),
+        let check = |area| {
+            let is_stale = written_after(area, stored) && !self.context.planted(PAST_WRITE);
+            if is_stale { Err(Obstacle::Write(area)) } else { Ok(()) }
         };
         pending.copied.map_or(Ok(()), check)?;
         let mut tree = Vec::new();
@@ -266,7 +266,7 @@ impl<'a> Planner<'a> {
             }
             if let Some(area) = self.area_read(id) {
                 check(area)?;
-                // A load that was overtaken even before the store is no part of the tree.
+                // If its memory was written between the load and the store, the load must stay put.
                 if written_after(area, position) && !written_after(area, stored) {
                     continue;
                 }

@@ -15,22 +15,22 @@ pub use table::RULES;
 use self::rule::{Lane, expr, rules};
 use self::search::{Match, Search};
 use self::table::{mask_keeps_all, power_of_two};
-use super::{const_fold, each_function, precise};
+use super::const_fold;
 use crate::Fault;
+use crate::ir::analysis::Precise;
+use crate::ir::edit::Cursor;
 use crate::ir::{
-    Alu, Builder, Constant, Defs, Function, InstId, InstKind, Instance, Op, PrimaryMap, Scalar,
-    SecondaryMap, Src, Substitution, Type, Value, ValueId, VarId, Variable,
+    Alu, Builder, Constant, Defs, Function, FunctionId, InstId, InstKind, Instance, Module, Op,
+    Scalar, SecondaryMap, Src, Type, Value, ValueId,
 };
-use crate::opt::{Builtin, Context};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `algebraic` pass.
 pub const PASS: Builtin = Builtin {
     name: "algebraic",
     summary: "Rewrites expressions by a table of identities.",
     faults: &[WIDE_MASK, SIGNED_DIVIDE, MOD_ONE, IGNORE_EXACT],
-    run: |module, context| {
-        each_function(module, |function, variables| run(function, variables, context))
-    },
+    run: Run::EachFunction(run),
 };
 
 const WIDE_MASK: Fault = Fault::new(
@@ -65,52 +65,43 @@ static RULES_BY_OP: LazyLock<Vec<Vec<&Rule>>> = LazyLock::new(|| {
     Op::VARIANTS.iter().map(|&op| starting(op).collect()).collect()
 });
 
-fn run(
-    function: &mut Function,
-    variables: &PrimaryMap<VarId, Variable>,
-    context: &mut Context,
-) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
     let defs = Defs::new(function);
     let planted = MISTAKES.iter().find(|(fault, _)| context.planted(*fault));
     let mut rewriter = Rewriter {
-        precise: precise::feeders(function, &defs, variables),
+        precise: Precise::new(&module.variables).feeders(function, &defs),
         defs,
-        substitution: Substitution::default(),
         mistakes: planted.map_or(&[], |(_, rules)| rules),
         context,
+        changed: false,
     };
-    for block in function.body.blocks() {
-        let insts = std::mem::take(&mut function.blocks[block].insts);
-        let mut builder = Builder::at(function, block, 0);
-        for id in insts {
-            rewriter.simplify(&mut builder, id);
-        }
-    }
-    super::replace(function, &rewriter.substitution)
+    function.rewrite(|cursor, id| rewriter.simplify(cursor, id));
+    rewriter.changed
 }
 
 struct Rewriter<'a> {
     defs: Defs,
     precise: SecondaryMap<ValueId, bool>,
-    substitution: Substitution,
     mistakes: &'static [Rule],
     context: &'a mut Context,
+    changed: bool,
 }
 
 impl Rewriter<'_> {
-    /// Places an instruction, and after it what replaces it if a rule applies.
-    fn simplify(&mut self, builder: &mut Builder, id: InstId) {
-        builder.place(id);
-        let inst = &mut builder.function.insts[id];
-        let (InstKind::Alu(alu), Some(dest)) = (&mut inst.kind, inst.dest) else { return };
-        alu.operands.iter_mut().for_each(|src| *src = self.substitution.resolve(*src));
-        let op = alu.op;
-        if let Some((rule, found)) = self.find_rule(builder.function, op, dest)
+    /// Replaces an operation, if a rule applies to it.
+    fn simplify(&mut self, cursor: &mut Cursor<'_>, id: InstId) {
+        let inst = &cursor.function.insts[id];
+        let (&InstKind::Alu(Alu { op, .. }), Some(dest)) = (&inst.kind, inst.dest) else { return };
+        // A rule must see what earlier rules made of the operands.
+        cursor.resolve_operands(id);
+        if let Some((rule, found)) = self.find_rule(cursor.function, op, dest)
             && let Some(ty) = dest.ty.data()
         {
             self.context.note(|| format!("{}: {rule}", dest.id));
-            let replacement = self.build(builder, rule.to, ty, &found);
-            self.substitution.insert(dest.id, replacement);
+            let replacement = self.build(cursor, rule.to, ty, &found);
+            cursor.replace(dest.id, replacement);
+            self.changed = true;
         }
     }
 
@@ -121,7 +112,9 @@ impl Rewriter<'_> {
         root: Value,
     ) -> Option<(&'static Rule, Match)> {
         let search = Search { function, defs: &self.defs };
-        RULES_BY_OP[op as usize].iter().copied().chain(self.mistakes).find_map(|rule| {
+        let operands = search.operand_kinds(root);
+        let rules = RULES_BY_OP[op as usize].iter().copied().chain(self.mistakes);
+        rules.filter(|rule| operands.may_match(rule)).find_map(|rule| {
             let found = search.find(rule, root)?;
             let plain =
                 !self.precise[root.id] && (!found.exact || self.context.planted(IGNORE_EXACT));

@@ -1,7 +1,9 @@
 //! Matches the left side of a rule against instructions.
 
+use enumset::EnumSet;
+
 use super::rule::{Expr, Lane, Rule};
-use crate::ir::{Constant, Defs, Function, InstKind, Property, Scalar, Src, Value};
+use crate::ir::{Constant, Defs, Function, InstKind, Op, Property, Scalar, Src, Value};
 
 /// What the left side of a rule matched.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +25,38 @@ struct Swaps {
     met: u32,
 }
 
+/// What defines the operands of an operation. It rules most rules out at a glance.
+#[derive(Default)]
+pub(super) struct OperandKinds {
+    ops: EnumSet<Op>,
+    has_constant: bool,
+}
+
+impl OperandKinds {
+    /// Whether each constant and operation that `rule` wants as an operand is among them.
+    pub(super) fn may_match(&self, rule: &Rule) -> bool {
+        let Expr::Op(_, wanted) = rule.from else { return true };
+        wanted.iter().all(|operand| match *operand {
+            Expr::Op(op, _) => self.ops.contains(op),
+            Expr::Name(name) if name < Expr::FIRST_CONSTANT => true,
+            Expr::Name(_) | Expr::Number(_) | Expr::Log2K => self.has_constant,
+        })
+    }
+}
+
 impl Search<'_> {
+    pub(super) fn operand_kinds(&self, root: Value) -> OperandKinds {
+        let mut kinds = OperandKinds::default();
+        self.defs.kind(self.function, root.id).for_each_src(|src| {
+            match self.defs.kind(self.function, src.value) {
+                InstKind::Alu(alu) => kinds.ops |= alu.op,
+                InstKind::Const(_) => kinds.has_constant = true,
+                _ => {}
+            }
+        });
+        kinds
+    }
+
     /// Matches `rule` against the instruction that defines `root`.
     pub(super) fn find(&self, rule: &Rule, root: Value) -> Option<Match> {
         let (mut bits, mut most_met) = (0, 0);

@@ -5,17 +5,16 @@ mod vectors;
 
 use smallvec::SmallVec;
 
-use super::each_function;
 use crate::Fault;
-use crate::ir::{Alu, Constant, Defs, Function, InstKind, Op, Scalar, Type};
-use crate::opt::{Builtin, Context};
+use crate::ir::{Alu, Constant, Defs, Function, FunctionId, InstKind, Module, Op, Scalar, Type};
+use crate::opt::{Builtin, Context, Run};
 
 /// The `const-fold` pass.
 pub const PASS: Builtin = Builtin {
     name: "const-fold",
     summary: "Replaces operations on constants with their results.",
     faults: &[FIND_MSB, BOOL_FRACTION, DOT_LANES],
-    run: |module, context| each_function(module, |function, _| run(function, context)),
+    run: Run::EachFunction(run),
 };
 
 const FIND_MSB: Fault =
@@ -45,10 +44,11 @@ impl Literal {
     }
 }
 
-fn run(function: &mut Function, context: &Context) -> bool {
+fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
+    let function = &mut module.functions[id];
     let defs = Defs::new(function);
     let mut changed = false;
-    for block in function.body.blocks() {
+    for block in function.blocks_in_order() {
         for &id in &function.blocks[block].insts {
             let inst = &function.insts[id];
             if let InstKind::Alu(alu) = &inst.kind
@@ -73,6 +73,10 @@ pub(super) fn fold(
     ty: Type,
     context: &Context,
 ) -> Option<Constant> {
+    if !alu.operands.iter().all(|src| matches!(defs.kind(function, src.value), InstKind::Const(_)))
+    {
+        return None;
+    }
     let literal = |&src| {
         Some(Literal { lanes: defs.constant(function, src)?, ty: defs.src_type(src).data()? })
     };

@@ -1,11 +1,11 @@
 //! Inserting instructions.
 
-use super::{
-    BlockId, Constant, Deref, Function, Inst, InstId, InstKind, Mask, Op, Pointer, Scalar, Shape,
-    Src, Type, Value, ValueType, VarId, Variable,
+use crate::ir::{
+    BlockId, Constant, Deref, Function, Inst, InstId, InstKind, Jump, Mask, Op, Part, Pointer,
+    Scalar, Shape, Src, Type, Value, ValueType, VarId, Variable, Variables,
 };
 
-/// A cursor that inserts instructions, one after another, at one place in a block.
+/// Inserts instructions, one after another, at one place in a block.
 pub struct Builder<'f> {
     /// The function being edited.
     pub function: &'f mut Function,
@@ -42,7 +42,12 @@ impl<'f> Builder<'f> {
 
     /// Inserts a new instruction.
     pub fn insert(&mut self, dest: Option<Value>, kind: InstKind) -> InstId {
-        let inst = self.function.insts.push(Inst::new(dest, kind));
+        self.add(Inst::new(dest, kind))
+    }
+
+    /// Inserts a new instruction, with its spellings.
+    pub fn add(&mut self, inst: Inst) -> InstId {
+        let inst = self.function.insts.push(inst);
         self.place(inst);
         inst
     }
@@ -50,6 +55,11 @@ impl<'f> Builder<'f> {
     /// Inserts an instruction that has no result.
     pub fn effect(&mut self, kind: InstKind) -> InstId {
         self.insert(None, kind)
+    }
+
+    /// Inserts a jump.
+    pub fn jump(&mut self, jump: Jump) -> InstId {
+        self.effect(InstKind::Jump(jump))
     }
 
     /// Inserts an instruction that defines a fresh register.
@@ -84,6 +94,13 @@ impl<'f> Builder<'f> {
         self.value(variable.pointer(), InstKind::Deref(Deref::Var(id)))
     }
 
+    /// Declares a local of the function, and gives a pointer to it.
+    pub fn local(&mut self, variables: &mut Variables, variable: Variable) -> Value {
+        let id = variables.push(variable);
+        self.function.locals.push(id);
+        self.var(id, &variables[id])
+    }
+
     /// A pointer to an element, of type `pointee`, of what `parent` points at.
     pub fn element(&mut self, parent: Value, index: Src, pointee: Type) -> Value {
         let deref = Deref::Element { parent: parent.src(), index };
@@ -94,6 +111,15 @@ impl<'f> Builder<'f> {
     pub fn field(&mut self, parent: Value, member: u32, pointee: Type) -> Value {
         let deref = Deref::Field { parent: parent.src(), member };
         self.value(Pointer { pointee, ..pointer_type(parent) }, InstKind::Deref(deref))
+    }
+
+    /// A pointer to a member or element of what `parent` points at.
+    pub fn part(&mut self, parent: Value, part: Part) -> Value {
+        if let Type::Struct(_) = pointer_type(parent).pointee {
+            return self.field(parent, part.index, part.ty);
+        }
+        let index = self.index(part.index);
+        self.element(parent, index.src(), part.ty)
     }
 
     /// What `pointer` points at.

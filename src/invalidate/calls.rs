@@ -27,12 +27,12 @@ fn enter_function(b: &mut Breaker, result: Type) -> FunctionId {
 
 /// A new function with a parameter and a result. The cursor stays.
 fn add_callee(b: &mut Breaker) -> FunctionId {
-    let (place, result, shape) = (b.place, b.value_type(), b.shape());
+    let (place, result, shape) = (b.at, b.value_type(), b.shape());
     let function = enter_function(b, result);
     let (&direction, ty) = (b.pick(Direction::VARIANTS), b.nested(shape));
     b.add_parameter(function, direction, ty);
     b.add_return();
-    b.place = place;
+    b.at = place;
     function
 }
 
@@ -153,10 +153,10 @@ fn call_chain(b: &mut Breaker, length: usize) {
 }
 
 fn recursion(b: &mut Breaker) {
-    if b.place.function == b.case.module.entry {
+    if b.at.function == b.case.module.entry {
         call_chain(b, 1);
     }
-    let (first, others) = (b.place.function, b.below(4));
+    let (first, others) = (b.at.function, b.below(4));
     call_chain(b, others);
     b.call(first);
 }

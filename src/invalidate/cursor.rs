@@ -3,13 +3,13 @@
 use arbitrary::Unstructured;
 
 use crate::ir::{
-    BlockId, Builder, Case, Construct, ConstructKind, Defs, Function, FunctionId, Inst, InstKind,
-    Module, Region, Src, Stage, Value, ValueType, VarId, Variable,
+    BlockId, Builder, Case, ConstructKind, Defs, Function, FunctionId, Inst, InstKind, Module,
+    Region, Src, Stage, Value, ValueType, VarId, Variable,
 };
 
 /// A place between two instructions.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Point {
     pub function: FunctionId,
     pub block: BlockId,
     pub position: usize,
@@ -18,14 +18,15 @@ pub(super) struct Place {
 pub(super) struct Breaker<'a, 'data> {
     u: &'a mut Unstructured<'data>,
     pub case: &'a mut Case,
-    pub place: Place,
+    /// Where the cursor is.
+    pub at: Point,
 }
 
 impl<'a, 'data> Breaker<'a, 'data> {
     pub fn new(u: &'a mut Unstructured<'data>, case: &'a mut Case) -> Self {
         let function = case.module.entry;
         let block = case.module.functions[function].body.entry;
-        Self { u, case, place: Place { function, block, position: 0 } }
+        Self { u, case, at: Point { function, block, position: 0 } }
     }
 
     pub fn below(&mut self, count: usize) -> usize {
@@ -60,12 +61,12 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// The function that the cursor is in.
     pub fn function(&mut self) -> &mut Function {
-        &mut self.case.module.functions[self.place.function]
+        &mut self.case.module.functions[self.at.function]
     }
 
     /// The instruction just after the cursor.
     pub fn inst(&mut self) -> &mut Inst {
-        let Place { block, position, .. } = self.place;
+        let Point { block, position, .. } = self.at;
         let function = self.function();
         &mut function.insts[function.blocks[block].insts[position]]
     }
@@ -81,7 +82,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
     }
 
     pub fn go_into_function(&mut self, function: FunctionId) {
-        self.place.function = function;
+        self.at.function = function;
         let blocks = self.function().body.blocks();
         let block = self.pick(blocks);
         self.go_into(block);
@@ -91,17 +92,17 @@ impl<'a, 'data> Breaker<'a, 'data> {
     pub fn go_into(&mut self, block: BlockId) {
         self.go_to_end(block);
         let first = self.function().phis(block).len();
-        self.place.position = first + self.below(self.place.position - first + 1);
+        self.at.position = first + self.below(self.at.position - first + 1);
     }
 
     pub fn go_to_start(&mut self, block: BlockId) {
-        self.place = Place { block, position: 0, ..self.place };
+        self.at = Point { block, position: 0, ..self.at };
     }
 
     /// Goes to the end of a block, but before its jump.
     pub fn go_to_end(&mut self, block: BlockId) {
         let position = Builder::at_end(self.function(), block).position;
-        self.place = Place { block, position, ..self.place };
+        self.at = Point { block, position, ..self.at };
     }
 
     /// Goes to just before an instruction that is `wanted`, or else to the last that `add` inserts.
@@ -110,20 +111,20 @@ impl<'a, 'data> Breaker<'a, 'data> {
         wanted: impl Fn(&Inst, &Defs) -> bool,
         add: impl FnOnce(&mut Self) -> T,
     ) {
-        let mut places = Vec::new();
+        let mut points = Vec::new();
         for (id, function) in &self.case.module.functions {
             let defs = Defs::new(function);
             function.body.for_each_block(&mut |block| {
                 for (position, &inst) in function.blocks[block].insts.iter().enumerate() {
                     if wanted(&function.insts[inst], &defs) {
-                        places.push(Place { function: id, block, position });
+                        points.push(Point { function: id, block, position });
                     }
                 }
             });
         }
-        self.place = self.prefer(places).unwrap_or_else(|| {
+        self.at = self.prefer(points).unwrap_or_else(|| {
             add(self);
-            Place { position: self.place.position - 1, ..self.place }
+            Point { position: self.at.position - 1, ..self.at }
         });
     }
 
@@ -150,10 +151,10 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// Inserts at the cursor.
     pub fn build<T>(&mut self, insert: impl FnOnce(&mut Builder) -> T) -> T {
-        let Place { block, position, .. } = self.place;
+        let Point { block, position, .. } = self.at;
         let mut builder = Builder::at(self.function(), block, position);
         let result = insert(&mut builder);
-        self.place.position = builder.position;
+        self.at.position = builder.position;
         result
     }
 
@@ -182,7 +183,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
             let dest = dest.map(|dest| builder.function.new_value(dest.ty));
             builder.insert(dest, kind)
         });
-        self.place.position -= 1;
+        self.at.position -= 1;
     }
 
     /// A region of one empty block, not yet in the tree.
@@ -192,25 +193,22 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// Splits the block at the cursor, puts a construct between, and goes to just after it.
     pub fn construct(&mut self, kind: ConstructKind) {
-        let Place { block, position, .. } = self.place;
-        let function = self.function();
-        let merge = function.new_block();
-        function.blocks[merge].insts = function.blocks[block].insts.split_off(position);
-        for inst in function.insts.values_mut() {
-            if let InstKind::Phi(sources) = &mut inst.kind {
-                let moved = sources.iter_mut().filter(|source| source.block == block);
-                moved.for_each(|source| source.block = merge);
-            }
-        }
-        let (region, index) = function.body.locate_mut(block).expect("the cursor is in the tree");
-        region.constructs.insert(index, Construct::new(kind, merge));
-        self.go_to_start(merge);
+        let Point { block, position, .. } = self.at;
+        self.function().edit(|cursor| {
+            cursor.go_to(block, position);
+            cursor.insert_construct(kind);
+        });
+        self.go_to_start(block);
     }
 
     /// The construct that ends at `merge`, in the cursor's function.
     pub fn construct_before(&mut self, merge: BlockId) -> &mut ConstructKind {
-        let (region, index) = self.function().body.locate_mut(merge).expect("a merge block");
-        &mut region.constructs[index - 1].kind
+        &mut self.function().body.find_construct_mut(merge).expect("a merge block").1.kind
+    }
+
+    /// The block that precedes the construct that ends at `merge`.
+    pub fn block_before(&mut self, merge: BlockId) -> BlockId {
+        self.function().body.find_construct_mut(merge).expect("a merge block").0
     }
 
     /// The merge block of a construct that is `wanted`, or else of the one that `add` inserts.
@@ -223,17 +221,18 @@ impl<'a, 'data> Breaker<'a, 'data> {
         let mut found = Vec::new();
         for (id, function) in &self.case.module.functions {
             function.body.for_each_construct(&mut |_, construct| {
-                found.extend(wanted(&construct.kind).then_some((id, construct.merge)));
+                if wanted(&construct.kind) {
+                    found.push((id, construct.merge));
+                }
             });
         }
         let (function, merge) = self.prefer(found).unwrap_or_else(|| {
             add(self);
-            (self.place.function, self.place.block)
+            (self.at.function, self.at.block)
         });
-        self.place.function = function;
-        let (region, index) = self.function().body.locate_mut(merge).expect("a merge block");
-        let before = region.block_before(index - 1);
-        let block = region.constructs[index - 1].kind.condition_block(before);
+        self.at.function = function;
+        let before = self.block_before(merge);
+        let block = self.construct_before(merge).condition_block(before);
         self.go_to_end(block);
         merge
     }

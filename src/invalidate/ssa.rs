@@ -1,6 +1,6 @@
 //! Breaks the rules on SSA registers.
 
-use super::cursor::Place;
+use super::cursor::Point;
 use super::{Breaker, Row, Stages::All};
 use crate::ir::{
     Cfg, Defs, Dimension, ImageOp, Inst, InstKind, Mode, Pointer, Scalar, Src, Swizzle, Type,
@@ -82,7 +82,7 @@ fn ssa_assigned_once(b: &mut Breaker) {
     b.seek(|inst, _| inst.dest.is_some_and(|dest| is_plain(dest.ty)), Breaker::add_mov);
     let Inst { dest, mut kind, .. } = b.inst().clone();
     if b.flip() {
-        b.go_into_function(b.place.function);
+        b.go_into_function(b.at.function);
         kind = InstKind::Undef;
     }
     b.build(|builder| builder.insert(dest, kind));
@@ -94,13 +94,13 @@ fn ssa_dominance(b: &mut Breaker) {
         1 => define_too_late(b),
         2 => {
             let value = b.add_mov();
-            b.place.position -= 1;
+            b.at.position -= 1;
             b.set_operand(0, value.src());
         }
         3 => {
             let value = define_in_one_arm(b, Scalar::Bool);
             b.add_if();
-            let condition = b.construct_before(b.place.block).condition_mut();
+            let condition = b.construct_before(b.at.block).condition_mut();
             *condition.expect("an `if` has a condition") = value.src();
         }
         _ => {
@@ -118,16 +118,16 @@ fn ssa_dominance(b: &mut Breaker) {
 /// Defines a register in one arm of a new `if` or `switch`, and goes to just after that.
 fn define_in_one_arm(b: &mut Breaker, ty: impl Into<Type>) -> Value {
     let arms = if b.flip() { b.add_if() } else { b.add_switch() };
-    let (after, arm) = (b.place, b.pick(arms));
+    let (after, arm) = (b.at, b.pick(arms));
     b.go_to_start(arm);
     let value = b.zero(ty);
-    b.place = after;
+    b.at = after;
     value
 }
 
 /// Reads a register whose block does not dominate the cursor's.
 fn use_out_of_reach(b: &mut Breaker) {
-    let here = b.place.block;
+    let here = b.at.block;
     let (function, mut hidden) = (b.function(), Vec::new());
     let cfg = Cfg::new(function);
     function.for_each_inst(|block, _, inst| {
@@ -141,12 +141,12 @@ fn use_out_of_reach(b: &mut Breaker) {
 /// Makes an operation read a constant that comes just after it.
 fn define_too_late(b: &mut Breaker) {
     b.seek_kind(|kind| matches!(kind, InstKind::Alu(_)), Breaker::add_mov);
-    let (user, srcs) = (b.place, b.inst().kind.srcs());
+    let (user, srcs) = (b.at, b.inst().kind.srcs());
     let index = b.below(srcs.len());
     let ty = b.type_of(srcs[index]).data().expect("an operation reads data");
-    b.place = Place { position: user.position + 1, ..user };
+    b.at = Point { position: user.position + 1, ..user };
     let late = b.zero(ty);
-    b.place = user;
+    b.at = user;
     b.set_operand(index, late.src());
 }
 

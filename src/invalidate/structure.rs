@@ -1,6 +1,7 @@
 //! Breaks the rules on ids, the tree's size, and types.
 
 use super::{Breaker, Row, Stages::All};
+use crate::ir::analysis::nesting;
 use crate::ir::{
     ArrayId, BlockId, Deref, Dim, EntityRef, FunctionId, ImageType, Input, InstId, InstKind, Lanes,
     List, Matrix, Mode, Region, SamplerType, Scalar, StructId, Temp, TempId, TempRef, Type, VarId,
@@ -45,7 +46,7 @@ fn id_range(b: &mut Breaker) {
 
 /// Makes `block` the first region of the construct just before the cursor.
 fn set_first_region(b: &mut Breaker, block: BlockId) {
-    let first = b.construct_before(b.place.block).regions_mut().next();
+    let first = b.construct_before(b.at.block).regions_mut().next();
     *first.expect("a construct has a region") = Region::new(block);
 }
 
@@ -55,28 +56,19 @@ fn placed_once(b: &mut Breaker) {
         return set_first_region(b, second);
     }
     b.seek_kind(|kind| !kind.is_phi(), Breaker::add_mov);
-    let place = b.place;
+    let place = b.at;
     let inst = b.function().blocks[place.block].insts[place.position];
     b.go_into_function(place.function);
     b.build(|builder| builder.place(inst));
 }
 
 fn nesting_limit(b: &mut Breaker) {
-    let block = b.place.block;
-    let depth = depth_of(&b.function().body, block).expect("the cursor is in the tree");
+    let block = b.at.block;
+    let depth = nesting(b.function())[block].depth;
     for _ in depth..=256 {
         let [inner, _] = b.add_construct();
         b.go_to_start(inner);
     }
-}
-
-/// How many constructs of `region` are around `block`.
-fn depth_of(region: &Region, block: BlockId) -> Option<usize> {
-    if region.entry == block || region.constructs.iter().any(|construct| construct.merge == block) {
-        return Some(0);
-    }
-    let mut inner = region.constructs.iter().flat_map(|construct| construct.kind.regions());
-    Some(1 + inner.find_map(|region| depth_of(region, block))?)
 }
 
 fn register_limit(b: &mut Breaker) {

@@ -4,25 +4,22 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{BlockId, Function, InstKind, Region, Src, ValueId};
 
-/// What the registers and blocks of an original are called in its latest copy.
-#[derive(Default)]
-pub(super) struct Copier {
-    pub values: FxHashMap<ValueId, Src>,
-    pub blocks: FxHashMap<BlockId, BlockId>,
+/// Copies regions, and knows what each register and block is called in the latest copy of it.
+#[derive(Debug, Default)]
+pub struct Copier {
+    values: FxHashMap<ValueId, Src>,
+    blocks: FxHashMap<BlockId, BlockId>,
 }
 
 impl Copier {
-    /// Copies `region` of `source` into the arenas of `target`; with no `source`, of `target`.
+    /// Copies `region` into the arenas of `target`. The original is in `source`, or else in `target`.
     pub fn region(
         &mut self,
         source: Option<&Function>,
         target: &mut Function,
         region: &Region,
     ) -> Region {
-        let mut copy = region.clone();
         region.for_each_block(&mut |block| {
-            let new = target.new_block();
-            self.blocks.insert(block, new);
             let mut insts = source.unwrap_or(target).blocks[block].insts.clone();
             for id in &mut insts {
                 let mut inst = source.unwrap_or(target).insts[*id].clone();
@@ -32,8 +29,13 @@ impl Copier {
                 }
                 *id = target.insts.push(inst);
             }
-            target.blocks[new].insts = insts;
+            let copy = target.new_block();
+            target.blocks[copy].insts = insts;
+            self.blocks.insert(block, copy);
         });
+
+        // A loop's phis read later definitions, so operands are renamed once all have been copied.
+        let mut copy = region.clone();
         copy.map_blocks(&mut |block| self.block(block));
         copy.for_each_condition_mut(&mut |src| *src = self.src(*src));
         copy.for_each_block(&mut |block| {
@@ -41,20 +43,27 @@ impl Copier {
                 let kind = &mut target.insts[id].kind;
                 kind.for_each_src_mut(|src| *src = self.src(*src));
                 if let InstKind::Phi(sources) = kind {
-                    sources.iter_mut().for_each(|source| source.block = self.block(source.block));
+                    for source in sources {
+                        source.block = self.block(source.block);
+                    }
                 }
             }
         });
         copy
     }
 
-    /// The copy of an operand. One defined outside the original is unchanged.
+    /// The copy of an operand. One that is defined outside the original is unchanged.
     pub fn src(&self, src: Src) -> Src {
         self.values.get(&src.value).map_or(src, |&copy| src.through(copy))
     }
 
-    /// The copy of a block. One outside the original is unchanged.
+    /// The copy of a block. One that is outside the original is unchanged.
     pub fn block(&self, block: BlockId) -> BlockId {
         self.blocks.get(&block).copied().unwrap_or(block)
+    }
+
+    /// Each register that was copied, with its latest copy.
+    pub fn values(&self) -> impl Iterator<Item = (ValueId, Src)> {
+        self.values.iter().map(|(&original, &copy)| (original, copy))
     }
 }

@@ -1,7 +1,11 @@
 //! SSA construction: turning reads and writes of mutable slots into phis.
 //!
-//! Phis are proposed at iterated dominance frontiers, one walk of the dominator tree finds what
-//! each read sees, and only the phis that some read needs are inserted.
+//! This is the algorithm of Cytron and others. Two writes can first meet only where the dominance
+//! of one ends, so a phi is proposed at each write's dominance frontier, and counts as a write in
+//! its turn. After that, the nearest dominating write is the only one that a read can see, and one
+//! walk of the dominator tree finds it. Only the phis that some read needs are inserted. In
+//! `x = 1; if c { x = 2 }; read x`, the frontier of the arm is the merge block, and the read becomes
+//! `phi(2, 1)`.
 
 use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
@@ -14,7 +18,7 @@ use crate::ir::{
 
 /// A mutable place that is being replaced by SSA registers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::opt) struct Slot(u32);
+pub struct Slot(u32);
 entity_impl!(Slot);
 
 struct SlotData {
@@ -34,13 +38,12 @@ struct Accesses {
 
 /// Collects reads and writes. Blocks may come in any order, but each block's come in order.
 #[derive(Default)]
-pub(in crate::opt) struct Slots {
+pub struct Slots {
     slots: PrimaryMap<Slot, SlotData>,
     blocks: SecondaryMap<BlockId, Accesses>,
+    /// What a slot holds in a block, after the reads and writes so far.
     latest: FxHashMap<(BlockId, Slot), Src>,
     substitution: Substitution,
-    /// A planted fault: phis get no source for an unreachable predecessor.
-    pub forgets_dead_edges: bool,
 }
 
 impl Slots {
@@ -62,7 +65,7 @@ impl Slots {
 
     /// Sets all of `slot`.
     pub fn write(&mut self, block: BlockId, slot: Slot, value: Src) {
-        self.latest.insert((block, slot), self.substitution.resolve(value));
+        self.latest.insert((block, slot), value);
         if self.slots[slot].written_in.last() != Some(&block) {
             self.slots[slot].written_in.push(block);
             self.blocks[block].writes.push(slot);
@@ -84,7 +87,7 @@ impl Slots {
         self.write(builder.block, slot, value.src());
     }
 
-    /// Makes the uses of `register`, whose instruction the caller removes, read `value`.
+    /// Makes the uses of `register` read `value`, and removes its definition, on finishing.
     pub fn replace(&mut self, register: ValueId, value: Src) {
         self.substitution.insert(register, value);
     }
@@ -103,7 +106,7 @@ impl Slots {
     /// Proposes each slot's phis, and gives its starting value.
     fn propose(&mut self, function: &mut Function, cfg: &Cfg, out: &mut Proposals) -> Vec<Src> {
         let frontiers = frontiers(cfg);
-        let mut has_phi = SecondaryMap::<BlockId, Option<Slot>>::new();
+        let mut has_phi = function.block_table::<Option<Slot>>();
         let mut initial = Vec::with_capacity(self.slots.len());
         for (slot, data) in &mut self.slots {
             let start = data.initial.take().map_or(InstKind::Undef, InstKind::Const);
@@ -140,11 +143,11 @@ impl Slots {
                 reaching.stacks[slot].push((block, value));
             }
             for &(slot, phi) in cfg.successors(block).iter().flat_map(|&s| &self.blocks[s].phis) {
-                // Asking nothing of dead code keeps new phis out of it.
-                let src = match cfg.is_reachable(block) {
-                    true => reaching.value(block, slot),
-                    false if self.forgets_dead_edges => continue,
-                    false => initial[slot.index()],
+                // An edge that is never taken gets the starting value, so dead code needs no phis.
+                let src = if cfg.is_reachable(block) {
+                    reaching.value(block, slot)
+                } else {
+                    initial[slot.index()]
                 };
                 proposals.add_source(phi.id, PhiSource { block, src });
             }
@@ -212,7 +215,7 @@ impl Proposals {
 
 /// For each block, the blocks where its dominance ends.
 fn frontiers(cfg: &Cfg) -> SecondaryMap<BlockId, SmallVec<[BlockId; 4]>> {
-    let mut frontiers = SecondaryMap::<BlockId, SmallVec<[BlockId; 4]>>::new();
+    let mut frontiers = cfg.table::<SmallVec<[BlockId; 4]>>();
     for &block in cfg.order() {
         for &predecessor in cfg.predecessors(block) {
             let mut runner = Some(predecessor);
@@ -228,7 +231,7 @@ fn frontiers(cfg: &Cfg) -> SecondaryMap<BlockId, SmallVec<[BlockId; 4]>> {
 }
 
 fn dominator_preorder(cfg: &Cfg) -> impl Iterator<Item = BlockId> {
-    let mut children = SecondaryMap::<BlockId, SmallVec<[BlockId; 4]>>::new();
+    let mut children = cfg.table::<SmallVec<[BlockId; 4]>>();
     let mut stack = Vec::new();
     for &block in cfg.order().iter().rev() {
         match cfg.dominator(block) {

@@ -64,11 +64,11 @@ fn phi_type(b: &mut Breaker) {
         return b.retype_result();
     }
     // The constant goes to the end of a predecessor, which is not the phi's own block.
-    let (phi, index) = (b.place, b.below(sources.len()));
+    let (phi, index) = (b.at, b.below(sources.len()));
     let ty = b.type_of(sources[index].src);
     b.go_to_end(sources[index].block);
     let other = b.other_than(ty);
-    b.place = phi;
+    b.at = phi;
     b.set_operand(index, other);
 }
 
@@ -117,7 +117,7 @@ fn jump_position(b: &mut Breaker) {
     // The block still ends in its jump, so the edges stay as they are.
     b.fork();
     if b.flip() {
-        b.place.position += 1;
+        b.at.position += 1;
         b.add_mov();
     }
 }

@@ -70,7 +70,7 @@ fn variable_list(b: &mut Breaker) {
 }
 
 fn use_foreign_local(b: &mut Breaker) {
-    let here = b.place.function;
+    let here = b.at.function;
     let others = b.case.module.functions.iter().filter(|&(id, _)| id != here);
     let foreign = others.flat_map(|(_, function)| function.variables()).collect();
     let id = b.prefer(foreign).unwrap_or_else(|| {

@@ -303,12 +303,12 @@ impl Breaker<'_, '_> {
 
     /// A phi of the type of `first`, after a new `if` or `switch` or in a new loop's header.
     pub fn phi(&mut self, first: Value, second: Value) -> Value {
-        let before = self.place.block;
         let predecessors = match self.below(3) {
             0 => self.add_if(),
             1 => self.add_switch(),
             _ => {
                 let [header, continuing] = self.add_loop();
+                let before = self.block_before(self.at.block);
                 self.go_to_start(header);
                 [before, continuing]
             }

@@ -1,11 +1,8 @@
 //! The public edits, tried at every place of generated cases.
 
 use shadersmith::generate::{self, Config};
-use shadersmith::ir::{
-    Builder, ConstructKind, Function, FunctionId, InstKind, Jump, Region, Scalar, Semantics,
-};
-use shadersmith::opt::control::{inline_call, splice, split_block};
-use shadersmith::opt::ssa::{pin_handles, repair};
+use shadersmith::ir::edit::{Keep, inline_call, pin_handles, repair, splice};
+use shadersmith::ir::{ConstructKind, Function, FunctionId, InstKind, Scalar, Semantics};
 use shadersmith::validate::Rule;
 use shadersmith::{Case, interpret, validate};
 
@@ -44,9 +41,13 @@ fn inlining_any_one_call_keeps_the_results() {
 fn splicing_any_region_leaves_valid_ssa() {
     for_each_function(|case, id, function| {
         function.body.for_each_construct(&mut |_, construct| {
-            for arm in (0..construct.kind.regions().count()).map(Some).chain([None]) {
+            for arm in
+                (0..construct.kind.regions().count()).map(Keep::Region).chain([Keep::Nothing])
+            {
                 let mut after = case.clone();
-                splice(&mut after.module.functions[id], construct.merge, arm);
+                splice(&mut after.module.functions[id], |other| {
+                    (other.merge == construct.merge).then_some(arm)
+                });
                 // The construct may have held the returns on which its function relied.
                 let mut errors = validate::case(&after).err().unwrap_or_default();
                 errors.retain(|error| error.rule != Rule::MissingReturn);
@@ -64,13 +65,12 @@ fn a_break_that_is_never_taken_keeps_the_results_once_repaired() {
             let mut after = case.clone();
             let function = &mut after.module.functions[id];
             pin_handles(function, &mut after.module.variables);
-            let [then, otherwise] = [(); 2].map(|()| Region::new(function.new_block()));
-            Builder::at_end(function, then.entry).effect(InstKind::Jump(Jump::Break));
-            let mut builder = Builder::at_start(function, body.entry);
-            let condition = builder.constant(Scalar::Bool, &[0]).src();
-            let position = builder.position;
-            let guard = ConstructKind::If { condition, then, otherwise };
-            split_block(function, body.entry, position, guard);
+            function.edit(|cursor| {
+                cursor.go_to_start(body.entry);
+                let never = cursor.constant(Scalar::Bool, &[0]).src();
+                let guard = cursor.function.break_when(never);
+                cursor.insert_construct(guard);
+            });
             repair(function);
             assert_same_results(case, &after);
         });

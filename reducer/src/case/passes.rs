@@ -1,0 +1,22 @@
+//! The one place where the reducer runs built-in passes.
+//!
+//! No edit relies on a pass. A pass only proposes a candidate, with no fault planted, and that is
+//! validated, interpreted and tested like any other.
+
+use shadersmith::ir::Module;
+use shadersmith::opt::{self, Context, Pass};
+
+/// The names of the built-in passes.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    opt::passes().map(|pass| pass.name)
+}
+
+/// Runs a built-in pass on a valid module.
+pub(super) fn run(name: &str, module: &mut Module) {
+    opt::find(name).expect("a built-in pass").run(module, &mut Context::default());
+}
+
+/// How much an entry of a case's list of passes adds to its size. `-O` stands for many passes.
+pub(super) fn weight(name: &str) -> usize {
+    if name == opt::OPTIMIZE { 1000 } else { 1 }
+}

@@ -1,0 +1,13 @@
+//! Tests of the IR's shared analyses and edits.
+
+mod cfg;
+mod edits;
+
+use shadersmith::ir::Inst;
+
+/// Every pass walks all instructions, and every check clones them twice.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn an_instruction_does_not_grow_unnoticed() {
+    assert_eq!(size_of::<Inst>(), 80);
+}
