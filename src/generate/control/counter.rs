@@ -1,0 +1,102 @@
+//! Loop counters: the values that they take, and the ways to write their tests.
+
+use crate::generate::Generator;
+use crate::generate::policy::weights::*;
+use crate::generate::values::Range;
+use crate::ir::{Op, Scalar, Shape, Src};
+
+/// The values that a loop's counter takes.
+#[derive(Clone, Copy)]
+pub struct Progression {
+    pub shape: Shape,
+    pub start: i64,
+    pub step: i64,
+    /// The most steps that it takes.
+    pub trips: i64,
+}
+
+impl Progression {
+    pub fn after(self, steps: i64) -> i64 {
+        self.start + steps * self.step
+    }
+
+    /// Its values up to and including that after `steps`.
+    pub fn range(self, steps: i64) -> Range {
+        let end = self.after(steps.max(0));
+        Range::whole(self.start.min(end) as f64, self.start.max(end) as f64)
+    }
+}
+
+/// A loop's counter, as its body sees it.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub value: Src,
+    pub progression: Progression,
+}
+
+impl Generator<'_> {
+    pub fn draw_progression(&mut self, fewest_trips: i64) -> Progression {
+        let scalar = if self.chance(ANY_COUNTER_TYPE) {
+            self.any_scalar(Scalar::INTS)
+        } else {
+            self.index_shape().scalar
+        };
+        let trips = self.choose.weighted(TRIPS);
+        let trips = trips.clamp(fewest_trips, if self.context.repeats > 1 { 4 } else { 8 });
+        let step = self.choose.weighted(STEPS);
+        let (span, all) = (trips * step.abs(), Range::ordinary(scalar));
+        // A few loops start or end at a limit of their type.
+        let lowest = match self.choose.below(16) {
+            0..=9 => 0,
+            10..=12 => self.choose.between(1, 5).into(),
+            13 if scalar.is_signed() => -2,
+            14 if scalar.bits() < 64 => all.lo as i64,
+            15 if scalar.bits() < 64 => all.hi as i64 - span,
+            _ => 1,
+        };
+        Progression {
+            shape: scalar.by(1),
+            start: if step > 0 { lowest } else { lowest + span },
+            step,
+            trips,
+        }
+    }
+
+    /// Tests whether a counter has reached its end if `done`, and whether it has not otherwise. The
+    /// end is `limit`, or a literal if there is none. If the counter `may_skip` over the limit, the
+    /// test is not for equality.
+    pub fn compare_counter(
+        &mut self,
+        progression: Progression,
+        counter: Src,
+        limit: Option<Src>,
+        may_skip: bool,
+        done: bool,
+    ) -> Src {
+        let Progression { shape, step, trips, .. } = progression;
+        let style = self.choose.below(8);
+        // Stopping short of the last value by less than a step gives the same count.
+        let slack =
+            if trips > 0 { self.choose.below(step.unsigned_abs() as usize) as i64 } else { 0 };
+        let end = progression.after(trips);
+        // The operations mean "done" and "not done" when counting up, and then when counting down.
+        let (ops, bound) = match style {
+            6 | 7 if !may_skip => ([Op::Ieq, Op::Ine, Op::Ieq, Op::Ine], end),
+            4 | 5 if limit.is_none() && trips > 0 => {
+                ([Op::Igt, Op::Ile, Op::Ilt, Op::Ige], end - (slack + 1) * step.signum())
+            }
+            _ => ([Op::Ige, Op::Ilt, Op::Ile, Op::Igt], end - slack * step.signum()),
+        };
+        let limit = limit.unwrap_or_else(|| self.int(shape, bound));
+        let swapped = self.chance(LIMIT_FIRST);
+        let op = ops[2 * usize::from((step < 0) != swapped) + usize::from(!done)];
+        if swapped { self.compare(op, limit, counter) } else { self.compare(op, counter, limit) }
+    }
+
+    /// A second test of a counter, at or just before the limit of the first.
+    pub fn near_the_end(&mut self, counter: Counter) -> Src {
+        let trips = (counter.progression.trips - self.choose.one_of(&[1, 0, 0, 1, 2])).max(0);
+        let progression = Progression { trips, ..counter.progression };
+        self.compare_counter(progression, counter.value, None, false, true)
+    }
+}
