@@ -6,8 +6,7 @@ use arbitrary::{Arbitrary, Unstructured};
 
 use crate::emit::{self, Interface};
 use crate::generate::{self, Config};
-use crate::interpret::{self, Difference, Undefined};
-use crate::ir::{Case, Feature, Origin, Profile, Semantics};
+use crate::ir::{Case, Feature, Origin, Profile};
 use crate::opt;
 
 static PASS_NAMES: LazyLock<Vec<String>> =
@@ -39,20 +38,6 @@ impl<'a> Arbitrary<'a> for Case {
     }
 }
 
-/// Why [`Case::verify`] refused a compiler's results.
-#[derive(Debug, thiserror::Error)]
-pub enum VerifyError {
-    /// The results are wrong.
-    #[error(transparent)]
-    Wrong(#[from] Difference),
-    /// What was read back does not fit the case's interface.
-    #[error(transparent)]
-    Malformed(#[from] emit::DecodeError),
-    /// The case has no right answer for an outside compiler. A generated one always has.
-    #[error("the case has undefined behaviour: {0}")]
-    Undefined(#[from] Undefined),
-}
-
 impl Case {
     /// A valid case as SPIR-V for Vulkan 1.1. [`emit::spirv::emit`] has the options.
     pub fn to_spirv(&self) -> Vec<u32> {
@@ -65,11 +50,5 @@ impl Case {
     /// What to bind and launch, as bytes ready to upload.
     pub fn inputs(&self) -> Interface {
         Interface::new(self)
-    }
-
-    /// Compares the bytes read back from each of [`Interface::slots`] with the right answer.
-    pub fn verify(&self, actual: &emit::Results) -> Result<(), VerifyError> {
-        let expected = interpret::run(self, Semantics::Portable)?;
-        Ok(expected.compare(&self.inputs().decode(actual)?)?)
     }
 }

@@ -9,15 +9,17 @@ mod checker;
 mod failure;
 pub mod fuzz;
 mod optimizer;
+mod oracle;
 mod panics;
 pub mod stats;
 mod text;
 mod validator;
 
-pub use case::{VerifyError, decode, optimizer_case};
+pub use case::{decode, optimizer_case};
 pub use checker::{Checker, Error, Summary, Unusable};
 pub use failure::{BadSignature, Failure, Kind, Phase, Signature};
 pub use optimizer::Step;
+pub use oracle::{Oracle, VerifyError};
 pub use panics::catch_panics;
 pub use validator::Breakable;
 

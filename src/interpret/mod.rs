@@ -10,12 +10,11 @@ mod float;
 mod lane;
 mod machine;
 mod program;
-mod results;
+pub mod spirv;
 mod tolerance;
 mod undefined;
 
-pub use case::Counts;
-pub use results::{Difference, Mismatch};
+pub use case::{Counts, Difference, Mismatch};
 pub use undefined::{Undefined, UndefinedKind};
 
 use crate::ir::{Case, FunctionId, InstId, Outputs, Semantics};
@@ -57,7 +56,7 @@ pub struct Run {
     pub executed: u64,
     /// How often each part ran, if [`Options::profile`] asked.
     pub profile: Option<Counts>,
-    results: Vec<results::Recorded>,
+    results: Vec<case::Recorded>,
 }
 
 impl Run {

@@ -1,5 +1,7 @@
 //! How far one lane of a result may be from the interpreter's value.
 
+use std::fmt;
+
 use super::UndefinedKind;
 use super::float::Floats;
 use super::lane::{Doubt, Lane};
@@ -53,4 +55,24 @@ impl Tolerance {
         let (expected, actual) = (scalar.decode_float(expected), scalar.decode_float(actual));
         (expected - actual).abs() <= distance.into() || expected.is_nan() && actual.is_nan()
     }
+}
+
+/// Says what a lane should have held, within what distance, and what it held.
+pub(super) fn write_values(
+    f: &mut fmt::Formatter<'_>,
+    scalar: Scalar,
+    expected: u64,
+    distance: f64,
+    actual: Option<u64>,
+) -> fmt::Result {
+    let show = |bits: u64| match scalar {
+        _ if scalar.is_float() => format!("{:?} ({bits:#x})", scalar.decode_float(bits)),
+        _ if scalar.is_signed() => format!("{} ({bits:#x})", scalar.sign_extend(bits)),
+        _ => format!("{bits} ({bits:#x})"),
+    };
+    write!(f, "expected {}", show(expected))?;
+    if distance > 0.0 {
+        write!(f, " within {distance:.1e}")?;
+    }
+    write!(f, ", got {}", actual.map_or("nothing".into(), show))
 }

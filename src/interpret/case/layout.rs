@@ -40,7 +40,7 @@ pub(super) fn is_private(mode: Mode) -> bool {
 }
 
 /// The texture bound to a uniform sampler or image.
-pub fn texture(case: &Case, var: VarId) -> &Texture {
+pub(super) fn texture(case: &Case, var: VarId) -> &Texture {
     match case.data.get(&var) {
         Some(Input::Texture(texture)) => texture,
         _ => unreachable!("a valid case binds a texture to every sampler and image"),

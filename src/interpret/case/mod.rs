@@ -3,14 +3,15 @@
 mod counts;
 mod layout;
 mod lower;
+mod results;
 
 pub use counts::Counts;
-pub(super) use layout::texture;
-use layout::{Layout, load_data, writable_uniforms};
+use layout::{Layout, load_data, texture, writable_uniforms};
+pub(super) use results::Recorded;
+pub use results::{Difference, Mismatch};
 
 use super::lane::Lane;
 use super::machine::{FrontEnd, Fuel, Grid, Machine, MemoryMap, Position, Tally, Trap};
-use super::results::Recorded;
 use super::{Options, Run, Undefined, UndefinedKind};
 use crate::ir::{Case, List, Location, Outputs, Stage, Type};
 use crate::launch::Work;

@@ -89,6 +89,7 @@ pub struct Machine<'a> {
 }
 
 /// The parts of memory that come before the frames.
+#[derive(Clone)]
 pub struct MemoryMap {
     /// A workgroup's shared memory. Only what lies before its end can be raced on.
     pub shared: Range<u32>,

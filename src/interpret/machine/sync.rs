@@ -62,7 +62,7 @@ impl<'a> Machine<'a> {
             let Some((earliest, _)) = waiting.iter().min() else { return Ok(()) };
             let active = waiting.iter().filter(|(progress, _)| progress == earliest);
             let active: SmallVec<[usize; 8]> = active.map(|&(_, index)| index).collect();
-            self.spend(waiting.len() as u64)?;
+            self.spend(waiting.iter().map(|(progress, _)| progress.len() as u64).sum())?;
             self.perform(group, &active)?;
             for index in active {
                 self.release(&mut group[index]);

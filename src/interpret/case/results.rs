@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use thiserror::Error;
 
-use super::case::texture;
-use super::lane::Lane;
-use super::tolerance::Tolerance;
-use super::{Options, UndefinedKind};
+use super::layout::texture;
+use crate::interpret::lane::Lane;
+use crate::interpret::tolerance::{Tolerance, write_values};
+use crate::interpret::{Options, UndefinedKind};
 use crate::ir::{Case, Mode, Outputs, Scalar, Type, VarId};
 
 /// A lane of the outputs that is wrong.
@@ -41,18 +41,8 @@ impl fmt::Display for Difference {
         if let Some(invocation) = self.invocation {
             write!(f, ", invocation {invocation}")?;
         }
-        let scalar = self.scalar;
-        let show = |bits: u64| match scalar {
-            _ if scalar.is_float() => format!("{:?} ({bits:#x})", scalar.decode_float(bits)),
-            _ if scalar.is_signed() => format!("{} ({bits:#x})", scalar.sign_extend(bits)),
-            _ => format!("{bits} ({bits:#x})"),
-        };
-        let actual = self.actual.map_or("nothing".into(), show);
-        write!(f, ", lane {}: expected {}", self.lane, show(self.expected))?;
-        if self.tolerance > 0.0 {
-            write!(f, " within {:.1e}", self.tolerance)?;
-        }
-        write!(f, ", got {actual}")
+        write!(f, ", lane {}: ", self.lane)?;
+        write_values(f, self.scalar, self.expected, self.tolerance, self.actual)
     }
 }
 
@@ -75,7 +65,7 @@ pub enum Mismatch {
 
 /// An output, storage buffer or image, and how each of its lanes may differ from the interpreter's.
 #[derive(Clone, Debug)]
-pub(super) struct Recorded {
+pub(in crate::interpret) struct Recorded {
     pub variable: VarId,
     name: Arc<str>,
     is_output: bool,

@@ -1,0 +1,129 @@
+//! Makes up a launch for a module, from its interface.
+//!
+//! Nothing says what a module's inputs mean, so this is a search. A *plan* is a list of seeds: one picks
+//! the style of all values, such as small integers and floats below 1, and one more fills each resource.
+//! Plans are drawn at random until some are defined, and then the best so far is changed a few seeds at
+//! a time. A run is better if it writes no unknown values, then if it reaches more blocks, and then if
+//! it writes more different values.
+
+mod resources;
+mod style;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rspirv::spirv::ExecutionModel;
+
+use super::error::{Error, Result, unsupported};
+use super::lower::{Mode, lower};
+use super::reference::Reference;
+use crate::interpret::UndefinedKind;
+use crate::launch::{Bindings, Launch, Work};
+use crate::spirv::Module;
+
+/// The seeds of a plan. Resources beyond this many share theirs.
+type Plan = [u64; 16];
+
+/// How many plans are drawn before the best one is improved.
+const FRESH_PLANS: u32 = 32;
+/// How many plans are tried in all, and how many if none so far is fully defined.
+const PLANS: u32 = 96;
+const MOST_PLANS: u32 = 400;
+/// The steps that one run may take, and that all together may.
+const FUEL_FOR_ONE: u64 = 1 << 23;
+const FUEL_FOR_ALL: u64 = 1 << 25;
+
+/// Finds a launch on which a module is defined and reaches much of its code, and gives that run.
+///
+/// `entry` names the entry point; without it, the first compute, vertex or fragment shader is taken. The
+/// same module and `seed` give the same launch, within one version of this crate. If no launch that was
+/// tried is defined, the error is that of the first.
+pub fn make_up(module: &Module, entry: Option<&str>, seed: u64) -> Result<Reference> {
+    let blank = blank_launch(module, entry)?;
+    let lowered = lower(module, &blank, Bindings::Numbers, Mode::Reference)?;
+    let maker = resources::Maker::new(module, &lowered, blank);
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let (mut best, mut first_error, mut spent) = (None::<(Score, Plan, Reference)>, None, 0);
+    for attempt in 0..MOST_PLANS {
+        let is_defined = best.as_ref().is_some_and(|(score, ..)| score.is_fully_known);
+        if spent > FUEL_FOR_ALL || (is_defined && attempt >= PLANS) {
+            break;
+        }
+        let mut plan: Plan = random.random();
+        if let Some((_, kept, _)) =
+            best.as_ref().filter(|_| attempt >= FRESH_PLANS && attempt % 4 != 0)
+        {
+            for (seed, &kept) in plan.iter_mut().zip(kept) {
+                *seed = if random.random_ratio(1, 3) { *seed } else { kept };
+            }
+        }
+        match Reference::with_fuel(module, maker.launch(&plan)?, FUEL_FOR_ONE) {
+            Ok(run) => {
+                spent += run.executed();
+                let score = Score::of(&run);
+                if best.as_ref().is_none_or(|(old, ..)| score > *old) {
+                    log::debug!("plan {attempt} is the best so far: {score:?}");
+                    best = Some((score, plan, run));
+                }
+            }
+            Err(error @ Error::Undefined { kind, .. }) => {
+                log::trace!("plan {attempt} is undefined: {error}");
+                // A run that fails does not say how long it took. Most fail early.
+                spent += if kind == UndefinedKind::OutOfFuel {
+                    FUEL_FOR_ONE / 2
+                } else {
+                    FUEL_FOR_ALL / 512
+                };
+                first_error.get_or_insert(error);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    best.map(|(.., run)| run)
+        .ok_or_else(|| first_error.expect("the first plan gave a run or an error"))
+}
+
+/// How good a run is. The fields are in order of importance.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    /// Whether it writes something, and all of it can be checked.
+    is_fully_known: bool,
+    /// The share of what it writes that can be checked, in quarters.
+    known_share: usize,
+    blocks: usize,
+    distinct_values: usize,
+}
+
+impl Score {
+    fn of(run: &Reference) -> Self {
+        let (known, unknown) = (run.known_values(), run.unknown_values());
+        Self {
+            is_fully_known: known > 0 && unknown == 0,
+            known_share: (4 * known).div_ceil((known + unknown).max(1)),
+            blocks: run.coverage().0,
+            distinct_values: run.distinct_values(),
+        }
+    }
+}
+
+/// A launch of the right entry point and stage, with nothing bound.
+fn blank_launch(module: &Module, name: Option<&str>) -> Result<Launch> {
+    let mut other_stage = None;
+    for entry in module.entry_points().filter(|entry| name.is_none_or(|name| entry.name == name)) {
+        let work = match entry.model {
+            Some(ExecutionModel::GLCompute) => Work::Dispatch([1; 3]),
+            Some(ExecutionModel::Vertex) => Work::Vertices(1),
+            Some(ExecutionModel::Fragment) => Work::Fragments([1; 2]),
+            model => {
+                other_stage
+                    .get_or_insert(model.map_or("this".into(), |model| format!("the {model:?}")));
+                continue;
+            }
+        };
+        return Ok(Launch { entry: entry.name, ..Launch::new(work) });
+    }
+    Err(match (other_stage, name) {
+        (Some(stage), _) => unsupported(format!("{stage} stage")),
+        (None, Some(name)) => Error::Launch(format!("the module has no entry point `{name}`")),
+        (None, None) => Error::Launch("the module has no entry point".into()),
+    })
+}

@@ -1,0 +1,375 @@
+//! Fills a launch with resources and inputs that fit a module's interface.
+
+use std::collections::BTreeMap;
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rspirv::spirv::{Op, StorageClass};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Plan;
+use super::style::Style;
+use crate::interpret::machine::Buffers;
+use crate::interpret::spirv::contents::pack;
+use crate::interpret::spirv::error::{Result, unsupported};
+use crate::interpret::spirv::interface::{Binding, Component, Elements};
+use crate::interpret::spirv::lower::Lowered;
+use crate::interpret::spirv::types::{self, ImageType, TypeId};
+use crate::ir::Scalar;
+use crate::launch::{
+    Address, Attribute, Data, Kind, Launch, Output, Resource, Sampler, TexelFormat, Texture, View,
+    Work,
+};
+use crate::spirv::{DescriptorType, Id, Module};
+
+/// The most bytes that are made up for one launch.
+const MAX_BYTES: u64 = 8 << 20;
+
+/// Makes launches for one entry point.
+pub struct Maker<'a> {
+    lowered: &'a Lowered,
+    blank: Launch,
+    /// The module's own small integers.
+    constants: Vec<u64>,
+    /// The variables whose images and samplers are used to compare depths.
+    comparing: FxHashSet<Id>,
+    /// Whether the module makes pointers of integers, so that a 64-bit input may be an address.
+    casts_to_pointers: bool,
+}
+
+/// One launch while it is being made.
+struct Draft<'a> {
+    maker: &'a Maker<'a>,
+    style: Style,
+    random: ChaCha8Rng,
+    launch: Launch,
+    bytes: u64,
+    /// The buffer that pointers of each type lead to, where `None` stands for a plain integer.
+    addressed: Vec<(Option<TypeId>, Vec<(Option<usize>, u32)>)>,
+}
+
+/// Follows the operands of each instruction that compares depths back to the variables that they may
+/// come from, through loads, access chains and calls.
+fn comparing_variables(module: &Module) -> FxHashSet<Id> {
+    use Op::*;
+    let (mut pending, mut arguments) = (Vec::new(), FxHashMap::<Id, Vec<Id>>::default());
+    for (_, inst) in module.code() {
+        match inst.op {
+            ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather => {
+                pending.push(inst.word(0))
+            }
+            ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod => {
+                pending.push(inst.word(0))
+            }
+            ImageSparseSampleDrefImplicitLod
+            | ImageSparseSampleDrefExplicitLod
+            | ImageSparseDrefGather => pending.push(inst.word(0)),
+            FunctionCall => {
+                let after_callee =
+                    module.position(inst.word(0)).map_or(&[][..], |at| &module.insts[at + 1..]);
+                let params = after_callee.iter().take_while(|param| param.op == FunctionParameter);
+                for (param, argument) in params.zip(inst.ids().skip(1)) {
+                    arguments.entry(param.id).or_default().push(argument);
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut seen = FxHashSet::default();
+    while let Some(id) = pending.pop() {
+        match module.def(id).filter(|_| seen.insert(id)) {
+            Some(inst) if inst.op == FunctionParameter => {
+                pending.extend(arguments.get(&id).into_iter().flatten())
+            }
+            Some(inst) if inst.op == SampledImage => pending.extend(inst.ids()),
+            Some(inst) => pending.extend(inst.ids().next()),
+            None => {}
+        }
+    }
+    seen
+}
+
+impl<'a> Maker<'a> {
+    pub fn new(module: &Module, lowered: &'a Lowered, blank: Launch) -> Self {
+        let constants = module.globals().filter(|(_, inst)| inst.op == Op::Constant);
+        let constants =
+            constants.map(|(_, inst)| u64::from(inst.word(0))).filter(|&value| value <= 64);
+        Self {
+            lowered,
+            blank,
+            constants: constants.collect(),
+            comparing: comparing_variables(module),
+            casts_to_pointers: module.code().any(|(_, inst)| inst.op == Op::ConvertUToPtr),
+        }
+    }
+
+    pub fn launch(&self, plan: &Plan) -> Result<Launch> {
+        let interface = &self.lowered.interface;
+        let mut seeds = plan[1..].iter().cycle().map(|&seed| ChaCha8Rng::seed_from_u64(seed));
+        let mut next = || seeds.next().expect("a cycle does not end");
+        // Nothing says which vertices or quads share a subgroup, so those that use subgroups run alone.
+        let is_alone = interface.uses_subgroups && !matches!(self.blank.work, Work::Dispatch(_));
+        let mut random = ChaCha8Rng::seed_from_u64(plan[0]);
+        let style = Style::draw(
+            &mut random,
+            self.blank.work,
+            interface.workgroup_size,
+            &self.constants,
+            is_alone,
+        );
+        let launch = Launch { work: style.work, ..self.blank.clone() };
+        let mut draft =
+            Draft { maker: self, style, random: next(), launch, bytes: 0, addressed: Vec::new() };
+        draft.stage_variables();
+
+        // Several variables may have one binding. One that is used decides what is bound there, and an
+        // image brings a sampler with it.
+        let mut bindings: Vec<&Binding> = interface.bindings.iter().collect();
+        bindings.sort_by_key(|Binding { descriptor: d, .. }| {
+            (
+                d.set,
+                d.binding,
+                !interface.used.contains(&d.variable),
+                d.ty == Some(DescriptorType::Sampler),
+            )
+        });
+        bindings.dedup_by_key(|binding| (binding.descriptor.set, binding.descriptor.binding));
+        for binding in bindings {
+            draft.random = next();
+            for _ in 0..binding.count {
+                draft.bind(binding)?;
+            }
+        }
+        draft.random = next();
+        if let Some(&(_, ty)) =
+            interface.push_constants.iter().max_by_key(|(id, _)| interface.used.contains(id))
+        {
+            draft.launch.push_constants = draft.block(ty, 1, None)?;
+            draft
+                .launch
+                .push_constants
+                .truncate(self.lowered.types[ty].bytes.next_multiple_of(4) as usize);
+        }
+        draft.addressed_buffers()?;
+        Ok(draft.launch)
+    }
+}
+
+/// An attribute with no data for each location that has components.
+fn attributes(components: &[Component]) -> Vec<Attribute> {
+    let mut attributes = BTreeMap::new();
+    for &Component { place, index, scalar, .. } in components {
+        if let Output::Location(location) = place {
+            let new = Attribute { location, scalar, lanes: 0, data: Data::default() };
+            let lanes = &mut attributes.entry(location).or_insert(new).lanes;
+            *lanes = (*lanes).max(index as u8 + 1);
+        }
+    }
+    attributes.into_values().collect()
+}
+
+impl Draft<'_> {
+    fn stage_variables(&mut self) {
+        let interface = &self.maker.lowered.interface;
+        let values = match self.style.work {
+            Work::Dispatch(_) => return,
+            Work::Vertices(count) => count,
+            Work::Fragments(_) => 1,
+        };
+        (self.launch.inputs, self.launch.outputs) =
+            (attributes(&interface.inputs), attributes(&interface.outputs));
+        for input in &mut self.launch.inputs {
+            for _ in 0..values * u32::from(input.lanes) {
+                input.data.extend(
+                    (self.style.scalar(&mut self.random, input.scalar) as u32).to_le_bytes(),
+                );
+            }
+        }
+    }
+
+    fn zeros(&mut self, bytes: u64) -> Result<Data> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > MAX_BYTES {
+            return Err(unsupported(format!(
+                "room to make up more than {} MiB of inputs",
+                MAX_BYTES >> 20
+            )));
+        }
+        Ok(Data(vec![0; bytes as usize]))
+    }
+
+    /// Adds the resource for one element of a binding.
+    fn bind(&mut self, Binding { descriptor, elements, .. }: &Binding) -> Result {
+        let sampler = Sampler {
+            wrap: self.style.wrap,
+            compare: self.maker.comparing.contains(&descriptor.variable),
+        };
+        let (kind, data) = match (*elements, descriptor.ty) {
+            (Elements::Buffers(block), ty) => {
+                let is_uniform = ty == Some(DescriptorType::UniformBuffer);
+                let kind = if is_uniform { Kind::UniformBuffer } else { Kind::StorageBuffer };
+                (kind, self.block(block, 1, Some(self.launch.resources.len()))?)
+            }
+            (Elements::Handles { image: None, .. }, _) => (Kind::Sampler(sampler), Data::default()),
+            (Elements::Handles { image: Some(image), .. }, ty) => {
+                let is_storage = matches!(
+                    ty,
+                    Some(DescriptorType::StorageImage | DescriptorType::StorageTexelBuffer)
+                );
+                let texture = self.texture(image, is_storage, sampler.compare);
+                let kind = match texture {
+                    _ if is_storage => Kind::Storage(texture),
+                    _ if image.is_attachment => Kind::InputAttachment(texture),
+                    _ => Kind::Sampled { texture, sampler },
+                };
+                (kind, self.texels(texture)?)
+            }
+        };
+        let (name, set, binding) =
+            (descriptor.name.clone(), descriptor.set, Some(descriptor.binding));
+        self.launch.resources.push(Resource { name, set, binding, kind, data });
+        Ok(())
+    }
+
+    fn texture(&self, image: ImageType, is_storage: bool, is_depth: bool) -> Texture {
+        let format = image.format.unwrap_or(match image.scalar {
+            Scalar::F32 if is_depth => TexelFormat::D32f,
+            Scalar::F32 => TexelFormat::Rgba32f,
+            // Atomics need a format of one channel.
+            Scalar::I32 if is_storage => TexelFormat::R32i,
+            Scalar::I32 => TexelFormat::Rgba32i,
+            _ if is_storage => TexelFormat::R32ui,
+            _ => TexelFormat::Rgba32ui,
+        });
+        // Storage images and attachments are mostly addressed by an invocation's own position.
+        let (view, extent) = (image.view, self.style.work.extent());
+        let workgroup = self.maker.lowered.interface.workgroup_size;
+        let mut size = [1; 3];
+        for axis in 0..view.axes() {
+            size[axis] = match view {
+                View::Buffer => self.style.elements,
+                _ if image.is_attachment => extent[axis],
+                _ if is_storage && !view.is_cube() => {
+                    extent[axis].saturating_mul(workgroup[axis]).min(254) + 2
+                }
+                _ => self.style.texture_size,
+            };
+        }
+        if view.is_array() || view.is_cube() {
+            size[view.axes()] = self.style.texture_size.min(1 + u32::from(view.is_array()))
+                * if view.is_cube() { 6 } else { 1 };
+        }
+        let is_plain =
+            !is_storage && !image.is_attachment && !image.is_multisampled && view != View::Buffer;
+        let levels = if is_plain && self.style.has_levels { size[0].ilog2() + 1 } else { 1 };
+        Texture { view, format, size, levels, samples: if image.is_multisampled { 4 } else { 1 } }
+    }
+
+    fn texels(&mut self, texture: Texture) -> Result<Data> {
+        let (format, mut data) = (texture.format, self.zeros(texture.bytes())?);
+        for index in 0..texture.texels() as usize * format.channels().len() {
+            let mut bits = self.style.scalar(&mut self.random, format.scalar());
+            if format == TexelFormat::D32f {
+                bits = Scalar::F32.encode_float(Scalar::F32.decode_float(bits).abs().fract());
+            }
+            pack(format, &mut data, index, bits);
+        }
+        Ok(data)
+    }
+
+    /// The data of a buffer that holds `copies` of a type, which may end in a runtime array. `holder` is
+    /// the index that its resource will have.
+    fn block(&mut self, ty: TypeId, copies: u32, holder: Option<usize>) -> Result<Data> {
+        let types = &self.maker.lowered.types;
+        let stride = u64::from(types.natural_stride(ty));
+        // Each run is so many values of one type, from an offset on and a stride apart.
+        let mut runs = vec![(ty, copies, 0, stride)];
+        let last = types.part_count(ty).checked_sub(1).and_then(|index| types.part(ty, index).ok());
+        let (tail, start) = last.map_or((ty, 0), |member| (member.ty, member.offset));
+        if let types::Kind::Sequence { element, length: None, stride } = types[tail].kind {
+            let count = self.style.elements.min((MAX_BYTES / 8 / stride.max(1)) as u32).max(1);
+            runs = vec![(ty, 1, 0, 0), (element, count, start.into(), stride)];
+        }
+        let end = |&(ty, count, start, stride): &(TypeId, u32, u64, u64)| {
+            start + u64::from(count - 1) * stride + stride.max(types[ty].bytes.into())
+        };
+        let mut data =
+            self.zeros(runs.iter().map(end).max().unwrap_or(0).max(1).next_multiple_of(16))?;
+        for (ty, count, start, stride) in runs {
+            // Overlapping members could make a small buffer hold any number of scalars.
+            self.zeros(u64::from(types[ty].lanes) * u64::from(count) / 4)?;
+            for index in 0..u64::from(count) {
+                types.visit(ty, (start + index * stride) as u32, &mut |at, leaf| {
+                    self.fill(&mut data, at, leaf, holder)
+                });
+            }
+        }
+        Ok(data)
+    }
+
+    /// Gives one scalar or pointer of a buffer its value.
+    fn fill(&mut self, data: &mut Data, at: u32, leaf: TypeId, holder: Option<usize>) {
+        let pointer = match self.maker.lowered.types[leaf].kind {
+            types::Kind::Scalar(Scalar::U64) if self.maker.casts_to_pointers => None,
+            types::Kind::Scalar(scalar) => {
+                let (bits, width) =
+                    (self.style.scalar(&mut self.random, scalar), Buffers::width(scalar) as usize);
+                data[at as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
+                return;
+            }
+            types::Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => Some(leaf),
+            _ => return,
+        };
+        match self.addressed.iter_mut().find(|(ty, _)| *ty == pointer) {
+            Some((_, places)) => places.push((holder, at)),
+            None => self.addressed.push((pointer, vec![(holder, at)])),
+        }
+    }
+
+    /// Adds one buffer for each type of pointer that was met. These may hold pointers in turn.
+    fn addressed_buffers(&mut self) -> Result {
+        let (types, first) = (&self.maker.lowered.types, self.launch.resources.len());
+        while let Some(&(pointer, _)) = self.addressed.get(self.launch.resources.len() - first) {
+            let holder = Some(self.launch.resources.len());
+            let pointee = pointer.and_then(|pointer| match types[pointer].kind {
+                types::Kind::Pointer { pointee, .. } => types.named(pointee),
+                _ => None,
+            });
+            let data = match pointee {
+                // A pointer may be indexed as if it led to an array.
+                Some(ty) => self.block(
+                    ty,
+                    if types[ty].bytes <= 256 { self.style.elements } else { 1 },
+                    holder,
+                )?,
+                None => {
+                    let size = [self.style.elements * 4, 1, 1];
+                    self.texels(Texture {
+                        view: View::Buffer,
+                        format: TexelFormat::R32f,
+                        size,
+                        levels: 1,
+                        samples: 1,
+                    })?
+                }
+            };
+            let resource = Resource {
+                name: String::new(),
+                set: 0,
+                binding: None,
+                kind: Kind::StorageBuffer,
+                data,
+            };
+            self.launch.resources.push(resource);
+        }
+        for (of, (_, places)) in (first..).zip(&self.addressed) {
+            let aligned = places.iter().filter(|(_, offset)| offset % 8 == 0);
+            self.launch.addresses.extend(aligned.map(|&(within, offset)| Address {
+                within,
+                offset,
+                of,
+            }));
+        }
+        Ok(())
+    }
+}

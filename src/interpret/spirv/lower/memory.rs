@@ -1,0 +1,352 @@
+//! Pointers, loads, stores and atomics.
+
+use std::rc::Rc;
+
+use rspirv::spirv::{Op as Spv, StorageClass};
+use rustc_hash::FxHashSet;
+
+use super::builder::word_at;
+use super::{Def, Lowering, Mode, Pointer, Target, Value, word, words};
+use crate::interpret::machine::Buffers;
+use crate::interpret::program::{
+    Access, Action, ImageAction, ImageStep, Operand, Transfer, Update,
+};
+use crate::interpret::spirv::error::{Result, invalid, require, unsupported};
+use crate::interpret::spirv::types::{Kind, TypeId, is_in_buffer};
+use crate::ir::{AtomicOp, Op, Scalar};
+use crate::spirv::{Id, Inst, Module};
+
+impl Lowering<'_> {
+    pub(super) fn memory(&mut self, inst: &Inst) -> Result<bool> {
+        match inst.op {
+            Spv::Variable => self.local_variable(inst)?,
+            // If an atomic load or store can overlap a write, its outcome depends on their order.
+            // So treating it as a plain access finds a race just when there is no one right answer.
+            Spv::Load | Spv::AtomicLoad | Spv::AtomicStore if self.is_texel(word(inst, 0)?) => {
+                self.access_texel(inst)?;
+            }
+            Spv::Load | Spv::AtomicLoad => {
+                let pointer = self.pointer(word(inst, 0)?)?;
+                self.load(inst, pointer)?;
+            }
+            Spv::Store | Spv::AtomicStore => {
+                let pointer = self.pointer(word(inst, 0)?)?;
+                let value = self.value(word(inst, if inst.op == Spv::Store { 1 } else { 3 })?)?;
+                self.store(pointer, value)?;
+            }
+            Spv::CopyMemory => {
+                let (to, from) = (self.pointer(word(inst, 0)?)?, self.pointer(word(inst, 1)?)?);
+                let value = self.read(from)?;
+                self.store(to, value)?;
+            }
+            Spv::AccessChain | Spv::InBoundsAccessChain => {
+                let base = self.pointer(word(inst, 0)?)?;
+                self.access_chain(inst, base, 1)?;
+            }
+            Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => {
+                let base = self.step_pointer(inst)?;
+                self.access_chain(inst, base, 2)?;
+            }
+            Spv::ArrayLength => self.array_length(inst)?,
+            Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => self.compare_pointers(inst)?,
+            _ => return self.atomic(inst),
+        }
+        Ok(true)
+    }
+
+    fn is_texel(&self, id: Id) -> bool {
+        matches!(self.def(id), Ok(Def::Texel { .. }))
+    }
+
+    /// A register that holds a pointer.
+    pub(super) fn address(&mut self, target: Target) -> Result<Operand> {
+        match target {
+            Target::Register(register) => Ok(register),
+            Target::Slot(start) => {
+                let register = word_at(self.allocate(1)?);
+                self.push(register, Action::Address { start, private: true, precise: false });
+                Ok(register)
+            }
+        }
+    }
+
+    /// Makes what a pointer points at the result of an instruction.
+    pub(super) fn load(&mut self, inst: &Inst, pointer: Pointer) -> Result {
+        let ty = self.ty(inst.ty)?;
+        self.check_type(pointer.pointee, ty)?;
+        let mut value = self.read(pointer)?;
+        if self.is_relaxed {
+            value = self.relaxed(value)?;
+        }
+        self.define(inst.id, Def::Value(Value { ty, ..value }))
+    }
+
+    fn read(&mut self, pointer: Pointer) -> Result<Value> {
+        let value = self.new_value(self.out.types[pointer.pointee].declared)?;
+        match pointer.target {
+            Target::Slot(slot) => self.copy(value.slot, Value { slot, ..value }),
+            Target::Register(from) if is_in_buffer(pointer.class) => {
+                let transfer = self.transfer(from, pointer.pointee, value)?;
+                self.push(Operand::NONE, Action::LoadBuffer(transfer));
+            }
+            Target::Register(from) => {
+                let (to, lanes) =
+                    (self.address(Target::Slot(value.slot))?, self.out.types[value.ty].lanes);
+                self.push(Operand::NONE, Action::Copy { to, from, lanes });
+            }
+        }
+        Ok(value)
+    }
+
+    pub(super) fn store(&mut self, pointer: Pointer, value: Value) -> Result {
+        self.check_type(value.ty, pointer.pointee)?;
+        match pointer.target {
+            Target::Slot(slot) => self.copy(slot, value),
+            Target::Register(to) if is_in_buffer(pointer.class) => {
+                let transfer = self.transfer(to, pointer.pointee, value)?;
+                self.push(Operand::NONE, Action::StoreBuffer(transfer));
+            }
+            Target::Register(to) => {
+                let (from, lanes) =
+                    (self.address(Target::Slot(value.slot))?, self.out.types[value.ty].lanes);
+                self.push(Operand::NONE, Action::Copy { to, from, lanes });
+            }
+        }
+        Ok(())
+    }
+
+    /// Describes a move between a value and a buffer in which it is laid out as `ty`.
+    fn transfer(&mut self, pointer: Operand, ty: TypeId, value: Value) -> Result<Transfer> {
+        if !self.buffer_layouts.contains_key(&ty) {
+            require(self.out.types[ty].is_plain, "a buffer cannot hold this type")?;
+            // Taking slots that nothing uses holds these lists to the same limit as the frame.
+            self.allocate(self.out.types[ty].lanes / 4)?;
+            let (types, mut lanes) = (&self.out.types, Vec::new());
+            types.visit(ty, 0, &mut |offset, leaf| match types[leaf].kind {
+                Kind::Scalar(scalar) => lanes.push((offset, scalar)),
+                _ => lanes.push((offset, Scalar::U64)),
+            });
+            for &(_, scalar) in &lanes {
+                self.out.interface.note_in_buffer(scalar);
+            }
+            self.buffer_layouts.insert(ty, lanes.into());
+        }
+        Ok(Transfer { pointer, slot: value.slot, lanes: Rc::clone(&self.buffer_layouts[&ty]) })
+    }
+
+    /// Follows the indices of an access chain, from operand `first` on. Constant indices are added up,
+    /// and only the others take a step.
+    fn access_chain(&mut self, inst: &Inst, base: Pointer, first: usize) -> Result {
+        let in_bytes = is_in_buffer(base.class);
+        let (mut ty, mut target, mut distance) = (base.pointee, base.target, 0u32);
+        for id in words(inst, first) {
+            let types = &self.out.types;
+            let fixed =
+                self.constant(id).and_then(|index| types.part(ty, index.try_into().ok()?).ok());
+            // The elements of an array of buffers are too far apart for an offset.
+            if let Some(part) = fixed.filter(|part| !in_bytes || part.offset < u32::MAX) {
+                (ty, distance) = (
+                    part.ty,
+                    distance.saturating_add(if in_bytes { part.offset } else { part.lane }),
+                );
+                continue;
+            }
+            let Kind::Sequence { element, length, stride } = types[ty].kind else {
+                return Err(invalid("an index does not lead into a composite"));
+            };
+            let stride = if in_bytes { stride } else { types[element].lanes.into() };
+            let length = match length {
+                Some(length) => length,
+                // The buffer's end is checked when it is accessed. This keeps the address near it.
+                None if in_bytes => (i32::MAX as u64 / stride.max(1)) as u32,
+                None => return Err(unsupported("runtime arrays outside buffers")),
+            };
+            let parent = self.offset(target, std::mem::take(&mut distance))?;
+            let (parent, mut index) = (self.address(parent)?, self.index(id)?);
+            if index.scalar.bits() < 32 {
+                index = self.convert(index.signed(), Scalar::I32)?;
+            }
+            let register = word_at(self.allocate(1)?);
+            self.push(register, Action::Element { parent, index, stride, length });
+            (ty, target) = (element, Target::Register(register));
+        }
+        let target = self.offset(target, distance)?;
+        let result = self.pointer_to(self.ty(inst.ty)?, target)?;
+        self.check_type(ty, result.pointee)?;
+        require(result.class == base.class, "an access chain changes the storage class")?;
+        self.define(inst.id, Def::Pointer(Pointer { pointee: ty, ..result }))
+    }
+
+    fn offset(&mut self, target: Target, distance: u32) -> Result<Target> {
+        Ok(match target {
+            _ if distance == 0 => target,
+            Target::Slot(slot) => Target::Slot(slot + distance),
+            Target::Register(parent) => {
+                let register = word_at(self.allocate(1)?);
+                self.push(register, Action::Offset { parent, distance });
+                Target::Register(register)
+            }
+        })
+    }
+
+    /// The bytes from what a pointer points at to the next of its kind.
+    fn pointer_stride(&mut self, pointer: Pointer) -> Result<Operand> {
+        require(is_in_buffer(pointer.class), "this storage class has no pointer arithmetic")?;
+        let types = &self.out.types;
+        let stride = match types[pointer.ty].kind {
+            Kind::Pointer { stride: Some(stride), .. } => stride,
+            _ => types.natural_stride(pointer.pointee),
+        };
+        self.splat(word_at(0).signed(), stride.into())
+    }
+
+    /// Applies the first index of an `OpPtrAccessChain`, which counts whole pointees either way.
+    fn step_pointer(&mut self, inst: &Inst) -> Result<Pointer> {
+        let (base, count) = (self.pointer(word(inst, 0)?)?, self.index(word(inst, 1)?)?);
+        let factors = [self.convert(count.signed(), Scalar::I64)?, self.pointer_stride(base)?];
+        let terms = [self.address(base.target)?, self.apply(Op::Imul, factors)?.unsigned()];
+        Ok(Pointer { target: Target::Register(self.apply(Op::Iadd, terms)?), ..base })
+    }
+
+    fn compare_pointers(&mut self, inst: &Inst) -> Result {
+        let (a, b) = (self.pointer(word(inst, 0)?)?, self.pointer(word(inst, 1)?)?);
+        let (x, y) = (self.address(a.target)?, self.address(b.target)?);
+        let result = match inst.op {
+            Spv::PtrEqual => self.test(Op::Ieq, x, y)?,
+            Spv::PtrNotEqual => self.test(Op::Ine, x, y)?,
+            _ => {
+                let args = [self.apply(Op::Isub, [x, y])?.signed(), self.pointer_stride(a)?];
+                let count = self.apply(Op::Idiv, args)?;
+                self.convert(count, self.result_like(inst)?.scalar)?
+            }
+        };
+        self.finish(inst, result)
+    }
+
+    fn array_length(&mut self, inst: &Inst) -> Result {
+        let block = self.pointer(word(inst, 0)?)?;
+        let member = self.out.types.part(block.pointee, word(inst, 1)?)?;
+        let Kind::Sequence { length: None, stride, .. } = self.out.types[member.ty].kind else {
+            return Err(invalid("a runtime array is needed"));
+        };
+        require(is_in_buffer(block.class), "a buffer is needed")?;
+        let start = self.offset(block.target, member.offset)?;
+        let (start, bytes) = (self.address(start)?, word_at(self.allocate(1)?));
+        self.push(bytes, Action::MeasureBuffer(start));
+        let stride = self.splat(bytes, stride)?;
+        let length = self.apply(Op::Idiv, [bytes, stride])?;
+        let length = self.convert(length, self.result_like(inst)?.scalar)?;
+        self.finish(inst, length)
+    }
+
+    /// Lowers an atomic that reads and writes, if `inst` is one.
+    fn atomic(&mut self, inst: &Inst) -> Result<bool> {
+        let op = match inst.op {
+            Spv::AtomicExchange => AtomicOp::Exchange,
+            Spv::AtomicCompareExchange => AtomicOp::CompareExchange,
+            Spv::AtomicIAdd | Spv::AtomicISub | Spv::AtomicFAddEXT => AtomicOp::Add,
+            Spv::AtomicIIncrement | Spv::AtomicIDecrement => AtomicOp::Add,
+            Spv::AtomicSMin | Spv::AtomicUMin | Spv::AtomicFMinEXT => AtomicOp::Min,
+            Spv::AtomicSMax | Spv::AtomicUMax | Spv::AtomicFMaxEXT => AtomicOp::Max,
+            Spv::AtomicAnd => AtomicOp::And,
+            Spv::AtomicOr => AtomicOp::Or,
+            Spv::AtomicXor => AtomicOp::Xor,
+            _ => return Ok(false),
+        };
+        let like = self.result_like(inst)?;
+        if like.count() > 1 || like.scalar == Scalar::Bool {
+            return Err(unsupported("atomics on vectors or Booleans"));
+        }
+        let (value, comparand) = match inst.op {
+            Spv::AtomicIIncrement => (self.splat(like, 1)?, None),
+            Spv::AtomicIDecrement => (self.splat(like, u64::MAX)?, None),
+            Spv::AtomicCompareExchange => (self.operand(inst, 4)?, Some(self.operand(inst, 5)?)),
+            Spv::AtomicISub => {
+                let amount = self.operand(inst, 3)?.signed();
+                (self.apply(Op::Ineg, [amount])?, None)
+            }
+            _ => (self.operand(inst, 3)?, None),
+        };
+        self.typed(value, self.ty(inst.ty)?)?;
+        let value = value.with_sign(matches!(inst.op, Spv::AtomicSMin | Spv::AtomicSMax));
+        let access = match self.mode {
+            Mode::Reference => {
+                let used = self.used_results.get_or_insert_with(|| used_results(self.module));
+                Access::of_atomic(op, value.scalar, used.contains(&inst.id))
+            }
+            // The reference has shown that the order does not matter, whatever a compiler made of it.
+            Mode::Concrete | Mode::Frozen(_) => Access::Atomic,
+        };
+        let (update, dest) = (Update { op, access, value, comparand }, self.register(like.ty())?);
+        if let Def::Texel { image, coord, sample } = *self.def(word(inst, 0)?)? {
+            require(like.scalar.bits() == 32, "the result does not have the image's type")?;
+            let action = ImageAction::Atomic(update);
+            self.push(dest, Action::Image(Box::new(ImageStep { image, coord, sample, action })));
+        } else {
+            let pointer = self.pointer(word(inst, 0)?)?;
+            self.typed(dest, pointer.pointee)?;
+            require(is_in_buffer(pointer.class), "this storage class has no atomics")?;
+            self.out.interface.note_in_buffer(value.scalar);
+            let pointer = self.address(pointer.target)?;
+            self.push(dest, Action::UpdateBuffer { pointer, update });
+        }
+        self.finish(inst, dest)?;
+        Ok(true)
+    }
+
+    /// Lowers an atomic load or store through a texel pointer.
+    fn access_texel(&mut self, inst: &Inst) -> Result {
+        let Def::Texel { image, coord, sample } = *self.def(word(inst, 0)?)? else {
+            unreachable!("the caller has looked")
+        };
+        let step = |action| Action::Image(Box::new(ImageStep { image, coord, sample, action }));
+        if inst.op == Spv::AtomicStore {
+            let value = self.operand(inst, 3)?;
+            require(value.scalar.bits() == 32, "the value does not have the image's type")?;
+            self.push(Operand::NONE, step(ImageAction::Store(value)));
+            return Ok(());
+        }
+        let dest = self.texel_register(self.ty(inst.ty)?)?;
+        self.push(dest, step(ImageAction::Load));
+        self.finish(inst, dest)
+    }
+
+    fn local_variable(&mut self, inst: &Inst) -> Result {
+        let mut pointer = self.pointer_to(self.ty(inst.ty)?, Target::Slot(0))?;
+        require(
+            pointer.class == StorageClass::Function,
+            "a function's variable has another class",
+        )?;
+        let contents = self.new_value(pointer.pointee)?;
+        pointer.target = Target::Slot(contents.slot);
+        match words(inst, 1).next() {
+            Some(initializer) => {
+                let value = self.value(initializer)?;
+                self.store(pointer, value)?;
+            }
+            None => self.undefine(contents),
+        }
+        self.define(inst.id, Def::Pointer(pointer))
+    }
+
+    /// A pointer to the start of the buffer with this index.
+    pub(super) fn buffer_address(&mut self, index: usize) -> Result<Target> {
+        Ok(Target::Register(self.splat(word_at(0), Buffers::address(index))?))
+    }
+}
+
+/// The ids that some instruction reads. A store to a local variable that nothing else mentions does not
+/// count, since front ends keep the result of every atomic in one.
+fn used_results(module: &Module) -> FxHashSet<Id> {
+    let (stores, others): (Vec<_>, Vec<_>) =
+        module.code().map(|(_, inst)| inst).partition(|inst| inst.op == Spv::Store);
+    let mut used: FxHashSet<Id> = others.into_iter().flat_map(Inst::ids).collect();
+    for store in stores {
+        let is_local =
+            module.def(store.word(0)).and_then(Inst::class) == Some(StorageClass::Function);
+        if !is_local || used.contains(&store.word(0)) {
+            used.insert(store.word(1));
+        }
+    }
+    used
+}
