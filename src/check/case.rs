@@ -31,10 +31,20 @@ pub fn optimizer_case(seed: u64, size: usize) -> Case {
 }
 
 /// A compute shader within [`Profile::BASELINE`]. [`generate::case`] takes other profiles.
+///
+/// If the thread panics before it makes its next case, this one is printed as `.shir`, with the commands
+/// that reduce it. To that end, the first call wraps the process's panic hook.
 impl<'a> Arbitrary<'a> for Case {
     fn arbitrary(u: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
         let config = Config { profile: Profile::BASELINE, ..Config::default() };
-        Ok(generate::case(u, &config))
+        let case = generate::case(u, &config);
+        super::fuzz::describe_on_panic(&case, || {
+            "That is the case that was last made from a fuzzer's bytes. With the crashing input at PATH:\n  \
+             shadersmith convert PATH -o case.shir    saves it\n  \
+             shadersmith reduce PATH --target TARGET  shrinks it, given a preset or a target file for the compiler"
+                .into()
+        });
+        Ok(case)
     }
 }
 

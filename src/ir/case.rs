@@ -47,7 +47,7 @@ impl Origin {
 }
 
 /// One self-contained test: a shader, its inputs, and what to compile it with.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Case {
     /// The shader.
     pub module: Module,

@@ -20,6 +20,7 @@ pub use literal::lane;
 pub use print::{print, print_annotated, variable_names};
 
 use std::borrow::Cow;
+use std::fmt;
 
 use crate::ir::Case;
 
@@ -31,6 +32,13 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_NESTING: usize = 512;
 /// How many SSA registers and blocks a file may number, over all its functions.
 pub const MAX_NUMBERED: u32 = 1 << 22;
+
+/// A case shows as its text, which is what `cargo fuzz` prints of a failing input.
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&print(self))
+    }
+}
 
 /// Reads a case. [`Document::parse`] also keeps its `target` and `fails` lines.
 pub fn parse(source: &str) -> Result<Case, ParseError> {

@@ -53,7 +53,14 @@ impl<'a> Machine<'a> {
         loop {
             for invocation in group.iter_mut().filter(|one| one.state == State::Running) {
                 let fuel = invocation.fuel;
-                self.resume(invocation).map_err(|kind| invocation.trap(kind))?;
+                match self.resume(invocation) {
+                    // A helper's atomics give undefined values, and shaders branch on those. Wherever it
+                    // goes it writes nothing, so all that is lost is its part in derivatives.
+                    Err(UndefinedKind::PoisonBranch) if invocation.is_helper => {
+                        invocation.state = State::Discarded
+                    }
+                    ran => ran.map_err(|kind| invocation.trap(kind))?,
+                }
                 self.spend(fuel - invocation.fuel)?;
             }
             let waiting = group.iter().enumerate().filter(|(_, one)| one.state == State::Waiting);

@@ -35,6 +35,7 @@ mod types;
 pub use error::{Error, Site};
 use execute::execute;
 pub use inputs::make_up;
+pub(crate) use inputs::{Effort, search};
 use lower::Mode;
 pub use reference::{CompareError, Reference, WrongValue};
 

@@ -6,6 +6,7 @@ use std::mem::discriminant;
 
 use shadersmith::check::{self, Breakable, Checker, Error, Failure, Phase, stats};
 use shadersmith::generate::Config;
+use shadersmith::spirv::Module;
 use shadersmith::{Case, text, validate};
 use strum::Display;
 
@@ -18,6 +19,8 @@ pub enum FuzzTarget {
     #[value(alias = check::VALIDATOR)]
     Validate,
     Parse,
+    Emit,
+    Spirv,
 }
 
 /// What one input exercises.
@@ -35,6 +38,18 @@ impl FuzzTarget {
             Self::Optimize => optimized(&checker, bytes, &mut features),
             Self::Validate => validated(&checker, bytes, &mut features),
             Self::Parse => parsed(&checker, bytes, &mut features),
+            // These two fail by panicking.
+            Self::Emit => {
+                add_contents(&check::fuzz::emitted_case(bytes), &mut features);
+                check::fuzz::emit(bytes);
+                None
+            }
+            Self::Spirv => {
+                let insts = Module::parse(bytes).map_or(Vec::new(), |module| module.insts);
+                features.extend(insts.iter().map(|inst| format!("opcode:{}", inst.opcode)));
+                check::fuzz::spirv(bytes);
+                None
+            }
         });
         let failure = outcome.unwrap_or_else(|panic| Some(*panic));
         features.extend(failure.iter().map(|failure| format!("fails:{}", failure.signature)));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 use shadersmith::generate::{self, Config};
+use shadersmith::ir::Profile;
 use shadersmith::{check, text};
 
 use super::features::{FuzzTarget, cover};
@@ -16,7 +17,7 @@ use crate::files::digest;
 /// How many inputs are looked at for each one that is kept.
 const CHOICE: u64 = 20;
 
-/// The size of the programs for `validate` and `parse`, where a small one tests as much.
+/// The size of the programs for `validate`, `parse` and `spirv`, where a small one tests as much.
 const SMALL: usize = 30;
 
 /// Write a small, varied set of seeds for each fuzz target
@@ -40,7 +41,11 @@ impl Args {
         let targets = FuzzTarget::value_variants().iter().copied();
         for target in targets.filter(|&target| self.target.is_none_or(|only| only == target)) {
             let folder = self.dir.join(target.to_string());
-            let extension = if target == FuzzTarget::Parse { "shir" } else { "" };
+            let extension = match target {
+                FuzzTarget::Parse => "shir",
+                FuzzTarget::Spirv => "spv",
+                FuzzTarget::Optimize | FuzzTarget::Validate | FuzzTarget::Emit => "",
+            };
             let seeds = varied(target, self.count);
             for bytes in &seeds {
                 save(&folder.join(digest([&bytes[..]])).with_extension(extension), bytes)?;
@@ -62,8 +67,20 @@ fn varied(target: FuzzTarget, count: u16) -> Vec<Vec<u8>> {
 
 fn input(target: FuzzTarget, seed: u64) -> Vec<u8> {
     match target {
-        FuzzTarget::Optimize => generate::bytes(seed, Config::default().size),
+        FuzzTarget::Optimize | FuzzTarget::Emit => generate::bytes(seed, Config::default().size),
         FuzzTarget::Validate => generate::bytes(seed, SMALL),
         FuzzTarget::Parse => text::print(&check::optimizer_case(seed, SMALL)).into(),
+        FuzzTarget::Spirv => {
+            let config = Config {
+                profile: Profile::portable(Profile::FULL.features),
+                size: SMALL,
+                ..Config::default()
+            };
+            generate::from_seed(seed, &config)
+                .to_spirv()
+                .into_iter()
+                .flat_map(u32::to_le_bytes)
+                .collect()
+        }
     }
 }

@@ -23,14 +23,22 @@ use crate::spirv::Module;
 /// The seeds of a plan. Resources beyond this many share theirs.
 type Plan = [u64; 16];
 
-/// How many plans are drawn before the best one is improved.
-const FRESH_PLANS: u32 = 32;
-/// How many plans are tried in all, and how many if none so far is fully defined.
-const PLANS: u32 = 96;
-const MOST_PLANS: u32 = 400;
-/// The steps that one run may take, and that all together may.
-const FUEL_FOR_ONE: u64 = 1 << 23;
-const FUEL_FOR_ALL: u64 = 1 << 25;
+/// How long a search may go on.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// How many plans are tried. The first third are all fresh. If no run is fully defined by the end,
+    /// the search goes on for four times as many.
+    plans: u32,
+    /// The steps that all runs together may take. One run may take a quarter of them.
+    fuel: u64,
+}
+
+impl Effort {
+    /// A second or two for the hardest modules.
+    const FULL: Self = Self { plans: 96, fuel: 1 << 25 };
+    /// For a fuzz target.
+    pub const QUICK: Self = Self { plans: 1, fuel: 1 << 18 };
+}
 
 /// Finds a launch on which a module is defined and reaches much of its code, and gives that run.
 ///
@@ -38,25 +46,35 @@ const FUEL_FOR_ALL: u64 = 1 << 25;
 /// same module and `seed` give the same launch, within one version of this crate. If no launch that was
 /// tried is defined, the error is that of the first.
 pub fn make_up(module: &Module, entry: Option<&str>, seed: u64) -> Result<Reference> {
+    search(module, entry, seed, Effort::FULL)
+}
+
+pub fn search(
+    module: &Module,
+    entry: Option<&str>,
+    seed: u64,
+    effort: Effort,
+) -> Result<Reference> {
+    let Effort { plans, fuel } = effort;
     let blank = blank_launch(module, entry)?;
     let lowered = lower(module, &blank, Bindings::Numbers, Mode::Reference)?;
     let maker = resources::Maker::new(module, &lowered, blank);
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let (mut best, mut first_error, mut spent) = (None::<(Score, Plan, Reference)>, None, 0);
-    for attempt in 0..MOST_PLANS {
+    for attempt in 0..4 * plans {
         let is_defined = best.as_ref().is_some_and(|(score, ..)| score.is_fully_known);
-        if spent > FUEL_FOR_ALL || (is_defined && attempt >= PLANS) {
+        if spent > fuel || (is_defined && attempt >= plans) {
             break;
         }
         let mut plan: Plan = random.random();
         if let Some((_, kept, _)) =
-            best.as_ref().filter(|_| attempt >= FRESH_PLANS && attempt % 4 != 0)
+            best.as_ref().filter(|_| attempt >= plans / 3 && attempt % 4 != 0)
         {
             for (seed, &kept) in plan.iter_mut().zip(kept) {
                 *seed = if random.random_ratio(1, 3) { *seed } else { kept };
             }
         }
-        match Reference::with_fuel(module, maker.launch(&plan)?, FUEL_FOR_ONE) {
+        match Reference::with_fuel(module, maker.launch(&plan)?, fuel / 4) {
             Ok(run) => {
                 spent += run.executed();
                 let score = Score::of(&run);
@@ -68,11 +86,7 @@ pub fn make_up(module: &Module, entry: Option<&str>, seed: u64) -> Result<Refere
             Err(error @ Error::Undefined { kind, .. }) => {
                 log::trace!("plan {attempt} is undefined: {error}");
                 // A run that fails does not say how long it took. Most fail early.
-                spent += if kind == UndefinedKind::OutOfFuel {
-                    FUEL_FOR_ONE / 2
-                } else {
-                    FUEL_FOR_ALL / 512
-                };
+                spent += if kind == UndefinedKind::OutOfFuel { fuel / 8 } else { fuel / 512 };
                 first_error.get_or_insert(error);
             }
             Err(error) => return Err(error),

@@ -252,7 +252,8 @@ impl Draft<'_> {
                 _ if is_storage && !view.is_cube() => {
                     extent[axis].saturating_mul(workgroup[axis]).min(254) + 2
                 }
-                _ => self.style.texture_size,
+                View::D1 | View::D1Array | View::D2 | View::D2Array => self.style.texture_size,
+                View::D3 | View::Cube | View::CubeArray => self.style.texture_size.min(8),
             };
         }
         if view.is_array() || view.is_cube() {

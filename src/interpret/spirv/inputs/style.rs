@@ -58,15 +58,16 @@ impl Style {
         };
         let ranges =
             [(0.0, 1.0), (0.0, 1.0), (-1.0, 1.0), (0.5, 1.0), (0.0, 0.25), (0.5, 4.0), (-4.0, 4.0)];
+        let plenty = invocations.saturating_mul(4).clamp(64, 2048) as u32;
         Self {
             work,
             integers,
             floats: pick(random, &ranges),
-            whole_floats: pick(random, &[0, 0, 0, 2]),
-            texture_size: pick(random, &[1, 1, 2, 4, 4, 8]),
+            whole_floats: pick(random, &[0, 0, 0, 0, 0, 2, 8, 16]),
+            texture_size: pick(random, &[1, 1, 1, 2, 4, 4, 8, 32]),
             has_levels: random.random(),
             wrap: pick(random, &[Wrap::Clamp, Wrap::Repeat]),
-            elements: invocations.saturating_mul(pick(random, &[2, 4, 16])).clamp(64, 4096) as u32,
+            elements: pick(random, &[2, 5, plenty, plenty, plenty, 4 * plenty]),
         }
     }
 

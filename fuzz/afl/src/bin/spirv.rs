@@ -1,0 +1,5 @@
+//! Checks that no module upsets the SPIR-V reader or the interpreter.
+
+fn main() {
+    afl::fuzz!(|bytes: &[u8]| shadersmith::check::fuzz::spirv(bytes));
+}

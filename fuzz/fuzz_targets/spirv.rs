@@ -1,0 +1,5 @@
+//! Checks that no module upsets the SPIR-V reader or the interpreter.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| shadersmith::check::fuzz::spirv(bytes));
