@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::Layout;
-use super::layout::width;
 use crate::ir::{
     Case, Defs, Dim, Format, Function, Input, Lanes, List, Mode, Module, Scalar, Shape, Stage,
     Texture, Type, VarId, Wrap,
@@ -23,7 +21,8 @@ pub struct Interface {
     pub launch: [u32; 3],
     /// How many invocations run.
     pub invocations: u32,
-    /// The buffers and textures of set 0, in order of binding, from 0.
+    /// The buffers and textures of set 0, in order of binding. In a generated case, these run from 0
+    /// with no gaps.
     pub resources: Vec<Resource>,
     /// A vertex or fragment shader's inputs, in order of location, from 0.
     pub inputs: Vec<Attribute>,
@@ -57,7 +56,7 @@ pub struct Resource {
 pub enum ResourceKind {
     /// A uniform buffer, laid out as std140.
     UniformBuffer,
-    /// A storage buffer, laid out as std430. It is read back.
+    /// A storage buffer, laid out as std430 unless its variable says otherwise. It is read back.
     StorageBuffer,
     /// A texture combined with a sampler that filters to the nearest texel and level.
     Sampler(TextureInfo),
@@ -109,8 +108,10 @@ impl Interface {
     /// The interface of a valid case.
     pub fn new(case: &Case) -> Self {
         let module = &case.module;
-        let resources = Self::bound_variables(module).zip(0..);
-        let resources: Vec<_> = resources.map(|(var, i)| Resource::new(case, var, i)).collect();
+        let bindings = module.bindings().into_iter();
+        let mut resources: Vec<_> =
+            bindings.map(|(var, binding)| Resource::new(case, var, binding)).collect();
+        resources.sort_by_key(|resource| resource.binding);
         let addressed = addressed_variables(module).into_iter();
         let binding = |var| resources.iter().find(|r| r.var == var).map(|r| r.binding);
         Self {
@@ -122,13 +123,6 @@ impl Interface {
             addressed: addressed.filter_map(binding).collect(),
             resources,
         }
-    }
-
-    /// The variables that are resources, in order of binding.
-    pub(super) fn bound_variables(module: &Module) -> impl Iterator<Item = VarId> {
-        let compute = matches!(module.stage, Stage::Compute { .. });
-        let outputs = module.list(List::Outputs).iter().filter(move |_| compute);
-        module.list(List::Uniforms).iter().chain(outputs).copied()
     }
 
     /// The resource that holds a variable.
@@ -149,10 +143,12 @@ impl Resource {
         let (kind, lanes, size) = match (case.data.get(&var), variable.mode) {
             (Some(Input::Texture(texture)), _) => texture_parts(variable.ty, texture),
             (_, mode) => {
-                let (kind, layout) = match mode {
-                    Mode::Uniform | Mode::Ubo => (ResourceKind::UniformBuffer, Layout::Std140),
-                    _ => (ResourceKind::StorageBuffer, Layout::Std430),
+                let kind = if mode.is_read_only() {
+                    ResourceKind::UniformBuffer
+                } else {
+                    ResourceKind::StorageBuffer
                 };
+                let layout = variable.buffer_layout();
                 let copies = if mode == Mode::ShaderOut { case.invocations() } else { 1 };
                 let (one, stride) =
                     (layout.lanes(types, variable.ty), layout.stride(types, variable.ty));
@@ -163,7 +159,7 @@ impl Resource {
         let mut bytes = vec![0; size as usize];
         if let Some(data) = data(case, var) {
             for (index, &(offset, scalar)) in lanes.iter().enumerate() {
-                let lane = &data.get(index).to_le_bytes()[..width(scalar) as usize];
+                let lane = &data.get(index).to_le_bytes()[..scalar.bytes() as usize];
                 bytes[offset as usize..][..lane.len()].copy_from_slice(lane);
             }
         }
@@ -191,7 +187,7 @@ impl Resource {
         let texture = Texture { format, size, levels, wrap, texels: Lanes::default() };
         let mut rest = &self.bytes[..];
         let level = |level| {
-            let length = texture.level_lanes(dim, level) * width(format.channel());
+            let length = texture.level_lanes(dim, level) * format.channel().bytes();
             let (bytes, smaller) = rest.split_at(length as usize);
             rest = smaller;
             (texture.level_size(dim, level), bytes)
@@ -215,8 +211,8 @@ fn texture_parts(handle: Type, texture: &Texture) -> (ResourceKind, Vec<(u32, Sc
         _ => unreachable!("only a handle is given a texture"),
     };
     let (count, channel) = (texture.lane_count(dim), format.channel());
-    let lanes = (0..count).map(|lane| (lane * width(channel), channel));
-    (kind, lanes.collect(), count * width(channel))
+    let lanes = (0..count).map(|lane| (lane * channel.bytes(), channel));
+    (kind, lanes.collect(), count * channel.bytes())
 }
 
 fn attributes(case: &Case, list: List) -> Vec<Attribute> {

@@ -3,15 +3,15 @@
 //! Every emitter takes a valid [`Case`](crate::Case) and follows one [`Interface`].
 
 mod interface;
-mod layout;
 pub mod lower;
 mod results;
 pub mod source;
 pub mod spirv;
 
 pub use interface::{Attribute, Interface, Resource, ResourceKind, TextureInfo};
-pub use layout::Layout;
 pub use results::{DecodeError, Results, Slot};
+
+pub use crate::ir::Layout;
 
 /// Why a valid case could not be emitted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

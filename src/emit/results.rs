@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Interface;
-use super::layout::width;
-use crate::ir::Outputs;
+use crate::ir::{Outputs, Scalar};
 
 /// The bytes of one RGBA32 pixel.
 const PIXEL: usize = 16;
@@ -70,7 +69,9 @@ impl Interface {
         let mut outputs = Outputs::new();
         for resource in self.resources.iter().filter(|resource| resource.is_read_back()) {
             let bytes = &results[&Slot::Binding(resource.binding)];
-            let lane = |&(at, scalar)| read(&bytes[at as usize..][..width(scalar) as usize]);
+            let lane = |&(at, scalar): &(u32, Scalar)| {
+                read(&bytes[at as usize..][..scalar.bytes() as usize])
+            };
             outputs.insert(resource.var, resource.lanes.iter().map(lane).collect());
         }
         for parts in self.outputs.chunk_by(|a, b| a.var == b.var) {

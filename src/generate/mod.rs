@@ -10,6 +10,7 @@
 //! | `control` | statements, branches, loops and calls | open constructs, convergence and finished functions |
 //! | `memory` | addresses, loads, stores and barriers | what may be accessed, and what was accessed last |
 //! | `resources` | the interface, textures and images | what has been declared |
+//! | `spelling` | bindings, layouts and hints, once the program is finished | |
 //!
 //! The parts call each other, since a statement holds expressions and an expression may load or
 //! call. So each adds methods to one `Generator`, but the fields of a part's state are private to
@@ -28,6 +29,7 @@ mod draft;
 mod memory;
 mod policy;
 mod resources;
+mod spelling;
 mod values;
 
 use arbitrary::Unstructured;
@@ -72,6 +74,7 @@ pub fn case(input: &mut Unstructured, config: &Config) -> Case {
     *input = Unstructured::new(&bytes[bytes.len() - generator.choose.remaining()..]);
     let Generator { mut case, draft, .. } = generator;
     case.module.functions[case.module.entry] = draft.finish();
+    spelling::draw(&mut case.module, bytes);
     case
 }
 

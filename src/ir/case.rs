@@ -53,6 +53,9 @@ pub struct Case {
     pub module: Module,
     /// Workgroups along x, y and z; or `[vertices, 1, 1]`; or `[width, height, 1]`, both even.
     pub launch: [u32; 3],
+    /// Whether code that has no [`Spelling`](super::Spelling) gets one from its position in the
+    /// emitted module. That is what a `shir 1` file means, and only such a file sets it.
+    pub derives_spellings: bool,
     /// The data of uniforms, buffers and stage inputs, which are zero without it, and the texture
     /// of every uniform sampler and image.
     pub data: BTreeMap<VarId, Input>,
@@ -70,6 +73,7 @@ impl Case {
         Self {
             launch: module.stage.smallest_launch(),
             module,
+            derives_spellings: false,
             data: BTreeMap::new(),
             passes: Vec::new(),
             breaks: None,

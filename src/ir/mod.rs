@@ -12,6 +12,7 @@ pub mod edit;
 mod function;
 mod inst;
 mod journal;
+mod layout;
 mod module;
 mod op;
 mod operand;
@@ -35,6 +36,7 @@ pub use inst::{
 };
 pub use journal::Insts;
 pub(crate) use journal::{Changes, Snapshot};
+pub use layout::Layout;
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};
 pub use operand::{Dimension, Mask, Src, Swizzle, Value, ValueId};

@@ -1,6 +1,7 @@
 //! A whole shader.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashSet;
 use strum::{Display, EnumCount, EnumString, VariantArray};
 
 use super::{BlockId, Function, InstId, InstKind, TempId, Types, VarId, Variable, Variables};
@@ -114,6 +115,20 @@ impl Module {
     /// The variables of every module-level list.
     pub fn listed(&self) -> impl Iterator<Item = VarId> {
         self.lists.iter().flatten().copied()
+    }
+
+    /// Each resource with its binding. The resources are the uniforms and then, in a compute shader,
+    /// the outputs. Those that name no binding take the lowest free ones, in order.
+    pub fn bindings(&self) -> Vec<(VarId, u32)> {
+        let is_compute = matches!(self.stage, Stage::Compute { .. });
+        let outputs = if is_compute { self.list(List::Outputs) } else { &[] };
+        let resources = self.list(List::Uniforms).iter().chain(outputs).copied();
+        let taken: FxHashSet<u32> =
+            resources.clone().filter_map(|var| self.variables[var].binding).collect();
+        let mut free = (0..).filter(|binding| !taken.contains(binding));
+        resources
+            .filter_map(|var| Some((var, self.variables[var].binding.or_else(|| free.next())?)))
+            .collect()
     }
 
     /// Adds a variable to the list for its mode. The caller lists a local or parameter.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use strum::{Display, EnumString, VariantArray};
 
-use super::{Format, List, Pointer, Scalar, Shape, Type};
+use super::{Format, Layout, List, Pointer, Scalar, Shape, Type};
 
 /// A variable in [`Module::variables`](super::Module::variables).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -134,11 +134,18 @@ pub struct Variable {
     pub builtin: Option<SystemValue>,
     /// An image's format. A uniform image may leave it to the locals that hold it.
     pub format: Option<Format>,
+    /// A resource's binding in set 0. See [`Module::bindings`](super::Module::bindings).
+    pub binding: Option<u32>,
+    /// A storage buffer's layout, if it is not left to [`Self::buffer_layout`].
+    pub layout: Option<Layout>,
     /// Every lane's starting bits, for a global or local.
     pub initializer: Option<Arc<[u64]>>,
 }
 
 impl Variable {
+    /// How many bindings a variable may choose from. In WGSL, those above belong to samplers.
+    pub const BINDINGS: u32 = 32;
+
     /// A variable with no qualifiers.
     pub fn new(name: impl Into<Arc<str>>, mode: Mode, ty: impl Into<Type>) -> Self {
         Self {
@@ -149,8 +156,16 @@ impl Variable {
             compact: false,
             builtin: None,
             format: None,
+            binding: None,
+            layout: None,
             initializer: None,
         }
+    }
+
+    /// The layout that it has when it is held in a buffer.
+    pub fn buffer_layout(&self) -> Layout {
+        let is_uniform = matches!(self.mode, Mode::Uniform | Mode::Ubo);
+        self.layout.unwrap_or(if is_uniform { Layout::Std140 } else { Layout::Std430 })
     }
 
     /// The type of a deref of the whole variable.

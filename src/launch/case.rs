@@ -21,7 +21,8 @@ impl From<&Interface> for Launch {
         launch.outputs = interface.outputs.iter().map(attribute).collect();
         for &binding in &interface.addressed {
             let offset = launch.push_constants.len() as u32;
-            launch.addresses.push(Address { within: None, offset, of: binding as usize });
+            let of = interface.resources.partition_point(|resource| resource.binding < binding);
+            launch.addresses.push(Address { within: None, offset, of });
             launch.push_constants.extend([0; 8]);
         }
         launch

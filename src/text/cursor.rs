@@ -4,10 +4,12 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::str::FromStr;
 
+use enumset::EnumSet;
 use logos::{Lexer, Logos};
 use strum::VariantArray;
 
 use super::{ParseError, Problem};
+use crate::ir::Spelling;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]
@@ -103,6 +105,15 @@ impl<'s> Cursor<'s> {
 
     pub fn number(&mut self) -> Parsed<u32> {
         self.word("a whole number below 2^32")
+    }
+
+    /// A list such as `[in_bounds, copy_memory]`, if one comes next.
+    pub fn spellings(&mut self) -> Parsed<EnumSet<Spelling>> {
+        if !self.eat("[") {
+            return Ok(EnumSet::empty());
+        }
+        let spellings = self.list("]", |cursor| cursor.choice::<Spelling>("a spelling"))?;
+        self.expect("]").map(|()| spellings)
     }
 
     /// A bare word or a quoted string.

@@ -16,7 +16,7 @@ pub enum Problem {
     WrongFormat(&'static str),
     #[error("a .shir case starts with the line `shir {VERSION}`")]
     NoVersion,
-    #[error("this case is in format {0}, and this release reads format {VERSION}")]
+    #[error("this case is in format {0}, and this release reads formats 1 to {VERSION}")]
     UnknownVersion(u32),
     #[error("the file is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,

@@ -24,8 +24,8 @@ use std::fmt;
 
 use crate::ir::Case;
 
-/// The version of the format that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+/// The newest version of the format. A case that was read in format 1 is written in format 1 again.
+pub const VERSION: u32 = 2;
 /// The largest file that is read.
 pub const MAX_BYTES: usize = 64 << 20;
 /// How deeply types, or constructs, may nest in text.

@@ -1,5 +1,6 @@
-//! What a shader shares with its pipeline: workgroup size, inputs, outputs and system values.
+//! What a shader shares with its pipeline: workgroup size, bindings, inputs, outputs and system values.
 
+use rustc_hash::FxHashSet;
 use strum::VariantArray;
 
 use super::{Context, limits};
@@ -33,12 +34,29 @@ pub(super) fn takes_locations(cx: &Context, mode: Mode) -> bool {
 pub(super) struct Claims {
     inputs: u32,
     outputs: u32,
+    bindings: FxHashSet<u32>,
     builtins: [bool; SystemValue::VARIANTS.len()],
 }
 
 impl Claims {
-    /// Checks a variable of well-formed type, if it is an input, output or system value.
+    /// Checks what a variable of well-formed type takes of the pipeline.
     pub fn check(&mut self, cx: &Context, variable: &Variable) {
+        if let Some(binding) = variable.binding {
+            let is_free = self.bindings.insert(binding);
+            require!(
+                cx,
+                is_free,
+                VariableQualifier,
+                "another variable already has binding {binding}"
+            );
+            let most = Variable::BINDINGS;
+            require!(
+                cx,
+                binding < most,
+                VariableQualifier,
+                "binding {binding} is not below {most}"
+            );
+        }
         if takes_locations(cx, variable.mode) {
             self.check_locations(cx, variable);
         } else if variable.mode == Mode::SystemValue {

@@ -132,6 +132,15 @@ fn check_qualifiers(cx: &Context, variable: &Variable) {
     only(variable.compact, io_array, "compact", "an array that is a stage's input or output");
     only(variable.builtin.is_some(), mode == Mode::SystemValue, "builtin", "a system value");
     only(variable.format.is_some(), matches!(ty, Type::Image(_)), "format", "an image");
+    only(variable.layout.is_some(), mode == Mode::Ssbo, "layout", "a storage buffer");
+    let is_resource =
+        mode.list() == Some(List::Uniforms) || mode == Mode::ShaderOut && cx.is_compute();
+    only(
+        variable.binding.is_some(),
+        is_resource,
+        "binding",
+        "a uniform, a buffer or a compute shader's output",
+    );
 }
 
 fn check_image_format(cx: &Context, variable: &Variable, image: ImageType) -> Option<()> {

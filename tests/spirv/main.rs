@@ -3,6 +3,7 @@
 mod emitter;
 mod interface;
 mod lower;
+mod spellings;
 mod spirv_val;
 
 use shadersmith::generate::{self, Config};
@@ -12,6 +13,7 @@ use shadersmith::{Case, text, validate};
 const POINTERS: &str = include_str!("cases/pointers.shir");
 const ADDRESSES: &str = include_str!("cases/addresses.shir");
 const HANDLES: &str = include_str!("cases/handles.shir");
+const SPELLED: &str = include_str!("cases/spelled.shir");
 const DEAD: &str = include_str!("cases/dead.shir");
 
 fn parse(source: &str) -> Case {
@@ -30,5 +32,5 @@ fn assert_valid(case: &Case) {
 fn cases(profile: Profile, count: u64) -> impl Iterator<Item = Case> {
     let config = Config { profile, size: 200, passes: Vec::new() };
     let generated = (0..count).map(move |seed| generate::from_seed(seed, &config));
-    [POINTERS, ADDRESSES, HANDLES, DEAD].into_iter().map(parse).chain(generated)
+    [POINTERS, ADDRESSES, HANDLES, SPELLED, DEAD].into_iter().map(parse).chain(generated)
 }

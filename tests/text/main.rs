@@ -57,7 +57,7 @@ fn what_the_types_rule_out_is_reported() {
     assert_eq!(problem(&in_main("%1: i32 = mov %0[%2]")), Problem::RelativeSsa);
     assert_eq!(problem(&in_main("return\nlate:")), Problem::MisplacedLabel);
     assert_eq!(problem(&in_main("if %0 {")), Problem::Unclosed);
-    assert_eq!(problem("shir 2\n"), Problem::UnknownVersion(2));
+    assert_eq!(problem("shir 3\n"), Problem::UnknownVersion(3));
     let short = in_main("") + "ssbo @x: i32x3\ninput @x = [1, 2]";
     assert_eq!(problem(&short), Problem::ShortList { given: 2, needed: 3 });
 }

@@ -5,6 +5,7 @@ use shadersmith::ir::{
     Module, Op, Scalar, Stage, Swizzle, Texture, Type, Types, ValueType, Variable,
 };
 
+use super::moves::spellings::spellings;
 use super::passes;
 
 /// The operations that others are replaced by where possible, so that the cases of one bug end up alike.
@@ -43,6 +44,7 @@ pub(super) fn of(case: &Case) -> Size {
     for function in module.functions.values() {
         size.add_function(module, function);
     }
+    size.details += u64::from(case.derives_spellings) + spellings(module).len() as u64;
     for (&var, input) in &case.data {
         let (Input::Lanes(Lanes(lanes)) | Input::Texture(Texture { texels: Lanes(lanes), .. })) =
             input;
@@ -64,6 +66,8 @@ impl Size {
     fn add_variable(&mut self, types: &Types, variable: &Variable) {
         let Variable { precise, compact, initializer, mode, ty, .. } = variable;
         self.types += weight(types, *ty);
+        self.details +=
+            u64::from(variable.binding.is_some()) + u64::from(variable.layout.is_some());
         let qualifiers = [*precise, *compact, initializer.is_some(), *mode == Mode::SystemValue];
         self.details += qualifiers.map(u64::from).iter().sum::<u64>();
         if let Some(lanes) = initializer {

@@ -52,10 +52,13 @@ pub fn wgsl(case: &Case, profile: &Profile) -> Result<String, Error> {
 }
 
 fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<String, Error> {
-    match missing(&case.module, Profile::portable(target.features & language.features)) {
-        Some(what) => Err(Error::unsupported(D::LANGUAGE.name, what)),
-        None => Ok(print::print::<D>(&build::program(case, &D::LANGUAGE))),
+    if let Some(what) = missing(&case.module, Profile::portable(target.features & language.features)) {
+        return Err(Error::unsupported(D::LANGUAGE.name, what));
     }
+    // Names are made from ids. Compacting gives a case the same ids before and after it is saved.
+    let mut case = case.clone();
+    case.compact();
+    Ok(print::print::<D>(&build::program(&case, &D::LANGUAGE)))
 }
 
 /// Something that the module uses and that cannot be spelled without a feature.

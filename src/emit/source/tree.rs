@@ -129,7 +129,7 @@ pub enum Storage {
     /// With its own type.
     #[default]
     Typed,
-    /// As an array of these 32-bit integers that holds its std430 bytes.
+    /// As an array of these 32-bit integers that holds its bytes.
     Words(Scalar),
     /// As an array of `u32x4` that holds its std140 bytes.
     Rows,
@@ -140,8 +140,8 @@ pub struct Program {
     /// in order of location, and a compute shader has none.
     pub module: Module,
     pub launch: [u32; 3],
-    /// The variable of each binding.
-    pub resources: Vec<VarId>,
+    /// Each buffer, sampler and image, with its binding.
+    pub resources: Vec<(VarId, u32)>,
     pub storage: SecondaryMap<VarId, Storage>,
     pub exprs: PrimaryMap<ExprId, Expr>,
     pub locals: PrimaryMap<LocalId, Local>,

@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 use super::function::Body;
 use super::memory::Place;
 use super::writer::{Id, ids, operands};
-use crate::ir::{Alu, Op as Ir, Scalar, Shape, Src, Type};
+use crate::ir::{Alu, Op as Ir, Scalar, Shape, Spelling, Src, Type};
 
-/// How an operation is said.
+/// How SPIR-V expresses an operation.
 #[derive(Clone, Copy)]
-enum Spelling {
+enum Form {
     /// One instruction that does no float arithmetic.
     Core(Op),
     /// One instruction that a compiler might contract with another.
@@ -29,8 +29,8 @@ enum Spelling {
 }
 
 #[rustfmt::skip]
-fn spelling(op: Ir, scalar: Scalar) -> Spelling {
-    use Spelling::{Arithmetic, Comparison, Core, Extended, Frexp, Lane, Second};
+fn form(op: Ir, scalar: Scalar) -> Form {
+    use Form::{Arithmetic, Comparison, Core, Extended, Frexp, Lane, Second};
     let by_sign = |signed, unsigned| if scalar.is_signed() { signed } else { unsigned };
     match op {
         Ir::Mov => Core(Op::CopyObject),
@@ -38,7 +38,7 @@ fn spelling(op: Ir, scalar: Scalar) -> Spelling {
         Ir::Vec2 | Ir::Vec3 | Ir::Vec4 | Ir::Mat2 | Ir::Mat3 | Ir::Mat4 => Core(Op::CompositeConstruct),
         Ir::Extract => Lane(Op::CompositeExtract, Op::VectorExtractDynamic),
         Ir::Insert => Lane(Op::CompositeInsert, Op::VectorInsertDynamic),
-        Ir::Convert => Spelling::Convert,
+        Ir::Convert => Form::Convert,
         Ir::Bitcast | Ir::PackBytes | Ir::UnpackBytes | Ir::PackShorts | Ir::UnpackShorts
         | Ir::PackWords | Ir::UnpackWords => Core(Op::Bitcast),
 
@@ -155,7 +155,7 @@ fn spelling(op: Ir, scalar: Scalar) -> Spelling {
         Ir::UnpackUnorm16 => Extended(Glsl::UnpackUnorm2x16),
         Ir::UnpackSnorm16 => Extended(Glsl::UnpackSnorm2x16),
 
-        Ir::Column => Spelling::Column,
+        Ir::Column => Form::Column,
         Ir::Transpose => Core(Op::Transpose),
         Ir::MatScale => Arithmetic(Op::MatrixTimesScalar),
         Ir::MatMulVec => Arithmetic(Op::MatrixTimesVector),
@@ -169,34 +169,32 @@ fn spelling(op: Ir, scalar: Scalar) -> Spelling {
 impl Body<'_, '_> {
     pub fn alu(&mut self, Alu { op, exact, operands: srcs }: &Alu, ty: Type) -> Id {
         let first = self.shape(srcs[0]);
-        let spelling = spelling(*op, first.scalar);
+        let form = form(*op, first.scalar);
         let args: SmallVec<[Id; 4]> = srcs.iter().map(|&src| self.src(src)).collect();
         let all = || ids(args.iter().copied());
-        let result = match spelling {
-            Spelling::Core(Op::Bitcast) => self.bitcast(args[0], first.into(), ty),
-            Spelling::Core(op) | Spelling::Arithmetic(op) => self.op(op, ty, all()),
-            Spelling::Extended(op) => {
+        let result = match form {
+            Form::Core(Op::Bitcast) => self.bitcast(args[0], first.into(), ty),
+            Form::Core(op) | Form::Arithmetic(op) => self.op(op, ty, all()),
+            Form::Extended(op) => {
                 let ty = self.writer.ty(ty);
                 self.extended(op, ty, &args)
             }
-            Spelling::Comparison(op, opposite) => match self.writer.vary(&[op, op, op, opposite]) {
-                chosen if chosen == op => self.op(op, ty, all()),
-                _ => {
-                    let opposite = self.op(opposite, ty, all());
-                    self.op(Op::LogicalNot, ty, operands![opposite])
-                }
-            },
-            Spelling::Second(op) => {
+            Form::Comparison(_, opposite) if self.is_spelled(Spelling::Negated) => {
+                let opposite = self.op(opposite, ty, all());
+                self.op(Op::LogicalNot, ty, operands![opposite])
+            }
+            Form::Comparison(op, _) => self.op(op, ty, all()),
+            Form::Second(op) => {
                 let pair = self.writer.pair(first, first);
                 let pair = self.typed(op, pair, all());
                 self.extract(ty, pair, 1)
             }
-            Spelling::Frexp(index) => {
+            Form::Frexp(index) => {
                 let pair = self.writer.pair(first, Scalar::I32.by(first.lanes));
                 let pair = self.extended(Glsl::FrexpStruct, pair, &args);
                 self.extract(ty, pair, index)
             }
-            Spelling::Lane(fixed, dynamic) => {
+            Form::Lane(fixed, dynamic) => {
                 let lane = self.literal(srcs[1]).filter(|&lane| lane < first.lanes.into());
                 match (lane, args.get(2)) {
                     (Some(lane), None) => self.op(fixed, ty, operands![args[0], lane]),
@@ -205,10 +203,10 @@ impl Body<'_, '_> {
                     (None, Some(&new)) => self.op(dynamic, ty, operands![args[0], new, args[1]]),
                 }
             }
-            Spelling::Column => self.column(srcs[0], srcs[1], &args, ty),
-            Spelling::Convert => self.convert(args[0], first, ty.shape().expect("a number")),
+            Form::Column => self.column(srcs[0], srcs[1], &args, ty),
+            Form::Convert => self.convert(args[0], first, ty.shape().expect("a number")),
         };
-        let contracts = matches!(spelling, Spelling::Arithmetic(_) | Spelling::Extended(_));
+        let contracts = matches!(form, Form::Arithmetic(_) | Form::Extended(_));
         if *exact && contracts && ty.scalar().is_some_and(Scalar::is_float) {
             self.writer.decorate(result, Decoration::NoContraction, None);
         }

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::function::Body;
 use super::writer::{Id, Writer, instruction, operands};
 use crate::ir::{
-    BlockId, Cfg, Construct, ConstructKind, Function, InstId, InstKind, Jump, Region, Src,
-    SwitchCase, ValueType,
+    BlockId, Cfg, Construct, ConstructKind, Function, InstId, InstKind, Jump, Region, Spelling,
+    Src, SwitchCase, ValueType,
 };
 
 /// What is known of a function's control flow.
@@ -200,7 +200,7 @@ impl Body<'_, '_> {
             ConstructKind::If { condition, then, otherwise } => {
                 let condition = self.src(*condition);
                 let labels = [then, otherwise].map(|arm| self.arm_label(before, arm, merge, then));
-                self.selection_merge(merge);
+                self.selection_merge(construct);
                 self.effect(Op::BranchConditional, operands![condition, labels[0], labels[1]]);
                 for (arm, label) in [then, otherwise].into_iter().zip(labels) {
                     if label != self.flow.labels[merge] {
@@ -210,7 +210,7 @@ impl Body<'_, '_> {
             }
             ConstructKind::Switch { selector, cases, default } => {
                 let targets = Targets { break_to: Some(merge), ..targets };
-                self.switch(before, *selector, cases, default, merge);
+                self.switch(before, *selector, cases, default, construct);
                 for (case, next) in cases.iter().zip(construct.kind.regions().skip(1)) {
                     let to = if case.falls_through { next.entry } else { merge };
                     self.region(&case.body, End::Branch(to), targets);
@@ -220,7 +220,7 @@ impl Body<'_, '_> {
             ConstructKind::Loop { body, continuing, break_if } => {
                 let header = body.entry;
                 self.branch(before, header);
-                self.loop_header(header, continuing.entry, merge);
+                self.loop_header(header, continuing.entry, construct);
                 let inner = Targets {
                     break_to: Some(merge),
                     continue_to: Some(continuing.entry),
@@ -253,28 +253,36 @@ impl Body<'_, '_> {
         selector: Src,
         cases: &[SwitchCase],
         default: &Region,
-        merge: BlockId,
+        construct: &Construct,
     ) {
         let mut operands = operands![self.src(selector), self.edge(before, default.entry)];
         for case in cases {
             let label = self.edge(before, case.body.entry);
             operands.extend(case.values.iter().flat_map(|&value| [value.into(), label.into()]));
         }
-        self.selection_merge(merge);
+        self.selection_merge(construct);
         self.effect(Op::Switch, operands);
     }
 
-    fn selection_merge(&mut self, merge: BlockId) {
+    fn selection_merge(&mut self, &Construct { merge, spelling, .. }: &Construct) {
         use SelectionControl as Hint;
-        let hint = self.writer.vary(&[Hint::NONE, Hint::NONE, Hint::FLATTEN, Hint::DONT_FLATTEN]);
+        let hints =
+            [(Spelling::Flatten, Hint::FLATTEN), (Spelling::DontFlatten, Hint::DONT_FLATTEN)];
+        let hint = self.writer.hint(spelling, hints, Hint::NONE);
         self.effect(Op::SelectionMerge, operands![self.flow.labels[merge], hint]);
     }
 
     /// The header holds only the phis, since its instructions may end in a selection of their own.
-    fn loop_header(&mut self, header: BlockId, continuing: BlockId, merge: BlockId) {
+    fn loop_header(
+        &mut self,
+        header: BlockId,
+        continuing: BlockId,
+        &Construct { merge, spelling, .. }: &Construct,
+    ) {
         use LoopControl as Hint;
         self.enter(header);
-        let hint = self.writer.vary(&[Hint::NONE, Hint::NONE, Hint::UNROLL, Hint::DONT_UNROLL]);
+        let hints = [(Spelling::Unroll, Hint::UNROLL), (Spelling::DontUnroll, Hint::DONT_UNROLL)];
+        let hint = self.writer.hint(spelling, hints, Hint::NONE);
         let labels = &self.flow.labels;
         self.effect(Op::LoopMerge, operands![labels[merge], labels[continuing], hint]);
         let body = self.writer.id();

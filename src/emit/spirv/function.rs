@@ -1,6 +1,7 @@
 //! A function: its variables, its values, and what the entry point does first and last.
 
 use cranelift_entity::SecondaryMap;
+use enumset::EnumSet;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, FunctionControl, Op, StorageClass};
 use rustc_hash::FxHashMap;
@@ -10,8 +11,8 @@ use super::globals::{Globals, Home, Staged};
 use super::memory::Place;
 use super::writer::{Id, Writer, ids, instruction, operands};
 use crate::ir::{
-    Axis, Defs, Function, FunctionId, Inst, InstKind, List, Mode, Param, Scalar, Shape, Src, Stage,
-    Swizzle, TempId, Type, ValueId, VarId,
+    Axis, Defs, Function, FunctionId, Inst, InstKind, List, Mode, Param, Scalar, Shape, Spelling,
+    Src, Stage, Swizzle, TempId, Type, ValueId, VarId,
 };
 
 /// A function being emitted.
@@ -31,6 +32,8 @@ pub(super) struct Body<'a, 'm> {
     pub temps: SecondaryMap<TempId, Id>,
     /// A compute invocation's number, if this function touches an output.
     pub invocation: Id,
+    /// The spellings of the instruction being emitted.
+    spelling: EnumSet<Spelling>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -50,6 +53,7 @@ impl<'a, 'm> Body<'a, 'm> {
             locals: FxHashMap::default(),
             temps: SecondaryMap::new(),
             invocation: Id::default(),
+            spelling: EnumSet::empty(),
         };
         body.start_first_block();
         let parameters: Vec<_> = function.params.iter().map(|&p| body.parameter(p)).collect();
@@ -70,8 +74,11 @@ impl<'a, 'm> Body<'a, 'm> {
         let mut control = FunctionControl::NONE;
         if !self.is_entry {
             self.writer.name(id, &self.function.name);
-            let hints = [control, control, FunctionControl::INLINE, FunctionControl::DONT_INLINE];
-            control = self.writer.vary(&hints);
+            let hints = [
+                (Spelling::Inline, FunctionControl::INLINE),
+                (Spelling::DontInline, FunctionControl::DONT_INLINE),
+            ];
+            control = self.writer.hint(self.function.spelling, hints, control);
         }
         self.writer.module.functions.push(dr::Function {
             def: Some(instruction(Op::Function, Some(result), Some(id), operands![control, ty])),
@@ -207,7 +214,18 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     /// Emits anything but a phi or a jump.
-    pub fn instruction(&mut self, Inst { dest, kind, .. }: &Inst) {
+    pub fn instruction(&mut self, inst: &Inst) {
+        self.spelling = inst.spelling;
+        self.translate(inst);
+        self.spelling.clear();
+    }
+
+    /// Whether the instruction being emitted has this spelling.
+    pub fn is_spelled(&self, spelling: Spelling) -> bool {
+        self.writer.spellings(self.spelling).contains(spelling)
+    }
+
+    fn translate(&mut self, Inst { dest, kind, .. }: &Inst) {
         if let Some((dest, pointer)) = dest.and_then(|dest| Some((dest.id, dest.ty.pointer()?))) {
             self.places[dest] = Some(self.place(kind, pointer.pointee));
             return;

@@ -5,9 +5,8 @@ use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
 };
 
-use super::types::layout;
 use super::writer::{Id, Writer, ids, instruction, operands};
-use crate::emit::{Attribute, Interface, Layout, Resource};
+use crate::emit::{Attribute, Interface};
 use crate::ir::{
     Barrier, FunctionId, InstKind, List, Mode, Module, Scalar, Shape, Stage, SystemValue, Type,
     VarId, Variable,
@@ -76,8 +75,10 @@ impl<'m> Globals<'m> {
             coherent,
         };
         this.addressed_buffers(writer, addressed);
-        for resource in interface.resources.iter().filter(|r| !addressed.contains(&r.var)) {
-            this.homes[resource.var] = Some(this.resource(writer, resource));
+        for (var, binding) in module.bindings() {
+            if !addressed.contains(&var) {
+                this.homes[var] = Some(this.resource(writer, var, binding));
+            }
         }
         for &var in module.list(List::Shared).iter().chain(module.list(List::Globals)) {
             this.homes[var] = Some(plain_variable(writer, &module.variables[var]));
@@ -123,8 +124,8 @@ impl<'m> Globals<'m> {
         self.addresses = variable(writer, StorageClass::PushConstant, constants, None);
     }
 
-    fn resource(&self, writer: &mut Writer, resource: &Resource) -> Home {
-        let declared = &self.module.variables[resource.var];
+    fn resource(&self, writer: &mut Writer, var: VarId, binding: u32) -> Home {
+        let declared = &self.module.variables[var];
         let class = match declared.mode {
             _ if declared.ty.is_handle() => StorageClass::UniformConstant,
             Mode::Uniform | Mode::Ubo => StorageClass::Uniform,
@@ -137,7 +138,7 @@ impl<'m> Globals<'m> {
         let id = variable(writer, class, ty, None);
         writer.name(id, &declared.name);
         writer.decorate(id, Decoration::DescriptorSet, Some(0u32.into()));
-        writer.decorate(id, Decoration::Binding, Some(resource.binding.into()));
+        writer.decorate(id, Decoration::Binding, Some(binding.into()));
         if let (Type::Image(_), Some(access)) = (declared.ty, self.access()) {
             writer.decorate(id, access, None);
         }
@@ -157,7 +158,7 @@ impl<'m> Globals<'m> {
     }
 
     fn block(&self, writer: &mut Writer, declared: &Variable, class: StorageClass) -> Id {
-        let layout = layout(class).expect("a buffer has a layout");
+        let layout = declared.buffer_layout();
         let member = match declared.mode {
             Mode::ShaderOut => writer.array(declared.ty, self.interface.invocations, Some(layout)),
             _ => writer.laid_out(declared.ty, Some(layout)),
@@ -168,12 +169,12 @@ impl<'m> Globals<'m> {
         if let (Mode::Ssbo, Some(access)) = (declared.mode, self.access()) {
             writer.decorate_member(block, 0, access, None);
         }
-        let narrow = match layout {
-            Layout::Std140 => [
+        let narrow = match class {
+            StorageClass::Uniform => [
                 (8, Capability::UniformAndStorageBuffer8BitAccess),
                 (16, Capability::UniformAndStorageBuffer16BitAccess),
             ],
-            Layout::Std430 => [
+            _ => [
                 (8, Capability::StorageBuffer8BitAccess),
                 (16, Capability::StorageBuffer16BitAccess),
             ],

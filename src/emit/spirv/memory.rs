@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 
 use super::function::Body;
 use super::globals::Home;
-use super::types::layout;
 use super::writer::{Id, ids, operands};
-use crate::emit::Layout;
-use crate::ir::{AtomicOp, Barrier, Deref, InstKind, Mask, Scalar, Src, TempRef, Type, VarId};
+use crate::ir::{
+    AtomicOp, Barrier, Deref, InstKind, Layout, Mask, Scalar, Spelling, Src, TempRef, Type, VarId,
+    Variable,
+};
 
 /// A pointer. An access chain that is out of range is undefined behaviour in SPIR-V even if nothing
 /// goes through it, so it is only put together where it is used.
@@ -22,17 +23,28 @@ pub(super) struct Place {
     indices: SmallVec<[(Id, Option<u32>); 4]>,
     pub class: StorageClass,
     pub ty: Type,
+    /// The explicit layout of the buffer that it points into, if it points into one.
+    layout: Option<Layout>,
 }
 
 impl Place {
+    /// A pointer to a whole `ty`, in the usual layout of its storage class.
     pub fn new(base: Id, class: StorageClass, ty: Type) -> Self {
-        Self { base, indices: SmallVec::new(), class, ty }
+        Self { base, indices: SmallVec::new(), class, ty, layout: usual_layout(class) }
     }
 
     /// The part, of type `ty`, at an index that is in range wherever the pointer is used.
     pub fn part(mut self, index: Id, ty: Type) -> Self {
         self.indices.push((index, None));
         Self { ty, ..self }
+    }
+}
+
+fn usual_layout(class: StorageClass) -> Option<Layout> {
+    match class {
+        StorageClass::Uniform => Some(Layout::Std140),
+        StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => Some(Layout::Std430),
+        _ => None,
     }
 }
 
@@ -85,13 +97,13 @@ impl Body<'_, '_> {
         if class != StorageClass::PhysicalStorageBuffer {
             self.writer.require(Capability::VariablePointers);
         }
-        let pointer = self.writer.pointer_to(class, ty);
+        let pointer = self.writer.pointer_to(class, ty, usual_layout(class));
         Place::new(self.typed(op, pointer, operands), class, ty)
     }
 
     pub fn variable(&mut self, var: VarId) -> Place {
-        let ty = self.globals.module.variables[var].ty;
-        match self.globals.homes[var] {
+        let Variable { ty, layout, .. } = self.globals.module.variables[var];
+        let place = match self.globals.homes[var] {
             None => Place::new(self.locals[&var], StorageClass::Function, ty),
             Some(Home::Direct(id, class)) => Place::new(id, class, ty),
             Some(Home::Block(id, class)) => {
@@ -109,7 +121,8 @@ impl Body<'_, '_> {
                 let address = self.typed(Op::Load, address, operands![constant]);
                 Place::new(address, class, ty).part(self.writer.index(0), ty)
             }
-        }
+        };
+        Place { layout: layout.or(place.layout), ..place }
     }
 
     pub fn temp(&mut self, TempRef { temp, offset, relative }: TempRef) -> Place {
@@ -132,8 +145,12 @@ impl Body<'_, '_> {
         if place.indices.is_empty() {
             return place.base;
         }
-        let op = self.writer.vary(&[Op::AccessChain, Op::AccessChain, Op::InBoundsAccessChain]);
-        let ty = self.writer.pointer_to(place.class, place.ty);
+        let op = if self.is_spelled(Spelling::InBounds) {
+            Op::InBoundsAccessChain
+        } else {
+            Op::AccessChain
+        };
+        let ty = self.writer.pointer_to(place.class, place.ty, place.layout);
         let indices = place.indices.iter().map(|&(index, _)| index);
         self.typed(op, ty, ids([place.base].into_iter().chain(indices)))
     }
@@ -164,7 +181,7 @@ impl Body<'_, '_> {
     pub fn load(&mut self, place: &Place) -> Id {
         let mut operands = operands![self.address(place)];
         operands.extend(self.alignment(place));
-        let ty = self.writer.laid_out(place.ty, layout(place.class));
+        let ty = self.writer.laid_out(place.ty, place.layout);
         self.typed(Op::Load, ty, operands)
     }
 
@@ -181,7 +198,7 @@ impl Body<'_, '_> {
         }
         // To write the other lanes back could race, unless no other invocation sees them.
         let private = matches!(place.class, StorageClass::Function | StorageClass::Private);
-        if private && self.writer.vary(&[true, false]) {
+        if private && self.is_spelled(Spelling::WholeVector) {
             let pick = |lane| lane + if mask.contains(lane) { shape.lanes } else { 0 };
             let old = self.load(&place);
             let mixed = self.shuffle(shape, [old, value], (0..shape.lanes).map(pick));
@@ -196,10 +213,10 @@ impl Body<'_, '_> {
 
     pub fn copy(&mut self, to: Place, from: Place) {
         let layouts =
-            [from.class, to.class].map(|class| layout(class).filter(|_| to.ty.is_aggregate()));
+            [from.layout, to.layout].map(|layout| layout.filter(|_| to.ty.is_aggregate()));
         // Before SPIR-V 1.4, a copy cannot give an alignment for each side.
         let logical = ![from.class, to.class].contains(&StorageClass::PhysicalStorageBuffer);
-        if layouts[0] == layouts[1] && logical && self.writer.vary(&[true, true, false]) {
+        if layouts[0] == layouts[1] && logical && self.is_spelled(Spelling::CopyMemory) {
             let operands = operands![self.address(&to), self.address(&from)];
             return self.effect(Op::CopyMemory, operands);
         }
@@ -236,9 +253,8 @@ impl Body<'_, '_> {
         let opcode = match (op, seen.scalar.is_signed()) {
             (AtomicOp::Add, _) if step == Some(1) => Op::AtomicIIncrement,
             (AtomicOp::Add, _) if step == Some(-1) => Op::AtomicIDecrement,
-            (AtomicOp::Add, _) => {
-                self.writer.vary(&[Op::AtomicIAdd, Op::AtomicIAdd, Op::AtomicISub])
-            }
+            (AtomicOp::Add, _) if self.is_spelled(Spelling::Subtract) => Op::AtomicISub,
+            (AtomicOp::Add, _) => Op::AtomicIAdd,
             (AtomicOp::Min, true) => Op::AtomicSMin,
             (AtomicOp::Min, false) => Op::AtomicUMin,
             (AtomicOp::Max, true) => Op::AtomicSMax,
@@ -280,7 +296,7 @@ impl Body<'_, '_> {
                 self.effect(Op::ControlBarrier, operands![group, group, semantics])
             }
             Barrier::Memory => {
-                let scope = self.writer.vary(&[group, device]);
+                let scope = if self.is_spelled(Spelling::DeviceScope) { device } else { group };
                 self.effect(Op::MemoryBarrier, operands![scope, semantics]);
             }
         }

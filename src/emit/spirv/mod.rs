@@ -1,10 +1,11 @@
 //! SPIR-V 1.3 for Vulkan 1.1 and later.
 //!
-//! Where front ends differ in how they say a thing, the choice here follows from the ids, so that
-//! modules vary as widely as real ones do while each case has one translation.
+//! Where SPIR-V has several ways to say a thing, the case chooses one with a
+//! [`Spelling`](crate::ir::Spelling).
 
 mod alu;
 mod control;
+mod format1;
 mod function;
 mod globals;
 mod memory;
@@ -14,7 +15,7 @@ mod writer;
 
 use super::lower::{self, Derivation};
 use super::{Error, Interface};
-use crate::ir::{Case, Direction, Feature, Mode, Profile, VarId};
+use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, VarId};
 use function::Body;
 use globals::Globals;
 use writer::Writer;
@@ -24,11 +25,14 @@ use writer::Writer;
 /// Fails if the case needs a type that `profile` lacks, or more than an instruction can hold.
 pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
     let interface = Interface::new(case);
-    let addressed = interface.addressed.iter().filter(|_| profile.has(Feature::BufferAddresses));
-    let addressed: Vec<VarId> = addressed.map(|&i| interface.resources[i as usize].var).collect();
+    let mut addressed = Vec::new();
+    if profile.has(Feature::BufferAddresses) {
+        let resource = |&binding| interface.resources.iter().find(|r| r.binding == binding);
+        addressed.extend(interface.addressed.iter().filter_map(resource).map(|r| r.var));
+    }
     let case = lowered(case, profile, &addressed);
 
-    let mut writer = Writer::new(&case.module.types);
+    let mut writer = Writer::new(&case);
     let globals = Globals::declare(&mut writer, &case.module, &interface, &addressed);
     for id in case.module.functions.keys() {
         Body::emit(&mut writer, &globals, id);
@@ -58,7 +62,11 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         let variable = profile.has(Feature::VariablePointers)
             && roots.iter().all(is_variable)
             && derivations.is_subset(Derivation::Merge | Derivation::Cast);
-        physical || variable
+        // One pointer type cannot serve two layouts, so only pointers into the usual one are kept.
+        let is_usual = |&var| {
+            case.module.variables.get(var).is_some_and(|v| v.buffer_layout() == Layout::Std430)
+        };
+        (physical || variable) && roots.iter().all(is_usual)
     });
     lower::handles(&mut lowered);
     // SPIR-V has no precise variables, only operations that may not be contracted.

@@ -122,7 +122,7 @@ impl<'m> Body<'_, 'm> {
                 Id::default()
             }
             ImageOp::Atomic { op, coord, value, comparand } => {
-                let pointer = self.writer.pointer_to(StorageClass::Image, ty.scalar.into());
+                let pointer = self.writer.pointer_to(StorageClass::Image, ty.scalar.into(), None);
                 let operands = operands![variable, self.src(coord), self.writer.index(0)];
                 let texel = self.typed(Op::ImageTexelPointer, pointer, operands);
                 let place = Place::new(texel, StorageClass::Image, ty.scalar.into());

@@ -6,15 +6,6 @@ use super::writer::{Id, Writer, ids, operands};
 use crate::emit::Layout;
 use crate::ir::{Dim, Format, ImageType, SamplerType, Scalar, Shape, Type};
 
-/// The layout of what a storage class holds, if it has an explicit one.
-pub(super) fn layout(class: StorageClass) -> Option<Layout> {
-    match class {
-        StorageClass::Uniform => Some(Layout::Std140),
-        StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => Some(Layout::Std430),
-        _ => None,
-    }
-}
-
 impl Writer<'_> {
     /// The type of a value.
     pub fn ty(&mut self, ty: impl Into<Type>) -> Id {
@@ -119,8 +110,8 @@ impl Writer<'_> {
         self.intern(Op::TypePointer, None, operands![class, pointee])
     }
 
-    pub fn pointer_to(&mut self, class: StorageClass, pointee: Type) -> Id {
-        let pointee = self.laid_out(pointee, layout(class));
+    pub fn pointer_to(&mut self, class: StorageClass, pointee: Type, layout: Option<Layout>) -> Id {
+        let pointee = self.laid_out(pointee, layout);
         self.pointer(class, pointee)
     }
 

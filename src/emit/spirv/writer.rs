@@ -8,8 +8,9 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 use rustc_hash::FxHashMap;
 
-use crate::emit::{Error, Layout};
-use crate::ir::{Scalar, Type, Types};
+use super::format1;
+use crate::emit::Error;
+use crate::ir::{Case, Layout, Scalar, Spelling, Type, Types};
 
 /// An instruction's length is a 16-bit count of words. Its opcode, type and result take three.
 const MAX_OPERANDS: usize = u16::MAX as usize - 3;
@@ -58,17 +59,19 @@ pub(super) struct Writer<'m> {
     /// The `GLSL.std.450` instructions.
     pub glsl: Id,
     last_id: u32,
+    derives_spellings: bool,
     capabilities: BTreeSet<Capability>,
     interned: FxHashMap<(Op, Option<Id>, Vec<Operand>), Id>,
 }
 
 impl<'m> Writer<'m> {
-    pub fn new(types: &'m Types) -> Self {
+    pub fn new(case: &'m Case) -> Self {
         let glsl = Id(1);
         let import = instruction(Op::ExtInstImport, None, Some(glsl), operands!["GLSL.std.450"]);
         Self {
             module: dr::Module { ext_inst_imports: vec![import], ..dr::Module::new() },
-            types,
+            types: &case.module.types,
+            derives_spellings: case.derives_spellings,
             type_ids: FxHashMap::default(),
             scalars: EnumSet::new(),
             glsl,
@@ -83,9 +86,24 @@ impl<'m> Writer<'m> {
         Id(self.last_id)
     }
 
-    /// One of `options`, picked by how much has been written.
-    pub fn vary<T: Copy>(&self, options: &[T]) -> T {
-        options[(self.last_id.wrapping_mul(0x9e37_79b9) >> 16) as usize % options.len()]
+    /// The spellings for what is written next, given those that the case records for it.
+    pub fn spellings(&self, recorded: EnumSet<Spelling>) -> EnumSet<Spelling> {
+        if self.derives_spellings && recorded.is_empty() {
+            format1::spellings(self.last_id)
+        } else {
+            recorded
+        }
+    }
+
+    /// The mask for the first of `hints` that is spelled, or else the one that gives no hint.
+    pub fn hint<T: Copy>(
+        &self,
+        recorded: EnumSet<Spelling>,
+        hints: [(Spelling, T); 2],
+        none: T,
+    ) -> T {
+        let spellings = self.spellings(recorded);
+        hints.iter().find(|(spelling, _)| spellings.contains(*spelling)).map_or(none, |hint| hint.1)
     }
 
     pub fn require(&mut self, capability: Capability) {

@@ -180,7 +180,9 @@ impl<'s> Body<'_, 's> {
             if label(line).is_some() {
                 return Err(cursor.error_here(Problem::MisplacedLabel));
             }
-            if matches!(cursor.text(), "if" | "switch" | "loop" | "}") {
+            let mut ahead = cursor.clone();
+            ahead.spellings()?;
+            if cursor.text() == "}" || matches!(ahead.text(), "if" | "switch" | "loop") {
                 return Ok((block, cursor));
             }
             let inst = self.inst(&mut cursor)?;
@@ -199,11 +201,12 @@ impl<'s> Body<'_, 's> {
             if depth >= MAX_NESTING {
                 return Err(cursor.error_here(Problem::TooDeep));
             }
+            let spelling = cursor.spellings()?;
             let (kind, line) = self.construct(cursor, depth + 1)?;
             let merge;
             (merge, cursor) = self.block()?;
             self.parser.lines.lines.insert(Location::Construct(self.id, merge), line);
-            region.constructs.push(Construct::new(kind, merge));
+            region.constructs.push(Construct { kind, merge, spelling });
         }
         Ok((region, cursor))
     }

@@ -30,14 +30,15 @@ impl<'s> Body<'_, 's> {
             }
             dest = Some((id, ty, at_name));
         }
+        let spelling = cursor.spellings()?;
         let kind = self.operation(cursor, dest.as_ref().and_then(|(_, ty, _)| *ty))?;
         cursor.finish()?;
 
-        let Some((id, ty, at_name)) = dest else { return Ok(Inst::new(None, kind)) };
+        let Some((id, ty, at_name)) = dest else { return Ok(Inst { dest: None, kind, spelling }) };
         let ty = ty.or_else(|| self.seen.result(&self.parser.case.module, &kind));
         let value = Value { id, ty: ty.ok_or_else(|| at_name.error(Problem::NeedsType))? };
         self.seen.define(value);
-        Ok(Inst::new(Some(value), kind))
+        Ok(Inst { dest: Some(value), kind, spelling })
     }
 
     fn register(&self, cursor: &Cursor<'s>, name: &str) -> Parsed<ValueId> {

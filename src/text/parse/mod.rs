@@ -45,14 +45,20 @@ pub(super) fn document(source: &str) -> Parsed<(Document, Lines)> {
         return Err(ParseError::of_file(Problem::TooLarge));
     }
     let mut lines = (1..).zip(split_lines(source)).filter(|&line| cursor(line).token != Token::End);
-    version(source, lines.next())?;
+    let version = version(source, lines.next())?;
 
     let mut parser = Parser::new();
+    parser.case.derives_spellings = version == 1;
     let (mut bodies, mut inputs, mut entry) = (Vec::new(), Vec::new(), None);
     while let Some(line) = lines.next() {
         let mut cursor = cursor(line);
+        let spelling = cursor.spellings()?;
         if cursor.eat("fn") {
-            bodies.push(parser.function(cursor, &mut lines)?);
+            let pending = parser.function(cursor, &mut lines)?;
+            parser.case.module.functions[pending.id].spelling = spelling;
+            bodies.push(pending);
+        } else if !spelling.is_empty() {
+            return Err(cursor.expected("`fn`"));
         } else if cursor.eat("input") {
             inputs.push(cursor);
         } else if let Some(mode) = cursor.eat_word() {
@@ -72,7 +78,7 @@ fn cursor((number, text): Line<'_>) -> Cursor<'_> {
     Cursor::new(number, text)
 }
 
-fn version(source: &str, first: Option<Line<'_>>) -> Parsed<()> {
+fn version(source: &str, first: Option<Line<'_>>) -> Parsed<u32> {
     let mut cursor =
         cursor(first.ok_or(ParseError::of_file(Problem::WrongFormat("an empty file")))?);
     if !cursor.eat("shir") {
@@ -82,7 +88,7 @@ fn version(source: &str, first: Option<Line<'_>>) -> Parsed<()> {
         });
     }
     match cursor.number()? {
-        VERSION => cursor.finish(),
+        version @ 1..=VERSION => cursor.finish().map(|()| version),
         other => Err(cursor.error(Problem::UnknownVersion(other))),
     }
 }

@@ -57,6 +57,10 @@ impl<'s> Parser<'s> {
                 variable.builtin = Some(cursor.choice("a system value")?);
             } else if cursor.eat("format") {
                 variable.format = Some(cursor.choice("an image format")?);
+            } else if cursor.eat("binding") {
+                variable.binding = Some(cursor.number()?);
+            } else if let Some(layout) = cursor.eat_word() {
+                variable.layout = Some(layout);
             } else if cursor.eat("tolerance") {
                 // Stored cases may have one. Each lane is now compared within its own error bound.
                 cursor.word::<f32>("a number")?;

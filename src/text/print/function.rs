@@ -1,12 +1,13 @@
 //! Printing a function.
 
+use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 
 use super::{Printer, commas, lanes, optional};
 use crate::ir::{
     BlockId, Construct, ConstructKind, Deref, Function, FunctionId, ImageAccess, ImageOp, Inst,
-    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Src, Swizzle, Temp, TempRef,
-    Value,
+    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Spelling, Src, Swizzle, Temp,
+    TempRef, Value,
 };
 use crate::text::implied::{self, Seen};
 use crate::text::lane;
@@ -66,7 +67,7 @@ impl Body<'_, '_> {
         let places = function.params.iter().map(|param| Location::Variable(param.var));
         printer.line(
             places.chain([Location::Function(*id)]),
-            format_args!("fn {name}({params}){result}{count} {{"),
+            format_args!("{}fn {name}({params}){result}{count} {{", prefix(function.spelling)),
         );
 
         printer.depth += 1;
@@ -107,15 +108,17 @@ impl Body<'_, '_> {
 
     fn construct(&mut self, construct: &Construct) {
         let here = Location::Construct(self.id, construct.merge);
+        let spelling = prefix(construct.spelling);
         match &construct.kind {
             ConstructKind::If { condition, then, otherwise } => {
-                self.printer.line([here], format_args!("if {condition} {{"));
+                self.printer.line([here], format_args!("{spelling}if {condition} {{"));
                 self.region(then);
                 self.second_region("else", otherwise);
                 self.printer.line([], format_args!("}}"));
             }
             ConstructKind::Loop { body, continuing, break_if } => {
-                self.printer.line(break_if.is_none().then_some(here), format_args!("loop {{"));
+                self.printer
+                    .line(break_if.is_none().then_some(here), format_args!("{spelling}loop {{"));
                 self.region(body);
                 self.second_region("continuing", continuing);
                 let test = optional(*break_if, |condition| format!(" break_if {condition}"));
@@ -124,7 +127,7 @@ impl Body<'_, '_> {
             ConstructKind::Switch { selector, cases, default } => {
                 let is_signed = self.seen.src_type(*selector) == Some(Scalar::I32.into());
                 let scalar = if is_signed { Scalar::I32 } else { Scalar::U32 };
-                self.printer.line([here], format_args!("switch {selector} {{"));
+                self.printer.line([here], format_args!("{spelling}switch {selector} {{"));
                 self.printer.depth += 1;
                 for case in cases {
                     let values = commas(case.values.iter().map(|&bits| lane(scalar, bits.into())));
@@ -157,7 +160,7 @@ impl Body<'_, '_> {
                     false => format!("{id}: {} = ", module.types.display(ty)),
                 }
             });
-            let text = self.operation(inst);
+            let text = prefix(inst.spelling) + &self.operation(inst);
             self.printer
                 .line([Location::Inst(self.id, id)], format_args!("{dest}{}", text.trim_end()));
             inst.dest.into_iter().for_each(|value| self.seen.define(value));
@@ -224,6 +227,11 @@ impl Body<'_, '_> {
             bits => format!(" mask {bits}"),
         }
     }
+}
+
+/// Spellings as they stand before an operation or keyword.
+fn prefix(spellings: EnumSet<Spelling>) -> String {
+    if spellings.is_empty() { String::new() } else { format!("[{}] ", commas(spellings)) }
 }
 
 fn temp(TempRef { temp, offset, relative }: TempRef) -> String {

@@ -158,7 +158,8 @@ impl<'a> Printer<'a> {
 
     fn header(&mut self) {
         let Case { module, launch, passes, breaks, origin, .. } = self.case;
-        self.line([], format_args!("shir {VERSION}"));
+        let version = if self.case.derives_spellings { 1 } else { VERSION };
+        self.line([], format_args!("shir {version}"));
         let words = |words: &[String]| commas(words.iter().map(|word| word_or_quoted(word)));
         let entry = self.function_name(module.entry);
         let settings = [
@@ -209,6 +210,8 @@ impl<'a> Printer<'a> {
             if variable.compact { " compact" } else { "" }.into(),
             optional(variable.builtin, |builtin| format!(" builtin {builtin}")),
             optional(variable.format, |format| format!(" format {format}")),
+            optional(variable.binding, |binding| format!(" binding {binding}")),
+            optional(variable.layout, |layout| format!(" {layout}")),
             optional(variable.initializer.as_ref(), |bits| {
                 format!(
                     " = [{}]",

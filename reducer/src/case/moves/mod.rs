@@ -4,6 +4,7 @@ mod calls;
 mod control;
 mod numbers;
 mod settings;
+pub(super) mod spellings;
 mod types;
 mod values;
 
@@ -33,6 +34,7 @@ type Row = (&'static str, Edits, fn(&Candidate) -> Vec<Edit>);
 
 const MOVES: &[Row] = &[
     ("remove passes", Edits::Together, settings::remove_passes),
+    ("stop deriving spellings", Edits::OneAtATime, spellings::stop_deriving),
     ("shrink the launch", Edits::OneAtATime, settings::shrink_launch),
     ("remove unused declarations", Edits::Together, settings::remove_unused),
     ("remove dead code", Edits::Together, values::remove_dead),
@@ -58,6 +60,7 @@ const MOVES: &[Row] = &[
     ("apply the first pass for good", Edits::OneAtATime, settings::bake_first_pass),
     ("run as a compute shader", Edits::OneAtATime, settings::to_compute),
     ("remove qualifiers", Edits::Together, settings::remove_qualifiers),
+    ("simplify spellings, bindings and layouts", Edits::Together, spellings::simplify),
     ("simplify operands", Edits::Together, values::simplify_operands),
     ("use plain operations", Edits::Together, values::plain_operations),
     ("simplify inputs", Edits::OneAtATime, numbers::simplify_inputs),

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use super::Tree;
 use super::analysis::Survey;
 use super::places::Place;
-use crate::emit::Interface;
 use crate::emit::source::tree::{Buffers, ExprId, Kind, Stmt, Storage};
 use crate::ir::{List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId, Variable};
 
 impl Tree<'_> {
     pub fn main(&mut self) {
-        self.program.resources = Interface::bound_variables(&self.program.module).collect();
+        self.program.resources = self.program.module.bindings();
         let [inputs, outputs] = [List::Inputs, List::Outputs]
             .map(|list| std::mem::take(self.program.module.list_mut(list)));
         self.program.main = self.scoped(|tree| {
@@ -87,11 +86,11 @@ impl Tree<'_> {
         }
         let invocation = self.invocation(workgroup_size.into_iter().product());
         let first = self.program.resources.len() - outputs.len();
-        for (binding, &var) in (first..).zip(outputs) {
+        for (index, &var) in (first..).zip(outputs) {
             let module = &mut self.program.module;
             let slots = module.types.array(module.variables[var].ty, self.case.invocations());
             let buffer = self.stand_in(var, Mode::Ssbo, slots);
-            self.program.resources[binding] = buffer;
+            self.program.resources[index].0 = buffer;
             if self.language.buffers == Buffers::Neither {
                 self.program.storage[buffer] = Storage::Words(Scalar::U32);
             }

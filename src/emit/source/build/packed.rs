@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 
 use super::Tree;
 use crate::emit::Layout;
-use crate::emit::layout::width;
 use crate::emit::source::tree::{Atomic, ExprId, Kind, Stmt, Storage, shape_of};
 use crate::ir::{AtomicOp, Mask, Op, Scalar, Swizzle, Type, VarId};
 
@@ -33,17 +32,15 @@ impl Packed {
 
     fn lane(self, lane: u8) -> Self {
         let scalar = shape_of(self.ty).scalar;
-        self.part(scalar, u32::from(lane) * width(scalar))
+        self.part(scalar, u32::from(lane) * scalar.bytes())
     }
 }
 
 impl Tree<'_> {
     /// The layout of a variable, and the bytes in each element of the array that holds it.
     fn packing(&self, var: VarId) -> (Layout, u32) {
-        match self.program.storage[var] {
-            Storage::Rows => (Layout::Std140, ROW),
-            _ => (Layout::Std430, WORD),
-        }
+        let element = if self.program.storage[var] == Storage::Rows { ROW } else { WORD };
+        (self.program.module.variables[var].buffer_layout(), element)
     }
 
     pub fn packed_member(&mut self, whole: Packed, member: u32, ty: Type) -> Packed {
@@ -56,7 +53,7 @@ impl Tree<'_> {
         let (types, (layout, element_size)) = (&self.program.module.types, self.packing(whole.var));
         let (element, length) = types.elements(whole.ty).expect("it is indexed");
         let stride = match whole.ty {
-            Type::Shape(shape) => width(shape.scalar),
+            Type::Shape(shape) => shape.scalar.bytes(),
             _ => layout.stride(types, element),
         };
         let index = self.below(index, length);

@@ -4,27 +4,34 @@ use super::Tree;
 use super::analysis::Survey;
 use crate::emit::Layout;
 use crate::emit::source::tree::{Buffers, Storage};
-use crate::ir::{Mode, Scalar, Type, Types};
+use crate::ir::{Mode, Scalar, Stage, Type, Types};
 
 impl Tree<'_> {
     pub fn choose_storage(&mut self, survey: &Survey) {
         let (module, language) = (&self.program.module, self.language);
         for var in module.listed() {
             let variable = &module.variables[var];
-            let atomic = survey.atomics[var];
-            self.program.storage[var] = match (variable.mode, language.buffers) {
-                _ if variable.ty.is_handle() => Storage::Typed,
-                (_, Buffers::Both) => Storage::Typed,
-                (Mode::Uniform | Mode::Ubo, Buffers::Std430)
-                    if layouts_agree(&module.types, variable.ty) =>
-                {
-                    Storage::Typed
+            let is_buffer = matches!(variable.mode, Mode::Uniform | Mode::Ubo | Mode::Ssbo);
+            let has_layout = match language.buffers {
+                Buffers::Both => true,
+                Buffers::Std430 => {
+                    variable.buffer_layout() == Layout::Std430
+                        || layouts_agree(&module.types, variable.ty)
                 }
-                (Mode::Uniform | Mode::Ubo, _) => Storage::Rows,
-                (Mode::Ssbo, Buffers::Neither) => Storage::Words(Scalar::U32),
-                // The IR's atomics may be on a vector's lane, or share a place with plain accesses.
-                _ => atomic.map_or(Storage::Typed, Storage::Words),
+                Buffers::Neither => false,
             };
+            // WGSL's words are atomics, which only a compute shader's storage buffers can hold.
+            let is_compute = matches!(module.stage, Stage::Compute { .. });
+            let takes_words = variable.mode == Mode::Ssbo && (is_compute || !language.atomic_types);
+            self.program.storage[var] =
+                if variable.ty.is_handle() || language.buffers == Buffers::Both {
+                    Storage::Typed
+                } else if is_buffer && !has_layout {
+                    if takes_words { Storage::Words(Scalar::U32) } else { Storage::Rows }
+                } else {
+                    // The IR's atomics may be on a vector's lane, or share a place with plain accesses.
+                    survey.atomics[var].map_or(Storage::Typed, Storage::Words)
+                };
         }
     }
 }

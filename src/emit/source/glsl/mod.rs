@@ -179,7 +179,8 @@ fn declarations(w: &mut Writer<Glsl>) {
         let size = format_args!("local_size_x = {x}, local_size_y = {y}, local_size_z = {z}");
         w.line().put("layout(").show(size).put(") in;");
     }
-    for (binding, &var) in w.program.resources.iter().enumerate() {
+    for &(var, binding) in &w.program.resources {
+        let binding = binding as usize;
         resource(w.line().put("layout(binding = ").number(binding), var, binding);
     }
     let qualifiers = match module.stage {
@@ -218,9 +219,10 @@ fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
         w.put(" ").var(var).put(";");
         return;
     }
+    w.put(", ").show(variable.buffer_layout()).put(") ");
     match variable.mode {
-        Mode::Ssbo => w.put(", std430) ").put(memory).put("buffer"),
-        _ => w.put(", std140) uniform"),
+        Mode::Ssbo => w.put(memory).put("buffer"),
+        _ => w.put("uniform"),
     };
     w.put(" Block").number(binding).put(" { ").precise(variable.precise).declare(var).put("; };");
 }

@@ -120,7 +120,8 @@ impl Dialect for Hlsl {
 
 fn declarations(w: &mut Writer<Hlsl>) {
     let module = &w.program.module;
-    for (binding, &var) in w.program.resources.iter().enumerate() {
+    for &(var, binding) in &w.program.resources {
+        let binding = binding as usize;
         resource(w.line(), var, binding);
     }
     for &var in module.list(List::Shared) {

@@ -13,7 +13,6 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 pub use expr::{Binding, Level, Spelling, outer_product};
 
 use super::tree::{Atomic, Expr, ExprId, Language, Name, Program, Storage};
-use crate::emit::Layout;
 use crate::ir::{
     AtomicOp, Barrier, Dim, Direction, EntityRef, FunctionId, ImageType, Op, SamplerType, Scalar,
     SecondaryMap, StructId, Type, VarId, Variable,
@@ -285,11 +284,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
 
     /// How many words or rows hold a variable that is not declared with its own type.
     pub fn packed_length(&self, var: VarId) -> u32 {
-        let (types, ty) = (&self.program.module.types, self.variable(var).ty);
-        match self.program.storage[var] {
-            Storage::Rows => Layout::Std140.size(types, ty).div_ceil(16),
-            _ => Layout::Std430.size(types, ty).div_ceil(4),
-        }
+        let variable = self.variable(var);
+        let bytes = variable.buffer_layout().size(&self.program.module.types, variable.ty);
+        bytes.div_ceil(if self.program.storage[var] == Storage::Rows { 16 } else { 4 })
     }
 
     /// Defines the structs that variables hold, each after those that it holds.

@@ -141,7 +141,7 @@ impl Dialect for Wgsl {
     }
 
     fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str] {
-        let is_image = |&var| matches!(program.module.variables[var].ty, Type::Image(_));
+        let is_image = |&(var, _)| matches!(program.module.variables[var].ty, Type::Image(_));
         match barrier {
             // An invocation always sees its own accesses in order.
             Barrier::Memory => &[],
@@ -190,7 +190,8 @@ fn word<'w, 'a>(w: &'w mut Writer<'a, Wgsl>, place: &Expr) -> &'w mut Writer<'a,
 
 fn declarations(w: &mut Writer<Wgsl>) {
     let module = &w.program.module;
-    for (binding, &var) in w.program.resources.iter().enumerate() {
+    for &(var, binding) in &w.program.resources {
+        let binding = binding as usize;
         let variable = w.variable(var);
         w.line().put("@group(0) @binding(").number(binding).put(") var");
         match (variable.mode, module.stage) {

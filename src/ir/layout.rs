@@ -1,18 +1,21 @@
 //! Where the lanes of a type sit in a buffer.
 
-use crate::ir::{Scalar, StructId, Type, Types};
+use strum::{Display, EnumString};
+
+use super::{Scalar, StructId, Type, Types};
 
 /// A rule for offsets and strides, as GLSL defines it. Matrices are column-major.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Layout {
-    /// For uniform buffers: arrays, matrices and structs are aligned to at least 16 bytes.
+    /// Arrays, matrices and structs are aligned to at least 16 bytes. Every uniform buffer has it.
     Std140,
-    /// For storage buffers.
+    /// Each is aligned only as its parts need. It is the default for a storage buffer.
     Std430,
 }
 
 impl Layout {
-    /// What the offset of a `ty` is a multiple of.
+    /// The alignment of a `ty`, in bytes.
     pub fn alignment(self, types: &Types, ty: Type) -> u32 {
         self.measure(types, ty).1
     }
@@ -50,7 +53,7 @@ impl Layout {
     fn place_lanes(self, types: &Types, ty: Type, start: u32, lanes: &mut Vec<(u32, Scalar)>) {
         match (ty, types.elements(ty)) {
             (Type::Shape(shape), _) => {
-                let offset = |lane| start + u32::from(lane) * width(shape.scalar);
+                let offset = |lane| start + u32::from(lane) * shape.scalar.bytes();
                 lanes.extend((0..shape.lanes).map(|lane| (offset(lane), shape.scalar)));
             }
             (Type::Struct(id), _) => {
@@ -60,8 +63,9 @@ impl Layout {
             }
             (_, Some((element, count))) => {
                 let stride = self.stride(types, element);
-                (0..count)
-                    .for_each(|i| self.place_lanes(types, element, start + i * stride, lanes));
+                for index in 0..count {
+                    self.place_lanes(types, element, start + index * stride, lanes);
+                }
             }
             (_, None) => {}
         }
@@ -72,7 +76,7 @@ impl Layout {
         match (ty, types.elements(ty)) {
             (Type::Shape(shape), _) => {
                 let lanes = u32::from(shape.lanes);
-                (lanes * width(shape.scalar), lanes.next_power_of_two() * width(shape.scalar))
+                (lanes * shape.scalar.bytes(), lanes.next_power_of_two() * shape.scalar.bytes())
             }
             (Type::Struct(id), _) => {
                 let (mut end, mut widest) = (0u32, self.widen(1));
@@ -101,7 +105,9 @@ impl Layout {
     }
 }
 
-/// The bytes of one lane.
-pub(super) fn width(scalar: Scalar) -> u32 {
-    scalar.bits().div_ceil(8)
+impl Scalar {
+    /// The bytes that one lane takes in a buffer.
+    pub fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
 }
