@@ -108,8 +108,14 @@ fn a_case_in_format_1_is_emitted_as_it_was() {
 fn a_saved_case_is_emitted_as_it_was_before() {
     for case in cases(Profile::FULL, 200) {
         let saved = parse(&text::print(&case));
-        for profile in [Profile::FULL, Profile::portable(EnumSet::all() - Feature::VariablePointers)] {
-            assert!(spirv::emit(&case, &profile) == spirv::emit(&saved, &profile), "{:?}", case.origin);
+        for profile in
+            [Profile::FULL, Profile::portable(EnumSet::all() - Feature::VariablePointers)]
+        {
+            assert!(
+                spirv::emit(&case, &profile) == spirv::emit(&saved, &profile),
+                "{:?}",
+                case.origin
+            );
         }
         for emit in [source::glsl, source::hlsl, source::wgsl] {
             assert_eq!(emit(&case, &Profile::FULL), emit(&saved, &Profile::FULL));

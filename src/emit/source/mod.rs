@@ -52,7 +52,9 @@ pub fn wgsl(case: &Case, profile: &Profile) -> Result<String, Error> {
 }
 
 fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<String, Error> {
-    if let Some(what) = missing(&case.module, Profile::portable(target.features & language.features)) {
+    if let Some(what) =
+        missing(&case.module, Profile::portable(target.features & language.features))
+    {
         return Err(Error::unsupported(D::LANGUAGE.name, what));
     }
     // Names are made from ids. Compacting gives a case the same ids before and after it is saved.
