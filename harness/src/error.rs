@@ -39,6 +39,20 @@ pub enum Error {
         /// Each thing that it needs, and how to get it.
         needs: Vec<String>,
     },
+    /// `spirv-val` is needed, and not installed.
+    #[error(
+        "spirv-val is not on PATH, and candidates must be validated. It comes with the Vulkan SDK, \
+         and with the `spirv-tools` package of apt, dnf, Homebrew and conda-forge"
+    )]
+    NoValidator,
+    /// The runner or passes that were asked for do not suit the target.
+    #[error("the target `{target}` cannot be used so: {problem}")]
+    Unsuitable {
+        /// The target's name.
+        target: String,
+        /// Why not.
+        problem: String,
+    },
     /// A runner found no device, for this reason.
     #[error("{0}")]
     NoDevice(String),

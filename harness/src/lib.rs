@@ -5,7 +5,7 @@
 //!
 //! ```no_run
 //! use shadersmith::generate::{self, Config};
-//! use shadersmith_harness::{Options, Session, Target, Verdict, runner};
+//! use shadersmith_harness::{Options, Sample, Session, Target, Verdict, runner};
 //!
 //! // A driver lives in a child process, which is this program started again.
 //! runner::host();
@@ -14,7 +14,7 @@
 //! let profile = session.profile();
 //! let case = generate::from_seed(7, &Config { profile, ..Config::default() });
 //! let expected = shadersmith::interpret::run(&case, profile.semantics)?;
-//! if let Verdict::Fail(failure) = session.check(&case, &expected)? {
+//! if let Verdict::Fail(failure) = session.check(Sample::of_case(&case, &expected))? {
 //!     println!("{failure}");
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -37,6 +37,7 @@ mod target;
 mod validator;
 
 pub use error::{Error, Result, retrying};
-pub use session::{Comparison, Options, Repeats, Session};
+pub use runner::RunnerKind;
+pub use session::{Comparison, Culprit, Options, Repeats, Sample, Session};
 pub use target::{Language, Target, Verdict};
 pub use validator::Validator;

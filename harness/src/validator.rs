@@ -22,6 +22,15 @@ impl Validator {
         which::which("spirv-val").ok().map(|program| Self { program, flags })
     }
 
+    /// The one on `PATH`, holding modules to the rules of the newest Vulkan.
+    pub fn for_vulkan() -> Result<Self> {
+        Self::find(Self::vulkan_flags()).ok_or(Error::NoValidator)
+    }
+
+    pub(crate) fn vulkan_flags() -> Vec<String> {
+        ["--target-env", "vulkan1.3"].map(Into::into).into()
+    }
+
     /// What it has against a module, if anything.
     pub fn objection(&self, module: &[u8]) -> Result<Option<String>> {
         let (is_valid, printed) = retrying(|| {

@@ -11,7 +11,7 @@ use shadersmith_harness::Comparison;
 
 use super::Status;
 use super::options::{
-    CompileOnlyOption, JobsOption, PlantOption, SizeOption, TargetOptions, duration,
+    CheckOptions, JobsOption, PlantOption, SizeOption, TargetOptions, duration,
 };
 use crate::campaign::{self, Filed, Plan, Shard, Summary};
 use crate::console::{counted, interrupt, printable, say};
@@ -30,8 +30,9 @@ const DEFAULT_TIME: Duration = Duration::from_secs(30);
 pub struct Args {
     #[command(flatten)]
     target: TargetOptions,
-    #[command(flatten)]
-    compile_only: CompileOnlyOption,
+    /// Look for crashes, hangs, refusals and invalid output, and compare no results
+    #[arg(long)]
+    compile_only: bool,
     /// Makes the run repeatable, within one version [default: random; 0 with --shard]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -78,8 +79,9 @@ impl Args {
         }
         // Shards split one run, so they must agree on its seed.
         let random = || u64::from(RandomState::new().hash_one(()) as u32);
+        let check = CheckOptions { compile_only: self.compile_only, passes: None };
         let plan = Plan {
-            setup: self.target.selection(self.plant.fault(), &self.compile_only).setup,
+            setup: self.target.selection(self.plant.fault(), &check).setup,
             seed: self.seed.or(self.shard.map(|_| 0)).unwrap_or_else(random),
             size: self.size.get(),
             cases: self.cases,

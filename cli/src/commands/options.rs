@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use shadersmith_harness::RunnerKind;
+use strum::VariantNames;
 use shadersmith::Fault;
 use shadersmith::check::{self, fuzz::PLANT_VARIABLE};
 
+use crate::triage::Inputs;
 use crate::worker::{Selection, Setup, Subject};
 
 /// The largest `--size`.
@@ -18,16 +22,43 @@ pub struct TargetOptions {
     /// What to test: `builtin`, `validator`, a preset from `list targets`, or a target file
     #[arg(long, value_name = "NAME|FILE.toml")]
     pub target: Option<String>,
-    /// Run on the device whose name contains this, and not on a software one
+    /// What runs the compiler's output, in place of the target's own runner
+    #[arg(long, value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(RunnerKind::VARIANTS).try_map(|name| name.parse::<RunnerKind>()))]
+    runner: Option<RunnerKind>,
+    /// Run on the device whose name contains this, and not on the interpreter or a software device
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
 }
 
+/// How a case or module that the user gives is compiled and judged.
 #[derive(clap::Args, Default)]
-pub struct CompileOnlyOption {
+pub struct CheckOptions {
+    /// The passes to compile with [default: a case's own; for a module, the target's first group]
+    #[arg(long, value_name = "A,B", allow_hyphen_values = true)]
+    pub passes: Option<String>,
     /// Look for crashes, hangs, refusals and invalid output, and compare no results
     #[arg(long)]
-    compile_only: bool,
+    pub compile_only: bool,
+}
+
+#[derive(clap::Args)]
+pub struct InputsOptions {
+    /// The module's inputs [default: NAME.inputs.json beside NAME.spv, or else made up]
+    #[arg(long, value_name = "FILE.json", conflicts_with_all = ["seed", "entry"])]
+    inputs: Option<PathBuf>,
+    /// Make the inputs up from this seed
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Make them up for this entry point [default: the first]
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+}
+
+impl InputsOptions {
+    pub fn get(&self) -> Inputs {
+        Inputs { file: self.inputs.clone(), seed: self.seed, entry: self.entry.clone() }
+    }
 }
 
 #[derive(clap::Args)]
@@ -89,20 +120,25 @@ impl SizeOption {
 }
 
 impl TargetOptions {
-    pub fn selection(&self, fault: Option<Fault>, option: &CompileOnlyOption) -> Selection {
+    pub fn selection(&self, fault: Option<Fault>, check: &CheckOptions) -> Selection {
         let default = fault.map_or(check::OPTIMIZER, check::target_of);
         let setup = Setup {
             subject: Subject::named(self.target.as_deref().unwrap_or(default)),
             fault: fault.map(|fault| fault.name.into()),
+            runner: self.runner,
             device: self.device.clone(),
-            compile_only: option.compile_only,
+            compile_only: check.compile_only,
         };
-        Selection { setup, is_named: self.target.is_some() }
+        let passes = check.passes.as_ref().map(|list| {
+            let names = list.split([',', ' ']).filter(|name| !name.is_empty());
+            names.map(Into::into).collect()
+        });
+        Selection { setup, is_named: self.target.is_some(), passes }
     }
 
     /// The target that was named, or else the built-in optimizer, with no fault planted.
     pub fn setup(&self) -> Setup {
-        self.selection(None, &CompileOnlyOption::default()).setup
+        self.selection(None, &CheckOptions::default()).setup
     }
 
     /// The target's file and the scripts that it runs, which no output may replace.

@@ -6,34 +6,38 @@ use anyhow::{Context, Result};
 use shadersmith::text::KnownFailure;
 use shadersmith_harness::{Comparison, process};
 
-use super::options::{CompileOnlyOption, PlantOption, TargetOptions};
+use super::options::{CheckOptions, InputsOptions, PlantOption, TargetOptions};
 use super::{Status, complain};
 use crate::console::{printable, remark, say};
+use crate::files::Format;
 use crate::files::input::{Diagnostic, Invalid};
 use crate::finding::{self, guilty_version};
-use crate::triage::{Failing, Replayed, Triage};
+use crate::triage::{Failing, Inputs, ModuleReplayed, ModuleTriage, Replayed, Triage};
 use crate::worker::{Certainty, Selection};
 
 /// Check stored cases again. A failure that a case records for the version in use is known, and passes
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  shadersmith replay case.shir\n  shadersmith replay findings --plant graft-past-write"
+    after_help = "Examples:\n  shadersmith replay case.shir\n  shadersmith replay findings --plant graft-past-write\n  \
+                  shadersmith replay shader.spv --target spirv-opt --passes=-O"
 )]
 pub struct Args {
-    /// .shir files, fuzzers' artifacts, findings, or folders of any of these
+    /// .shir files, fuzzers' artifacts, findings, or folders of any of these; or .spv files, with --target
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
-    compile_only: CompileOnlyOption,
+    check: CheckOptions,
     #[command(flatten)]
     plant: PlantOption,
+    #[command(flatten, next_help_heading = "For a SPIR-V module")]
+    inputs: InputsOptions,
 }
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let selection = self.target.selection(self.plant.fault(), &self.compile_only);
+        let selection = self.target.selection(self.plant.fault(), &self.check);
         let (mut files, mut worst) = (Vec::new(), Status::Clean);
         for path in &self.paths {
             let cases = finding::cases(path)?;
@@ -46,8 +50,12 @@ impl Args {
         let mut triage = Triage::new(1, Default::default());
         let (mut passed, mut failing) = (0, 0);
         for path in files.iter().take_while(|_| !process::is_stopped()) {
-            let status =
-                replay(&mut triage, &selection, path).unwrap_or_else(|error| complain(&error));
+            let judged = if Format::of_path(path) == Some(Format::Spv) {
+                replay_module(&selection, path, &self.inputs.get())
+            } else {
+                replay(&mut triage, &selection, path)
+            };
+            let status = show(path, judged).unwrap_or_else(|error| complain(&error));
             passed += usize::from(status == Status::Clean);
             failing += usize::from(status == Status::Found);
             worst = worst.max(status);
@@ -60,33 +68,63 @@ impl Args {
     }
 }
 
-fn replay(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Status> {
-    let replayed = match triage.replay(selection, path) {
+/// A status, and the words for it.
+type Judged = (Status, String);
+
+fn show(path: &Path, judged: Result<Judged>) -> Result<Status> {
+    let (status, verdict) = match judged {
         Err(error) if error.is::<Diagnostic>() || error.is::<Invalid>() => return Err(error),
-        replayed => replayed.with_context(|| path.display().to_string())?,
-    };
-    let not_compared = |reason| format!("compiles, but results were not compared: {reason}");
-    let (status, verdict) = match replayed {
-        Replayed::PassedAsBytes => {
-            (Status::Clean, "passes as a fuzzer's input (it is not .shir text)".into())
-        }
-        Replayed::Passed(Comparison::Made) => (Status::Clean, "passes".into()),
-        Replayed::Passed(Comparison::NotAsked(reason)) => (Status::Clean, not_compared(reason)),
-        Replayed::Passed(Comparison::Impossible(reason)) => {
-            (Status::Unchecked, not_compared(reason))
-        }
-        Replayed::Skipped(reason) => (Status::Unchecked, format!("skipped: {reason}")),
-        Replayed::FailedAsText(failure) => (Status::Found, format!("FAILS {failure}")),
-        Replayed::Failed(failing, known) => {
-            judge(&failing, &known, &triage.worker(&failing.setup)?.greeting.versions)
-        }
+        judged => judged.with_context(|| path.display().to_string())?,
     };
     say!("{}: {}", path.display(), printable(&verdict))?;
     Ok(status)
 }
 
+fn replay(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Judged> {
+    Ok(match triage.replay(selection, path)? {
+        Replayed::PassedAsBytes => {
+            (Status::Clean, "passes as a fuzzer's input (it is not .shir text)".into())
+        }
+        Replayed::Passed(comparison) => passed(comparison),
+        Replayed::Skipped(reason) => (Status::Unchecked, format!("skipped: {reason}")),
+        Replayed::FailedAsText(failure) => (Status::Found, format!("FAILS {failure}")),
+        Replayed::Failed(failing, known) => {
+            let worker = triage.worker(&failing.setup)?;
+            let (status, mut verdict) = judge(&failing, &known, &worker.greeting.versions);
+            if status == Status::Found
+                && let Some(culprit) = worker.investigate(&failing.case, &failing.failure.signature)?.culprit
+            {
+                verdict += &format!("\n{}", culprit.reason);
+            }
+            (status, verdict)
+        }
+    })
+}
+
+fn replay_module(selection: &Selection, path: &Path, inputs: &Inputs) -> Result<Judged> {
+    let mut triage = ModuleTriage::open(selection, path)?;
+    Ok(match triage.replay(path, inputs)? {
+        ModuleReplayed::Passed(comparison) => passed(comparison),
+        ModuleReplayed::Skipped(reason) => (Status::Unchecked, format!("skipped: {reason}")),
+        ModuleReplayed::Failed(failing) => {
+            let flaky = if failing.is_flaky { " (flaky)" } else { "" };
+            let blame = triage.blame(&failing)?.map_or(String::new(), |reason| format!("\n{reason}"));
+            (Status::Found, format!("FAILS{flaky} {}{blame}", failing.failure))
+        }
+    })
+}
+
+fn passed(comparison: Comparison) -> Judged {
+    let not_compared = |reason| format!("compiles, but results were not compared: {reason}");
+    match comparison {
+        Comparison::Made => (Status::Clean, "passes".into()),
+        Comparison::NotAsked(reason) => (Status::Clean, not_compared(reason)),
+        Comparison::Impossible(reason) => (Status::Unchecked, not_compared(reason)),
+    }
+}
+
 /// A failure passes if its case records it for this version of the tool at fault.
-fn judge(failing: &Failing, known: &[KnownFailure], versions: &[String]) -> (Status, String) {
+fn judge(failing: &Failing, known: &[KnownFailure], versions: &[String]) -> Judged {
     let (failure, signature) = (&failing.failure, failing.failure.signature.to_string());
     let known = known.iter().filter(|known| known.signature == signature);
     let known: Vec<&str> = known.map(|known| known.version.as_str()).collect();

@@ -1,4 +1,4 @@
-//! Reading cases: `.shir` files and fuzzers' artifacts.
+//! Reading cases: `.shir` files, fuzzers' artifacts and SPIR-V modules.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use shadersmith::check::Unusable;
 use shadersmith::ir::Location;
 use shadersmith::text::{self, Document, Lines, ParseError, Problem};
-use shadersmith::validate;
+use shadersmith::{spirv, validate};
 
 /// A message that is complete as it stands, with its file and line.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,11 @@ pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(bytes)
+}
+
+pub fn read_module(path: &Path) -> Result<spirv::Module> {
+    spirv::Module::parse(&read_up_to(path, spirv::MAX_BYTES)?)
+        .with_context(|| format!("cannot read {} as SPIR-V", path.display()))
 }
 
 impl CaseFile {

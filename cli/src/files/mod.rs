@@ -2,11 +2,29 @@
 
 mod format;
 pub mod input;
+pub mod launch;
 pub mod output;
 
 use std::hash::Hasher;
 
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
 pub use format::Format;
+
+/// Reads one of our JSON files, which must say that it is in this version of its format.
+pub fn from_json<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    // The version goes first, since a later one may have keys that this one refuses.
+    let Version { format } = serde_json::from_str(&text)?;
+    ensure!(format == known, "it is in format {format}, and this release reads format {known}");
+    Ok(serde_json::from_str(&text)?)
+}
 
 /// A short name for some contents, the same on every platform.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {

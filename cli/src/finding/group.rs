@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
+use shadersmith::spirv::Module;
 use shadersmith::check::{self, Kind, Signature};
 use shadersmith::ir::{ConstructKind, Defs, Deref, Inst, InstKind, Op, Property, Stage};
 
@@ -53,6 +54,12 @@ impl Group {
             parts.insert("plain memory access".into());
         }
         Some(Self(parts))
+    }
+
+    /// The passes and opcodes that a reduced module still needs.
+    pub fn of_module(signature: &Signature, module: &Module, passes: &[String]) -> Option<Self> {
+        let opcodes = module.code().map(|(_, inst)| format!("Op{:?}", inst.op));
+        Self::applies_to(signature).then(|| Self(opcodes.chain(passes.iter().cloned()).collect()))
     }
 
     /// A case that contains all that a known bug needs is taken to be that bug, less well reduced.

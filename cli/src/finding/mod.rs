@@ -8,14 +8,16 @@ mod walk;
 
 use std::borrow::Cow;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use shadersmith::check::{Kind, Signature};
+use shadersmith::check::{self, Failure, Kind, Signature};
+use shadersmith_harness::Culprit;
 
 use crate::console::counted;
+use crate::files::from_json;
 pub use group::Group;
 pub use run::Run;
 pub use store::{Store, Stored, runs};
@@ -29,6 +31,9 @@ pub const RECORD: &str = "finding.json";
 const README: &str = "README.md";
 pub const ORIGINAL: &str = "original.shir";
 pub const REDUCED: &str = "reduced.shir";
+/// A finding in someone's own module has these in place of the cases.
+const ORIGINAL_MODULE: &str = "original.spv";
+pub const REDUCED_MODULE: &str = "reduced.spv";
 
 /// The contents of `finding.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +95,11 @@ pub fn is_finding(folder: &Path) -> bool {
     has(RECORD) || [README, ORIGINAL, REDUCED].into_iter().all(has)
 }
 
+/// The file that holds a finding's reduced case, or its reduced module.
+pub fn reduced_in(folder: &Path) -> PathBuf {
+    folder.join(if folder.join(ORIGINAL_MODULE).exists() { REDUCED_MODULE } else { REDUCED })
+}
+
 /// The line of `versions` for the tool or driver that a signature blames, if that tells its version.
 /// It lacks the name of the device, which differs from machine to machine.
 pub fn guilty_version<'a>(signature: &Signature, versions: &'a [String]) -> Option<&'a str> {
@@ -102,10 +112,47 @@ pub fn guilty_version<'a>(signature: &Signature, versions: &'a [String]) -> Opti
 }
 
 impl Record {
+    /// The record of one failure, of which nothing more is known yet.
+    pub fn new(Failure { signature, detail }: Failure, passes: Vec<String>) -> Self {
+        // An outside compiler's signature names a step, and a pass that is left alone says more.
+        let pass = match &passes[..] {
+            [only] if signature.target != check::OPTIMIZER => Some(only.clone()),
+            _ => signature.pass.clone(),
+        };
+        Self {
+            format: FORMAT,
+            kind: signature.kind,
+            signature,
+            pass,
+            group: None,
+            first_case: 0,
+            count: 1,
+            instructions: 0,
+            original_instructions: 0,
+            cut_short: false,
+            passes,
+            flaky: false,
+            detail,
+            tool: env!("CARGO_PKG_VERSION").into(),
+            versions: Vec::new(),
+            fault: None,
+            commands: Vec::new(),
+        }
+    }
+
+    /// Names the pass or step at fault. Gives the files that show what it did.
+    pub fn blame(&mut self, culprit: Culprit) -> Vec<(String, Vec<u8>)> {
+        self.detail += &format!("\n{}", culprit.reason);
+        self.pass = Some(culprit.name);
+        let names = ["before", "after"].map(|side| format!("{side}.{}", culprit.language.extension()));
+        names.into_iter().zip(culprit.before_and_after.into_iter().flatten()).collect()
+    }
+
     /// Reads the record of a finding, which must still have its reduced case.
     pub fn open(folder: &Path) -> Result<Self> {
         let record: Self = read_json(&folder.join(RECORD))?;
-        ensure!(folder.join(REDUCED).is_file(), "{} has lost its {REDUCED}", folder.display());
+        let reduced = reduced_in(folder);
+        ensure!(reduced.is_file(), "{} is lost", reduced.display());
         Ok(record)
     }
 
@@ -135,19 +182,6 @@ impl Record {
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
-    }
-    let read = || {
-        let bytes = fs::read(path)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let Version { format } = serde_json::from_str(&text)?;
-        ensure!(
-            format == FORMAT,
-            "it is in format {format}, and this release reads format {FORMAT}"
-        );
-        Ok(serde_json::from_str(&text)?)
-    };
+    let read = || from_json(&fs::read(path)?, FORMAT);
     read().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Finding, ORIGINAL, README, RECORD, Record, Run, is_finding, read_json, readme};
+use super::{Finding, README, RECORD, Record, Run, is_finding, read_json, readme};
 use crate::files::{digest, output, slug};
 
 const RUNS: &str = "runs";
@@ -166,7 +166,7 @@ fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stor
     let Record { count, first_case, original_instructions, .. } = old;
     let record = Record { count, first_case, original_instructions, ..new.record.clone() };
     let finding = Finding { record, attachments: new.attachments.clone() };
-    for (name, bytes) in files(&finding)?.iter().filter(|(name, _)| name != ORIGINAL) {
+    for (name, bytes) in files(&finding)?.iter().filter(|(name, _)| !name.starts_with("original.")) {
         output::write(Some(&folder.join(name)), bytes)?;
     }
     Ok(Stored { folder, record: finding.record })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use walkdir::WalkDir;
 
-use super::{ORIGINAL, README, RECORD, REDUCED, is_finding};
+use super::{ORIGINAL, ORIGINAL_MODULE, README, RECORD, is_finding, reduced_in};
 use crate::files::Format;
 use crate::files::input::is_artifact_name;
 
@@ -28,7 +28,7 @@ pub fn cases(path: &Path) -> Result<Vec<PathBuf>> {
         } else if is_hidden {
             walk.skip_current_dir();
         } else if is_finding(file) {
-            files.push(file.join(REDUCED));
+            files.push(reduced_in(file));
             walk.skip_current_dir();
         }
     }
@@ -44,10 +44,10 @@ pub fn cases_of_all(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 pub fn with_its_finding(file: &Path) -> Result<Vec<PathBuf>> {
     let file = std::path::absolute(file)?;
     match file.parent().filter(|folder| is_finding(folder)) {
-        Some(folder) => Ok([RECORD, README, ORIGINAL, REDUCED]
+        Some(folder) => Ok([RECORD, README, ORIGINAL, ORIGINAL_MODULE]
             .map(|name| folder.join(name))
             .into_iter()
-            .chain([file.clone()])
+            .chain([reduced_in(folder), file.clone()])
             .collect()),
         None => Ok(vec![file]),
     }

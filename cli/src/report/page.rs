@@ -61,10 +61,10 @@ fn section(Entry { finding, folders }: &Entry) -> Section<'_> {
     }
 }
 
-/// What the guilty pass changed, where the finding has the IR on both sides of it.
+/// What the guilty pass changed, where the finding has the program on both sides of it.
 fn diff(finding: &Finding) -> Option<Vec<String>> {
-    let before = listing(finding.attachment("before.shir")?);
-    let after = listing(finding.attachment("after.shir")?);
+    let side = |stem| finding.attachments.iter().find(|(name, _)| name.starts_with(stem));
+    let (before, after) = (listing(&side("before.")?.1), listing(&side("after.")?.1));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
     let unified = diff.unified_diff().context_radius(DIFF_CONTEXT).to_string();
     Some(unified.lines().map(Into::into).collect())

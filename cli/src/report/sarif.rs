@@ -11,7 +11,7 @@ use shadersmith::check::Kind;
 
 use super::{Entry, Report, charts};
 use crate::console::{counted, printable};
-use crate::finding::REDUCED;
+use crate::finding::reduced_in;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -77,7 +77,7 @@ fn result(Entry { finding, folders }: &Entry) -> Result<Value> {
         "level": "error",
         "message": { "text": literal(&format!("{}\n{}", finding.signature, finding.detail)) },
         "locations": [{ "physicalLocation": {
-            "artifactLocation": { "uri": uri(&folders[0].join(REDUCED))? },
+            "artifactLocation": { "uri": uri(&reduced_in(&folders[0]))? },
             "region": { "startLine": 1 },
         }}],
         "occurrenceCount": finding.count.max(1),

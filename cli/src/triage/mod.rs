@@ -1,6 +1,7 @@
 //! From a case to a finding: trying it again, reducing it with its signature fixed, and writing it up.
 
 mod known;
+mod module;
 mod reduce;
 mod replay;
 mod write_up;
@@ -20,6 +21,7 @@ use crate::files::input::CaseFile;
 use crate::finding::{REDUCED, Stored};
 use crate::worker::{self, Certainty, Effort, Outcome, Setup, Subject, Worker};
 pub use known::{Known, Unused};
+pub use module::{FailingModule, Inputs, ModuleCase, ModuleReplayed, ModuleTriage};
 pub use replay::Replayed;
 
 /// How often a case is tried before a failure that may be flaky is taken to be gone.
@@ -126,6 +128,42 @@ impl Triage {
         }
         Ok(None)
     }
+}
+
+/// Whether tests are being turned away untried, so that a search that ends now proves nothing.
+fn is_over(limits: &Limits<'_>) -> bool {
+    process::is_stopped() || limits.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+/// Does some work on one of a pool, which has as many members as there are tests in flight.
+fn with_a_free<T, R>(pool: &[Mutex<T>], work: impl FnOnce(&mut T) -> R) -> R {
+    let free = pool.iter().cycle().find_map(|member| member.try_lock().ok());
+    work(&mut free.expect("the cycle is endless"))
+}
+
+/// The command that tries a finding's `file` again, in its folder.
+fn replay_command(setup: &Setup, file: &str) -> Vec<String> {
+    let target = match &setup.subject {
+        // A case names only presets, so that opening one never runs a stranger's commands.
+        Subject::Outside(name) if !Target::is_preset(name) => {
+            std::path::absolute(name).ok().map(|path| path.display().to_string())
+        }
+        // A module names nothing.
+        Subject::Outside(name) if file != REDUCED => Some(name.clone()),
+        _ => None,
+    };
+    let mut words: Vec<String> = ["shadersmith", "replay", file].map(Into::into).into();
+    let runner = setup.runner.map(|runner| runner.to_string());
+    let options = [("--target", &target), ("--plant", &setup.fault), ("--runner", &runner), ("--device", &setup.device)];
+    for (flag, value) in options {
+        if let Some(value) = value {
+            words.extend([flag.into(), value.clone()]);
+        }
+    }
+    if setup.compile_only {
+        words.push("--compile-only".into());
+    }
+    words
 }
 
 /// The failure in an outcome, if it has this signature.

@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::Instant;
 
 use anyhow::Result;
 use shadersmith::check::{Breakable, Checker, Error, Failure, Kind, Phase};
 use shadersmith::ir::Semantics;
 use shadersmith::{Case, generate, text};
-use shadersmith_harness::process;
 use shadersmith_reducer::engine::{Ending, Event};
 use shadersmith_reducer::{self as reducer, Limits};
 
-use super::{Failing, Triage, fails_as};
+use super::{Failing, Triage, fails_as, is_over, with_a_free};
 use crate::files::digest;
 use crate::worker::{Certainty, Effort};
 
@@ -118,14 +116,14 @@ impl Triage {
         let failures = Mutex::new(HashMap::new());
         let key = |case: &Case| digest([text::print(case).as_bytes()]);
         let test = |candidate: &Case| {
-            // There are as many workers as tests in flight, so one is free.
-            let free = workers.iter().cycle().find_map(|worker| worker.try_lock().ok());
-            let mut worker = free.expect("the cycle is endless");
-            worker.deadline = limits.deadline;
-            let failed = (0..start.tries()).find_map(|_| {
-                fails_as(worker.check(candidate, effort).ok()?, &start.failure.signature)
+            let failed = with_a_free(workers, |worker| {
+                worker.deadline = limits.deadline;
+                let failed = (0..start.tries()).find_map(|_| {
+                    fails_as(worker.check(candidate, effort).ok()?, &start.failure.signature)
+                });
+                worker.deadline = None;
+                failed
             });
-            worker.deadline = None;
             let Some((failure, _)) = failed else { return false };
             failures.lock().expect("no test panics").insert(key(candidate), failure);
             true
@@ -145,11 +143,6 @@ impl Triage {
         };
         Ok(Progress { best, is_complete: reduced.ending == Ending::Minimal && !is_over(limits) })
     }
-}
-
-/// Whether tests are being turned away untried, so that a search that ends now proves nothing.
-fn is_over(limits: &Limits<'_>) -> bool {
-    process::is_stopped() || limits.deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }
 
 /// How the validator fails on a broken case, if that is as on `like`.

@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 use shadersmith::check::{Breakable, Checker, Error, Failure, Unusable};
 use shadersmith::text::KnownFailure;
 use shadersmith::{Case, opt, text};
-use shadersmith_harness::Comparison;
+use shadersmith_harness::{Comparison, RunnerKind};
 
 use super::{Failing, Triage};
 use crate::files::input::{self, CaseFile, Input};
+use crate::finding::Record;
 use crate::worker::{self, Certainty, Effort, Outcome, Selection, Setup, Subject};
 
 /// The `--target` under which a file is the `parse` fuzz target's input.
@@ -33,7 +34,7 @@ impl Triage {
             return self.replay_as_text(&selection.setup, &input::read(path)?);
         }
         match Input::open(path)? {
-            Input::Text(file) => Ok(match self.replay_text(selection, &file)? {
+            Input::Text(file) => Ok(match self.replay_text(selection, path, &file)? {
                 Replayed::Failed(how, _) => Replayed::Failed(how, file.document.known_failures),
                 other => other,
             }),
@@ -41,8 +42,14 @@ impl Triage {
         }
     }
 
-    fn replay_text(&mut self, selection: &Selection, file: &CaseFile) -> Result<Replayed> {
-        let (setup, case) = (selection.setup_for(&file.document)?, &file.document.case);
+    fn replay_text(&mut self, selection: &Selection, path: &Path, file: &CaseFile) -> Result<Replayed> {
+        let (mut setup, case) = (selection.setup_for(&file.document)?, &file.document.case);
+        if let Ok(record) = Record::open(&path.with_file_name(""))
+            && worker::involves_vulkan(&record.signature)
+            && !selection.is_named
+        {
+            setup.runner.get_or_insert(RunnerKind::Vulkan);
+        }
         if setup.subject == Subject::Validator {
             // A broken case can be reduced only by way of the valid one that its seed gives.
             let is_same = |breakable: &Breakable| {
@@ -65,6 +72,7 @@ impl Triage {
             Ok(_) | Err(Error::Failed(_)) => {}
         }
         let case = worker::adopt(&file.document, &self.worker(&setup)?.name());
+        let case = selection.with_passes(case);
         if setup.subject == Subject::Optimizer
             && let Some(name) = case.passes.iter().find(|name| !opt::is_known(name))
         {
@@ -84,7 +92,7 @@ impl Triage {
             let setup = selection.setup.with(subject.clone());
             let replayed = match subject {
                 Subject::Validator => replay_broken(setup, Breakable::decode(bytes)),
-                _ => self.attempt(setup, subject.decode(bytes)?)?,
+                _ => self.attempt(setup, selection.with_passes(subject.decode(bytes)?))?,
             };
             if subject.is_outside() || !matches!(replayed, Replayed::Passed(_)) {
                 return Ok(replayed);

@@ -7,10 +7,10 @@ use shadersmith::ir::Profile;
 use shadersmith_harness::Target;
 
 use super::reduce::{OnBetter, Progress};
-use super::{Failing, Triage};
+use super::{Failing, Triage, replay_command};
 use crate::console::interrupt::unless_stopped;
 use crate::finding::{self, Finding, Group, Record};
-use crate::worker::{self, Certainty, Evidence, Setup, Subject};
+use crate::worker::{self, Certainty, Evidence, Subject};
 
 impl Triage {
     /// Reduces a case and describes it. There is no finding unless its case has just failed again.
@@ -63,73 +63,41 @@ impl Triage {
 
     fn describe(&mut self, original: &Failing, progress: Progress) -> Result<Finding> {
         let Failing { case, setup, failure, certainty, index, .. } = progress.best;
-        let (signature, mut detail) = (failure.signature, failure.detail);
+        let signature = &failure.signature;
         let worker = self.worker(&setup)?;
         let text = |case: &Case| worker::document(case.clone(), &worker.name()).to_string().into();
         let mut attachments = vec![
             (finding::ORIGINAL.into(), text(&original.case)),
             (finding::REDUCED.into(), text(&case)),
         ];
-        let mut commands = vec![replay_command(&setup)];
+        let mut commands = vec![replay_command(&setup, finding::REDUCED)];
         // Writing the case out would only meet our own bug again.
         let is_writable = matches!(signature.phase(), None | Some(Phase::Runner));
         if let Some(target) = worker.target.as_ref().filter(|_| is_writable) {
             let name = format!("reduced.{}", target.language.extension());
             let profile = Profile { features: worker.greeting.features, ..target.profile };
-            commands.extend(target.commands(&case, &name));
+            commands.extend(target.commands(Some(case.module.stage), &case.passes, &name));
             attachments.push((name, target.language.emit(&case, &profile)?));
         }
-        let evidence = unless_stopped(worker.investigate(&case, &signature))?;
+        let evidence = unless_stopped(worker.investigate(&case, signature))?;
         let is_complete = progress.is_complete && evidence.is_some();
         let Evidence { attachments: more, culprit } = evidence.unwrap_or_default();
         attachments.extend(more);
-        let pass = match (culprit, &case.passes[..]) {
-            (Some((culprit, how)), _) => {
-                detail += &format!("\n{how}");
-                Some(culprit)
-            }
-            (None, [only]) if setup.subject.is_outside() && is_writable => Some(only.clone()),
-            (None, _) => signature.pass.clone(),
-        };
-        let record = Record {
-            format: finding::FORMAT,
-            kind: signature.kind,
-            pass,
-            group: Group::of(&signature, &case),
-            signature,
+        let mut record = Record {
+            group: Group::of(signature, &case),
             first_case: index,
-            count: 1,
             instructions: case.module.instruction_count(),
             original_instructions: original.case.module.instruction_count(),
             cut_short: !is_complete,
-            passes: case.passes,
             flaky: certainty == Certainty::Flaky,
-            detail,
-            tool: env!("CARGO_PKG_VERSION").into(),
             versions: worker.greeting.versions.clone(),
             fault: setup.fault.clone(),
             commands,
+            ..Record::new(failure, case.passes)
         };
+        if let Some(culprit) = culprit {
+            attachments.extend(record.blame(culprit));
+        }
         Ok(Finding { record, attachments })
     }
-}
-
-fn replay_command(setup: &Setup) -> Vec<String> {
-    let mut words: Vec<String> = ["shadersmith", "replay", finding::REDUCED].map(Into::into).into();
-    // A case names only presets, so that opening one never runs a stranger's commands.
-    if let Subject::Outside(name) = &setup.subject
-        && !Target::is_preset(name)
-        && let Ok(path) = std::path::absolute(name)
-    {
-        words.extend(["--target".into(), path.display().to_string()]);
-    }
-    for (flag, value) in [("--plant", &setup.fault), ("--device", &setup.device)] {
-        if let Some(value) = value {
-            words.extend([flag.into(), value.clone()]);
-        }
-    }
-    if setup.compile_only {
-        words.push("--compile-only".into());
-    }
-    words
 }

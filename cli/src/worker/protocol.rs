@@ -7,7 +7,7 @@ use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{Failure, Signature};
 use shadersmith::ir::Feature;
-use shadersmith_harness::Comparison;
+use shadersmith_harness::{Comparison, Culprit};
 
 use super::Setup;
 
@@ -103,8 +103,8 @@ pub struct Batch {
 /// What more running can tell about a failure.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
-    /// Files by name: the program on each side of the guilty pass.
+    /// Files by name: the IR on each side of a guilty built-in pass.
     pub attachments: Vec<(String, Vec<u8>)>,
-    /// The pass or step at fault, if the signature does not name it, and how that is known.
-    pub culprit: Option<(String, String)>,
+    /// Where an outside compiler's miscompile begins.
+    pub culprit: Option<Culprit>,
 }

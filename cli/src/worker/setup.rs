@@ -5,12 +5,12 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use arbitrary::{Arbitrary, Unstructured};
 use serde::{Deserialize, Serialize};
-use shadersmith::check::{self, Breakable, Checker, Phase};
+use shadersmith::check::{self, Breakable, Checker, Phase, Signature};
 use shadersmith::generate::Config;
 use shadersmith::ir::Semantics;
-use shadersmith::text::Document;
+use shadersmith::text::{Document, KnownFailure};
 use shadersmith::{Case, Fault};
-use shadersmith_harness::{Options, Target};
+use shadersmith_harness::{Options, RunnerKind, Target};
 
 /// What is being tested.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -94,12 +94,19 @@ pub fn adopt(document: &Document, target: &str) -> Case {
     case
 }
 
+/// Whether a failure is the Vulkan driver's, on our own program or on what a tool made of it.
+pub fn involves_vulkan(signature: &Signature) -> bool {
+    let names = [Some(&signature.target), signature.pass.as_ref()];
+    names.into_iter().flatten().any(|name| name.parse() == Ok(RunnerKind::Vulkan))
+}
+
 /// Everything that a worker needs to know before its first case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Setup {
     pub subject: Subject,
     /// The name of the fault to plant.
     pub fault: Option<String>,
+    pub runner: Option<RunnerKind>,
     pub device: Option<String>,
     pub compile_only: bool,
 }
@@ -110,7 +117,8 @@ impl Setup {
     }
 
     pub fn options(&self) -> Options {
-        Options { device: self.device.clone(), compile_only: self.compile_only, runner_host: None }
+        let Self { runner, device, compile_only, .. } = self.clone();
+        Options { runner, device, compile_only, runner_host: None }
     }
 
     /// The same settings for another subject.
@@ -124,9 +132,18 @@ pub struct Selection {
     /// The named target, or else the one that holds the planted fault, or else the optimizer.
     pub setup: Setup,
     pub is_named: bool,
+    /// The passes to use in place of a case's own.
+    pub passes: Option<Vec<String>>,
 }
 
 impl Selection {
+    /// The case with the passes that were named, if any were.
+    pub fn with_passes(&self, case: Case) -> Case {
+        let Some(named) = &self.passes else { return case };
+        let spelled = self.setup.subject.target().ok().flatten().and_then(|mut target| target.admit_passes(named).ok());
+        Case { passes: spelled.unwrap_or(named.clone()), ..case }
+    }
+
     /// The target that was named; or else the case's own.
     pub fn setup_for(&self, document: &Document) -> Result<Setup> {
         if self.is_named {
@@ -140,6 +157,13 @@ impl Selection {
                 "the case is for the target `{name}`, which is not a preset; give its file with --target"
             );
             setup.fault = None;
+            // Only a driver can show again that a tool's output stops it.
+            let blames_driver = |known: &KnownFailure| {
+                known.signature.parse().is_ok_and(|signature| involves_vulkan(&signature))
+            };
+            if document.known_failures.iter().any(blames_driver) {
+                setup.runner.get_or_insert(RunnerKind::Vulkan);
+            }
         }
         Ok(setup)
     }

@@ -10,7 +10,7 @@ use shadersmith::check::{
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
 use shadersmith::{Case, opt, text};
-use shadersmith_harness::{Comparison, Repeats, Session, Verdict};
+use shadersmith_harness::{Comparison, Repeats, Sample, Session, Verdict};
 
 use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
 use super::{Setup, Subject};
@@ -168,10 +168,7 @@ impl Tester {
             }
             Self::Outside(session, _) if signature.kind == Kind::Miscompile => {
                 let expected = checker.expected(case, Semantics::Portable)?;
-                evidence.culprit = session.later_culprit(case, &expected)?.map(|step| {
-                    let how = format!("{step} gets it wrong without the steps before it too.");
-                    (step, how)
-                });
+                evidence.culprit = session.culprit(Sample::of_case(case, &expected))?;
             }
             Self::Outside(..) | Self::Validator => {}
         }
@@ -194,7 +191,7 @@ fn attempt(session: &mut Session, checker: &Checker<'_>, case: &Case) -> Result<
         Ok(expected) => expected,
         Err(error) => return Ok(own_outcome(Err(error))),
     };
-    let verdict = match checker.step(Phase::Emit.name(), || session.check(case, &expected)) {
+    let verdict = match checker.step(Phase::Emit.name(), || session.check(Sample::of_case(case, &expected))) {
         Ok(verdict) => verdict?,
         Err(panic) => return Ok(own_outcome(Err(panic.into()))),
     };
@@ -214,7 +211,7 @@ fn confirm(
     failure: Failure,
 ) -> Result<Outcome> {
     let expected = checker.expected(case, Semantics::Portable)?;
-    let repeats = || session.repeats(case, &expected, &failure.signature);
+    let repeats = || session.repeats(Sample::of_case(case, &expected), &failure.signature);
     Ok(match checker.step(Phase::Emit.name(), repeats)?? {
         Repeats::Always => Outcome::Failed(failure, Certainty::Sure),
         Repeats::Sometimes => Outcome::Failed(failure, Certainty::Flaky),

@@ -113,7 +113,7 @@ fn a_missing_tool_is_named_with_its_source() {
 fn commands_repeat_the_steps() {
     let last = "[[steps]]\ncommand = ['echo', '-p{hlsl_stage}', '{input}', '${input}']";
     let target = load(format!("{HEAD}env.MODE = 'a b'\n{STEP}{last}")).unwrap();
-    let commands = target.commands(&case("sum").0, "{stage} x.spv");
+    let commands = target.commands(Some(case("sum").0.module.stage), &[], "{stage} x.spv");
     assert_eq!(commands[0], ["env", "MODE=a b", "cp", "{stage} x.spv", "step1.spv"]);
     assert_eq!(commands[1], ["env", "MODE=a b", "echo", "-pcs", "step1.spv", "${input}"]);
 }

@@ -14,7 +14,7 @@ use shadersmith::check::Failure;
 use shadersmith::interpret::{self, Run};
 use shadersmith::ir::{Case, Semantics};
 use shadersmith::{text, validate};
-use shadersmith_harness::{Options, Session, Target, Verdict};
+use shadersmith_harness::{Options, Sample, Session, Target, Verdict};
 use tempfile::TempDir;
 
 const SHADERSMITH: &str = env!("CARGO_BIN_EXE_shadersmith");
@@ -36,7 +36,7 @@ fn hosted_by(program: impl Into<PathBuf>) -> Options {
 
 fn check_sum(session: &mut Session) -> Verdict {
     let (case, expected) = case("sum");
-    session.check(&case, &expected).unwrap()
+    session.check(Sample::of_case(&case, &expected)).unwrap()
 }
 
 fn failure(verdict: Verdict) -> Failure {

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::Value;
-use shadersmith_harness::{Comparison, Session, Target, Verdict};
+use shadersmith_harness::{Comparison, Sample, Session, Target, Verdict};
 
 use crate::{SHADERSMITH, case, hosted_by};
 
@@ -14,7 +14,7 @@ fn runs_every_kind_of_case(preset: &str, unsupported: &[&str]) {
     assert_eq!(session.comparison(), &Comparison::Made);
     for name in ["sum", "vertex", "fragment", "textures", "samples", "image"] {
         let (case, expected) = case(name);
-        match session.check(&case, &expected).unwrap() {
+        match session.check(Sample::of_case(&case, &expected)).unwrap() {
             Verdict::Skipped(_) if unsupported.contains(&name) => {}
             verdict => assert_eq!(verdict, Verdict::Pass, "{name}"),
         }

@@ -2,7 +2,7 @@
 
 use shadersmith::check::Kind;
 use shadersmith::ir::Feature;
-use shadersmith_harness::{Comparison, Error, Repeats, Session, Verdict};
+use shadersmith_harness::{Comparison, Error, Repeats, Sample, Session, Verdict};
 
 use crate::{StandIn, case, check_sum, failure};
 
@@ -59,7 +59,7 @@ fn a_refusal_accuses_whoever_wrote_the_input() {
 fn a_wrapper_whose_compiler_is_missing_is_no_finding() {
     let (case, expected) = case("sum");
     let stand_in = StandIn::new(&["wrapper"], "", "");
-    let error = stand_in.start().check(&case, &expected).unwrap_err();
+    let error = stand_in.start().check(Sample::of_case(&case, &expected)).unwrap_err();
     assert!(matches!(&error, Error::BrokenStep { printed, .. } if printed.contains("no-such")));
 }
 
@@ -103,7 +103,7 @@ fn a_case_beyond_the_profile_never_reaches_the_compiler() {
     for (name, what) in [("sum", "isub"), ("vertex", "vertex"), ("image", "images")] {
         let (case, expected) = case(name);
         let skip = Verdict::Skipped(format!("the target lacks {what}"));
-        assert_eq!(stand_in.start().check(&case, &expected).unwrap(), skip);
+        assert_eq!(stand_in.start().check(Sample::of_case(&case, &expected)).unwrap(), skip);
     }
 }
 
@@ -114,9 +114,9 @@ fn failing_one_time_in_three_is_flaky() {
         let stand_in = StandIn::new(&[fault], "", "");
         let mut session = stand_in.start();
         let mut signature = failure(check_sum(&mut session)).signature;
-        assert_eq!(session.repeats(&case, &expected, &signature).unwrap(), repeats);
+        assert_eq!(session.repeats(Sample::of_case(&case, &expected), &signature).unwrap(), repeats);
         signature.symptom = "SIGBUS".into();
-        assert_eq!(session.repeats(&case, &expected, &signature).unwrap(), Repeats::Never);
+        assert_eq!(session.repeats(Sample::of_case(&case, &expected), &signature).unwrap(), Repeats::Never);
         stand_in.assert_nothing_is_left();
     }
 }
@@ -134,9 +134,9 @@ fn only_listed_passes_reach_the_compiler() {
 
     let (mut case, expected) = case("sum");
     case.passes = session.target().expand_passes(&["a".into(), "all".into()]);
-    assert_eq!(failure(session.check(&case, &expected).unwrap()).signature.symptom, "a b c");
+    assert_eq!(failure(session.check(Sample::of_case(&case, &expected)).unwrap()).signature.symptom, "a b c");
     case.passes = vec!["--output=elsewhere".into()];
-    assert!(matches!(session.check(&case, &expected), Err(Error::UnknownPass { .. })));
+    assert!(matches!(session.check(Sample::of_case(&case, &expected)), Err(Error::UnknownPass { .. })));
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn a_failure_of_the_untouched_program_is_the_drivers() {
     let (mut case, expected) = case("sum");
     case.data.clear();
     let stand_in = StandIn::new(&["none"], "runner = 'vulkan'", "");
-    let failure = failure(stand_in.start().check(&case, &expected).unwrap());
+    let failure = failure(stand_in.start().check(Sample::of_case(&case, &expected)).unwrap());
     assert_eq!(failure.signature.to_string(), "miscompile:vulkan:-:wrong result");
 }
 

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use shadersmith::emit::Interface;
-use shadersmith::ir::{Case, Outputs};
-use shadersmith::launch::Bindings;
+use shadersmith::launch::Readback;
 
 use super::protocol::{Device, Greeting, Job, Problem, Reply};
 use super::{Api, SUBCOMMAND, server};
@@ -31,7 +29,7 @@ const DRIVER_SETTINGS: [(&str, &str); 5] = [
 
 /// How a job ended.
 pub enum Outcome {
-    Ran(Outputs),
+    Ran(Readback),
     /// The case cannot be set up here.
     Unsupported(String),
     /// The driver's compiler refused the program, saying this.
@@ -66,10 +64,6 @@ impl Runner {
         Ok(Self { settings, device, child: Some((server, 0)) })
     }
 
-    pub fn api(&self) -> Api {
-        self.settings.api
-    }
-
     pub fn device(&self) -> &Device {
         &self.device
     }
@@ -79,21 +73,12 @@ impl Runner {
         self.child = None;
     }
 
-    /// Runs `program`, compiled from `case`.
-    pub fn run(
-        &mut self,
-        case: &Case,
-        program: &[u8],
-        bindings: Bindings,
-        timeout: Duration,
-    ) -> Result<Outcome> {
+    pub fn run(&mut self, job: &Job, timeout: Duration) -> Result<Outcome> {
         let (mut server, jobs) = match self.child.take() {
             Some((server, jobs)) if jobs < JOBS_PER_PROCESS => (server, jobs),
             _ => (self.settings.spawn()?.0, 0),
         };
-        let interface = Interface::new(case);
-        let (launch, program) = ((&interface).into(), program.to_vec());
-        server.send(&Job { launch, program, bindings, is_emitted: true })?;
+        server.send(job)?;
         let reply: Reply = match server.receive(Limit::of(timeout))? {
             Ok(reply) => reply,
             Err(Loss { ending: Ending::Hung, .. }) => return Ok(Outcome::Hung),
@@ -106,10 +91,7 @@ impl Runner {
             Err(Problem::Unsupported(reason)) => Outcome::Unsupported(reason),
             Err(Problem::Exhausted(reason)) => return Err(Error::Disturbed(reason)),
             Err(Problem::Refused(message)) => Outcome::Refused(printed + &message),
-            Ok(readback) => {
-                let results = interface.results(readback);
-                Outcome::Ran(interface.decode(&results).map_err(std::io::Error::other)?)
-            }
+            Ok(readback) => Outcome::Ran(readback),
         };
         self.child = Some((server, jobs + 1));
         Ok(outcome)

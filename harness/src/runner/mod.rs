@@ -11,11 +11,13 @@ mod server;
 mod vulkan;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantNames};
 
 pub(crate) use client::{Outcome, Runner};
+pub(crate) use protocol::Job;
 pub use server::host;
-pub(crate) use shadersmith::launch::Bindings;
+
+use crate::Language;
 
 /// The hidden subcommand that makes a process a runner.
 const SUBCOMMAND: &str = "__runner";
@@ -23,13 +25,44 @@ const SUBCOMMAND: &str = "__runner";
 /// The status of a Rust program that panicked: in a runner, our own fault and not the driver's.
 pub(crate) const PANICKED: i32 = 101;
 
-/// A graphics API that can run cases. Its name is also that of the preset that tests its driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
+/// What runs the program that a target's steps write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Api {
-    /// Vulkan 1.3, which takes SPIR-V.
+#[non_exhaustive]
+pub enum RunnerKind {
+    /// Our own SPIR-V interpreter, in this process.
+    Interpreter,
+    /// A Vulkan 1.3 driver. A driver's name is also that of the preset that tests it.
     Vulkan,
-    /// OpenGL 4.5 through EGL, which takes GLSL.
+    /// An OpenGL 4.5 driver, through EGL.
+    Opengl,
+    /// Nothing, so no results are compared.
+    None,
+}
+
+impl RunnerKind {
+    /// What it takes.
+    pub(crate) fn language(self) -> Option<Language> {
+        match self {
+            Self::Interpreter | Self::Vulkan => Some(Language::Spirv),
+            Self::Opengl => Some(Language::Glsl),
+            Self::None => None,
+        }
+    }
+
+    pub(crate) fn api(self) -> Option<Api> {
+        match self {
+            Self::Vulkan => Some(Api::Vulkan),
+            Self::Opengl => Some(Api::Opengl),
+            Self::Interpreter | Self::None => None,
+        }
+    }
+}
+
+/// The runners that are drivers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Api {
+    Vulkan,
     Opengl,
 }

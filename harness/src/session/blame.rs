@@ -1,94 +1,198 @@
-//! Deciding whom a failure accuses: a tool, the driver behind it, or shadersmith itself.
+//! Deciding whom a failure accuses: a pass, a tool, the driver behind it, or shadersmith itself.
 //!
 //! `docs/targets.md` has the rules as a table.
 
+use serde::{Deserialize, Serialize};
 use shadersmith::check::{Failure, Kind, Phase};
-use shadersmith::interpret::Run;
-use shadersmith::ir::Case;
+use shadersmith::launch::Bindings;
 
-use super::Session;
-use crate::runner::{Api, Bindings};
-use crate::{Language, Result, Verdict, message};
+use super::{Sample, Session};
+use crate::runner::RunnerKind;
+use crate::target::Written;
+use crate::{Language, Result, Verdict, message, retrying};
+
+/// The pass or step at which a miscompile begins.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Culprit {
+    /// Its name.
+    pub name: String,
+    /// How that is known, as a sentence.
+    pub reason: String,
+    /// For a pass, what the compiler writes just before it and just after it.
+    pub before_and_after: Option<[Vec<u8>; 2]>,
+    /// The language of those.
+    pub language: Language,
+}
 
 impl Session {
-    /// A step after the first that miscompiles the case even as shadersmith itself writes it.
-    pub fn later_culprit(&mut self, case: &Case, expected: &Run) -> Result<Option<String>> {
+    /// Runs each stage of a sample that is miscompiled, to find the first that is wrong. There is
+    /// none to name if only the step in the failure's signature can be blamed.
+    pub fn culprit(&mut self, sample: Sample<'_>) -> Result<Option<Culprit>> {
+        let Some(language) = self.target.runner.language() else { return Ok(None) };
+        retrying(|| match self.guilty_later_step(sample, language)? {
+            None => self.guilty_pass(sample, language),
+            step => Ok(step),
+        })
+    }
+
+    /// Source text between two steps cannot be run. But if a later step gets the program wrong even
+    /// as shadersmith itself writes it, the steps before it are not needed to show the bug.
+    fn guilty_later_step(&mut self, sample: Sample<'_>, language: Language) -> Result<Option<Culprit>> {
         for (name, tail) in self.target.clone().tails() {
-            let Ok(ours) = tail.language.emit(case, &self.profile) else { continue };
-            if let Ok(program) = tail.compile(case, ours)?
-                && let Verdict::Fail(failure) =
-                    self.compare(case, &program, tail.bindings, expected)?
-                && failure.signature.kind == Kind::Miscompile
-            {
-                return Ok(Some(name.into()));
+            let Ok(ours) = sample.emit(tail.language, &self.profile) else { continue };
+            let Ok(written) = tail.compile(sample, &ours)? else { continue };
+            let program = written.last().map_or(&ours, |last| &last.bytes);
+            if self.wrong_result(sample, program, tail.bindings)?.is_some() {
+                let reason = format!("{name} gets it wrong without the steps before it too.");
+                return Ok(Some(Culprit { name: name.into(), reason, before_and_after: None, language }));
             }
         }
         Ok(None)
     }
 
-    /// Decides between the tool and the driver, when the tool's `program` failed on the driver.
+    /// Compiles with no pass, then one, then two, until the result is wrong. A later pass can hide
+    /// an earlier one's mistake, so bisecting could miss the first.
+    fn guilty_pass(&mut self, sample: Sample<'_>, language: Language) -> Result<Option<Culprit>> {
+        let passes = self.target.expand_passes(sample.passes);
+        let Ok(ours) = sample.emit(self.target.language, &self.profile) else { return Ok(None) };
+        let mut before = None;
+        for count in (0..=passes.len()).filter(|_| !passes.is_empty()) {
+            let compiled = self.target.compile(sample.with_passes(&passes[..count]), &ours)?;
+            let Some(after) = compiled.ok().and_then(|mut written| written.pop()) else {
+                before = None;
+                continue;
+            };
+            let Some(difference) = self.wrong_result(sample, &after.bytes, self.target.bindings)?
+            else {
+                before = Some(after.bytes);
+                continue;
+            };
+            return Ok(before.map(|before| {
+                let (name, total) = (passes[count - 1].clone(), passes.len());
+                let reason = format!(
+                    "The result is right before {name}, pass {count} of {total}. After it, {difference}"
+                );
+                Culprit { name, reason, before_and_after: Some([before, after.bytes]), language }
+            }));
+        }
+        Ok(None)
+    }
+
+    /// The first value that `program` gets wrong, if it runs and gets one wrong.
+    fn wrong_result(
+        &mut self,
+        sample: Sample<'_>,
+        program: &[u8],
+        bindings: Bindings,
+    ) -> Result<Option<String>> {
+        Ok(match self.compare(sample, program, bindings)? {
+            Verdict::Fail(failure) if failure.signature.kind == Kind::Miscompile => {
+                Some(failure.detail)
+            }
+            _ => None,
+        })
+    }
+
+    /// Decides between the steps and the runner, when the last file that they wrote failed on it.
     pub(super) fn blame(
         &mut self,
-        case: &Case,
-        program: &[u8],
-        expected: &Run,
+        sample: Sample<'_>,
+        written: &[Written],
         mut failure: Failure,
     ) -> Result<Verdict> {
-        let authors = self.target.steps.iter().filter(|step| step.writes().is_some());
-        let authors: Vec<String> = authors.map(|step| step.name().into()).collect();
-        let (Some(api), Some(last)) = (self.target.runner, authors.last()) else {
+        let runner = self.target.runner;
+        let (Some(language), Some(last)) = (runner.language(), written.last()) else {
             return Ok(Verdict::Fail(failure));
         };
-        if api == Api::Vulkan
-            && let Some(objection) = self.timed(|this| this.target.objection(program))?
+        if language == Language::Spirv
+            && let Some(objection) = self.timed(|this| this.target.objection(&last.bytes))?
         {
-            let headline = format!("spirv-val refused what {last} wrote");
-            return Ok(self.target.refusal(Kind::Invalid, Some(last), &headline, &objection));
+            let headline = format!("spirv-val refused what {} wrote", last.step);
+            return Ok(self.target.refusal(Kind::Invalid, Some(&last.step), &headline, &objection));
         }
         if failure.signature.phase().is_some() {
             return Ok(Verdict::Fail(failure));
         }
-        let untouched = match Language::of(api).emit(case, &self.profile) {
-            Ok(untouched) => untouched,
-            Err(error) => return Ok(Verdict::Skipped(error.to_string())),
-        };
-        match self.compare(case, &untouched, Bindings::Numbers, expected)? {
-            Verdict::Fail(mut failure) if failure.signature.phase().is_none() => {
-                failure.signature.target = api.to_string();
-                self.unless_ours_is_invalid(Language::of(api), &untouched, Verdict::Fail(failure))
-            }
-            Verdict::Pass => {
-                let signature = &mut failure.signature;
-                (signature.kind, signature.pass) = match (signature.kind, api) {
-                    (Kind::Miscompile, _) => (Kind::Miscompile, authors.first().cloned()),
-                    // Nothing but the driver vouches for a tool's GLSL.
-                    (Kind::Rejected, Api::Opengl) => (Kind::Invalid, Some(last.clone())),
-                    // No valid program should stop a driver, whoever wrote it.
-                    (kind, _) => (kind, Some(api.to_string())),
-                };
-                failure.detail += "\nThe same driver runs the untouched program correctly.";
-                Ok(Verdict::Fail(failure))
-            }
-            verdict => Ok(verdict),
+        // The interpreter is no judge of validity, and `spirv-val` has not backed it up.
+        if runner == RunnerKind::Interpreter && failure.signature.kind == Kind::Invalid {
+            return Ok(Verdict::Skipped(format!("the interpreter says {}", failure.signature.symptom)));
         }
+        let untouched = match sample.emit(language, &self.profile) {
+            Ok(untouched) => untouched,
+            Err(reason) => return Ok(Verdict::Skipped(reason)),
+        };
+        match self.compare(sample, &untouched, Bindings::Numbers)? {
+            Verdict::Pass => {}
+            Verdict::Fail(failure) => return self.blame_runner(sample, &untouched, failure),
+            skipped => return Ok(skipped),
+        }
+        let signature = &mut failure.signature;
+        (signature.kind, signature.pass) = match (signature.kind, runner) {
+            (Kind::Miscompile, _) => (Kind::Miscompile, Some(self.first_wrong(sample, written)?)),
+            // Nothing but the driver vouches for a tool's GLSL.
+            (Kind::Rejected, RunnerKind::Opengl) => (Kind::Invalid, Some(last.step.clone())),
+            // No valid program should stop a driver, whoever wrote it.
+            (kind, _) => (kind, Some(runner.to_string())),
+        };
+        if runner != RunnerKind::Interpreter {
+            failure.detail += "\nThe same driver runs the untouched program correctly.";
+        }
+        Ok(Verdict::Fail(failure))
     }
 
-    /// Takes the blame for a failure if the program that we wrote is not valid.
-    pub(super) fn unless_ours_is_invalid(
+    /// The first step that wrote anything since the last output that was run and seen to be right.
+    fn first_wrong(&mut self, sample: Sample<'_>, written: &[Written]) -> Result<String> {
+        let mut suspect = 0;
+        // An earlier output has not been validated, so no driver may be given it.
+        if self.target.runner == RunnerKind::Interpreter {
+            let earlier = written[..written.len() - 1].iter().enumerate();
+            for (index, output) in earlier.filter(|(_, output)| output.is_spirv) {
+                match self.compare(sample, &output.bytes, self.target.bindings)? {
+                    Verdict::Pass => suspect = index + 1,
+                    Verdict::Skipped(_) => {}
+                    Verdict::Fail(_) => break,
+                }
+            }
+        }
+        Ok(written[suspect].step.clone())
+    }
+
+    /// The verdict on a runner that fails on a program which no step has touched.
+    fn blame_runner(
         &mut self,
-        language: Language,
-        ours: &[u8],
+        sample: Sample<'_>,
+        untouched: &[u8],
+        mut failure: Failure,
+    ) -> Result<Verdict> {
+        let runner = self.target.runner;
+        if runner == RunnerKind::Interpreter {
+            let phase = if sample.is_ours() { Phase::Emit } else { Phase::Interpret };
+            let detail = format!("shadersmith disagrees with itself\n{}", failure.detail);
+            failure = phase.failure(failure.signature.kind, failure.signature.symptom, detail);
+        } else if failure.signature.phase().is_none() {
+            failure.signature.target = runner.to_string();
+        }
+        let is_spirv = runner.language() == Some(Language::Spirv);
+        self.unless_input_is_invalid(sample, is_spirv.then_some(untouched), Verdict::Fail(failure))
+    }
+
+    /// Withdraws a failure if the SPIR-V that went in is not valid. If we wrote it, the bug is ours.
+    pub(super) fn unless_input_is_invalid(
+        &mut self,
+        sample: Sample<'_>,
+        input: Option<&[u8]>,
         verdict: Verdict,
     ) -> Result<Verdict> {
-        if matches!(verdict, Verdict::Fail(_))
-            && language == Language::Spirv
-            && let Some(objection) = self.timed(|this| this.target.objection(ours))?
-        {
-            let symptom = message::refusal(&objection);
-            let detail =
-                message::excerpt(&format!("shadersmith wrote invalid SPIR-V\n{objection}"));
-            return Ok(Verdict::Fail(Phase::Emit.failure(Kind::Invalid, symptom, detail)));
+        let (Verdict::Fail(_), Some(input)) = (&verdict, input) else { return Ok(verdict) };
+        let Some(objection) = self.timed(|this| this.target.objection(input))? else {
+            return Ok(verdict);
+        };
+        let symptom = message::refusal(&objection);
+        if !sample.is_ours() {
+            return Ok(Verdict::Skipped(format!("the module is not valid: {symptom}")));
         }
-        Ok(verdict)
+        let detail = message::excerpt(&format!("shadersmith wrote invalid SPIR-V\n{objection}"));
+        Ok(Verdict::Fail(Phase::Emit.failure(Kind::Invalid, symptom, detail)))
     }
 }

@@ -1,18 +1,21 @@
 //! Checking cases against a target that is ready for them.
 
 mod blame;
+mod execute;
+mod sample;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use shadersmith::check::{Kind, Phase, Signature};
-use shadersmith::interpret::Run;
-use shadersmith::ir::{Case, Outputs, Profile};
+use shadersmith::check::{Kind, Signature};
+use shadersmith::ir::Profile;
+use shadersmith::launch::Readback;
 
-use crate::runner::{self, Api, Bindings, Outcome, Runner};
-use crate::target::needs;
-use crate::{Error, Result, Target, Verdict, message, retrying};
+use crate::runner::{Api, Runner, RunnerKind};
+use crate::{Error, Language, Result, Target, Verdict, retrying};
+pub use blame::Culprit;
+pub use sample::Sample;
 
 /// A failure that comes this many times in a row is taken to come always.
 const STREAK: u32 = 5;
@@ -24,11 +27,13 @@ const HANG_TRIES: u32 = 2;
 /// How to start a [`Session`].
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Part of the name of the device to run on. Without it, a software device is used.
+    /// The runner to use in place of the target's own, as a second opinion.
+    pub runner: Option<RunnerKind>,
+    /// Part of the name of the device to run on, in place of the interpreter or a software device.
     pub device: Option<String>,
     /// Look for crashes, hangs, refusals and invalid output, and compare no results.
     pub compile_only: bool,
-    /// The program that holds a driver, in place of the one that [`runner::host`] describes.
+    /// The program that holds a driver, in place of the one that [`host`](crate::runner::host) describes.
     pub runner_host: Option<PathBuf>,
 }
 
@@ -59,7 +64,7 @@ pub enum Repeats {
 pub struct Session {
     target: Target,
     profile: Profile,
-    runner: Option<Runner>,
+    driver: Option<Runner>,
     comparison: Comparison,
     outside: Duration,
 }
@@ -71,21 +76,26 @@ impl Session {
     /// Finds the target's tools and starts its runner.
     ///
     /// A target with steps of its own carries on without a driver: see [`Self::comparison`].
-    pub fn start(target: Target, options: &Options) -> Result<Self> {
+    pub fn start(mut target: Target, options: &Options) -> Result<Self> {
+        target.runner = match (options.runner, target.runner) {
+            (Some(runner), _) => runner,
+            (None, RunnerKind::Interpreter) if options.device.is_some() => RunnerKind::Vulkan,
+            (None, own) => own,
+        };
+        if let Err(problem) = target.validate() {
+            return Err(Error::Unsuitable { target: target.name, problem });
+        }
         let mut needs = target.missing_tools();
         let mut comparison = match target.runner {
-            _ if options.compile_only => {
-                Comparison::NotAsked("only compiling was asked for".into())
-            }
-            None => Comparison::NotAsked("the target has no runner".into()),
-            Some(_) => Comparison::Made,
+            _ if options.compile_only => Comparison::NotAsked("only compiling was asked for".into()),
+            RunnerKind::None => Comparison::NotAsked("the target has no runner".into()),
+            _ => Comparison::Made,
         };
-        // A target with no steps is a driver, whose compiler runs only when a case is set up on it.
-        let is_driver = target.steps.is_empty();
-        let mut runner = None;
-        if let Some(api) = target.runner.filter(|_| is_driver || !options.compile_only) {
+        // A driver's own compiler runs only when a case is set up on it, so it is always started.
+        let (is_driver, mut driver) = (target.is_driver(), None);
+        if let Some(api) = target.runner.api().filter(|_| is_driver || !options.compile_only) {
             match retrying(|| Runner::start(api, options, target.conditions.env.clone())) {
-                Ok(started) => runner = Some(started),
+                Ok(started) => driver = Some(started),
                 Err(Error::NoDevice(why)) if options.device.is_some() => {
                     needs.push(format!("another device: {why}"));
                 }
@@ -103,15 +113,15 @@ impl Session {
             return Err(Error::Missing { target: target.name, needs });
         }
         let mut profile = target.profile;
-        if let Some(runner) = &runner {
-            profile.features &= runner.device().features;
+        if let Some(driver) = &driver {
+            profile.features &= driver.device().features;
         }
-        Ok(Self { target, profile, runner, comparison, outside: Duration::ZERO })
+        Ok(Self { target, profile, driver, comparison, outside: Duration::ZERO })
     }
 
     /// What a target needs that this machine lacks, and how to get each. This starts its runner.
     pub fn needs(target: &Target, options: &Options) -> Vec<String> {
-        let driver = target.runner.and_then(|api| {
+        let driver = target.runner.api().and_then(|api| {
             let error = Runner::start(api, options, target.conditions.env.clone()).err()?;
             Some(software_driver(api, &error.to_string()))
         });
@@ -136,11 +146,15 @@ impl Session {
     /// A line for each tool that tells its version, and one for the driver.
     pub fn versions(&self) -> Result<Vec<String>> {
         let mut lines = retrying(|| self.target.tool_versions())?;
-        if let Some(runner) = &self.runner {
-            let device = runner.device();
-            lines.push(format!("{}: {}, on {}", runner.api(), device.driver, device.name));
+        if let Some(device) = self.driver.as_ref().map(Runner::device) {
+            lines.push(format!("{}: {}, on {}", self.target.runner, device.driver, device.name));
         }
         Ok(lines)
+    }
+
+    /// The invocations in a subgroup of the device, if there is one and it has subgroups.
+    pub fn subgroup_size(&self) -> Option<u32> {
+        self.driver.as_ref()?.device().subgroup_size
     }
 
     /// How long compilers and the driver have taken so far.
@@ -157,14 +171,16 @@ impl Session {
         result
     }
 
-    /// Compiles and runs a valid case, and gives what it computed.
-    pub fn run(&mut self, case: &Case) -> Result<Outputs> {
-        let ours = self.emit(case).map_err(Error::NotRun)?;
-        let outputs =
-            retrying(|| match self.timed(|this| this.target.compile(case, ours.clone()))? {
-                Ok(program) => self.execute(case, &program, self.target.bindings),
-                Err(verdict) => Ok(Err(verdict)),
-            })?;
+    /// Compiles and runs a sample, and gives what it computed.
+    pub fn run(&mut self, sample: Sample<'_>) -> Result<Readback> {
+        let ours = sample.emit(self.target.language, &self.profile).map_err(Error::NotRun)?;
+        let outputs = retrying(|| match self.timed(|this| this.target.compile(sample, &ours))? {
+            Ok(written) => {
+                let program = written.last().map_or(&ours, |last| &last.bytes);
+                self.execute(sample, program, self.target.bindings)
+            }
+            Err(verdict) => Ok(Err(verdict)),
+        })?;
         outputs.map_err(|verdict| match verdict {
             Verdict::Fail(failure) => Box::new(failure).into(),
             Verdict::Skipped(reason) => Error::NotRun(reason),
@@ -172,15 +188,15 @@ impl Session {
         })
     }
 
-    /// Makes one attempt at a valid case, whose results should be `expected`.
+    /// Makes one attempt at a sample.
     ///
     /// An attempt that the machine disturbs is made again, and in the end skipped.
-    pub fn check(&mut self, case: &Case, expected: &Run) -> Result<Verdict> {
-        let ours = match self.emit(case) {
+    pub fn check(&mut self, sample: Sample<'_>) -> Result<Verdict> {
+        let ours = match sample.emit(self.target.language, &self.profile) {
             Ok(program) => program,
             Err(reason) => return Ok(Verdict::Skipped(reason)),
         };
-        match retrying(|| self.attempt(case, &ours, expected)) {
+        match retrying(|| self.attempt(sample, &ours)) {
             Err(trouble @ Error::Disturbed(_)) => Ok(Verdict::Skipped(trouble.to_string())),
             verdict => verdict,
         }
@@ -189,18 +205,16 @@ impl Session {
     /// Tries a failure again, in a new driver process.
     pub fn repeats(
         &mut self,
-        case: &Case,
-        expected: &Run,
-        signature: &Signature,
+        sample: Sample<'_>, signature: &Signature,
     ) -> Result<Repeats> {
-        if let Some(runner) = &mut self.runner {
-            runner.retire();
+        if let Some(driver) = &mut self.driver {
+            driver.retire();
         }
         let (streak, most) =
             if signature.kind == Kind::Hang { (1, HANG_TRIES) } else { (STREAK, TRIES) };
         let mut hits = 0;
         for tries in 1..=most {
-            let verdict = self.check(case, expected)?;
+            let verdict = self.check(sample)?;
             hits += u32::from(matches!(verdict, Verdict::Fail(f) if f.signature == *signature));
             if hits > 0 && hits < tries {
                 return Ok(Repeats::Sometimes);
@@ -211,74 +225,21 @@ impl Session {
         Ok(Repeats::Never)
     }
 
-    fn attempt(&mut self, case: &Case, ours: &[u8], expected: &Run) -> Result<Verdict> {
-        let verdict = match self.timed(|this| this.target.compile(case, ours.to_vec()))? {
+    fn attempt(&mut self, sample: Sample<'_>, ours: &[u8]) -> Result<Verdict> {
+        let is_run = self.target.is_driver() || (self.comparison == Comparison::Made && sample.has_answer());
+        let verdict = match self.timed(|this| this.target.compile(sample, ours))? {
             Err(verdict) => verdict,
-            Ok(_) if self.runner.is_none() => Verdict::Pass,
-            Ok(program) => match self.compare(case, &program, self.target.bindings, expected)? {
-                Verdict::Fail(failure) => self.blame(case, &program, expected, failure)?,
-                verdict => verdict,
-            },
+            Ok(_) if !is_run => Verdict::Pass,
+            Ok(written) => {
+                let program = written.last().map_or(ours, |last| &last.bytes);
+                match self.compare(sample, program, self.target.bindings)? {
+                    Verdict::Fail(failure) => self.blame(sample, &written, failure)?,
+                    verdict => verdict,
+                }
+            }
         };
-        self.unless_ours_is_invalid(self.target.language, ours, verdict)
-    }
-
-    /// The case in the target's language, or why the target cannot take it.
-    fn emit(&self, case: &Case) -> std::result::Result<Vec<u8>, String> {
-        match needs::lacking(case, &self.profile) {
-            Some(what) => Err(format!("the target lacks {what}")),
-            None => {
-                self.target.language.emit(case, &self.profile).map_err(|error| error.to_string())
-            }
-        }
-    }
-
-    fn compare(
-        &mut self,
-        case: &Case,
-        program: &[u8],
-        bindings: Bindings,
-        expected: &Run,
-    ) -> Result<Verdict> {
-        let actual = match self.execute(case, program, bindings)? {
-            Ok(actual) => actual,
-            Err(verdict) => return Ok(verdict),
-        };
-        Ok(match expected.compare(&actual) {
-            Err(difference) if self.comparison == Comparison::Made => {
-                let detail = difference.to_string();
-                Verdict::Fail(self.target.failure(Kind::Miscompile, None, "wrong result", &detail))
-            }
-            _ => Verdict::Pass,
-        })
-    }
-
-    fn execute(&mut self, case: &Case, program: &[u8], bindings: Bindings) -> OrVerdict<Outputs> {
-        let timeout = self.target.conditions.timeout;
-        let outcome = self.timed(|this| match (&mut this.runner, &this.comparison) {
-            (Some(runner), _) => runner.run(case, program, bindings, timeout),
-            (None, Comparison::Impossible(why)) => Err(Error::NotRun(why.clone())),
-            (None, _) => Err(Error::NotRun("the target has no runner".into())),
-        })?;
-        Ok(Err(match outcome {
-            Outcome::Ran(outputs) => return Ok(Ok(outputs)),
-            Outcome::Unsupported(reason) => Verdict::Skipped(reason),
-            Outcome::Hung => self.target.hang(None, "the driver"),
-            Outcome::Refused(printed) => self.target.refusal(
-                Kind::Rejected,
-                None,
-                "the driver refused the program",
-                &printed,
-            ),
-            Outcome::Died(status, printed) if status.code() == Some(runner::PANICKED) => {
-                let symptom = message::crash(status, &printed).unwrap_or(status.to_string());
-                let detail = message::excerpt(&format!("shadersmith's runner failed\n{printed}"));
-                Verdict::Fail(Phase::Runner.failure(Kind::Crash, symptom, detail))
-            }
-            Outcome::Died(status, printed) => {
-                self.target.crash(None, "the driver", status, &printed)
-            }
-        }))
+        let is_spirv = self.target.language == Language::Spirv;
+        self.unless_input_is_invalid(sample, is_spirv.then_some(ours), verdict)
     }
 
     fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {

@@ -11,12 +11,12 @@ use regex::Regex;
 use serde::Deserialize;
 use shadersmith::check;
 use shadersmith::ir::{Feature, Op, Profile};
+use shadersmith::launch::Bindings;
 
 use super::passes::Passes;
 use super::step::{Conditions, Step};
 use super::{Language, Target};
-use crate::Error;
-use crate::runner::{Api, Bindings};
+use crate::{Error, RunnerKind};
 
 const VERSION: i64 = 1;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -46,7 +46,7 @@ struct File {
     #[serde(default)]
     description: String,
     language: Language,
-    runner: Option<Api>,
+    runner: Option<RunnerKind>,
     #[serde(default)]
     bindings: Bindings,
     timeout: Option<String>,
@@ -156,13 +156,15 @@ impl Target {
             }
         }
         let ignore = file.ignore.iter().map(|pattern| Regex::new(pattern));
+        let writes_spirv = file.steps.iter().rev().find_map(Step::writes) == Some("spv");
+        let usual_runner = if writes_spirv { RunnerKind::Interpreter } else { RunnerKind::None };
         let target = Self {
             name,
             description: file.description,
             language: file.language,
             profile: file.profile.within(file.language)?,
             source: source.into(),
-            runner: file.runner,
+            runner: file.runner.unwrap_or(usual_runner),
             bindings: file.bindings,
             steps: file.steps,
             passes: file.passes,
@@ -181,23 +183,23 @@ impl Target {
         Ok(target)
     }
 
-    fn validate(&self) -> Result<(), String> {
+    pub(crate) fn validate(&self) -> Result<(), String> {
         for (step, number) in self.steps.iter().zip(1..) {
             step.validate().map_err(|problem| format!("step {number}: {problem}"))?;
         }
         let last = self.steps.iter().rev().find_map(Step::writes);
         let last = last.unwrap_or(self.language.extension());
-        if let Some(api) = self.runner
-            && let wanted = Language::of(api).extension()
+        if let Some(wanted) = self.runner.language().map(Language::extension)
             && last != wanted
         {
-            return Err(format!("the {api} runner takes .{wanted}, but would be given .{last}"));
+            let runner = self.runner;
+            return Err(format!("the {runner} runner takes .{wanted}, but would be given .{last}"));
         }
         let takes_passes = self.steps.iter().any(|step| step.uses("passes"));
         if self.name.is_empty() || self.name.contains(char::is_control) {
             Err("`name` must be one line of text".into())
-        } else if self.steps.is_empty() && self.runner.is_none() {
-            Err("a target needs `[[steps]]`, a `runner`, or both".into())
+        } else if self.is_driver() && self.runner.api().is_none() {
+            Err("a target needs `[[steps]]`, a `runner` that is a driver, or both".into())
         } else if self.passes.most() > Passes::LIMIT {
             Err(format!("`passes.most` may be at most {}", Passes::LIMIT))
         } else if takes_passes && self.passes.is_empty() {

@@ -1,14 +1,12 @@
 //! The languages in which a target may take programs.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use shadersmith::emit::{self, source};
 use shadersmith::ir::{Case, Profile, Semantics};
 use strum::{Display, VariantArray};
 
-use crate::runner::Api;
-
 /// What a compiler reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Deserialize, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Language {
@@ -58,13 +56,5 @@ impl Language {
             Self::Hlsl => source::hlsl(case, profile)?.into_bytes(),
             Self::Wgsl => source::wgsl(case, profile)?.into_bytes(),
         })
-    }
-
-    /// What a driver reads.
-    pub(crate) fn of(api: Api) -> Self {
-        match api {
-            Api::Vulkan => Self::Spirv,
-            Api::Opengl => Self::Glsl,
-        }
     }
 }

@@ -13,12 +13,13 @@ mod verdict;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
-use shadersmith::ir::{Case, Profile};
+use shadersmith::ir::{Profile, Stage};
+use shadersmith::launch::Bindings;
 
-use crate::runner::{Api, Bindings};
-use crate::{Validator, message};
+use crate::{Error, RunnerKind, Validator, message};
 pub use language::Language;
 use passes::Passes;
+pub(crate) use pipeline::Written;
 use step::{Conditions, Step};
 pub use verdict::Verdict;
 
@@ -37,7 +38,7 @@ pub struct Target {
     pub source: String,
     /// Where its file is, unless it is a preset.
     pub path: Option<PathBuf>,
-    pub(crate) runner: Option<Api>,
+    pub(crate) runner: RunnerKind,
     pub(crate) bindings: Bindings,
     pub(crate) steps: Vec<Step>,
     pub(crate) passes: Passes,
@@ -51,19 +52,39 @@ impl Target {
         self.passes.draw(seed)
     }
 
+    /// The passes for a module whose user names none: the first group, such as `-O`.
+    pub fn usual_passes(&self) -> Vec<String> {
+        self.passes.usual()
+    }
+
+    /// Lets through passes that the user has typed, which unlike a stored case's can be trusted.
+    /// Gives them as the compiler spells them.
+    pub fn admit_passes(&mut self, named: &[String]) -> crate::Result<Vec<String>> {
+        if self.passes.is_empty() && !named.is_empty() {
+            let (target, problem) = (self.name.clone(), "it takes no passes".into());
+            return Err(Error::Unsuitable { target, problem });
+        }
+        Ok(named.iter().map(|pass| self.passes.admit(pass)).collect())
+    }
+
+    /// Whether it has no steps, so that what it tests is the compiler inside a driver.
+    pub fn is_driver(&self) -> bool {
+        self.steps.is_empty()
+    }
+
     /// The same passes with each group, such as `-O`, spelled out.
     pub fn expand_passes(&self, passes: &[String]) -> Vec<String> {
         self.passes.expand(passes)
     }
 
-    /// The compiler's own commands for a case that is saved, in the target's language, as `file_name`.
-    pub fn commands(&self, case: &Case, file_name: &str) -> Vec<Vec<String>> {
+    /// The compiler's own commands for a program that is saved, in the target's language, as `file_name`.
+    pub fn commands(&self, stage: Option<Stage>, passes: &[String], file_name: &str) -> Vec<Vec<String>> {
         let settings = self.conditions.env.iter().map(|(name, value)| format!("{name}={value}"));
         let mut prefix: Vec<_> = settings.collect();
         if !prefix.is_empty() {
             prefix.insert(0, "env".into());
         }
-        let plan = self.plan(case, file_name, Path::new(""));
+        let plan = self.plan(stage, passes, file_name, Path::new(""));
         plan.into_iter().map(|planned| [prefix.clone(), planned.arguments].concat()).collect()
     }
 
@@ -96,10 +117,9 @@ impl Target {
     }
 
     /// What `spirv-val` says against a module, if it is installed and has anything to say.
-    pub(crate) fn objection(&self, module: &[u8]) -> crate::Result<Option<String>> {
+    pub fn objection(&self, module: &[u8]) -> crate::Result<Option<String>> {
         let Some(program) = self.conditions.find("spirv-val") else { return Ok(None) };
-        let flags = ["--target-env", "vulkan1.3"].map(Into::into).into();
-        let objection = Validator { program, flags }.objection(module)?;
+        let objection = Validator { program, flags: Validator::vulkan_flags() }.objection(module)?;
         // A `spirv-val` that crashes has not judged the module.
         Ok(objection.filter(|printed| printed.contains("error")))
     }

@@ -31,6 +31,20 @@ impl Passes {
     /// No list is longer, so that a command line can hold it.
     pub const LIMIT: usize = 1000;
 
+    /// The first group, which is what users run; or else nothing.
+    pub fn usual(&self) -> Vec<String> {
+        self.groups.keys().take(1).cloned().collect()
+    }
+
+    /// Adds a pass unless it is listed, with or without its dashes, and gives its spelling.
+    pub fn admit(&mut self, pass: &str) -> String {
+        let spellings = ["", "--", "-"].map(|dashes| format!("{dashes}{pass}"));
+        spellings.into_iter().find(|name| self.contains(name)).unwrap_or_else(|| {
+            self.choices.push(pass.into());
+            pass.into()
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.choices.is_empty() && self.groups.is_empty()
     }

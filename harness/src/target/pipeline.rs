@@ -6,12 +6,12 @@ use std::process::ExitStatus;
 
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 use shadersmith::check::Kind;
-use shadersmith::ir::Case;
+use shadersmith::ir::Stage;
 
 use super::step::{Step, Values};
 use super::{Language, Target};
 use crate::process::Ending;
-use crate::{Error, Result, Verdict, message};
+use crate::{Error, Result, Sample, Verdict, message};
 
 /// How shells, `env` and the dynamic linker say that a program is missing or cannot be run.
 const NOT_RUN: [i32; 2] = [126, 127];
@@ -26,9 +26,16 @@ pub(super) struct Planned<'a> {
     output: Option<String>,
 }
 
+/// A file that a step wrote.
+pub(crate) struct Written {
+    pub step: String,
+    pub is_spirv: bool,
+    pub bytes: Vec<u8>,
+}
+
 impl Target {
     /// Each step, with its command line and the file that it writes. Outputs go in `folder`.
-    pub(super) fn plan(&self, case: &Case, input: &str, folder: &Path) -> Vec<Planned<'_>> {
+    pub(super) fn plan(&self, stage: Option<Stage>, passes: &[String], input: &str, folder: &Path) -> Vec<Planned<'_>> {
         let (mut plan, mut input) = (Vec::new(), input.to_owned());
         for (step, number) in self.steps.iter().zip(1..) {
             let name = |extension| folder.join(format!("step{number}.{extension}"));
@@ -36,8 +43,8 @@ impl Target {
             let values = Values {
                 input: &input,
                 output: output.as_deref().unwrap_or_default(),
-                passes: &case.passes,
-                stage: case.module.stage,
+                passes,
+                stage,
             };
             let arguments = step.arguments(&self.conditions, &values);
             input = output.clone().unwrap_or(input);
@@ -46,38 +53,44 @@ impl Target {
         plan
     }
 
-    /// Runs the steps on `program`, in a folder that is removed afterwards. Gives the last file
+    /// Runs the steps on `program`, in a folder that is removed afterwards. Gives each file
     /// that was written, or else the verdict on the step that failed.
     pub(crate) fn compile(
         &self,
-        case: &Case,
-        mut program: Vec<u8>,
-    ) -> Result<std::result::Result<Vec<u8>, Verdict>> {
+        sample: Sample<'_>,
+        program: &[u8],
+    ) -> Result<std::result::Result<Vec<Written>, Verdict>> {
         // A case's passes become arguments, so only those that the target lists get through.
         if !self.passes.is_empty()
-            && let Some(pass) = case.passes.iter().find(|pass| !self.passes.contains(pass))
+            && let Some(pass) = sample.passes.iter().find(|pass| !self.passes.contains(pass))
         {
             return Err(Error::UnknownPass { target: self.name.clone(), pass: pass.clone() });
         }
-        if self.steps.is_empty() {
-            return Ok(Ok(program));
+        let (mut written, stage) = (Vec::<Written>::new(), sample.stage());
+        if self.is_driver() {
+            return Ok(Ok(written));
+        }
+        let takes_stage = |step: &Step| step.uses("stage") || step.uses("hlsl_stage");
+        if stage.is_none() && self.steps.iter().any(takes_stage) {
+            return Ok(Err(Verdict::Skipped("the target's commands lack its stage".into())));
         }
         let folder = temporary_folder()?;
         let input = folder.path().join(format!("input.{}", self.language.extension()));
-        std::fs::write(&input, &program)?;
-        let mut author = None;
-        for planned in self.plan(case, &input.to_string_lossy(), folder.path()) {
+        std::fs::write(&input, program)?;
+        for planned in self.plan(stage, sample.passes, &input.to_string_lossy(), folder.path()) {
             let name = planned.step.name();
             let (ending, printed) = self.conditions.run(&planned.arguments, folder.path())?;
             let verdict = match ending {
                 Ending::Hung => self.hang(Some(name), name),
                 Ending::Exited(status) if !status.success() => {
+                    let author = written.last().map(|last| last.step.as_str());
                     self.judge_exit(name, author, status, &printed)?
                 }
                 Ending::Exited(_) => match planned.output.as_deref().map(read_output) {
                     None => continue,
                     Some(Ok(bytes)) => {
-                        (program, author) = (bytes, Some(name));
+                        let is_spirv = planned.step.writes() == Some("spv");
+                        written.push(Written { step: name.into(), is_spirv, bytes });
                         continue;
                     }
                     Some(Err(flaw)) => {
@@ -89,7 +102,7 @@ impl Target {
             ensure_no_shortage(&printed, folder.path())?;
             return Ok(Err(verdict));
         }
-        Ok(Ok(program))
+        Ok(Ok(written))
     }
 
     /// The verdict on a step that failed, on what `author` wrote or else on our own program.

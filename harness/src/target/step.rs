@@ -38,7 +38,8 @@ pub struct Values<'a> {
     pub input: &'a str,
     pub output: &'a str,
     pub passes: &'a [String],
-    pub stage: Stage,
+    /// `None` for a stage that no case has.
+    pub stage: Option<Stage>,
 }
 
 /// What all of a target's commands run under.
@@ -130,9 +131,10 @@ impl Step {
     /// Its command line.
     pub fn arguments(&self, conditions: &Conditions, values: &Values) -> Vec<String> {
         let (stage, hlsl_stage) = match values.stage {
-            Stage::Compute { .. } => ("comp", "cs"),
-            Stage::Vertex => ("vert", "vs"),
-            Stage::Fragment => ("frag", "ps"),
+            Some(Stage::Compute { .. }) => ("comp", "cs"),
+            Some(Stage::Vertex) => ("vert", "vs"),
+            Some(Stage::Fragment) => ("frag", "ps"),
+            None => ("", ""),
         };
         let value = |found: &Captures| match &found[2] {
             _ if !found[1].is_empty() => found[0].to_owned(),

@@ -33,6 +33,10 @@ impl Target {
         Failure { signature, detail: message::excerpt(detail) }
     }
 
+    pub(crate) fn wrong_result(&self, difference: &str) -> Verdict {
+        Verdict::Fail(self.failure(Kind::Miscompile, None, "wrong result", difference))
+    }
+
     pub(crate) fn hang(&self, step: Option<&str>, who: &str) -> Verdict {
         let limit = humantime::format_duration(self.conditions.timeout);
         let detail = format!("{who} did not finish within {limit}");

@@ -41,7 +41,7 @@ impl<'a> Destination<'a> {
         output::write(self.path, bytes)
     }
 
-    fn holds_smaller_than(&self, bytes: &[u8]) -> bool {
+    pub fn holds_smaller_than(&self, bytes: &[u8]) -> bool {
         self.earlier.is_some_and(|earlier| earlier < bytes.len())
     }
 }

@@ -21,7 +21,7 @@ use crate::worker::{self, Selection};
 const NO_LONGER_FAILS: &str = "the case failed at first, but did not fail again";
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let selection = args.target.selection(args.plant.fault(), &args.compile_only);
+    let selection = args.selection();
     let mut triage = Triage::new(args.jobs.count(), args.budget());
     let files = finding::cases(&args.input)?;
     let output = args.output.as_deref();

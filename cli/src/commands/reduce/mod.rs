@@ -1,6 +1,7 @@
 //! `shadersmith reduce`
 
 mod case;
+mod compiled;
 mod destination;
 mod failures;
 mod module;
@@ -9,18 +10,18 @@ mod shell;
 mod test;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use shadersmith_reducer::spirv;
+use anyhow::{Result, ensure};
 
 use super::Status;
-use super::options::{CompileOnlyOption, JobsOption, PlantOption, TargetOptions, duration};
+use super::options::{CheckOptions, InputsOptions, JobsOption, PlantOption, TargetOptions, duration};
 use crate::console::interrupt;
 use crate::files::{Format, input, output};
 use crate::finding;
 use crate::triage::Budget;
+use crate::worker::Selection;
 
 /// Shrink a failing case or a SPIR-V module to a minimal one
 #[derive(clap::Args)]
@@ -28,6 +29,7 @@ use crate::triage::Budget;
 #[command(after_help = "Examples:\n  \
     shadersmith reduce in.spv -o out.spv -- ./test.sh\n  \
     shadersmith reduce in.spv -o out.spv --crash -- compiler @@\n  \
+    shadersmith reduce in.spv -o out.spv --target spirv-opt --passes=-O\n  \
     shadersmith reduce case.shir --plant graft-past-write -o small.shir\n  \
     shadersmith reduce fuzz/artifacts/optimize -o findings")]
 pub struct Args {
@@ -36,7 +38,7 @@ pub struct Args {
     input: PathBuf,
     /// A command that exits with 0 if a candidate is interesting. The candidate's path takes the
     /// place of `@@`, or else comes last
-    #[arg(conflicts_with_all = ["target", "device", "compile_only"])]
+    #[arg(conflicts_with_all = ["target", "device", "runner", "passes", "compile_only", "inputs", "seed", "entry"])]
     test: Vec<OsString>,
     /// Where to write [default: standard output; `findings` for a folder of crashes]
     #[arg(short, long, value_name = "OUTPUT")]
@@ -52,9 +54,11 @@ pub struct Args {
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
-    compile_only: CompileOnlyOption,
+    check: CheckOptions,
     #[command(flatten)]
     plant: PlantOption,
+    #[command(flatten, next_help_heading = "For a SPIR-V module, with --target")]
+    inputs: InputsOptions,
     #[command(flatten, next_help_heading = "With a test")]
     testing: test::TestOptions,
     #[command(flatten, next_help_heading = "For SPIR-V input")]
@@ -68,25 +72,31 @@ impl Args {
         output::ensure_distinct(shell::files(&self.test), self.output.as_deref())?;
         interrupt::wait_for_saving();
         if self.test.is_empty() {
-            ensure!(
-                Format::of_path(&self.input) != Some(Format::Spv),
-                "a SPIR-V module needs a test: add `-- ./test.sh`, or `--crash -- compiler @@`"
-            );
+            let is_finding = finding::is_finding(&self.input);
+            let file = if is_finding { finding::reduced_in(&self.input) } else { self.input.clone() };
+            if Format::of_path(&file) == Some(Format::Spv) {
+                ensure!(
+                    is_finding || self.target.target.is_some(),
+                    "a SPIR-V module needs a test or a target: add `-- ./test.sh`, \
+                     `--crash -- compiler @@` or `--target spirv-opt`"
+                );
+                output::ensure_distinct(finding::with_its_finding(&file)?, self.output.as_deref())?;
+                return compiled::run(&self, &file).map(|()| Status::Clean);
+            }
             return failures::run(&self);
         }
         match Format::of_path(&self.input) {
             Some(Format::Shir) => case::run(&self)?,
-            _ => module::run(&self, read_module(&self.input)?)?,
+            _ => module::run(&self, input::read_module(&self.input)?)?,
         }
         Ok(Status::Clean)
+    }
+
+    fn selection(&self) -> Selection {
+        self.target.selection(self.plant.fault(), &self.check)
     }
 
     fn budget(&self) -> Budget {
         Budget { time: self.time, steps: self.step_limit }
     }
-}
-
-fn read_module(path: &Path) -> Result<spirv::Module> {
-    spirv::Module::parse(&input::read_up_to(path, spirv::MAX_BYTES)?)
-        .with_context(|| format!("cannot read {} as SPIR-V", path.display()))
 }

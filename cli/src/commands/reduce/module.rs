@@ -1,7 +1,7 @@
 //! Reducing a SPIR-V module under the user's test.
 
-use anyhow::{Context, Result, ensure};
-use shadersmith_harness::{Validator, message, process};
+use anyhow::{Result, ensure};
+use shadersmith_harness::{Error, Validator, message, process};
 use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 
 use super::Args;
@@ -62,10 +62,7 @@ impl ModuleOptions {
         ];
         let switches = switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag);
         let environment = environment.into_iter().flat_map(|name| ["--target-env", name]);
-        Validator::find(switches.chain(environment).map(String::from).collect()).context(
-            "spirv-val is not on PATH, and candidates must be validated. It comes with the Vulkan \
-             SDK, and with the `spirv-tools` package of apt, dnf, Homebrew and conda-forge",
-        )
+        Ok(Validator::find(switches.chain(environment).map(String::from).collect()).ok_or(Error::NoValidator)?)
     }
 
     fn objection(&self, module: &Module, environment: Option<&str>) -> Result<Option<String>> {

@@ -1,0 +1,56 @@
+//! `shadersmith run`
+
+mod case;
+mod module;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use shadersmith::launch::Readback;
+use shadersmith_harness::{Error, Sample, Session};
+
+use super::Status;
+use super::options::{CheckOptions, InputsOptions, TargetOptions};
+use crate::files::Format;
+use crate::files::input::Invalid;
+
+/// Run a case or a SPIR-V module and print its results: on the interpreter, or with --target on a real compiler
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shadersmith run case.shir\n  shadersmith run case.shir --target vulkan\n  \
+                        shadersmith run shader.spv --seed 2 --save-inputs inputs.json")]
+pub struct Args {
+    /// A .shir or .spv file
+    file: PathBuf,
+    #[command(flatten)]
+    target: TargetOptions,
+    #[command(flatten)]
+    check: CheckOptions,
+    #[command(flatten, next_help_heading = "For a SPIR-V module")]
+    inputs: InputsOptions,
+    /// Write the inputs that were used to this file, to edit or to give again
+    #[arg(long, value_name = "FILE.json")]
+    save_inputs: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let selection = self.target.selection(None, &self.check);
+        ensure!(!selection.setup.compile_only, "--compile-only would leave nothing to run");
+        if Format::of_path(&self.file) == Some(Format::Spv) {
+            return module::run(&self, &selection);
+        }
+        ensure!(
+            self.inputs.get() == Default::default() && self.save_inputs.is_none(),
+            "a .shir case holds its own inputs"
+        );
+        case::run(&self.file, &selection).map(|()| Status::Clean)
+    }
+}
+
+/// What a target computes. A compiler's failure on the way is status 1.
+fn run_on(session: &mut Session, sample: Sample<'_>) -> Result<Readback> {
+    match session.run(sample) {
+        Err(Error::Failed(failure)) => Err(Invalid(failure.to_string()).into()),
+        actual => Ok(actual?),
+    }
+}

@@ -1,0 +1,231 @@
+//! Reducing a module's failure with no script, and writing it up.
+//!
+//! A reducer's moves freely make a module undefined, and then any result is "wrong". So each
+//! candidate is first run as the reference, on the original's inputs. One that is no longer defined
+//! is dropped, and any other is compared with its own right answer, not with the original's.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use shadersmith::check::Kind;
+use shadersmith::interpret::spirv::Reference;
+use shadersmith::launch::{Launch, Work};
+use shadersmith::spirv::Module;
+use shadersmith_harness::{Session, Validator, Verdict};
+use shadersmith_reducer::Limits;
+use shadersmith_reducer::engine::{Ending, Event};
+use shadersmith_reducer::spirv::{self, Candidate, Options};
+
+use super::{FailingModule, ModuleCase, ModuleReplayed, ModuleTriage};
+use crate::console::interrupt::unless_stopped;
+use crate::files::launch;
+use crate::finding::{self, Finding, Group, Record};
+use crate::triage::{FLAKY_TRIES, is_over, replay_command, with_a_free};
+
+/// Is told of each smaller module that still fails.
+type OnBetter<'a> = &'a mut dyn FnMut(&ModuleCase);
+
+/// How `case` fails, if that is as `like` does.
+fn fails_like(session: &mut Session, like: &FailingModule, case: &ModuleCase) -> Option<FailingModule> {
+    let tries = if like.is_flaky { FLAKY_TRIES } else { 1 };
+    (0..tries).find_map(|_| match session.check(case.sample()) {
+        Ok(Verdict::Fail(failure)) if failure.signature == like.failure.signature => {
+            Some(FailingModule { case: case.clone(), failure, is_flaky: like.is_flaky })
+        }
+        _ => None,
+    })
+}
+
+impl ModuleCase {
+    /// Another module on the same inputs, if it is defined on them.
+    fn with_module(&self, module: &Module) -> Option<Self> {
+        let reference = match &self.reference {
+            Some(reference) => Some(reference.admits(module)?),
+            None => None,
+        };
+        Some(Self { module: module.clone(), passes: self.passes.clone(), reference })
+    }
+
+    /// The module's file, and that of its inputs if it has any, under names that start with `stem`.
+    pub fn files(&self, stem: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let name = format!("{stem}.spv");
+        let mut files = vec![(name.clone(), self.module.to_bytes())];
+        if let Some(inputs) = self.launch() {
+            let name = launch::path_beside(Path::new(&name)).display().to_string();
+            files.push((name, launch::render(inputs)?));
+        }
+        Ok(files)
+    }
+}
+
+impl ModuleTriage {
+    /// Whether a module from an earlier run shows the same failure, on the same inputs and passes.
+    pub fn shows(&mut self, like: &FailingModule, module: &Module) -> bool {
+        matches!(self.session.target().objection(&module.to_bytes()), Ok(None))
+            && like.case.with_module(module).is_some_and(|case| fails_like(&mut self.session, like, &case).is_some())
+    }
+
+    /// Reduces the passes, the module and its inputs. There is no finding unless it fails again.
+    pub fn write_up(
+        &mut self,
+        original: &FailingModule,
+        limits: &Limits<'_>,
+        on_better: OnBetter<'_>,
+    ) -> Result<Option<Finding>> {
+        let mut best = original.clone();
+        // A failure that comes before anything is run needs no inputs, and no defined module.
+        let unrun = ModuleCase { reference: None, ..best.case.clone() };
+        self.try_instead(&mut best, unrun, limits);
+        let passes = self.session.target().expand_passes(&best.case.passes);
+        let expanded = ModuleCase { passes, ..best.case.clone() };
+        self.try_instead(&mut best, expanded, limits);
+        let mut is_complete;
+        loop {
+            self.drop_passes(&mut best, limits);
+            is_complete = self.reduce_module(&mut best, limits, on_better)?;
+            // A pass that prepared the ground may be idle now, and without it more may go.
+            let count = best.case.passes.len();
+            self.drop_passes(&mut best, limits);
+            if !is_complete || best.case.passes.len() == count {
+                break;
+            }
+        }
+        self.drop_inputs(&mut best, limits);
+        match unless_stopped(self.attempt(&best.case))? {
+            Some(ModuleReplayed::Failed(again)) if again.failure.signature == best.failure.signature => {
+                best = *again;
+            }
+            Some(_) => return Ok(None),
+            None => is_complete = false,
+        }
+        self.describe(original, best, is_complete).map(Some)
+    }
+
+    fn try_instead(&mut self, best: &mut FailingModule, case: ModuleCase, limits: &Limits<'_>) {
+        if !is_over(limits)
+            && let Some(failing) = fails_like(&mut self.session, best, &case)
+        {
+            *best = failing;
+        }
+    }
+
+    /// Goes from the last pass to the first, so that those after the guilty one go at once.
+    fn drop_passes(&mut self, best: &mut FailingModule, limits: &Limits<'_>) {
+        for index in (0..best.case.passes.len()).rev() {
+            let mut fewer = best.case.clone();
+            fewer.passes.remove(index);
+            self.try_instead(best, fewer, limits);
+        }
+    }
+
+    /// Tries a single workgroup, and then tries without each resource, input and constant.
+    fn drop_inputs(&mut self, best: &mut FailingModule, limits: &Limits<'_>) {
+        let Some(whole) = best.case.launch().cloned() else { return };
+        let mut try_edit = |edit: &dyn Fn(&mut Launch)| {
+            let mut launch = best.case.launch().expect("no edit drops it").clone();
+            edit(&mut launch);
+            if let Ok(reference) = Reference::new(&best.case.module, &launch) {
+                let case = ModuleCase { reference: Some(reference), ..best.case.clone() };
+                self.try_instead(best, case, limits);
+            }
+        };
+        if matches!(whole.work, Work::Dispatch(_)) {
+            try_edit(&|launch| launch.work = Work::Dispatch([1; 3]));
+        }
+        try_edit(&|launch| launch.specialization.clear());
+        try_edit(&|launch| launch.addresses.clear());
+        try_edit(&|launch| launch.push_constants.clear());
+        // An address names a resource by its index, which removing another would change.
+        for index in (0..whole.resources.len()).rev() {
+            try_edit(&|launch| {
+                if launch.addresses.is_empty() {
+                    launch.resources.remove(index);
+                }
+            });
+        }
+        for index in (0..whole.inputs.len()).rev() {
+            try_edit(&|launch| _ = launch.inputs.remove(index));
+        }
+        for index in (0..whole.outputs.len()).rev() {
+            try_edit(&|launch| _ = launch.outputs.remove(index));
+        }
+    }
+
+    /// Gives whether the search ran to its end.
+    fn reduce_module(
+        &mut self,
+        best: &mut FailingModule,
+        limits: &Limits<'_>,
+        on_better: OnBetter<'_>,
+    ) -> Result<bool> {
+        if is_over(limits) {
+            return Ok(false);
+        }
+        let validator = Validator::for_vulkan()?;
+        let start = |_| Session::start(self.session.target().clone(), &self.setup.options());
+        let sessions = (0..limits.jobs).map(start).map(|session| session.map(Mutex::new));
+        let sessions = sessions.collect::<Result<Vec<_>, _>>()?;
+        let like = best.clone();
+        // Each candidate that failed, until the search says which of them is the new best.
+        let failed = Mutex::new(Vec::new());
+        let test = |Candidate { module, .. }: &Candidate| {
+            let Some(case) = like.case.with_module(module) else { return false };
+            let is_valid = matches!(validator.objection(&module.to_bytes()), Ok(None));
+            let check = |session: &mut Session| fails_like(session, &like, &case);
+            let Some(failing) = is_valid.then(|| with_a_free(&sessions, check)).flatten() else {
+                return false;
+            };
+            failed.lock().expect("no test panics").push(failing);
+            true
+        };
+        let mut watch = |event: Event<'_, Candidate>| {
+            let Event::Improved(_, Candidate { module, .. }) = event else { return };
+            let mut failed = failed.lock().expect("no test panics");
+            let is_best = |failing: &FailingModule| failing.case.module.fingerprint() == module.fingerprint();
+            if let Some(index) = failed.iter().position(is_best) {
+                *best = failed.swap_remove(index);
+                on_better(&best.case);
+            }
+        };
+        // An undefined value would only make the outputs unknown.
+        let options = Options { no_undef: like.case.reference.is_some(), ..Options::default() };
+        let reduced = spirv::reduce(like.case.module.clone(), &options, limits, test, &mut watch);
+        Ok(reduced.ending == Ending::Minimal && !is_over(limits))
+    }
+
+    fn describe(
+        &mut self,
+        original: &FailingModule,
+        FailingModule { case, failure, is_flaky }: FailingModule,
+        is_complete: bool,
+    ) -> Result<Finding> {
+        let culprit = if failure.signature.kind == Kind::Miscompile {
+            unless_stopped(self.session.culprit(case.sample()).map_err(Into::into))?.flatten()
+        } else {
+            None
+        };
+        let mut attachments = [original.case.files("original")?, case.files("reduced")?].concat();
+        let mut replay = replay_command(&self.setup, finding::REDUCED_MODULE);
+        if !case.passes.is_empty() {
+            replay.push(format!("--passes={}", case.passes.join(",")));
+        }
+        let (target, sample) = (self.session.target(), case.sample());
+        let commands = target.commands(sample.stage(), &case.passes, finding::REDUCED_MODULE);
+        let versions = unless_stopped(self.session.versions().context("cannot get versions"))?;
+        let mut record = Record {
+            group: Group::of_module(&failure.signature, &case.module, &case.passes),
+            instructions: case.module.instruction_count(),
+            original_instructions: original.case.module.instruction_count(),
+            cut_short: !is_complete,
+            flaky: is_flaky,
+            versions: versions.unwrap_or_default(),
+            commands: [replay].into_iter().chain(commands).collect(),
+            ..Record::new(failure, case.passes)
+        };
+        if let Some(culprit) = culprit {
+            attachments.extend(record.blame(culprit));
+        }
+        Ok(Finding { record, attachments })
+    }
+}
