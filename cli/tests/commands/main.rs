@@ -5,6 +5,7 @@ mod corpus;
 mod files;
 mod interruptions;
 mod manual;
+mod modules;
 mod outputs;
 mod reducing;
 mod regressions;

@@ -168,10 +168,20 @@ fn a_changed_opcode_is_the_tools_miscompile() {
 #[ignore = "needs lavapipe and SPIRV-Tools"]
 fn a_later_step_is_named_if_it_miscompiles_alone() {
     let (case, expected) = case("sum");
-    for (faults, culprit) in [(["none", "opcode"], Some("opcode")), (["opcode", "none"], None)] {
+    for (faults, name) in [(["none", "opcode"], Some("opcode")), (["opcode", "none"], None)] {
         let stand_in = StandIn::new(&faults, "runner = 'vulkan'", "");
-        assert_eq!(stand_in.start().later_culprit(&case, &expected).unwrap().as_deref(), culprit);
+        let culprit = stand_in.start().culprit(Sample::of_case(&case, &expected)).unwrap();
+        assert_eq!(culprit.map(|culprit| culprit.name).as_deref(), name);
     }
+}
+
+#[test]
+fn the_interpreter_blames_no_compiler_for_what_it_gets_wrong_untouched() {
+    // To expect another case's results is to meet an emitter that is always wrong.
+    let (mut case, expected) = case("sum");
+    case.data.clear();
+    let verdict = StandIn::new(&["none"], "", "").start().check(Sample::of_case(&case, &expected));
+    assert_eq!(failure(verdict.unwrap()).signature.to_string(), "miscompile:builtin:emit:wrong result");
 }
 
 #[test]
