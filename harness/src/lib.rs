@@ -4,6 +4,7 @@
 //! says who is to blame for a failure.
 //!
 //! ```no_run
+//! use shadersmith::check::Oracle;
 //! use shadersmith::generate::{self, Config};
 //! use shadersmith_harness::{Options, Sample, Session, Target, Verdict, runner};
 //!
@@ -13,8 +14,8 @@
 //! let mut session = Session::start(Target::load("vulkan")?, &Options::default())?;
 //! let profile = session.profile();
 //! let case = generate::from_seed(7, &Config { profile, ..Config::default() });
-//! let expected = shadersmith::interpret::run(&case, profile.semantics)?;
-//! if let Verdict::Fail(failure) = session.check(Sample::of_case(&case, &expected))? {
+//! let oracle = Oracle::new(&case)?;
+//! if let Verdict::Fail(failure) = session.check(Sample::of_case(&case, &oracle))? {
 //!     println!("{failure}");
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -36,9 +36,13 @@ pub struct Oracle {
 impl Oracle {
     /// Runs a valid case, as an outside compiler must.
     pub fn new(case: &Case) -> Result<Self, Undefined> {
-        let (expected, interface) =
-            (interpret::run(case, Semantics::Portable)?, Interface::new(case));
-        Ok(Self { launch: Launch::from(&interface), interface, expected })
+        Ok(Self::with_run(case, interpret::run(case, Semantics::Portable)?))
+    }
+
+    /// The same, from a run of the case under [`Semantics::Portable`] that has already been made.
+    pub fn with_run(case: &Case, expected: Run) -> Self {
+        let interface = Interface::new(case);
+        Self { launch: Launch::from(&interface), interface, expected }
     }
 
     /// What to bind and launch.

@@ -10,9 +10,7 @@ use shadersmith::check;
 use shadersmith_harness::Comparison;
 
 use super::Status;
-use super::options::{
-    CheckOptions, JobsOption, PlantOption, SizeOption, TargetOptions, duration,
-};
+use super::options::{CheckOptions, JobsOption, PlantOption, SizeOption, TargetOptions, duration};
 use crate::campaign::{self, Filed, Plan, Shard, Summary};
 use crate::console::{counted, interrupt, printable, say};
 use crate::finding::Stored;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use shadersmith_harness::RunnerKind;
-use strum::VariantNames;
 use shadersmith::Fault;
 use shadersmith::check::{self, fuzz::PLANT_VARIABLE};
+use shadersmith_harness::RunnerKind;
+use strum::VariantNames;
 
 use crate::triage::Inputs;
 use crate::worker::{Selection, Setup, Subject};

@@ -92,7 +92,8 @@ fn replay(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Jud
             let worker = triage.worker(&failing.setup)?;
             let (status, mut verdict) = judge(&failing, &known, &worker.greeting.versions);
             if status == Status::Found
-                && let Some(culprit) = worker.investigate(&failing.case, &failing.failure.signature)?.culprit
+                && let Some(culprit) =
+                    worker.investigate(&failing.case, &failing.failure.signature)?.culprit
             {
                 verdict += &format!("\n{}", culprit.reason);
             }
@@ -108,7 +109,8 @@ fn replay_module(selection: &Selection, path: &Path, inputs: &Inputs) -> Result<
         ModuleReplayed::Skipped(reason) => (Status::Unchecked, format!("skipped: {reason}")),
         ModuleReplayed::Failed(failing) => {
             let flaky = if failing.is_flaky { " (flaky)" } else { "" };
-            let blame = triage.blame(&failing)?.map_or(String::new(), |reason| format!("\n{reason}"));
+            let blame =
+                triage.blame(&failing)?.map_or(String::new(), |reason| format!("\n{reason}"));
             (Status::Found, format!("FAILS{flaky} {}{blame}", failing.failure))
         }
     })

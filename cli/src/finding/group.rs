@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
-use shadersmith::spirv::Module;
 use shadersmith::check::{self, Kind, Signature};
 use shadersmith::ir::{ConstructKind, Defs, Deref, Inst, InstKind, Op, Property, Stage};
+use shadersmith::spirv::Module;
 
 /// The passes, stage, operations, unusual types and constructs that a reduced case still needs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

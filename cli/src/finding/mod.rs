@@ -144,7 +144,8 @@ impl Record {
     pub fn blame(&mut self, culprit: Culprit) -> Vec<(String, Vec<u8>)> {
         self.detail += &format!("\n{}", culprit.reason);
         self.pass = Some(culprit.name);
-        let names = ["before", "after"].map(|side| format!("{side}.{}", culprit.language.extension()));
+        let names =
+            ["before", "after"].map(|side| format!("{side}.{}", culprit.language.extension()));
         names.into_iter().zip(culprit.before_and_after.into_iter().flatten()).collect()
     }
 

@@ -26,7 +26,10 @@ pub(super) fn render(Finding { record, attachments }: &Finding) -> String {
         fenced("sh", &record.command_lines().join("\n")),
     ];
     for (name, bytes) in attachments {
-        let Some(language) = name.rsplit('.').next().filter(|_| name.starts_with("reduced.")) else { continue };
+        let Some(language) = name.rsplit('.').next().filter(|_| name.starts_with("reduced."))
+        else {
+            continue;
+        };
         let inputs = if name == REDUCED { ", with its inputs" } else { "" };
         sections.extend([format!("## `{name}`{inputs}\n"), fenced(language, &listing(bytes))]);
     }

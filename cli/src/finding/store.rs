@@ -166,7 +166,8 @@ fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stor
     let Record { count, first_case, original_instructions, .. } = old;
     let record = Record { count, first_case, original_instructions, ..new.record.clone() };
     let finding = Finding { record, attachments: new.attachments.clone() };
-    for (name, bytes) in files(&finding)?.iter().filter(|(name, _)| !name.starts_with("original.")) {
+    for (name, bytes) in files(&finding)?.iter().filter(|(name, _)| !name.starts_with("original."))
+    {
         output::write(Some(&folder.join(name)), bytes)?;
     }
     Ok(Stored { folder, record: finding.record })

@@ -154,7 +154,12 @@ fn replay_command(setup: &Setup, file: &str) -> Vec<String> {
     };
     let mut words: Vec<String> = ["shadersmith", "replay", file].map(Into::into).into();
     let runner = setup.runner.map(|runner| runner.to_string());
-    let options = [("--target", &target), ("--plant", &setup.fault), ("--runner", &runner), ("--device", &setup.device)];
+    let options = [
+        ("--target", &target),
+        ("--plant", &setup.fault),
+        ("--runner", &runner),
+        ("--device", &setup.device),
+    ];
     for (flag, value) in options {
         if let Some(value) = value {
             words.extend([flag.into(), value.clone()]);

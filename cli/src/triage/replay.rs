@@ -42,7 +42,12 @@ impl Triage {
         }
     }
 
-    fn replay_text(&mut self, selection: &Selection, path: &Path, file: &CaseFile) -> Result<Replayed> {
+    fn replay_text(
+        &mut self,
+        selection: &Selection,
+        path: &Path,
+        file: &CaseFile,
+    ) -> Result<Replayed> {
         let (mut setup, case) = (selection.setup_for(&file.document)?, &file.document.case);
         if let Ok(record) = Record::open(&path.with_file_name(""))
             && worker::involves_vulkan(&record.signature)

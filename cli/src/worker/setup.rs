@@ -140,7 +140,13 @@ impl Selection {
     /// The case with the passes that were named, if any were.
     pub fn with_passes(&self, case: Case) -> Case {
         let Some(named) = &self.passes else { return case };
-        let spelled = self.setup.subject.target().ok().flatten().and_then(|mut target| target.admit_passes(named).ok());
+        let spelled = self
+            .setup
+            .subject
+            .target()
+            .ok()
+            .flatten()
+            .and_then(|mut target| target.admit_passes(named).ok());
         Case { passes: spelled.unwrap_or(named.clone()), ..case }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use shadersmith::check::{
-    self, Breakable, Checker, Error, Failure, Kind, Phase, Signature, Summary,
+    self, Breakable, Checker, Error, Failure, Kind, Oracle, Phase, Signature, Summary,
 };
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
@@ -167,8 +167,8 @@ impl Tester {
                 });
             }
             Self::Outside(session, _) if signature.kind == Kind::Miscompile => {
-                let expected = checker.expected(case, Semantics::Portable)?;
-                evidence.culprit = session.culprit(Sample::of_case(case, &expected))?;
+                let oracle = Oracle::new(case)?;
+                evidence.culprit = session.culprit(Sample::of_case(case, &oracle))?;
             }
             Self::Outside(..) | Self::Validator => {}
         }
@@ -191,14 +191,14 @@ fn attempt(session: &mut Session, checker: &Checker<'_>, case: &Case) -> Result<
         Ok(expected) => expected,
         Err(error) => return Ok(own_outcome(Err(error))),
     };
-    let verdict = match checker.step(Phase::Emit.name(), || session.check(Sample::of_case(case, &expected))) {
+    let executed = expected.executed;
+    let check = || session.check(Sample::of_case(case, &Oracle::with_run(case, expected)));
+    let verdict = match checker.step(Phase::Emit.name(), check) {
         Ok(verdict) => verdict?,
         Err(panic) => return Ok(own_outcome(Err(panic.into()))),
     };
     Ok(match verdict {
-        Verdict::Pass => {
-            Outcome::Passed { passes: case.passes.len() as u64, executed: expected.executed }
-        }
+        Verdict::Pass => Outcome::Passed { passes: case.passes.len() as u64, executed },
         Verdict::Skipped(reason) => Outcome::Skipped(reason),
         Verdict::Fail(failure) => Outcome::Failed(failure, Certainty::Unconfirmed),
     })
@@ -210,8 +210,8 @@ fn confirm(
     case: &Case,
     failure: Failure,
 ) -> Result<Outcome> {
-    let expected = checker.expected(case, Semantics::Portable)?;
-    let repeats = || session.repeats(Sample::of_case(case, &expected), &failure.signature);
+    let oracle = Oracle::new(case)?;
+    let repeats = || session.repeats(Sample::of_case(case, &oracle), &failure.signature);
     Ok(match checker.step(Phase::Emit.name(), repeats)?? {
         Repeats::Always => Outcome::Failed(failure, Certainty::Sure),
         Repeats::Sometimes => Outcome::Failed(failure, Certainty::Flaky),

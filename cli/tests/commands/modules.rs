@@ -6,11 +6,11 @@ use shadersmith::spirv::Module;
 
 use crate::{Sandbox, findings};
 
-/// Copies a module. With the pass `--swap`, it turns each `OpISub` into an `OpIAdd`.
+/// Copies a module. With the pass `--swap`, which `-O` includes, it turns each `OpISub` into an `OpIAdd`.
 const OPTIMIZER: &str = r#"
 input=$1 output=$2; shift 2
 case " $* " in
-*" --swap "*) LC_ALL=C sed 's/\x82\x00\x05\x00/\x80\x00\x05\x00/g' "$input" >"$output" ;;
+*" --swap "* | *" -O "*) LC_ALL=C sed 's/\x82\x00\x05\x00/\x80\x00\x05\x00/g' "$input" >"$output" ;;
 *) cp "$input" "$output" ;;
 esac"#;
 
@@ -35,7 +35,8 @@ fn sandbox() -> Sandbox {
 #[test]
 fn a_campaign_finds_a_miscompile_and_its_pass() {
     let sandbox = sandbox();
-    let summary = sandbox.fuzz(1, "--target mine.toml --seed 1 --cases 200 --size 30 --stop-at-first");
+    let summary =
+        sandbox.fuzz(1, "--target mine.toml --seed 1 --cases 200 --size 30 --stop-at-first");
     let [finding] = findings(&summary) else { panic!("{summary}") };
     assert_eq!(finding["signature"], "miscompile:mine:opt:wrong result");
     assert_eq!((&finding["pass"], &summary["results_compared"]), (&"--swap".into(), &true.into()));
@@ -59,7 +60,9 @@ fn a_target_file_may_keep_a_driver_or_have_no_runner() {
 fn the_first_step_whose_output_is_wrong_is_blamed() {
     let sandbox = sandbox();
     let step = |name: &str| {
-        format!("[[steps]]\nname = '{name}'\ncommand = ['sh', 'opt.sh', '{{input}}', '{{output}}', '--{name}']\n")
+        format!(
+            "[[steps]]\nname = '{name}'\ncommand = ['sh', 'opt.sh', '{{input}}', '{{output}}', '--{name}']\n"
+        )
     };
     let steps = ["first", "swap", "last"].map(step).concat();
     sandbox.write("mine.toml", format!("version = 1\nlanguage = 'spirv'\n{steps}"));
@@ -120,7 +123,9 @@ fn a_modules_miscompile_is_reduced_with_no_script_and_stays_defined() {
     let sandbox = sandbox();
     let stderr = sandbox.expect(0, "reduce app.spv --target mine.toml -o small.spv").stderr;
     assert!(stderr.contains("--passes=--swap"), "{stderr}");
-    let size = |name: &str| Module::parse(&fs::read(sandbox.path(name)).unwrap()).unwrap().instruction_count();
+    let size = |name: &str| {
+        Module::parse(&fs::read(sandbox.path(name)).unwrap()).unwrap().instruction_count()
+    };
     assert!(size("small.spv") <= 30 && size("small.spv") < size("app.spv"));
     assert!(sandbox.expect(0, "run small.spv").stderr.contains("small.inputs.json"));
     sandbox.expect(1, "replay small.spv --target mine.toml --passes swap");

@@ -10,9 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use shadersmith::check::Failure;
-use shadersmith::interpret::{self, Run};
-use shadersmith::ir::{Case, Semantics};
+use shadersmith::check::{Failure, Oracle};
+use shadersmith::ir::Case;
 use shadersmith::{text, validate};
 use shadersmith_harness::{Options, Sample, Session, Target, Verdict};
 use tempfile::TempDir;
@@ -21,11 +20,11 @@ const SHADERSMITH: &str = env!("CARGO_BIN_EXE_shadersmith");
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/targets");
 
 /// One of the files in `cases/`, and its right results.
-fn case(name: &str) -> (Case, Run) {
+fn case(name: &str) -> (Case, Oracle) {
     let case =
         text::parse(&fs::read_to_string(format!("{HERE}/cases/{name}.shir")).unwrap()).unwrap();
     validate::case(&case).unwrap();
-    let expected = interpret::run(&case, Semantics::Portable).unwrap();
+    let expected = Oracle::new(&case).unwrap();
     (case, expected)
 }
 

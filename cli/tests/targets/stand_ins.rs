@@ -1,7 +1,8 @@
 //! Each fault of a compiler gives the right kind of finding, and leaves nothing behind.
 
-use shadersmith::check::Kind;
-use shadersmith::ir::Feature;
+use shadersmith::check::{Kind, Oracle};
+use shadersmith::interpret;
+use shadersmith::ir::{Feature, Semantics};
 use shadersmith_harness::{Comparison, Error, Repeats, Sample, Session, Verdict};
 
 use crate::{StandIn, case, check_sum, failure};
@@ -114,9 +115,15 @@ fn failing_one_time_in_three_is_flaky() {
         let stand_in = StandIn::new(&[fault], "", "");
         let mut session = stand_in.start();
         let mut signature = failure(check_sum(&mut session)).signature;
-        assert_eq!(session.repeats(Sample::of_case(&case, &expected), &signature).unwrap(), repeats);
+        assert_eq!(
+            session.repeats(Sample::of_case(&case, &expected), &signature).unwrap(),
+            repeats
+        );
         signature.symptom = "SIGBUS".into();
-        assert_eq!(session.repeats(Sample::of_case(&case, &expected), &signature).unwrap(), Repeats::Never);
+        assert_eq!(
+            session.repeats(Sample::of_case(&case, &expected), &signature).unwrap(),
+            Repeats::Never
+        );
         stand_in.assert_nothing_is_left();
     }
 }
@@ -134,9 +141,15 @@ fn only_listed_passes_reach_the_compiler() {
 
     let (mut case, expected) = case("sum");
     case.passes = session.target().expand_passes(&["a".into(), "all".into()]);
-    assert_eq!(failure(session.check(Sample::of_case(&case, &expected)).unwrap()).signature.symptom, "a b c");
+    assert_eq!(
+        failure(session.check(Sample::of_case(&case, &expected)).unwrap()).signature.symptom,
+        "a b c"
+    );
     case.passes = vec!["--output=elsewhere".into()];
-    assert!(matches!(session.check(Sample::of_case(&case, &expected)), Err(Error::UnknownPass { .. })));
+    assert!(matches!(
+        session.check(Sample::of_case(&case, &expected)),
+        Err(Error::UnknownPass { .. })
+    ));
 }
 
 #[test]
@@ -178,10 +191,15 @@ fn a_later_step_is_named_if_it_miscompiles_alone() {
 #[test]
 fn the_interpreter_blames_no_compiler_for_what_it_gets_wrong_untouched() {
     // To expect another case's results is to meet an emitter that is always wrong.
-    let (mut case, expected) = case("sum");
+    let (mut case, _) = case("sum");
+    let run = interpret::run(&case, Semantics::Portable).unwrap();
     case.data.clear();
+    let expected = Oracle::with_run(&case, run);
     let verdict = StandIn::new(&["none"], "", "").start().check(Sample::of_case(&case, &expected));
-    assert_eq!(failure(verdict.unwrap()).signature.to_string(), "miscompile:builtin:emit:wrong result");
+    assert_eq!(
+        failure(verdict.unwrap()).signature.to_string(),
+        "miscompile:builtin:emit:wrong result"
+    );
 }
 
 #[test]
@@ -195,8 +213,10 @@ fn invalid_output_is_never_blamed_on_the_driver() {
 #[ignore = "needs lavapipe and SPIRV-Tools"]
 fn a_failure_of_the_untouched_program_is_the_drivers() {
     // To expect another case's results is to meet a driver that is always wrong.
-    let (mut case, expected) = case("sum");
+    let (mut case, _) = case("sum");
+    let run = interpret::run(&case, Semantics::Portable).unwrap();
     case.data.clear();
+    let expected = Oracle::with_run(&case, run);
     let stand_in = StandIn::new(&["none"], "runner = 'vulkan'", "");
     let failure = failure(stand_in.start().check(Sample::of_case(&case, &expected)).unwrap());
     assert_eq!(failure.signature.to_string(), "miscompile:vulkan:-:wrong result");

@@ -38,14 +38,23 @@ impl Session {
 
     /// Source text between two steps cannot be run. But if a later step gets the program wrong even
     /// as shadersmith itself writes it, the steps before it are not needed to show the bug.
-    fn guilty_later_step(&mut self, sample: Sample<'_>, language: Language) -> Result<Option<Culprit>> {
+    fn guilty_later_step(
+        &mut self,
+        sample: Sample<'_>,
+        language: Language,
+    ) -> Result<Option<Culprit>> {
         for (name, tail) in self.target.clone().tails() {
             let Ok(ours) = sample.emit(tail.language, &self.profile) else { continue };
             let Ok(written) = tail.compile(sample, &ours)? else { continue };
             let program = written.last().map_or(&ours, |last| &last.bytes);
             if self.wrong_result(sample, program, tail.bindings)?.is_some() {
                 let reason = format!("{name} gets it wrong without the steps before it too.");
-                return Ok(Some(Culprit { name: name.into(), reason, before_and_after: None, language }));
+                return Ok(Some(Culprit {
+                    name: name.into(),
+                    reason,
+                    before_and_after: None,
+                    language,
+                }));
             }
         }
         Ok(None)
@@ -116,7 +125,10 @@ impl Session {
         }
         // The interpreter is no judge of validity, and `spirv-val` has not backed it up.
         if runner == RunnerKind::Interpreter && failure.signature.kind == Kind::Invalid {
-            return Ok(Verdict::Skipped(format!("the interpreter says {}", failure.signature.symptom)));
+            return Ok(Verdict::Skipped(format!(
+                "the interpreter says {}",
+                failure.signature.symptom
+            )));
         }
         let untouched = match sample.emit(language, &self.profile) {
             Ok(untouched) => untouched,

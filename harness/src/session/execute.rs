@@ -5,11 +5,34 @@ use shadersmith::interpret::spirv::{self, Error as SpirvError};
 use shadersmith::launch::{Bindings, Launch, Readback};
 use shadersmith::spirv::Module;
 
-use super::{Comparison, OrVerdict, Sample, Session};
+use super::sample::Mismatch;
+use super::{Comparison, Sample, Session};
 use crate::runner::{self, Job, Outcome, RunnerKind};
-use crate::{Error, Result, Target, Verdict, message};
+use crate::{Error, Result, Verdict, message, retrying};
+
+const NO_INPUTS: &str = "the module has no inputs to run on";
 
 impl Session {
+    /// Compiles and runs a sample. Gives what it computed, and the verdict on that, with no search
+    /// for who is to blame.
+    pub fn run(&mut self, sample: Sample<'_>) -> Result<(Readback, Verdict)> {
+        let ours = sample.emit(self.target.language, &self.profile).map_err(Error::NotRun)?;
+        let launch = sample.launch().ok_or(Error::NotRun(NO_INPUTS.into()))?;
+        let written = retrying(|| self.target.compile(sample, &ours))?.map_err(without_results)?;
+        let program = written.last().map_or(&ours, |last| &last.bytes);
+        let bindings = self.target.bindings;
+        if self.target.runner == RunnerKind::Interpreter {
+            let module = Module::parse(program).map_err(SpirvError::from);
+            let actual = module.and_then(|module| spirv::run(&module, launch, bindings));
+            let actual = actual
+                .map_err(|error| without_results(self.judge(Err(Mismatch::Stopped(error)))))?;
+            return Ok((actual, self.compare(sample, program, bindings)?));
+        }
+        let job = job(sample, launch, program, bindings);
+        let actual = retrying(|| self.run_on_driver(&job))?.map_err(without_results)?;
+        Ok((actual.clone(), self.judge(sample.verify(actual))))
+    }
+
     /// Runs `program`, which was compiled from the sample, and judges its results.
     pub(super) fn compare(
         &mut self,
@@ -17,34 +40,45 @@ impl Session {
         program: &[u8],
         bindings: Bindings,
     ) -> Result<Verdict> {
-        let actual = match self.execute(sample, program, bindings)? {
-            Ok(actual) => actual,
-            Err(verdict) => return Ok(verdict),
-        };
-        Ok(match sample.difference(actual) {
-            Some(difference) if self.comparison == Comparison::Made => {
-                self.target.wrong_result(&difference)
-            }
-            _ => Verdict::Pass,
+        let Some(launch) = sample.launch() else { return Ok(Verdict::Skipped(NO_INPUTS.into())) };
+        if self.target.runner == RunnerKind::Interpreter {
+            return Ok(self.judge(sample.verify_spirv(program, bindings)));
+        }
+        Ok(match self.run_on_driver(&job(sample, launch, program, bindings))? {
+            Ok(actual) if self.comparison == Comparison::Made => self.judge(sample.verify(actual)),
+            Ok(_) => Verdict::Pass,
+            Err(verdict) => verdict,
         })
     }
 
-    pub(super) fn execute(
-        &mut self,
-        sample: Sample<'_>,
-        program: &[u8],
-        bindings: Bindings,
-    ) -> OrVerdict<Readback> {
-        let Some(launch) = sample.launch() else {
-            return Ok(Err(Verdict::Skipped("the module has no inputs to run on".into())));
+    fn judge(&self, verified: std::result::Result<(), Mismatch>) -> Verdict {
+        let error = match verified {
+            Ok(()) => return Verdict::Pass,
+            Err(Mismatch::Wrong(difference)) => return self.target.wrong_result(&difference),
+            Err(Mismatch::Stopped(error)) => error,
         };
-        if self.target.runner == RunnerKind::Interpreter {
-            return Ok(interpret(&self.target, &launch, program, bindings));
+        log::debug!("{error}");
+        let (detail, symptom) = (error.to_string(), message::symptom(&error.to_string()));
+        match error {
+            // One mistake can show as a wrong value or as undefined behaviour, so they share a signature.
+            SpirvError::Undefined { .. } => self
+                .target
+                .wrong_result(&format!("the compiler added undefined behaviour: {detail}")),
+            SpirvError::Invalid { .. } => {
+                Verdict::Fail(self.target.failure(Kind::Invalid, None, &symptom, &detail))
+            }
+            SpirvError::Unsupported { what, .. } => {
+                Verdict::Skipped(format!("the interpreter lacks {what}"))
+            }
+            _ => Verdict::Skipped(symptom),
         }
-        let job = Job { launch, program: program.into(), bindings, is_emitted: sample.is_ours() };
+    }
+
+    /// Gives the results; or else the verdict on a driver that gave none.
+    fn run_on_driver(&mut self, job: &Job) -> Result<std::result::Result<Readback, Verdict>> {
         let timeout = self.target.conditions.timeout;
         let outcome = self.timed(|this| match (&mut this.driver, &this.comparison) {
-            (Some(driver), _) => driver.run(&job, timeout),
+            (Some(driver), _) => driver.run(job, timeout),
             (None, Comparison::Impossible(why) | Comparison::NotAsked(why)) => {
                 Err(Error::NotRun(why.clone()))
             }
@@ -70,26 +104,15 @@ impl Session {
     }
 }
 
-fn interpret(
-    target: &Target,
-    launch: &Launch,
-    program: &[u8],
-    bindings: Bindings,
-) -> std::result::Result<Readback, Verdict> {
-    let module = Module::parse(program).map_err(SpirvError::from);
-    module.and_then(|module| spirv::run(&module, launch, bindings)).map_err(|error| match error {
-        // One mistake can show as a wrong value or as undefined behaviour, so they share a signature.
-        SpirvError::Undefined { .. } => {
-            target.wrong_result(&format!("the compiler added undefined behaviour: {error}"))
-        }
-        SpirvError::Unsupported { what, site } => {
-            log::debug!("the interpreter lacks {what}, at {site:?}");
-            Verdict::Skipped(format!("the interpreter lacks {what}"))
-        }
-        SpirvError::Invalid { .. } => {
-            let detail = error.to_string();
-            Verdict::Fail(target.failure(Kind::Invalid, None, &message::symptom(&detail), &detail))
-        }
-        _ => Verdict::Skipped(message::symptom(&error.to_string())),
-    })
+fn job(sample: Sample<'_>, launch: &Launch, program: &[u8], bindings: Bindings) -> Job {
+    Job { launch: launch.clone(), program: program.into(), bindings, is_emitted: sample.is_ours() }
+}
+
+/// The error for a verdict that came before there were any results.
+fn without_results(verdict: Verdict) -> Error {
+    match verdict {
+        Verdict::Fail(failure) => Box::new(failure).into(),
+        Verdict::Skipped(reason) => Error::NotRun(reason),
+        Verdict::Pass => unreachable!("a stage that passes gives its result"),
+    }
 }

@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{Kind, Signature};
 use shadersmith::ir::Profile;
-use shadersmith::launch::Readback;
 
 use crate::runner::{Api, Runner, RunnerKind};
 use crate::{Error, Language, Result, Target, Verdict, retrying};
@@ -69,9 +68,6 @@ pub struct Session {
     outside: Duration,
 }
 
-/// What the next stage needs; or else the verdict, if there is no going on.
-type OrVerdict<T> = Result<std::result::Result<T, Verdict>>;
-
 impl Session {
     /// Finds the target's tools and starts its runner.
     ///
@@ -87,7 +83,9 @@ impl Session {
         }
         let mut needs = target.missing_tools();
         let mut comparison = match target.runner {
-            _ if options.compile_only => Comparison::NotAsked("only compiling was asked for".into()),
+            _ if options.compile_only => {
+                Comparison::NotAsked("only compiling was asked for".into())
+            }
             RunnerKind::None => Comparison::NotAsked("the target has no runner".into()),
             _ => Comparison::Made,
         };
@@ -171,23 +169,6 @@ impl Session {
         result
     }
 
-    /// Compiles and runs a sample, and gives what it computed.
-    pub fn run(&mut self, sample: Sample<'_>) -> Result<Readback> {
-        let ours = sample.emit(self.target.language, &self.profile).map_err(Error::NotRun)?;
-        let outputs = retrying(|| match self.timed(|this| this.target.compile(sample, &ours))? {
-            Ok(written) => {
-                let program = written.last().map_or(&ours, |last| &last.bytes);
-                self.execute(sample, program, self.target.bindings)
-            }
-            Err(verdict) => Ok(Err(verdict)),
-        })?;
-        outputs.map_err(|verdict| match verdict {
-            Verdict::Fail(failure) => Box::new(failure).into(),
-            Verdict::Skipped(reason) => Error::NotRun(reason),
-            Verdict::Pass => unreachable!("a stage that passes gives its result"),
-        })
-    }
-
     /// Makes one attempt at a sample.
     ///
     /// An attempt that the machine disturbs is made again, and in the end skipped.
@@ -203,10 +184,7 @@ impl Session {
     }
 
     /// Tries a failure again, in a new driver process.
-    pub fn repeats(
-        &mut self,
-        sample: Sample<'_>, signature: &Signature,
-    ) -> Result<Repeats> {
+    pub fn repeats(&mut self, sample: Sample<'_>, signature: &Signature) -> Result<Repeats> {
         if let Some(driver) = &mut self.driver {
             driver.retire();
         }
@@ -226,7 +204,8 @@ impl Session {
     }
 
     fn attempt(&mut self, sample: Sample<'_>, ours: &[u8]) -> Result<Verdict> {
-        let is_run = self.target.is_driver() || (self.comparison == Comparison::Made && sample.has_answer());
+        let is_run = self.target.is_driver()
+            || (self.comparison == Comparison::Made && sample.launch().is_some());
         let verdict = match self.timed(|this| this.target.compile(sample, ours))? {
             Err(verdict) => verdict,
             Ok(_) if !is_run => Verdict::Pass,

@@ -1,11 +1,10 @@
 //! What a session checks: a case or anyone's module, with its right answer.
 
 use rspirv::spirv::ExecutionModel;
-use shadersmith::emit::Interface;
-use shadersmith::interpret::Run;
-use shadersmith::interpret::spirv::Reference;
+use shadersmith::check::{Oracle, VerifyError};
+use shadersmith::interpret::spirv::{self, CompareError, Reference};
 use shadersmith::ir::{Case, Profile, Stage};
-use shadersmith::launch::{Launch, Readback};
+use shadersmith::launch::{Bindings, Launch, Readback};
 use shadersmith::spirv::Module;
 
 use crate::Language;
@@ -20,14 +19,14 @@ pub struct Sample<'a> {
 
 #[derive(Clone, Copy)]
 enum Program<'a> {
-    Case(&'a Case, &'a Run),
+    Case(&'a Case, &'a Oracle),
     Module(&'a Module, Option<&'a Reference>),
 }
 
 impl<'a> Sample<'a> {
-    /// A case, with the interpreter's run of it under portable semantics.
-    pub fn of_case(case: &'a Case, expected: &'a Run) -> Self {
-        Self { program: Program::Case(case, expected), passes: &case.passes }
+    /// A case, with its right answer.
+    pub fn of_case(case: &'a Case, oracle: &'a Oracle) -> Self {
+        Self { program: Program::Case(case, oracle), passes: &case.passes }
     }
 
     /// A module, with its run as the reference. Without one, it is compiled and not run.
@@ -47,11 +46,6 @@ impl<'a> Sample<'a> {
     /// Whether shadersmith writes the program, and so answers for it.
     pub(super) fn is_ours(self) -> bool {
         matches!(self.program, Program::Case(..))
-    }
-
-    /// Whether it can be run and judged.
-    pub(super) fn has_answer(self) -> bool {
-        !matches!(self.program, Program::Module(_, None))
     }
 
     /// Its stage, if that is one which a case could have.
@@ -82,26 +76,55 @@ impl<'a> Sample<'a> {
     }
 
     /// What to run it on, if it has a right answer.
-    pub(super) fn launch(self) -> Option<Launch> {
+    pub(super) fn launch(self) -> Option<&'a Launch> {
         match self.program {
-            Program::Case(case, _) => Some(case.into()),
-            Program::Module(_, reference) => reference.map(|run| run.launch().clone()),
+            Program::Case(_, oracle) => Some(oracle.launch()),
+            Program::Module(_, reference) => reference.map(Reference::launch),
         }
     }
 
-    /// The first value in a run's results that is wrong, if one is.
-    pub(super) fn difference(self, actual: Readback) -> Option<String> {
+    /// Judges the results of a run of its launch.
+    pub(super) fn verify(self, actual: Readback) -> Result<(), Mismatch> {
         match self.program {
-            Program::Case(case, expected) => {
-                let interface = Interface::new(case);
-                match interface.decode(&interface.results(actual)) {
-                    Ok(actual) => expected.compare(&actual).err().map(|wrong| wrong.to_string()),
-                    Err(malformed) => Some(malformed.to_string()),
-                }
-            }
-            Program::Module(_, reference) => {
-                reference?.compare(&actual).err().map(|wrong| wrong.to_string())
-            }
+            Program::Case(_, oracle) => Ok(oracle.verify(actual)?),
+            Program::Module(_, Some(reference)) => Ok(reference.compare(&actual)?),
+            Program::Module(_, None) => unreachable!("it has no launch to run"),
+        }
+    }
+
+    /// Runs what a compiler made of it on the interpreter, and judges the results.
+    pub(super) fn verify_spirv(self, compiled: &[u8], bindings: Bindings) -> Result<(), Mismatch> {
+        let compiled = Module::parse(compiled).map_err(|error| Mismatch::Stopped(error.into()))?;
+        match self.program {
+            Program::Case(_, oracle) => Ok(oracle.verify_spirv(&compiled, bindings)?),
+            Program::Module(_, Some(reference)) => Ok(reference.verify(&compiled)?),
+            Program::Module(_, None) => unreachable!("it has no launch to run"),
+        }
+    }
+}
+
+/// Why a compiled program does not give the right answer.
+pub(super) enum Mismatch {
+    /// This is the first value that differs.
+    Wrong(String),
+    /// The interpreter could not run it to its end.
+    Stopped(spirv::Error),
+}
+
+impl From<VerifyError> for Mismatch {
+    fn from(error: VerifyError) -> Self {
+        match error {
+            VerifyError::Compiled(error) => Self::Stopped(error),
+            wrong => Self::Wrong(wrong.to_string()),
+        }
+    }
+}
+
+impl From<CompareError> for Mismatch {
+    fn from(error: CompareError) -> Self {
+        match error {
+            CompareError::Compiled(error) => Self::Stopped(error),
+            wrong => Self::Wrong(wrong.to_string()),
         }
     }
 }

@@ -78,7 +78,12 @@ impl Target {
     }
 
     /// The compiler's own commands for a program that is saved, in the target's language, as `file_name`.
-    pub fn commands(&self, stage: Option<Stage>, passes: &[String], file_name: &str) -> Vec<Vec<String>> {
+    pub fn commands(
+        &self,
+        stage: Option<Stage>,
+        passes: &[String],
+        file_name: &str,
+    ) -> Vec<Vec<String>> {
         let settings = self.conditions.env.iter().map(|(name, value)| format!("{name}={value}"));
         let mut prefix: Vec<_> = settings.collect();
         if !prefix.is_empty() {
@@ -119,7 +124,8 @@ impl Target {
     /// What `spirv-val` says against a module, if it is installed and has anything to say.
     pub fn objection(&self, module: &[u8]) -> crate::Result<Option<String>> {
         let Some(program) = self.conditions.find("spirv-val") else { return Ok(None) };
-        let objection = Validator { program, flags: Validator::vulkan_flags() }.objection(module)?;
+        let objection =
+            Validator { program, flags: Validator::vulkan_flags() }.objection(module)?;
         // A `spirv-val` that crashes has not judged the module.
         Ok(objection.filter(|printed| printed.contains("error")))
     }

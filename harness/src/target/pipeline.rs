@@ -35,7 +35,13 @@ pub(crate) struct Written {
 
 impl Target {
     /// Each step, with its command line and the file that it writes. Outputs go in `folder`.
-    pub(super) fn plan(&self, stage: Option<Stage>, passes: &[String], input: &str, folder: &Path) -> Vec<Planned<'_>> {
+    pub(super) fn plan(
+        &self,
+        stage: Option<Stage>,
+        passes: &[String],
+        input: &str,
+        folder: &Path,
+    ) -> Vec<Planned<'_>> {
         let (mut plan, mut input) = (Vec::new(), input.to_owned());
         for (step, number) in self.steps.iter().zip(1..) {
             let name = |extension| folder.join(format!("step{number}.{extension}"));

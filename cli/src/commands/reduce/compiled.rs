@@ -16,7 +16,8 @@ use crate::triage::{FailingModule, ModuleCase, ModuleReplayed, ModuleTriage};
 const NO_LONGER_FAILS: &str = "the module failed at first, but did not fail again";
 
 pub(super) fn run(args: &Args, path: &Path) -> Result<()> {
-    let output = args.output.as_deref().context("name the output with -o: a .spv file, or a folder")?;
+    let output =
+        args.output.as_deref().context("name the output with -o: a .spv file, or a folder")?;
     let (inputs, selection) = (args.inputs.get(), args.selection());
     output::ensure_distinct(inputs.file_for(path), Some(output))?;
     if !output::names_folder(output) {
@@ -27,7 +28,9 @@ pub(super) fn run(args: &Args, path: &Path) -> Result<()> {
     let name = path.display();
     let failing = match triage.replay(path, &inputs)? {
         ModuleReplayed::Failed(failing) => *failing,
-        ModuleReplayed::Passed(Comparison::Made) => bail!("{name} does not fail. Does it need --passes?"),
+        ModuleReplayed::Passed(Comparison::Made) => {
+            bail!("{name} does not fail. Does it need --passes?")
+        }
         ModuleReplayed::Passed(Comparison::NotAsked(why) | Comparison::Impossible(why)) => {
             bail!("{name} compiles, and its results were not compared: {why}")
         }
@@ -41,7 +44,12 @@ pub(super) fn run(args: &Args, path: &Path) -> Result<()> {
     }
 }
 
-fn to_file(args: &Args, triage: &mut ModuleTriage, failing: &FailingModule, output: &Path) -> Result<()> {
+fn to_file(
+    args: &Args,
+    triage: &mut ModuleTriage,
+    failing: &FailingModule,
+    output: &Path,
+) -> Result<()> {
     let shows = |old: &[u8]| Module::parse(old).is_ok_and(|old| triage.shows(failing, &old));
     let (destination, meter) = (Destination::new(Some(output), shows), Meter::spinner());
     // The inputs go first, so that the module in the output never lacks them.
@@ -60,7 +68,8 @@ fn to_file(args: &Args, triage: &mut ModuleTriage, failing: &FailingModule, outp
     save(&failing.case)?;
     // If a later save fails, so will the last, which says why.
     let limits = args.budget().limits(args.jobs.count());
-    let finding = triage.write_up(failing, &limits, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
+    let finding =
+        triage.write_up(failing, &limits, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
     drop(meter);
     let module = finding.attachment(REDUCED_MODULE).expect("a module's finding has one");
     save_inputs(module, finding.attachment("reduced.inputs.json"))?;
@@ -68,18 +77,26 @@ fn to_file(args: &Args, triage: &mut ModuleTriage, failing: &FailingModule, outp
     let record = &finding.record;
     remark!("{}: {}\n{}", record.signature, record.reduction(), record.detail);
     let name = output.display().to_string();
-    let replay = record.commands[0].iter().map(|word| if word == REDUCED_MODULE { &name } else { word });
+    let replay =
+        record.commands[0].iter().map(|word| if word == REDUCED_MODULE { &name } else { word });
     remark!("to repeat it: {}", shell_words::join(replay));
     Ok(())
 }
 
-fn to_finding(args: &Args, triage: &mut ModuleTriage, failing: &FailingModule, store: &Store) -> Result<()> {
+fn to_finding(
+    args: &Args,
+    triage: &mut ModuleTriage,
+    failing: &FailingModule,
+    store: &Store,
+) -> Result<()> {
     let (limits, meter) = (args.budget().limits(args.jobs.count()), Meter::spinner());
-    let mut show = |case: &ModuleCase| meter.status(&counted(case.module.instruction_count(), "instruction"));
+    let mut show =
+        |case: &ModuleCase| meter.status(&counted(case.module.instruction_count(), "instruction"));
     let finding = triage.write_up(failing, &limits, &mut show)?.context(NO_LONGER_FAILS)?;
     drop(meter);
     let is_the_same = |old: &Stored| {
-        std::fs::read(old.folder.join(REDUCED_MODULE)).ok().as_deref() == finding.attachment(REDUCED_MODULE)
+        std::fs::read(old.folder.join(REDUCED_MODULE)).ok().as_deref()
+            == finding.attachment(REDUCED_MODULE)
     };
     let Stored { folder, record } = store.add(&finding, is_the_same)?;
     let signature = printable(&record.signature.to_string());

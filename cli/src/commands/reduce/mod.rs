@@ -16,7 +16,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::Status;
-use super::options::{CheckOptions, InputsOptions, JobsOption, PlantOption, TargetOptions, duration};
+use super::options::{
+    CheckOptions, InputsOptions, JobsOption, PlantOption, TargetOptions, duration,
+};
 use crate::console::interrupt;
 use crate::files::{Format, input, output};
 use crate::finding;
@@ -73,7 +75,8 @@ impl Args {
         interrupt::wait_for_saving();
         if self.test.is_empty() {
             let is_finding = finding::is_finding(&self.input);
-            let file = if is_finding { finding::reduced_in(&self.input) } else { self.input.clone() };
+            let file =
+                if is_finding { finding::reduced_in(&self.input) } else { self.input.clone() };
             if Format::of_path(&file) == Some(Format::Spv) {
                 ensure!(
                     is_finding || self.target.target.is_some(),

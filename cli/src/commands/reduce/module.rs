@@ -62,7 +62,8 @@ impl ModuleOptions {
         ];
         let switches = switches.into_iter().filter(|&(is_on, _)| is_on).map(|(_, flag)| flag);
         let environment = environment.into_iter().flat_map(|name| ["--target-env", name]);
-        Ok(Validator::find(switches.chain(environment).map(String::from).collect()).ok_or(Error::NoValidator)?)
+        Ok(Validator::find(switches.chain(environment).map(String::from).collect())
+            .ok_or(Error::NoValidator)?)
     }
 
     fn objection(&self, module: &Module, environment: Option<&str>) -> Result<Option<String>> {

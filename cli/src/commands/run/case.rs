@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use shadersmith::check::{self, Checker, Error};
+use shadersmith::check::{self, Checker, Error, Oracle};
 use shadersmith::ir::{Input, Mode, Outputs};
 use shadersmith::{Case, text};
 use shadersmith_harness::Sample;
@@ -15,7 +15,8 @@ use crate::worker::{self, Selection, Tester};
 pub(super) fn run(path: &Path, selection: &Selection) -> Result<()> {
     let (file, setup) = (CaseFile::open(path)?, &selection.setup);
     check::catch_panics();
-    let expected = match Checker::default().expected(&file.document.case, setup.subject.semantics()) {
+    let expected = match Checker::default().expected(&file.document.case, setup.subject.semantics())
+    {
         Ok(expected) => expected,
         Err(Error::Unusable(reason)) => return file.refuse(&reason),
         Err(Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
@@ -23,10 +24,10 @@ pub(super) fn run(path: &Path, selection: &Selection) -> Result<()> {
     let mut tester = Tester::start(setup)?;
     let case = selection.with_passes(worker::adopt(&file.document, tester.name()));
     let Tester::Outside(session, _) = &mut tester else { return print(&case, &expected.outputs) };
-    let (interface, readback) = (case.inputs(), super::run_on(session, Sample::of_case(&case, &expected))?);
-    let actual = interface.decode(&interface.results(readback))?;
-    print(&case, &actual)?;
-    expected.compare(&actual).map_err(|difference| Invalid(format!("wrong result: {difference}")).into())
+    let (interface, oracle) = (case.inputs(), Oracle::with_run(&case, expected));
+    super::run_on(session, Sample::of_case(&case, &oracle), |actual| {
+        print(&case, &interface.decode(&interface.results(actual))?)
+    })
 }
 
 /// A line for each buffer and image, and for each output of each invocation.

@@ -5,9 +5,9 @@ mod module;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use shadersmith::launch::Readback;
-use shadersmith_harness::{Error, Sample, Session};
+use shadersmith_harness::{Error, Sample, Session, Verdict};
 
 use super::Status;
 use super::options::{CheckOptions, InputsOptions, TargetOptions};
@@ -16,8 +16,10 @@ use crate::files::input::Invalid;
 
 /// Run a case or a SPIR-V module and print its results: on the interpreter, or with --target on a real compiler
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  shadersmith run case.shir\n  shadersmith run case.shir --target vulkan\n  \
-                        shadersmith run shader.spv --seed 2 --save-inputs inputs.json")]
+#[command(
+    after_help = "Examples:\n  shadersmith run case.shir\n  shadersmith run case.shir --target vulkan\n  \
+                        shadersmith run shader.spv --seed 2 --save-inputs inputs.json"
+)]
 pub struct Args {
     /// A .shir or .spv file
     file: PathBuf,
@@ -47,10 +49,20 @@ impl Args {
     }
 }
 
-/// What a target computes. A compiler's failure on the way is status 1.
-fn run_on(session: &mut Session, sample: Sample<'_>) -> Result<Readback> {
-    match session.run(sample) {
-        Err(Error::Failed(failure)) => Err(Invalid(failure.to_string()).into()),
-        actual => Ok(actual?),
+/// Runs a sample on a target and shows the results. A compiler's failure is status 1.
+fn run_on(
+    session: &mut Session,
+    sample: Sample<'_>,
+    show: impl FnOnce(Readback) -> Result<()>,
+) -> Result<()> {
+    let (actual, verdict) = match session.run(sample) {
+        Err(Error::Failed(failure)) => bail!(Invalid(failure.to_string())),
+        ran => ran?,
+    };
+    show(actual)?;
+    match verdict {
+        Verdict::Pass => Ok(()),
+        Verdict::Skipped(reason) => bail!("the results were not compared: {reason}"),
+        Verdict::Fail(failure) => bail!(Invalid(format!("wrong result: {}", failure.detail))),
     }
 }

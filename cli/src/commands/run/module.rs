@@ -3,13 +3,14 @@
 use anyhow::{Context, Result, bail};
 use shadersmith::interpret::spirv::{Error, Reference};
 use shadersmith::launch::{Data, Launch, Readback};
+use shadersmith_harness::Sample;
 
 use super::Args;
 use crate::commands::Status;
 use crate::console::{printable, remark, say};
 use crate::files::input::{self, Invalid};
 use crate::files::{Format, launch, output};
-use crate::triage::{ModuleCase, ModuleTriage};
+use crate::triage::ModuleTriage;
 use crate::worker::Selection;
 
 pub(super) fn run(args: &Args, selection: &Selection) -> Result<Status> {
@@ -37,13 +38,11 @@ pub(super) fn run(args: &Args, selection: &Selection) -> Result<Status> {
     let source = inputs.file_for(path).map(|file| file.display().to_string());
     describe(&reference, &source.unwrap_or(format!("seed {}", inputs.seed.unwrap_or(0))));
     let Some(mut triage) = triage else {
-        return print(reference.launch(), reference.outputs()).map(|()| Status::Clean);
+        return print(reference.launch(), &reference.outputs()).map(|()| Status::Clean);
     };
 
-    let case = ModuleCase { reference: Some(reference.clone()), ..triage.case };
-    let actual = super::run_on(&mut triage.session, case.sample())?;
-    print(reference.launch(), &actual)?;
-    reference.compare(&actual).map_err(|mismatch| Invalid(format!("wrong result: {mismatch}")))?;
+    let sample = Sample::of_module(&module, Some(&reference), &triage.case.passes);
+    super::run_on(&mut triage.session, sample, |actual| print(reference.launch(), &actual))?;
     if reference.known_values() == 0 {
         remark!("nothing was compared: the specification fixes none of the outputs");
         return Ok(Status::Unchecked);

@@ -5,13 +5,16 @@
 mod reduce;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use shadersmith::check::{Failure, Kind};
 use shadersmith::interpret::spirv::{self, Reference};
 use shadersmith::launch::Launch;
 use shadersmith::spirv::Module;
-use shadersmith_harness::{Comparison, Language, Repeats, Sample, Session, Target, Verdict, message};
+use shadersmith_harness::{
+    Comparison, Language, Repeats, Sample, Session, Target, Verdict, message,
+};
 
 use crate::files::{input, launch};
 use crate::finding::{self, Record};
@@ -57,16 +60,16 @@ impl Inputs {
 pub struct ModuleCase {
     pub module: Module,
     pub passes: Vec<String>,
-    pub reference: Option<Reference>,
+    pub reference: Option<Arc<Reference>>,
 }
 
 impl ModuleCase {
     pub fn sample(&self) -> Sample<'_> {
-        Sample::of_module(&self.module, self.reference.as_ref(), &self.passes)
+        Sample::of_module(&self.module, self.reference.as_deref(), &self.passes)
     }
 
     fn launch(&self) -> Option<&Launch> {
-        self.reference.as_ref().map(Reference::launch)
+        self.reference.as_deref().map(Reference::launch)
     }
 }
 
@@ -141,7 +144,9 @@ impl ModuleTriage {
         let is_run = comparison == Comparison::Made || self.session.target().is_driver();
         for reference in inputs.references(path, &module)?.take_while(|_| is_run) {
             match reference.and_then(|reference| self.fit(reference)) {
-                Ok(reference) if reference.known_values() > 0 => case.reference = Some(reference),
+                Ok(reference) if reference.known_values() > 0 => {
+                    case.reference = Some(reference.into())
+                }
                 Ok(_) => continue,
                 Err(error) if inputs.file_for(path).is_some() => {
                     return Err(error).context("the module has no right answer on its inputs");
@@ -166,7 +171,9 @@ impl ModuleTriage {
                 Comparison::Impossible("the specification fixes none of its outputs".into()),
             ),
             (ModuleReplayed::Passed(_), comparison) => ModuleReplayed::Passed(comparison),
-            (ModuleReplayed::Skipped(_), Comparison::Impossible(why)) => ModuleReplayed::Skipped(why),
+            (ModuleReplayed::Skipped(_), Comparison::Impossible(why)) => {
+                ModuleReplayed::Skipped(why)
+            }
             (other, _) => other,
         })
     }

@@ -27,7 +27,11 @@ use crate::triage::{FLAKY_TRIES, is_over, replay_command, with_a_free};
 type OnBetter<'a> = &'a mut dyn FnMut(&ModuleCase);
 
 /// How `case` fails, if that is as `like` does.
-fn fails_like(session: &mut Session, like: &FailingModule, case: &ModuleCase) -> Option<FailingModule> {
+fn fails_like(
+    session: &mut Session,
+    like: &FailingModule,
+    case: &ModuleCase,
+) -> Option<FailingModule> {
     let tries = if like.is_flaky { FLAKY_TRIES } else { 1 };
     (0..tries).find_map(|_| match session.check(case.sample()) {
         Ok(Verdict::Fail(failure)) if failure.signature == like.failure.signature => {
@@ -41,7 +45,7 @@ impl ModuleCase {
     /// Another module on the same inputs, if it is defined on them.
     fn with_module(&self, module: &Module) -> Option<Self> {
         let reference = match &self.reference {
-            Some(reference) => Some(reference.admits(module)?),
+            Some(reference) => Some(reference.admits(module)?.into()),
             None => None,
         };
         Some(Self { module: module.clone(), passes: self.passes.clone(), reference })
@@ -63,7 +67,10 @@ impl ModuleTriage {
     /// Whether a module from an earlier run shows the same failure, on the same inputs and passes.
     pub fn shows(&mut self, like: &FailingModule, module: &Module) -> bool {
         matches!(self.session.target().objection(&module.to_bytes()), Ok(None))
-            && like.case.with_module(module).is_some_and(|case| fails_like(&mut self.session, like, &case).is_some())
+            && like
+                .case
+                .with_module(module)
+                .is_some_and(|case| fails_like(&mut self.session, like, &case).is_some())
     }
 
     /// Reduces the passes, the module and its inputs. There is no finding unless it fails again.
@@ -93,7 +100,9 @@ impl ModuleTriage {
         }
         self.drop_inputs(&mut best, limits);
         match unless_stopped(self.attempt(&best.case))? {
-            Some(ModuleReplayed::Failed(again)) if again.failure.signature == best.failure.signature => {
+            Some(ModuleReplayed::Failed(again))
+                if again.failure.signature == best.failure.signature =>
+            {
                 best = *again;
             }
             Some(_) => return Ok(None),
@@ -126,7 +135,7 @@ impl ModuleTriage {
             let mut launch = best.case.launch().expect("no edit drops it").clone();
             edit(&mut launch);
             if let Ok(reference) = Reference::new(&best.case.module, &launch) {
-                let case = ModuleCase { reference: Some(reference), ..best.case.clone() };
+                let case = ModuleCase { reference: Some(reference.into()), ..best.case.clone() };
                 self.try_instead(best, case, limits);
             }
         };
@@ -182,7 +191,8 @@ impl ModuleTriage {
         let mut watch = |event: Event<'_, Candidate>| {
             let Event::Improved(_, Candidate { module, .. }) = event else { return };
             let mut failed = failed.lock().expect("no test panics");
-            let is_best = |failing: &FailingModule| failing.case.module.fingerprint() == module.fingerprint();
+            let is_best =
+                |failing: &FailingModule| failing.case.module.fingerprint() == module.fingerprint();
             if let Some(index) = failed.iter().position(is_best) {
                 *best = failed.swap_remove(index);
                 on_better(&best.case);
