@@ -16,7 +16,9 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn new(function: Function) -> Self {
+    /// Starts a function that will have about `values` registers.
+    pub fn new(mut function: Function, values: usize) -> Self {
+        function.insts.reserve(values);
         Self { block: function.body.entry, function, constructs: Vec::new() }
     }
 

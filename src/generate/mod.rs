@@ -110,17 +110,15 @@ impl<'a> Generator<'a> {
         choose.next_record();
         let mut case = policy::draw_launch(&mut choose, &config.profile);
         case.passes = policy::draw_passes(&mut choose, &config.passes);
-        let mut main = Function::new("main");
-        let expected = 2 * config.size.min(choose.remaining());
-        main.insts.reserve(expected);
+        let values = Budget::values(config.size.min(choose.remaining()));
         Self {
             policy: Policy::draw(&mut choose, &config.profile, case.module.stage),
             choose,
             budget: Budget::new(config.size),
             context: Context::ENTRY,
             case,
-            values: Values::with_capacity(expected),
-            draft: Draft::new(main),
+            values: Values::with_capacity(values),
+            draft: Draft::new(Function::new("main"), values),
             control: Control::default(),
             memory: Memory::default(),
             resources: Resources::default(),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::join::{PhiKind, PhiKinds, Sources};
+use super::join::{JoinIndex, PhiKind, PhiKinds, Sources};
 use super::jump::{Ending, Exit};
 use crate::generate::memory::{Goal, Purpose};
 use crate::generate::policy::weights::*;
@@ -22,7 +22,7 @@ impl Arm {
     pub const EMPTY: Self = Self { size: 0, ending: Ending::Fall };
 
     /// An arm that only breaks to this join.
-    pub fn leaving(join: usize) -> Self {
+    pub fn leaving(join: JoinIndex) -> Self {
         Self { size: 0, ending: Ending::Jump(Exit::Break(join)) }
     }
 }

@@ -1,20 +1,20 @@
 //! Functions and calls. A function is built where it is first called, to suit that place.
 
 use std::mem;
+use std::rc::Rc;
 
 use enumset::EnumSet;
 use smallvec::SmallVec;
 
 use crate::generate::memory::{Access, Base, Goal, Path, Purpose};
-use crate::generate::policy::Topic;
 use crate::generate::policy::weights::*;
+use crate::generate::policy::{Budget, Topic};
 use crate::generate::{Context, Draft, Generator, Values};
 use crate::ir::{Direction, Function, FunctionId, InstKind, Jump, Mode, Param, Src, Type};
 
 type Parameters = SmallVec<[(Direction, Type); 4]>;
 
 /// What a caller must know of a finished function.
-#[derive(Clone)]
 pub struct Callee {
     id: FunctionId,
     parameters: Parameters,
@@ -44,7 +44,7 @@ impl Generator<'_> {
 
     /// A function to call. It is mostly a recent one, since inlining a function twice is where
     /// names and results get mixed up.
-    fn callee(&mut self, gives_shape: bool) -> Option<Callee> {
+    fn callee(&mut self, gives_shape: bool) -> Option<Rc<Callee>> {
         if self.context.depth > Context::MOST_DEPTH {
             return None;
         }
@@ -59,7 +59,7 @@ impl Generator<'_> {
             (0..self.control.callees.len()).rev().take(4).filter(suits).collect();
         let may_build = self.context.depth < Context::MOST_DEPTH - 1 && self.budget.left() > 12;
         if may_build && (known.is_empty() || self.chance(NEW_FUNCTION)) {
-            let callee = self.build_function(gives_shape);
+            let callee = Rc::new(self.build_function(gives_shape));
             self.control.callees.push(callee.clone());
             return Some(callee);
         }
@@ -86,6 +86,7 @@ impl Generator<'_> {
         parameters
     }
 
+    /// Sets the caller aside, and builds a whole function.
     fn build_function(&mut self, gives_shape: bool) -> Callee {
         self.choose.next_record();
         let size = self.choose.one_of(FUNCTION_SIZES);
@@ -107,8 +108,8 @@ impl Generator<'_> {
             ..Context::ENTRY
         };
         let work = self.budget.work;
-        let draft = mem::replace(&mut self.draft, Draft::new(function));
-        let values = mem::replace(&mut self.values, Values::with_capacity(2 * size + 48));
+        let draft = mem::replace(&mut self.draft, Draft::new(function, Budget::values(size)));
+        let values = mem::replace(&mut self.values, Values::with_capacity(Budget::values(size)));
         let (frame, memory) = (mem::take(&mut self.control.frame), self.memory.enter_function());
         self.within(context, |this| this.function_body(&parameters, size));
         self.case.module.functions[id] = mem::replace(&mut self.draft, draft).finish();
@@ -181,6 +182,7 @@ impl Generator<'_> {
         self.leave_over(new);
     }
 
+    /// Appends the arguments and the call, and gives its result if it has one.
     fn call_function(&mut self, callee: &Callee) -> Option<Src> {
         let mut args = SmallVec::new();
         let mut addresses = SmallVec::<[(Path, bool); 4]>::new();

@@ -28,6 +28,8 @@ impl PhiKind {
     }
 }
 
+/// A position on the stack of open joins.
+pub type JoinIndex = usize;
 pub type PhiKinds = SmallVec<[PhiKind; 4]>;
 pub type Sources = SmallVec<[Src; 4]>;
 
@@ -66,7 +68,7 @@ impl Generator<'_> {
     }
 
     /// Opens a join whose edges start within the next scope to be opened, and gives its index.
-    pub fn open_join(&mut self, kinds: PhiKinds) -> usize {
+    pub fn open_join(&mut self, kinds: PhiKinds) -> JoinIndex {
         self.control.frame.joins.push(Join {
             kinds,
             scope: self.values.depth(),
@@ -76,7 +78,7 @@ impl Generator<'_> {
     }
 
     /// Opens the join after an `if` or `switch`.
-    pub fn open_merge(&mut self, kinds: PhiKinds) -> usize {
+    pub fn open_merge(&mut self, kinds: PhiKinds) -> JoinIndex {
         let alike = kinds.len() > 1 && kinds.iter().all(|&kind| kind == kinds[0]);
         let dealt = if alike && self.chance(PERMUTED_PHIS) { kinds.as_slice() } else { &[] };
         let ready = dealt.iter().map(|&kind| self.source(kind)).collect();
@@ -118,12 +120,17 @@ impl Generator<'_> {
             (0..=12, _) if is_data => self.updated(carried[index]),
             _ => self.source(kind),
         };
+        self.carriable(kind, source)
+    }
+
+    /// `source`, as a loop's phi may hold it. The phi's range is fixed before the body is built.
+    pub fn carriable(&mut self, kind: PhiKind, source: Src) -> Src {
         if matches!(kind, PhiKind::Data(_)) { self.storable(source) } else { source }
     }
 
     /// Makes sources for a join's phis, finds a use for the scope's leftovers, and records an edge
     /// to the join from the current block.
-    pub fn add_edge(&mut self, join: usize) {
+    pub fn add_edge(&mut self, join: JoinIndex) {
         let Join { kinds, carried, ready, .. } = &self.control.frame.joins[join];
         let (kinds, carried, ready) = (kinds.clone(), carried.clone(), ready.clone());
         if !kinds.is_empty() {
@@ -165,7 +172,7 @@ impl Generator<'_> {
         }
     }
 
-    fn record_edge(&mut self, join: usize, sources: Sources) {
+    fn record_edge(&mut self, join: JoinIndex, sources: Sources) {
         let join = &mut self.control.frame.joins[join];
         let outside = self.values.visible_within(join.scope + 1);
         join.common_values = Some(join.common_values.map_or(outside, |known| known.min(outside)));

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::branch::Arm;
 use super::counter::Counter;
-use super::join::PhiKinds;
+use super::join::{JoinIndex, PhiKinds};
 use crate::generate::policy::Topic;
 use crate::generate::policy::weights::*;
 use crate::generate::{Context, Generator};
@@ -13,9 +13,8 @@ use crate::ir::{InstKind, Jump, Op, Scalar, Src};
 /// Where a jump leads.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
-    /// A `break` or `continue` has the index of the join that it leads to.
-    Break(usize),
-    Continue(usize),
+    Break(JoinIndex),
+    Continue(JoinIndex),
     Return,
     Discard,
 }
@@ -34,10 +33,10 @@ pub enum Ending {
 
 /// A loop or switch that jumps may leave.
 pub struct Breakable {
-    /// The index of the join that `break` leads to.
-    pub exit: usize,
+    /// The join that `break` leads to.
+    pub exit: JoinIndex,
     /// The same for `continue`, where that is allowed.
-    pub next: Option<usize>,
+    pub next: Option<JoinIndex>,
     /// A loop's counter.
     pub counter: Option<Counter>,
     /// Whether all invocations must leave it together.
@@ -58,7 +57,7 @@ impl Generator<'_> {
     }
 
     /// Ends the region of the innermost scope, and says whether it goes on to `join`.
-    pub fn end_region(&mut self, ending: Ending, join: usize) -> bool {
+    pub fn end_region(&mut self, ending: Ending, join: JoinIndex) -> bool {
         if ending == Ending::Fork {
             self.fork();
         }
@@ -139,7 +138,7 @@ impl Generator<'_> {
         self.effect(InstKind::Jump(jump));
     }
 
-    /// Computes the function's result, and finds a use for what the scope leaves unused.
+    /// Computes the function's result, and finds a use for the scope's leftovers.
     pub fn return_jump(&mut self) -> Jump {
         let result = self.draft.function.result.map(|ty| {
             self.choose.next_record();

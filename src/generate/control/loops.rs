@@ -1,8 +1,20 @@
 //! Loops. Each has a counter that nothing else writes, so each of them ends.
+//!
+//! ```text
+//! loop {
+//!   phis of the carried values and the counter        `loop_header`
+//!   test of the counter, at the top or in the middle  `test_counter`
+//!   statements, which may break or continue           `loop_body`
+//! } continuing {
+//!   phis of what each `continue` brings               `continuing_part`
+//!   step of the counter
+//! } break_if                                          if the test is at the bottom
+//! phis of what each `break` brings
+//! ```
 
 use super::branch::Arm;
 use super::counter::{Counter, Progression};
-use super::join::{Join, PhiKind, PhiKinds, Sources};
+use super::join::{Join, JoinIndex, PhiKind, PhiKinds, Sources};
 use super::jump::{Breakable, Ending};
 use crate::generate::policy::weights::*;
 use crate::generate::policy::{Topic, when};
@@ -18,8 +30,11 @@ enum TestAt {
     Bottom,
 }
 
+/// The choices for one loop that are made before its body is built.
 struct Plan {
     progression: Progression,
+    /// The counter's first value.
+    start: Src,
     test_at: TestAt,
     /// What the counter is compared with, unless that is a literal.
     limit: Option<Src>,
@@ -27,7 +42,9 @@ struct Plan {
     may_skip: bool,
     /// The local that holds the counter, unless a phi does.
     variable: Option<Value>,
+    /// About how many instructions the body has.
     size: usize,
+    /// Whether all invocations go round it together.
     convergent: bool,
     /// Whether it is a plain walk over an array, which compilers know better than any other loop.
     over_array: bool,
@@ -48,24 +65,21 @@ struct Body {
 impl Generator<'_> {
     pub fn loop_statement(&mut self, room: usize) {
         let pure = self.context.pure || self.chance(PURE_LOOP);
+        // These count the phis in the header, and after the loop. A pure loop needs some to matter.
         let carried = self.choose.weighted(&[(when(!pure, 4), 0), (5, 1), (5, 2), (2, 3), (1, 4)]);
         let exits = self.choose.weighted(&[(if pure { 16 } else { 7 }, 0), (3, 1), (1, 2)]);
-        let (plan, start) = self.plan_loop(room, pure);
+        let plan = self.plan_loop(room, pure);
         self.choose.next_record();
         let (kinds, exit_kinds) = (self.draw_phi_kinds(carried), self.draw_phi_kinds(exits));
         self.choose.next_record();
         let mut first = Sources::new();
         for &kind in &kinds {
             let source = self.source(kind);
-            first.push(if matches!(kind, PhiKind::Data(_)) {
-                self.storable(source)
-            } else {
-                source
-            });
+            first.push(self.carriable(kind, source));
         }
         match plan.variable {
-            Some(pointer) => self.store_whole(pointer, start),
-            None => first.push(start),
+            Some(pointer) => self.store_whole(pointer, plan.start),
+            None => first.push(plan.start),
         }
 
         let entering = (self.draft.block, first);
@@ -91,8 +105,9 @@ impl Generator<'_> {
                 self.leave_over(phi);
             }
         }
-        if let Some(&late) =
-            self.values.visible().last().filter(|_| !pure && self.choose.percent(USE_AFTER_LOOP))
+        if !pure
+            && self.chance(USE_AFTER_LOOP)
+            && let Some(late) = visible.last()
         {
             self.leave_over(late.src());
         }
@@ -101,10 +116,9 @@ impl Generator<'_> {
     }
 
     /// Chooses how a loop counts, and appends its first value and its limit.
-    fn plan_loop(&mut self, room: usize, pure: bool) -> (Plan, Src) {
-        if !pure
-            && self.chance(self.policy.weight(Topic::Aggregates, ARRAY_WALK).min(MOST_ARRAY_WALKS))
-        {
+    fn plan_loop(&mut self, room: usize, pure: bool) -> Plan {
+        let array_walks = self.policy.weight(Topic::Aggregates, ARRAY_WALK).min(MOST_ARRAY_WALKS);
+        if !pure && self.chance(array_walks) {
             return self.plan_array_walk();
         }
         let convergent = self.wants_convergence();
@@ -116,12 +130,12 @@ impl Generator<'_> {
         let in_memory = !pure && self.policy.has(Topic::Locals) && self.chance(COUNTER_IN_MEMORY);
         let size =
             if pure { self.choose.below(2) } else { self.choose.one_of(LOOP_SIZES).min(room) };
+        // The limit is an opaque number, or varies between invocations, or is a literal.
         let (limit, may_skip) = match self.choose.below(10) {
             6 | 7 if small => {
                 (Some(self.opaque(shape.scalar, progression.after(trips) as i32)), false)
             }
             8 | 9 if small && step > 0 && !convergent => {
-                // Invocations leave at different times.
                 let word = self.varying_word();
                 let spread = self.with_int(Op::Iand, word, 3);
                 let spread = self.convert(spread, shape.scalar);
@@ -131,33 +145,41 @@ impl Generator<'_> {
             }
             _ => (None, false),
         };
-        let first = if small && self.chance(OPAQUE_START) {
+        let start = if small && self.chance(OPAQUE_START) {
             self.opaque(shape.scalar, start as i32)
         } else {
             self.int(shape, start)
         };
         let variable = in_memory.then(|| self.fresh_local(shape.into()));
         let over_array = false;
-        (
-            Plan { progression, test_at, limit, may_skip, variable, size, convergent, over_array },
-            first,
-        )
+        Plan {
+            progression,
+            start,
+            test_at,
+            limit,
+            may_skip,
+            variable,
+            size,
+            convergent,
+            over_array,
+        }
     }
 
-    /// `for (i = 0; i < n; i++)`, where only the array's length hints at `n`.
-    fn plan_array_walk(&mut self) -> (Plan, Src) {
+    /// Plans `for (i = 0; i < n; i++)` over an array, where `n` is opaque. A compiler may then guess
+    /// the number of trips from the length of the array.
+    fn plan_array_walk(&mut self) -> Plan {
         let (shape, trips) = (self.index_shape(), self.choose.between(3, 4));
-        let plan = Plan {
+        Plan {
             progression: Progression { shape, start: 0, step: 1, trips: trips.into() },
             test_at: TestAt::Top,
             limit: Some(self.opaque(shape.scalar, trips as i32)),
+            start: self.int(shape, 0),
             may_skip: false,
             variable: None,
             size: self.choose.one_of(&[0, 1, 8]),
             convergent: false,
             over_array: true,
-        };
-        (plan, self.int(shape, 0))
+        }
     }
 
     /// Builds the body, and leaves the join of its continuing part open.
@@ -166,7 +188,7 @@ impl Generator<'_> {
         plan: &Plan,
         kinds: &PhiKinds,
         entering: (BlockId, Sources),
-        exit: usize,
+        exit: JoinIndex,
     ) -> Body {
         let (next, outside) = (self.open_join(kinds.clone()), self.values.visible().len());
         let (mut built, first_value) = (None, ValueId::from_u32(self.draft.function.value_count));
@@ -190,8 +212,8 @@ impl Generator<'_> {
                 this.test_counter(plan, counter, exit);
             }
             this.values.refine(counter, progression.range(progression.trips - 1));
-            this.control.frame.breakables.last_mut().expect("the loop is a target").next =
-                Some(next);
+            let innermost = this.control.frame.breakables.last_mut();
+            innermost.expect("the loop was just pushed").next = Some(next);
             this.choose.next_record();
             if !this.context.pure
                 && (plan.over_array || this.topic_chance(Topic::Aggregates, VISIT_ELEMENT))
@@ -210,7 +232,7 @@ impl Generator<'_> {
             if this.topic_chance(Topic::Jumps, LATE_EXIT) {
                 this.choose.next_record();
                 let late = this.near_the_end(Counter { value: counter, progression });
-                this.branch(late.into(), PhiKinds::new(), [Arm::leaving(exit), Arm::EMPTY]);
+                this.break_if(late, exit);
             }
             this.end_region(ending, next);
             this.control.frame.breakables.pop();
@@ -220,13 +242,17 @@ impl Generator<'_> {
         Body { region, counter, phis, values, header_values, first_value }
     }
 
+    fn break_if(&mut self, condition: Src, exit: JoinIndex) {
+        self.branch(condition.into(), PhiKinds::new(), [Arm::leaving(exit), Arm::EMPTY]);
+    }
+
     /// Now and then leaves the loop at an element that equals a literal.
-    fn maybe_search(&mut self, element: Src, exit: usize) {
+    fn maybe_search(&mut self, element: Src, exit: JoinIndex) {
         let shape = self.type_of(element).shape().filter(|shape| shape.scalar.is_int());
         if let Some(shape) = shape.filter(|_| self.choose.flip()) {
             let wanted = self.literal(shape.scalar.by(1).into());
             let found = self.compare(Op::Ieq, element.lane(0), wanted);
-            self.branch(found.into(), PhiKinds::new(), [Arm::leaving(exit), Arm::EMPTY]);
+            self.break_if(found, exit);
         }
     }
 
@@ -253,20 +279,20 @@ impl Generator<'_> {
         (self.assume(counter, plan.progression.range(plan.progression.trips)), phis)
     }
 
-    fn test_counter(&mut self, plan: &Plan, counter: Src, exit: usize) {
+    fn test_counter(&mut self, plan: &Plan, counter: Src, exit: JoinIndex) {
         self.choose.next_record();
-        let leave = Arm::leaving(exit);
         if plan.limit.is_some() && !plan.over_array && self.chance(EXTRA_LITERAL_BOUND) {
             // A compiler can count trips only by a literal bound. This one ends the loop no
             // sooner than the real one, and may make the counter seem to pass the end of an array.
             let trips = plan.progression.trips + if plan.progression.step > 0 { 2 } else { 0 };
             let beyond = Progression { trips, ..plan.progression };
             let at_most = self.compare_counter(beyond, counter, None, false, true);
-            self.branch(at_most.into(), PhiKinds::new(), [leave, Arm::EMPTY]);
+            self.break_if(at_most, exit);
         }
         let done = self.chance(TEST_FOR_DONE);
         let condition =
             self.compare_counter(plan.progression, counter, plan.limit, plan.may_skip, done);
+        let leave = Arm::leaving(exit);
         let arms = if done { [leave, Arm::EMPTY] } else { [Arm::EMPTY, leave] };
         self.branch(condition.into(), PhiKinds::new(), arms);
     }
@@ -276,7 +302,7 @@ impl Generator<'_> {
         &mut self,
         plan: &Plan,
         body: Body,
-        exit: usize,
+        exit: JoinIndex,
     ) -> (ConstructKind, Vec<Value>, Sources) {
         let Body { region, counter, phis, mut values, header_values, first_value } = body;
         let (next, outside) = (self.close_join(), self.values.visible().len());
@@ -335,6 +361,7 @@ impl Generator<'_> {
         self.assume(stepped, plan.progression.range(trips))
     }
 
+    /// Gives each phi of the header its second source, from the end of the continuing part.
     fn close_back_edge(&mut self, phis: &[Src], sources: &[Src]) {
         for (&phi, &src) in phis.iter().zip(sources) {
             let (inst, block) = (self.facts(phi).inst, self.draft.block);

@@ -13,6 +13,8 @@ mod statement;
 mod switch;
 mod trap;
 
+use std::rc::Rc;
+
 use super::Generator;
 use crate::generate::policy::Topic;
 use crate::generate::policy::weights::*;
@@ -25,7 +27,7 @@ use jump::Breakable;
 pub struct Control {
     frame: Frame,
     /// The functions that are finished.
-    callees: Vec<Callee>,
+    callees: Vec<Rc<Callee>>,
     /// Whether some fragments may have been discarded by now.
     discarded: bool,
 }

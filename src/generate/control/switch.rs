@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::join::Sources;
+use super::join::{JoinIndex, Sources};
 use super::jump::{Breakable, Ending, Exit};
 use crate::generate::policy::weights::*;
 use crate::generate::{Context, Generator};
@@ -75,7 +75,7 @@ impl Generator<'_> {
     /// Builds one case. If it `falls` through, also gives its edge into the next.
     fn switch_arm(
         &mut self,
-        exit: usize,
+        exit: JoinIndex,
         incoming: &[(BlockId, Sources)],
         falls: bool,
         room: usize,

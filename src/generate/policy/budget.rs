@@ -15,6 +15,11 @@ impl Budget {
         Self { size: size - (size / 4).min(24), spent: 0, work: 0 }
     }
 
+    /// Enough registers for most functions of `size` instructions, with their constants and derefs.
+    pub fn values(size: usize) -> usize {
+        2 * size + 64
+    }
+
     /// Counts an instruction that runs `repeats` times.
     pub fn spend(&mut self, repeats: usize) {
         self.spent += 1;

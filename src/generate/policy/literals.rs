@@ -20,7 +20,7 @@ fn integer(scalar: Scalar, bytes @ [kind, detail]: [u8; 2]) -> u64 {
     let bit = 1u64 << (u32::from(detail) % scalar.bits());
     let byte_mask = u64::MAX >> (64 - (8 << (detail / 3 % 3)));
     let value = match kind {
-        // The upper half of a wide integer is where mistakes show, and most edge values lack one.
+        // Most edge values leave the upper half of a wide integer all zeros or all ones.
         _ if scalar.bits() == 64 && detail % 3 == 2 => scramble(bytes),
         0..=19 => 0,
         20..=43 => 1,
@@ -115,27 +115,28 @@ impl Generator<'_> {
             return self.lane(scalar, bytes);
         }
         let last = self.policy.last_literal;
-        let shift = (last % u64::from(scalar.bits())) as u32;
-        // A mask is likeliest to match a rule right after a shift that it fits.
+        let after_position = mem::take(&mut self.policy.last_was_position);
         let lane = match self.choose.byte() {
-            80.. if mem::take(&mut self.policy.last_was_position) => {
-                let ones = self.choose.one_of(&[u64::from(u32::MAX), scalar.mask()]);
-                let fitting = [(5, ones >> shift), (1, ones << shift), (1, (1 << shift) - 1)];
-                self.choose.weighted(&fitting)
-            }
+            80.. if after_position => self.mask_at(scalar, last),
             0..=175 => integer(scalar, bytes),
             176..=191 => last,
             192..=199 => last.wrapping_add(1),
             200..=207 => last.wrapping_sub(1),
             208..=215 => last.wrapping_neg(),
             216..=221 => !last,
-            222..=231 => scalar.mask() >> shift,
-            232..=241 => u64::from(u32::MAX) >> shift,
-            242..=248 => u64::MAX << shift,
-            _ => (1 << shift) - 1,
+            _ => self.mask_at(scalar, last),
         };
         self.policy.last_literal = lane & scalar.mask();
         self.policy.last_literal
+    }
+
+    /// A mask with an edge that follows from a bit position. It is all the bits of an integer of this
+    /// width or a narrower one, shifted either way by the position, or all the bits below the position.
+    fn mask_at(&mut self, scalar: Scalar, position: u64) -> u64 {
+        let shift = position % u64::from(scalar.bits());
+        let width = 8 << self.choose.between(0, scalar.bits().ilog2() - 3);
+        let ones = u64::MAX >> (64 - width);
+        self.choose.one_of(&[ones >> shift, ones << shift, (1 << shift) - 1])
     }
 
     /// The lanes of a constant. Half of the vectors have one value throughout, as most rules require.
@@ -158,11 +159,9 @@ impl Generator<'_> {
         self.policy.last_was_position = count >= 8;
         self.policy.last_literal = match self.choose.below(16) {
             _ if count < 8 => any,
-            0..=2 => any,
-            3..=4 => any % 32,
+            0..=4 => any,
             5..=6 => any % 4,
-            7 => any / 8 * 8,
-            8..=10 => any % 32 / 8 * 8,
+            7..=10 => any / 8 * 8,
             11..=12 => count - 1,
             13..=14 => self.policy.last_literal % count,
             _ => (count - self.policy.last_literal % count) % count,

@@ -78,13 +78,17 @@ const FAMILIES: &[EnumSet<Op>] = &[
 ];
 
 /// The families that `op` is in.
-pub fn families(op: Op) -> impl Iterator<Item = EnumSet<Op>> {
-    FAMILIES.iter().copied().filter(move |family| family.contains(op))
+pub fn families(op: Op) -> &'static [EnumSet<Op>] {
+    static BY_OP: LazyLock<Vec<Vec<EnumSet<Op>>>> = LazyLock::new(|| {
+        let search = |op| FAMILIES.iter().copied().filter(|family| family.contains(op)).collect();
+        EnumSet::<Op>::all().iter().map(search).collect()
+    });
+    &BY_OP[op as usize]
 }
 
 /// One of the families that `op` is in, or no operations if there is none.
 pub fn family(choose: &mut Choices, op: Op) -> EnumSet<Op> {
-    families(op).nth(choose.below(families(op).count().max(1))).unwrap_or_default()
+    choose.any_of(families(op)).unwrap_or_default()
 }
 
 pub static APPROXIMATE: LazyLock<EnumSet<Op>> = LazyLock::new(|| {
@@ -107,8 +111,7 @@ pub fn working_on(scalar: Scalar) -> EnumSet<Op> {
 
 /// The operations that a case can use in any expression.
 pub fn usable(policy: &Policy) -> EnumSet<Op> {
-    let on_scalars = policy.scalars.iter().map(working_on);
-    let mut ops = on_scalars.fold(EnumSet::empty(), |all, ops| all | ops) - *APPROXIMATE;
+    let mut ops = policy.scalars.iter().map(working_on).sum::<EnumSet<Op>>() - *APPROXIMATE;
     let has = |scalar| policy.scalars.contains(scalar);
     for (allowed, group) in [
         (has(Scalar::U8), PackBytes | UnpackBytes),

@@ -38,9 +38,12 @@ impl Generator<'_> {
     }
 
     pub fn result_range(&self, op: Op, ty: Type, operands: &[Src]) -> Range {
-        let ranges: SmallVec<[Range; 4]> = operands.iter().map(|&src| self.range(src)).collect();
+        let mut ranges = [Range::UNKNOWN; 4];
+        for (range, &src) in ranges.iter_mut().zip(operands) {
+            *range = self.range(src);
+        }
         let scalar = ty.scalar().expect("an operation's result has lanes");
-        Range::of_op(op, self.type_of(operands[0]), scalar, &ranges)
+        Range::of_op(op, self.type_of(operands[0]), scalar, &ranges[..operands.len()])
     }
 
     /// Appends an operation on operands that are known to be in its domain. Its result is visible.
@@ -48,10 +51,8 @@ impl Generator<'_> {
         let ty = ty.into();
         let range = self.result_range(op, ty, operands);
         let uniform = operands.iter().all(|&src| self.facts(src).uniform);
-        let on_floats =
-            self.scalar(operands[0]).is_float() || ty.scalar().is_some_and(Scalar::is_float);
-        let exact = on_floats
-            && HAS_EXACT_FORM.contains(op)
+        let exact = HAS_EXACT_FORM.contains(op)
+            && (self.scalar(operands[0]).is_float() || ty.scalar().is_some_and(Scalar::is_float))
             && (self.policy.has(Topic::Ieee)
                 || operands.iter().any(|&src| self.range(src).is_unknown())
                 || self.policy.has(Topic::ExactFlags) && self.chance(NEEDLESS_EXACT));
@@ -104,7 +105,8 @@ impl Generator<'_> {
     }
 
     pub fn splat(&mut self, shape: Shape, bits: u64) -> Src {
-        self.constant(shape.into(), Constant::from_elem(bits, shape.lanes.into()))
+        let constant = InstKind::Const(Constant::from_elem(bits, shape.lanes.into()));
+        self.define(shape, constant, Range::of_bits(shape.scalar, bits), true).src()
     }
 
     /// A constant whole number in every lane.

@@ -3,7 +3,7 @@
 //! Their results stay hidden, and go to outputs that nothing reads back. A comparison or conversion
 //! of one might not be defined.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::range::{Range, power_of_two};
 use crate::generate::Generator;
@@ -13,7 +13,7 @@ use crate::generate::policy::{inexact_float, operations};
 use crate::ir::{Axis, InstKind, Instance, Mask, Op, Scalar, Shape, Src, Swizzle, VarId};
 
 impl Generator<'_> {
-    /// Stores a value in as many lanes of such an output.
+    /// Stores a value in some lanes of an [`Self::approximate_output`].
     pub fn store_approximate(&mut self, output: VarId, value: Src) {
         let lanes = self.shape(value).lanes;
         let first = self.choose.between(0, (4 - lanes).into()) as u8;
@@ -27,11 +27,11 @@ impl Generator<'_> {
         self.effect(InstKind::Store { pointer: pointer.src(), value, mask });
     }
 
+    /// Stores the result of an approximate operation, which may first be joined with another float.
     pub fn approximate_statement(&mut self) -> Option<()> {
         let scalar = self.choose.member(self.policy.floats()).filter(|_| self.is_compute());
         let scalar = scalar.unwrap_or(Scalar::F32);
         let ops = (operations::working_on(scalar) & *APPROXIMATE) - self.policy.profile.missing_ops;
-        // Division and remainder have more rewrite rules than all the others together.
         let dividing =
             self.chance(DIVIDING).then(|| self.choose.member(ops & (Op::Fdiv | Op::Fmod)));
         let op = dividing.flatten().or_else(|| self.choose.member(ops))?;
@@ -113,8 +113,8 @@ impl Generator<'_> {
         let shape = shape.expect("an approximate op takes a scalar or vector");
         let domains: &[(f64, f64)] = match op {
             Op::Fmod => return self.modulo(shape),
-            Op::Flog | Op::Flog2
-                if first && shape.scalar == Scalar::F32 && self.chance(EXTREME_OPERAND) =>
+            Op::Fsqrt | Op::Frsq | Op::Flog | Op::Flog2
+                if first && shape.scalar != Scalar::F16 && self.chance(EXTREME_OPERAND) =>
             {
                 let extreme = self.extreme(shape);
                 return self.hidden_op(op, result, &[extreme]);
@@ -129,17 +129,16 @@ impl Generator<'_> {
             Op::Ftan | Op::Fasin | Op::Facos => &[(-0.875, 0.875)],
             Op::Fatan2 => &[(0.5, 8.0), (0.5, 8.0)],
             _ if shape.scalar.is_float() => &[(-4.0, 4.0)],
-            _ => &[],
+            _ => {
+                let packed = self.expression(shape, 1);
+                return self.hidden_op(op, result, &[packed]);
+            }
         };
         let mut operands: SmallVec<[Src; 4]> =
             domains.iter().map(|&(lo, hi)| self.float_between(shape, lo, hi)).collect();
-        match op {
-            _ if operands.is_empty() => operands = smallvec![self.expression(shape, 1)],
-            Op::Fdiv | Op::Fatan2 if self.chance(NEGATED_OPERAND) => {
-                let negated = self.choose.below(2);
-                operands[negated] = self.simple_op(Op::Fneg, &[operands[negated]]);
-            }
-            _ => {}
+        if matches!(op, Op::Fdiv | Op::Fatan2) && self.chance(NEGATED_OPERAND) {
+            let negated = self.choose.below(2);
+            operands[negated] = self.simple_op(Op::Fneg, &[operands[negated]]);
         }
         self.hidden_op(op, result, &operands)
     }
@@ -153,16 +152,18 @@ impl Generator<'_> {
             let any = self.float_between(shape, 1.0, 4.0);
             self.simple_op(Op::Ffloor, &[any])
         } else {
-            let divisor = self.choose.one_of(&[1, 1, 2, 3, 4, -1, -2]);
+            let divisor = self.choose.one_of(&[1, 2, 3, 4, -1, -2]);
             self.int(shape, divisor)
         };
         self.hidden_op(Op::Fmod, shape, &[dividend, divisor])
     }
 
-    /// A tiny or huge power of two, whose square is out of range.
+    /// A tiny or huge power of two that is not a literal.
     fn extreme(&mut self, shape: Shape) -> Src {
-        let sign = self.choose.one_of(&[-1, -1, 1]);
-        let [a, b] = [80, 100].map(|exponent| self.float(shape, power_of_two(sign * exponent)));
+        let [a, b] = [(); 2].map(|()| {
+            let exponent = self.choose.between(32, 100) as i32 * self.choose.one_of(&[-1, 1]);
+            self.float(shape, power_of_two(exponent))
+        });
         self.either(a, b)
     }
 

@@ -83,7 +83,7 @@ impl Generator<'_> {
     fn sibling(&mut self, op: Op, operands: &[Src], result: Type) -> Op {
         let types: SmallVec<[_; 4]> =
             operands.iter().map(|&src| self.type_of(src).into()).collect();
-        let related = operations::families(op).fold(EnumSet::empty(), |all, family| all | family);
+        let related = operations::families(op).iter().copied().sum::<EnumSet<Op>>();
         let fits = |other: &Op| other.signature().check(&types, result.into()).is_ok();
         let siblings = ((related & self.policy.ops) - op).iter().filter(fits).collect();
         self.choose.member(siblings).unwrap_or(op)

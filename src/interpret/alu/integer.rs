@@ -19,9 +19,12 @@ impl Alu<'_> {
     #[inline(always)]
     fn partial<const N: usize>(&mut self, compute: impl Fn([u64; N]) -> Option<u64>) {
         let mask = self.dest.scalar.mask();
-        self.lanewise(|lanes: [Lane; N]| match lanes.iter().all(|lane| lane.known().is_some()) {
-            true => Lane::or_poison(compute(lanes.map(|lane| lane.bits)).map(|bits| bits & mask)),
-            false => Lane::POISON,
+        self.lanewise(|lanes: [Lane; N]| {
+            if lanes.iter().all(|lane| lane.known().is_some()) {
+                Lane::or_poison(compute(lanes.map(|lane| lane.bits)).map(|bits| bits & mask))
+            } else {
+                Lane::POISON
+            }
         });
     }
 

@@ -55,9 +55,10 @@ pub(super) fn evaluate(
         Op::Convert => alu.convert(rules)?,
         Op::Bitcast if a.scalar.is_float() => {
             let floats = Floats::new(a.scalar, rules);
-            match dest.scalar.is_float() {
-                true => alu.lanewise(|[a]| a),
-                false => alu.lanewise(|[a]| Lane::or_poison(floats.bits(a))),
+            if dest.scalar.is_float() {
+                alu.lanewise(|[a]| a)
+            } else {
+                alu.lanewise(|[a]| Lane::or_poison(floats.bits(a)))
             }
         }
         Op::Bitcast => alu.lanewise(|[a]| a),
@@ -70,9 +71,10 @@ pub(super) fn evaluate(
 
 /// The next number after a lane's.
 pub(super) fn add_one(lane: Lane, scalar: Scalar) -> Lane {
-    let bits = match scalar.is_float() {
-        true => scalar.encode_float(scalar.decode_float(lane.bits) + 1.0),
-        false => lane.bits.wrapping_add(1) & scalar.mask(),
+    let bits = if scalar.is_float() {
+        scalar.encode_float(scalar.decode_float(lane.bits) + 1.0)
+    } else {
+        lane.bits.wrapping_add(1) & scalar.mask()
     };
     Lane { bits, ..lane }
 }
