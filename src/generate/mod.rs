@@ -5,7 +5,7 @@
 //!
 //! | Part | Decides or builds | Keeps track of |
 //! |---|---|---|
-//! | `policy` | what a case is about, its types and literals, and every weight | the case's topics |
+//! | `policy` | what a case is about, its types, literals and spellings, and the weights | the case's topics |
 //! | `values` | expressions, guards and the checksum | each register's range, and which still need a use |
 //! | `control` | statements, branches, loops and calls | open constructs, convergence and finished functions |
 //! | `memory` | addresses, loads, stores and barriers | what may be accessed, and what was accessed last |
@@ -29,7 +29,6 @@ mod draft;
 mod memory;
 mod policy;
 mod resources;
-mod spelling;
 mod values;
 
 use arbitrary::Unstructured;
@@ -74,7 +73,7 @@ pub fn case(input: &mut Unstructured, config: &Config) -> Case {
     *input = Unstructured::new(&bytes[bytes.len() - generator.choose.remaining()..]);
     let Generator { mut case, draft, .. } = generator;
     case.module.functions[case.module.entry] = draft.finish();
-    spelling::draw(&mut case.module, bytes);
+    policy::draw_spellings(&mut case.module, bytes);
     case
 }
 

@@ -9,6 +9,7 @@ mod choices;
 mod launch;
 mod literals;
 pub mod operations;
+mod spelling;
 mod topics;
 mod types;
 pub mod weights;
@@ -25,6 +26,7 @@ pub use choices::{Choices, RECORD, when};
 pub use launch::{draw_launch, draw_passes};
 pub use literals::inexact_float;
 pub use operations::REQUIRED_OPS;
+pub use spelling::draw_spellings;
 pub use topics::Topic;
 
 pub struct Policy {

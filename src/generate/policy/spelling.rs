@@ -24,7 +24,7 @@ const SHUFFLED_BINDINGS: f64 = 0.25;
 ///
 /// They come from a random stream that the first bytes seed. So they use up no input, and changing
 /// a later byte of the input leaves the case's habits as they were.
-pub(super) fn draw(module: &mut Module, bytes: &[u8]) {
+pub fn draw_spellings(module: &mut Module, bytes: &[u8]) {
     let seed = std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
     let mut random = ChaCha8Rng::from_seed(seed);
     let habits = EnumSet::<Spelling>::all().iter().filter(|_| random.random_bool(HABIT)).collect();
