@@ -2,6 +2,7 @@
 
 /// A realistic mistake in one pass or in the validator, declared beside the code that makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Fault {
     /// What `--plant` calls it.
     pub name: &'static str,

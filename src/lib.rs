@@ -40,6 +40,8 @@
 //! | get the right answer | [`interpret`] |
 //! | check a pass of your own | [`opt::Pass`] and [`check::Checker`] |
 //! | read, write or inspect a case | [`text`], [`ir`] and [`validate`] |
+//! | analyse or edit a function | [`ir::analysis`] and [`ir::edit`] |
+//! | test a validator with cases that break one rule | [`invalidate`] |
 //! | shrink a failing case | the `shadersmith-reducer` crate |
 //!
 //! The crate starts no processes or threads, and loads no driver.

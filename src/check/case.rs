@@ -19,7 +19,9 @@ pub fn decode(bytes: &[u8], size: usize) -> Case {
     let to_fixed_point = u.arbitrary::<u8>().is_ok_and(|byte| byte >= 252);
     let config = Config { profile: Profile::FULL, size, passes: PASS_NAMES.clone() };
     let mut case = generate::case(&mut u, &config);
-    case.passes.extend(to_fixed_point.then(|| opt::OPTIMIZE.into()));
+    if to_fixed_point {
+        case.passes.push(opt::OPTIMIZE.into());
+    }
     case
 }
 

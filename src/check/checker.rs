@@ -1,6 +1,6 @@
 //! What the checks share: their settings, their errors, and the proof that a case is usable.
 
-use super::{Failure, Kind, OPTIMIZER, Signature, panics};
+use super::{Failure, Kind, OPTIMIZER, Phase, Signature, panics};
 use crate::interpret::{self, Run, Undefined};
 use crate::ir::{Case, Semantics};
 use crate::opt::Pass;
@@ -16,6 +16,7 @@ pub struct Checker<'a> {
 
 /// How much work a check that passed did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Summary {
     /// Passes run.
     pub passes: u64,
@@ -25,6 +26,7 @@ pub struct Summary {
 
 /// Why a case cannot test anything.
 #[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Unusable {
     /// It breaks these rules, of which there is at least one.
     #[error("the case is not valid: {}", .0[0])]
@@ -64,7 +66,7 @@ impl Error {
             }
             Self::Unusable(other) => ("unusable case".into(), other.to_string()),
         };
-        *failure(Kind::Invalid, "generate", symptom, detail)
+        *failure(Kind::Invalid, Phase::Generate.name(), symptom, detail)
     }
 }
 
@@ -102,7 +104,9 @@ impl<'a> Checker<'a> {
 
     /// Runs one named step. A panic in it is a failure if [`catch_panics`](super::catch_panics) is on.
     pub fn step<T>(&self, name: &str, work: impl FnOnce() -> T) -> Result<T, Box<Failure>> {
-        self.observer.inspect(|observer| observer(name));
+        if let Some(observer) = self.observer {
+            observer(name);
+        }
         panics::guard(work).map_err(|panic| {
             let detail = format!("panicked at {}: {}", panic.site, panic.message);
             failure(Kind::Crash, name, panic.site, detail)
@@ -111,9 +115,9 @@ impl<'a> Checker<'a> {
 
     /// The right answer for a case, which must be valid and defined under `semantics`.
     pub fn expected(&self, case: &Case, semantics: Semantics) -> Result<Run, Error> {
-        self.step("validate", || validate::case(case))?.map_err(Unusable::Invalid)?;
+        self.step(Phase::Validate.name(), || validate::case(case))?.map_err(Unusable::Invalid)?;
         Ok(self
-            .step("interpret", || interpret::run(case, semantics))?
+            .step(Phase::Interpret.name(), || interpret::run(case, semantics))?
             .map_err(Unusable::Undefined)?)
     }
 }

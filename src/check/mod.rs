@@ -1,8 +1,8 @@
 //! The oracles: they join generator, interpreter, passes and validator, and say what went wrong.
 //!
 //! A failure is never a false alarm, because a check first proves its case valid and free of
-//! undefined behaviour. Such a case has one right answer, which the interpreter gives, and neither
-//! the interpreter nor the validator shares code with what they judge.
+//! undefined behaviour. Such a case has one right answer, which the interpreter gives. Neither the
+//! interpreter nor the validator shares any transformation or arithmetic with the passes.
 
 mod case;
 mod checker;

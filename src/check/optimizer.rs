@@ -1,7 +1,7 @@
 //! Checking passes: each must keep the module valid, keep its results, and own up to its changes.
 
 use super::checker::failure;
-use super::{Checker, Error, Failure, Kind, Summary, Unusable};
+use super::{Checker, Error, Failure, Kind, Phase, Summary, Unusable};
 use crate::interpret::{self, Options, Run};
 use crate::ir::{Case, Changes, FunctionId, Module, SecondaryMap, Semantics, Snapshot};
 use crate::opt::{self, Context, Pass};
@@ -45,8 +45,9 @@ impl Checker<'_> {
         let expected = self.expected(case, Semantics::Strict)?;
         // Interpreting costs more than a pass does, so it follows every pass only to place blame.
         let mut quick = Pipeline::new(self, case, None, None);
-        let outcome =
-            quick.run(&case.passes).and_then(|()| Ok(quick.compare(&expected, "interpret")?));
+        let outcome = quick
+            .run(&case.passes)
+            .and_then(|()| Ok(quick.compare(&expected, Phase::Interpret.name())?));
         if let Err(error) = outcome {
             log::debug!("the passes failed, so they run again with a comparison after each");
             Pipeline::new(self, case, Some(&expected), None).run(&case.passes)?;
@@ -66,7 +67,7 @@ impl Checker<'_> {
     }
 
     fn run_passes(&self, case: &Case, listener: Option<Listener<'_>>) -> Result<Case, Error> {
-        self.step("validate", || validate::case(case))?.map_err(Unusable::Invalid)?;
+        self.step(Phase::Validate.name(), || validate::case(case))?.map_err(Unusable::Invalid)?;
         let mut pipeline = Pipeline::new(self, case, None, listener);
         pipeline.run(&case.passes)?;
         Ok(pipeline.case)
@@ -127,7 +128,7 @@ impl<'a, 'l> Pipeline<'a, 'l> {
                     changers.push(pass.name);
                     module_changed_at = self.passes;
                 }
-                for id in changes.functions {
+                for id in changes.functions.into_keys() {
                     function_changed_at[id] = self.passes;
                 }
             }
@@ -154,15 +155,15 @@ impl<'a, 'l> Pipeline<'a, 'l> {
         }
 
         let changes = self.snapshot.update(&mut case.module);
-        log::trace!("{name}: {changes:?}");
+        log::trace!("{name} changed {:?}", changes.functions.keys());
         if changed != changes.any() {
             let claim = if changed { "a change, but made none" } else { "no change, but made one" };
             let detail = format!("the pass reports {claim}");
             return Err(failure(Kind::Invalid, name, "false progress", detail));
         }
         if changed {
-            if let Err(errors) =
-                checker.step("validate", || validate::changes(&case.module, &changes))?
+            if let Err(errors) = checker
+                .step(Phase::Validate.name(), || validate::changes(&case.module, &changes))?
             {
                 let notes = errors.iter().map(|error| (error.location, format!("error: {error}")));
                 let detail = format!("{}\n\n{}", errors[0], text::print_annotated(case, notes));
@@ -179,14 +180,16 @@ impl<'a, 'l> Pipeline<'a, 'l> {
         let options = Options { optimized: true, ..Options::new(Semantics::Strict) };
         // One mistake can show as a wrong value or as any kind of undefined behaviour, so both
         // share a symptom.
-        let detail =
-            match self.checker.step("interpret", || interpret::run_with(&self.case, &options))? {
-                Ok(actual) => match expected.compare_optimized(&actual) {
-                    Ok(()) => return Ok(()),
-                    Err(difference) => difference.to_string(),
-                },
-                Err(undefined) => format!("the pass added undefined behaviour: {undefined}"),
-            };
+        let detail = match self
+            .checker
+            .step(Phase::Interpret.name(), || interpret::run_with(&self.case, &options))?
+        {
+            Ok(actual) => match expected.compare_optimized(&actual) {
+                Ok(()) => return Ok(()),
+                Err(difference) => difference.to_string(),
+            },
+            Err(undefined) => format!("the pass added undefined behaviour: {undefined}"),
+        };
         Err(failure(Kind::Miscompile, pass, "wrong result", detail))
     }
 }

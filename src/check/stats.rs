@@ -49,6 +49,7 @@ impl AddAssign for Share {
 
 /// Totals over many cases. It displays as a table.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Stats {
     /// The cases that ran without undefined behaviour. The others count for nothing else.
     pub defined: Share,

@@ -59,7 +59,7 @@ impl Breakable {
         Self::decode(&generate::bytes(seed, SIZE))
     }
 
-    /// Choices that break the same rule as these, but as `bytes` say.
+    /// Choices that break the same rule as these do, at a place and in a way that `bytes` choose.
     pub fn elsewhere(&self, bytes: &[u8]) -> Vec<u8> {
         self.choices.iter().take(1).chain(bytes).copied().collect()
     }

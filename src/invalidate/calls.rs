@@ -17,7 +17,7 @@ pub(super) const ROWS: &[Row] = &[
     ("call-depth", All, call_depth),
 ];
 
-/// Goes into a new function with this result, which does not return it yet.
+/// Goes into a new function that has this result type, and no `return` yet.
 fn enter_function(b: &mut Breaker, result: Type) -> FunctionId {
     let function = b.add_function();
     b.go_into_function(function);
@@ -25,7 +25,7 @@ fn enter_function(b: &mut Breaker, result: Type) -> FunctionId {
     function
 }
 
-/// A new function with a parameter and a result. The cursor stays.
+/// Adds a function with a parameter and a result, without moving the cursor.
 fn add_callee(b: &mut Breaker) -> FunctionId {
     let (place, result, shape) = (b.at, b.value_type(), b.shape());
     let function = enter_function(b, result);
@@ -64,7 +64,7 @@ fn function_signature(b: &mut Breaker) {
             return;
         }
     };
-    // No value could be returned, so the function loops for ever.
+    // A `return` of such a value would break a second rule, so the function loops for ever.
     enter_function(b, result);
     let (body, continuing) = (b.region(), b.region());
     b.construct(ConstructKind::Loop { body, continuing, break_if: None });
@@ -89,7 +89,7 @@ fn call_signature(b: &mut Breaker) {
         2 => args.push(args[0]),
         3 => b.retype_any_operand(),
         _ => {
-            // A pointer where a value belongs, or a pointer to another type.
+            // The argument becomes a pointer where a value belongs, or a pointer to another type.
             let args = args.clone();
             let index = b.below(args.len());
             let ty = b.type_of(args[index]);

@@ -46,7 +46,7 @@ fn phi_sources(b: &mut Breaker) {
     let index = b.below(sources.len());
     let blocks = b.function().body.blocks();
     let is_stranger = |block: &BlockId| sources.iter().all(|source| source.block != *block);
-    // A phi's own block is never one of its predecessors, so there is a stranger.
+    // A phi's own block is never one of its predecessors, so some block is not among them.
     let block = b.pick(blocks.into_iter().filter(is_stranger));
     match b.below(5) {
         0 => _ = sources.remove(index),
@@ -132,7 +132,7 @@ fn jump_target(b: &mut Breaker) {
     }
     let ways = 2 + usize::from(in_continuing) + usize::from(in_continuing && b.is_fragment());
     let way = b.below(ways);
-    // Around the jump goes any construct that gives it no target.
+    // The jump is put inside a random construct of a kind that cannot be its target.
     let [inner, _] = match b.below(way.min(2) + 1) {
         0 => b.add_if(),
         1 => b.add_switch(),

@@ -15,6 +15,7 @@ pub(super) struct Point {
     pub position: usize,
 }
 
+/// A case that is being broken, with the bytes that choose how, and a cursor into it.
 pub(super) struct Breaker<'a, 'data> {
     u: &'a mut Unstructured<'data>,
     pub case: &'a mut Case,
@@ -42,7 +43,8 @@ impl<'a, 'data> Breaker<'a, 'data> {
         items.swap_remove(self.below(items.len()))
     }
 
-    /// One of `items`. Now and then it is none, so that the caller's own sample gets a turn too.
+    /// One of `items`, or now and then none, so that the code which the caller adds in that event is
+    /// tested too.
     pub fn prefer<T>(&mut self, items: Vec<T>) -> Option<T> {
         (!items.is_empty() && self.below(8) != 7).then(|| self.pick(items))
     }

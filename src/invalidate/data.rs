@@ -54,7 +54,7 @@ fn workgroup_size(b: &mut Breaker) {
         0 => workgroup_size[axis] = 0,
         1 => workgroup_size[axis] = [1025, 1025, 65][axis],
         2 => workgroup_size = [41, 5, 5],
-        // A product that wraps to zero in 32 bits.
+        // The product of these sizes wraps to zero in 32 bits, which a careless check would accept.
         _ => workgroup_size = [1 << 16, 1 << 16, 1],
     }
     b.module().stage = Stage::Compute { workgroup_size };
@@ -107,7 +107,7 @@ fn data_length(b: &mut Breaker) {
 }
 
 fn texture_format(b: &mut Breaker) {
-    // An image that is in use would also disagree with the locals that hold it.
+    // Changing an image that is in use would break a second rule, in the locals that hold it.
     let is_sampler = |variable: &Variable| {
         variable.mode == Mode::Uniform && matches!(variable.ty, Type::Sampler(_))
     };

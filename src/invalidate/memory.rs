@@ -145,7 +145,7 @@ fn deref_cast(b: &mut Breaker) {
         1 => {
             let mut other = b.other_shape(ty);
             if ty.scalar().is_some_and(|own| own.is_int() && own.bits() == other.scalar.bits()) {
-                // That may have been a change of signedness alone.
+                // A change of signedness alone would be a valid cast.
                 other.scalar = Scalar::F32;
             }
             result.pointee = other.into();

@@ -73,9 +73,10 @@ impl Breaker<'_, '_> {
     /// A constant that is neither an `i32` nor a `u32`.
     pub fn non_index(&mut self) -> Src {
         let indices = Scalar::I32 | Scalar::U32;
-        let shape = match self.flip() {
-            true => self.pick(indices).by(self.pick(2..=4)),
-            false => self.pick(!indices).by(1),
+        let shape = if self.flip() {
+            self.pick(indices).by(self.pick(2..=4))
+        } else {
+            self.pick(!indices).by(1)
         };
         self.zero(shape).src()
     }
@@ -347,9 +348,10 @@ impl Breaker<'_, '_> {
         let result = *result;
         let args = params.clone().into_iter().map(|param| {
             let ty = self.variable(param.var).ty;
-            match param.direction.copies_out() || ty.is_aggregate() {
-                true => self.pointer_to_new(Mode::FunctionTemp, ty).src(),
-                false => self.zero(ty).src(),
+            if param.direction.copies_out() || ty.is_aggregate() {
+                self.pointer_to_new(Mode::FunctionTemp, ty).src()
+            } else {
+                self.zero(ty).src()
             }
         });
         let kind = InstKind::Call { callee, args: args.collect() };

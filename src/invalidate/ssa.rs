@@ -18,8 +18,8 @@ pub(super) const ROWS: &[Row] = &[
     ("result-presence", All, result_presence),
 ];
 
-/// An operand that reads a register of a `wanted` type, in any instruction or construct of the
-/// cursor's function: its index among them all, itself, and that type. `u32x2` must be wanted.
+/// Picks an operand of the cursor's function that reads a register of a `wanted` type. Gives its index
+/// among all operands, the operand, and that type. If there is none, one of type `u32x2` is added.
 fn seek_operand(b: &mut Breaker, wanted: impl Fn(ValueType) -> bool) -> (usize, Src, ValueType) {
     let find = |b: &mut Breaker| {
         let (function, mut all) = (b.function(), Vec::new());

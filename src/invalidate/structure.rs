@@ -117,7 +117,7 @@ fn type_limit(b: &mut Breaker) {
         0 => b.module().types.array(shape.into(), length),
         1 => (0..33).fold(shape.into(), |ty, _| b.module().types.array(ty, 1)),
         2 => b.module().types.structure(&[shape.into(); 1025]),
-        // A lane count that wraps to zero in 32 bits.
+        // This type's lane count wraps to zero in 32 bits, which a careless check would accept.
         3 => (0..2).fold(shape.into(), |ty, _| b.module().types.array(ty, 1 << 16)),
         _ => {
             b.function().temps.push(Temp { shape, length: Some(length) });

@@ -117,9 +117,10 @@ impl Breaker<'_, '_> {
         let id = self.declare_handle(Mode::Uniform, Type::Image(ty));
         let (image, format) = (self.load_variable(id), self.texture(id).format);
         let position = Scalar::I32.by(ty.dim.coordinates());
-        let (op, result) = match self.flip() {
-            true => (ImageOp::Size, position),
-            false => (ImageOp::Load { coord: self.zero(position).src() }, ty.scalar.by(4)),
+        let (op, result) = if self.flip() {
+            (ImageOp::Size, position)
+        } else {
+            (ImageOp::Load { coord: self.zero(position).src() }, ty.scalar.by(4))
         };
         self.value(result, InstKind::Image(ImageAccess { op, image, format }));
         id
@@ -192,9 +193,10 @@ fn texture_literal(b: &mut Breaker) {
     let gathers = b.flip();
     let (mut access, sampler) =
         seek_access(b, |op| if gathers { op == TextureOp::Tg4 } else { has_offset(op) });
-    let (role, outside) = match gathers && !sampler.shadow {
-        true => (TextureOperand::Component, [4, -1]),
-        false => (TextureOperand::Offset, [8, -9]),
+    let (role, outside) = if gathers && !sampler.shadow {
+        (TextureOperand::Component, [4, -1])
+    } else {
+        (TextureOperand::Offset, [8, -9])
     };
     let shape = access.op.operand(role, sampler).expect("the operation takes this operand");
     let value = if b.flip() {
@@ -216,7 +218,7 @@ fn texture_result(b: &mut Breaker) {
 }
 
 fn image_operands(b: &mut Breaker) {
-    // An atomic's own operands come under another rule.
+    // An atomic's value and comparand are left alone, because another rule covers them.
     let atomic = |inst: &Inst| {
         matches!(inst.kind, InstKind::Image(ImageAccess { op: ImageOp::Atomic { .. }, .. }))
     };
@@ -274,7 +276,7 @@ fn image_format(b: &mut Breaker) {
 fn copy_across_formats(b: &mut Breaker, ty: Type, own: Format, rival: Format) {
     let source = b.declare_with_format(Mode::Uniform, ty, own);
     if b.flip() {
-        // Now only the texture says what the format is.
+        // With no format on the uniform, the validator must take it from the texture.
         b.variable(source).format = None;
     }
     let local = b.declare_with_format(Mode::FunctionTemp, ty, rival);

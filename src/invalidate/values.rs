@@ -57,7 +57,7 @@ fn unused_bits(b: &mut Breaker) {
                 let id = b.declare(Mode::ShaderTemp, ty);
                 b.variable(id).initializer = Some([0, bit].into());
             } else {
-                // A single lane fits the first member, and repeats into the second.
+                // A short list of lanes repeats. This one lane fits the first member, but not the second.
                 let (id, lanes) = (b.declare(Mode::Ssbo, ty), b.pick([vec![0, bit], vec![bit]]));
                 b.case.data.insert(id, Input::Lanes(Lanes(lanes)));
             }

@@ -80,7 +80,7 @@ fn use_foreign_local(b: &mut Breaker) {
     b.pointer_to(id);
 }
 
-/// A variable that is `wanted`, as a new `ubo` integer must be.
+/// A variable that `wanted` accepts, or else a new `ubo` integer, which it must also accept.
 fn seek(b: &mut Breaker, wanted: impl Fn(&Variable) -> bool) -> VarId {
     b.seek_variable(wanted, |b| b.declare(Mode::Ubo, Scalar::I32))
 }
@@ -126,7 +126,7 @@ fn initializer(b: &mut Breaker) {
     b.variable(id).initializer = Some(vec![0; count as usize].into());
 }
 
-/// Declares storage, or claims that there is some with an undefined pointer.
+/// Declares a variable of this mode and type, or else makes an `undef` pointer to one.
 fn mention(b: &mut Breaker, mode: Mode, pointee: Type) {
     if b.below(4) == 3 {
         b.value(Pointer { mode, pointee }, InstKind::Undef);

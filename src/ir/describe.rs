@@ -25,6 +25,7 @@ pub enum Opcode {
 
 /// Something that an instruction may read or write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Memory {
     /// What this operand points at.
     Pointee(Src),
@@ -41,6 +42,7 @@ pub enum Memory {
 
 /// Whether an instruction may be run on a path where the program did not run it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Speculation {
     /// Yes: it has no effect, and is defined whatever its operands are.
     Safe,

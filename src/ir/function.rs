@@ -77,6 +77,7 @@ pub struct Param {
 
 /// A function. Its arenas may hold blocks and instructions that `body` no longer reaches.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Function {
     /// A name for people. It need not be unique, and may be empty.
     pub name: Arc<str>,

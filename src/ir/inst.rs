@@ -134,6 +134,7 @@ pub struct TempRef {
 /// What an instruction does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the fields are operands, named for their role")]
+#[non_exhaustive]
 pub enum InstKind {
     /// A scalar, vector or matrix literal.
     Const(Constant),

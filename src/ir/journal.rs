@@ -9,10 +9,11 @@
 //! drops the checkpoint, no two checkpoints are alike, and arenas that do not share one are compared
 //! in full. That covers a pass that swaps two functions, or puts back an old copy of one.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{EntityRef, Function, FunctionId, Inst, InstId, Module, PrimaryMap};
+use super::{EntityRef, Function, FunctionId, Inst, InstId, Module, PrimaryMap, SecondaryMap};
 
 /// A function's arena of instructions. It is used as the [`PrimaryMap`] that it holds.
 #[derive(Clone, Debug, Default)]
@@ -39,22 +40,27 @@ impl Insts {
         }
     }
 
-    /// Makes this equal to `newer`, and says whether they differed.
-    fn catch_up(&mut self, newer: &mut Self) -> bool {
+    /// The instructions that may differ in `newer`, or be missing from it.
+    fn suspects(&self, newer: &Self) -> Vec<InstId> {
         debug_assert!(self.journal.is_empty(), "nothing edits a snapshot");
-        let mut differs = self.len() != newer.len();
         if self.checkpoint.is_some() && self.checkpoint == newer.checkpoint {
-            for inst in &newer.items.values().as_slice()[self.len()..] {
-                self.items.push(inst.clone());
-            }
-            for &id in &newer.journal {
-                differs |= catch_up(&mut self.items[id], &newer.items[id]);
-            }
+            newer.journal.iter().copied().filter(|&id| self.is_valid(id)).collect()
         } else {
-            differs = catch_up(&mut self.items, &newer.items);
+            self.keys().collect()
         }
-        self.share_checkpoint(newer);
-        differs
+    }
+
+    /// Makes this equal to `newer`, given the instructions that differ.
+    fn catch_up(&mut self, newer: &Self, edited: &[InstId]) {
+        if newer.len() < self.len() {
+            return self.items.clone_from(&newer.items);
+        }
+        for &id in edited {
+            self.items[id] = newer[id].clone();
+        }
+        for inst in &newer.as_values_slice()[self.len()..] {
+            self.items.push(inst.clone());
+        }
     }
 }
 
@@ -102,23 +108,67 @@ impl PartialEq for Insts {
     }
 }
 
+/// For each instruction, whether it was in its function's body before, and is still the same. It
+/// may have moved, or have left the body since.
+pub(crate) type Kept = SecondaryMap<InstId, bool>;
+
 /// How a module differs from a snapshot of it.
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
     /// Whether anything differs that is not inside a function's body: a type, a variable, a list
     /// of variables, or a function's signature.
     pub declarations: bool,
-    /// The functions that differ in any way, in order.
-    pub functions: Vec<FunctionId>,
+    /// The functions that differ in any way, each with the instructions that it kept.
+    pub functions: BTreeMap<FunctionId, Kept>,
 }
 
 impl Changes {
     pub fn any(&self) -> bool {
         self.declarations || !self.functions.is_empty()
     }
+
+    /// Notes how `new` differs from `old`, and makes `old` equal to it.
+    fn add_function(&mut self, id: FunctionId, old: &mut Function, new: &Function) {
+        let Function {
+            name,
+            params,
+            result,
+            locals,
+            temps,
+            body,
+            blocks,
+            insts,
+            value_count,
+            spelling,
+        } = new;
+        let declarations = catch_up(&mut old.params, params)
+            | catch_up(&mut old.result, result)
+            | catch_up(&mut old.locals, locals);
+        let details = catch_up(&mut old.name, name)
+            | catch_up(&mut old.temps, temps)
+            | catch_up(&mut old.value_count, value_count)
+            | catch_up(&mut old.spelling, spelling);
+        let mut edited = old.insts.suspects(insts);
+        edited.retain(|&id| old.insts.get(id) != insts.get(id));
+        let same_insts = edited.is_empty() && old.insts.len() == insts.len();
+        if !declarations && !details && same_insts && old.blocks == *blocks && old.body == *body {
+            return;
+        }
+
+        let mut kept = old.inst_table();
+        old.for_each_inst(|_, id, _| kept[id] = true);
+        for &id in &edited {
+            kept[id] = false;
+        }
+        self.declarations |= declarations;
+        self.functions.insert(id, kept);
+        old.insts.catch_up(insts, &edited);
+        catch_up(&mut old.body, body);
+        catch_up_arena(&mut old.blocks, blocks);
+    }
 }
 
-/// A module as it was when it was last looked at.
+/// A valid module as it was when it was last looked at.
 pub(crate) struct Snapshot(Module);
 
 impl Snapshot {
@@ -132,46 +182,23 @@ impl Snapshot {
 
     /// Brings the snapshot up to date, and says how `module` had changed.
     pub fn update(&mut self, module: &mut Module) -> Changes {
-        if self.0.functions.len() != module.functions.len() {
-            *self = Self::new(module);
-            return Changes { declarations: true, functions: module.functions.keys().collect() };
-        }
         // Every field is named, here and below, so that a new one cannot be forgotten.
         let (old, Module { stage, types, variables, functions, entry, lists }) =
-            (&mut self.0, module);
+            (&mut self.0, &mut *module);
+        // With other functions or types, the same id may not mean what it did.
+        if old.functions.len() != functions.len() || old.types != *types {
+            let functions = functions.keys().map(|id| (id, Kept::new())).collect();
+            *self = Self::new(module);
+            return Changes { declarations: true, functions };
+        }
         let declarations = catch_up(&mut old.stage, stage)
-            | catch_up(&mut old.types, types)
             | catch_up_arena(&mut old.variables, variables)
             | catch_up(&mut old.entry, entry)
             | catch_up(&mut old.lists, lists);
-        let mut changes = Changes { declarations, functions: Vec::new() };
+        let mut changes = Changes { declarations, functions: BTreeMap::new() };
         for ((id, old), new) in old.functions.iter_mut().zip(functions.values_mut()) {
-            let Function {
-                name,
-                params,
-                result,
-                locals,
-                temps,
-                body,
-                blocks,
-                insts,
-                value_count,
-                spelling,
-            } = new;
-            let declarations = catch_up(&mut old.params, params)
-                | catch_up(&mut old.result, result)
-                | catch_up(&mut old.locals, locals);
-            let code = catch_up(&mut old.name, name)
-                | catch_up(&mut old.temps, temps)
-                | catch_up(&mut old.body, body)
-                | catch_up_arena(&mut old.blocks, blocks)
-                | old.insts.catch_up(insts)
-                | catch_up(&mut old.value_count, value_count)
-                | catch_up(&mut old.spelling, spelling);
-            changes.declarations |= declarations;
-            if declarations || code {
-                changes.functions.push(id);
-            }
+            changes.add_function(id, old, new);
+            old.insts.share_checkpoint(&mut new.insts);
         }
         changes
     }

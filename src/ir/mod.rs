@@ -35,7 +35,7 @@ pub use inst::{
     Alu, AtomicOp, Axis, Barrier, Constant, Deref, Inst, InstId, InstKind, Jump, PhiSource, TempRef,
 };
 pub use journal::Insts;
-pub(crate) use journal::{Changes, Snapshot};
+pub(crate) use journal::{Changes, Kept, Snapshot};
 pub use layout::Layout;
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};

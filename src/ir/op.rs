@@ -74,6 +74,7 @@ macro_rules! operations {
         #[derive(EnumSetType, Debug, Hash, PartialOrd, Ord)]
         #[derive(Display, EnumString, IntoStaticStr, VariantArray)]
         #[strum(serialize_all = "snake_case")]
+        #[non_exhaustive]
         pub enum Op {
             $(#[doc = $meaning] $name,)*
         }

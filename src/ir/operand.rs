@@ -74,6 +74,13 @@ impl Swizzle {
         (0..self.count).map(move |index| self.lane(index))
     }
 
+    /// Whether it picks only lanes that a vector of `lanes` lanes has.
+    #[inline]
+    pub fn fits(self, lanes: u8) -> bool {
+        // The bits of the lanes that it does not yield are zero.
+        (0..4).map(|index| self.lane(index)).fold(0, u8::max) < lanes
+    }
+
     /// This swizzle, then `outer` on its result.
     pub fn then(self, outer: Self) -> Self {
         Self::new(outer.lanes().map(|index| self.lane(index)))

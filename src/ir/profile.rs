@@ -20,6 +20,7 @@ pub enum Semantics {
 #[enumset(repr = "u64", serialize_repr = "list")]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Feature {
     /// 8-bit integers, in buffers too.
     Int8,

@@ -104,7 +104,7 @@ impl Signature {
     /// Whether the blanks may be filled this way.
     pub fn allows(&self, instance: Instance) -> bool {
         self.scalars.contains(instance.scalar)
-            && instance.counts.iter().all(|count| (self.min_count..=4).contains(count))
+            && instance.counts.iter().all(|&count| self.min_count <= count && count <= 4)
             && (!self.same_width || instance.scalar.bits() == instance.target.bits())
     }
 
@@ -138,6 +138,7 @@ impl Signature {
         self.allows(instance).then_some(instance)
     }
 
+    #[inline(always)]
     fn unify(&self, pattern: Pattern, ty: ValueType, blanks: &mut Blanks) -> Option<()> {
         let (shape, columns) = match ty.data()? {
             Type::Shape(shape) => (shape, 1),

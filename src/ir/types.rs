@@ -8,13 +8,22 @@ use enumset::{EnumSet, EnumSetType, enum_set};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantArray};
 
 use super::{ImageType, Mode, SamplerType};
 
 /// The type of one lane. A lane's bits sit in the low end of a `u64`, with the rest zero.
 #[derive(
-    EnumSetType, Debug, Hash, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize,
+    EnumSetType,
+    Debug,
+    Hash,
+    PartialOrd,
+    Ord,
+    Display,
+    EnumString,
+    VariantArray,
+    Serialize,
+    Deserialize,
 )]
 #[enumset(repr = "u16")]
 #[serde(rename_all = "lowercase")]
@@ -280,10 +289,17 @@ impl From<Pointer> for ValueType {
 }
 
 /// The interned aggregates of a module, each with its lane count.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Types {
     arrays: IndexMap<(Type, u32), u32, FxBuildHasher>,
     structs: IndexMap<Arc<[Type]>, u32, FxBuildHasher>,
+}
+
+/// The order counts, since it gives each type its id.
+impl PartialEq for Types {
+    fn eq(&self, other: &Self) -> bool {
+        self.arrays.keys().eq(other.arrays.keys()) && self.structs.keys().eq(other.structs.keys())
+    }
 }
 
 impl Types {

@@ -7,8 +7,8 @@ use super::ssa::{Point, Registers};
 use super::variables::Owners;
 use super::{Context, const_in, limits};
 use crate::ir::{
-    BlockId, Cfg, Direction, EntityRef, Function, FunctionId, InstId, InstKind, Location, Region,
-    ValueId,
+    BlockId, Cfg, Direction, EntityRef, Function, FunctionId, InstId, InstKind, Kept, Location,
+    Region, ValueId,
 };
 
 /// The state of the second walk.
@@ -18,6 +18,8 @@ pub(super) struct Body<'a> {
     pub id: FunctionId,
     pub function: &'a Function,
     pub cfg: Cfg,
+    /// The instructions that were valid in this function before the latest changes.
+    pub kept: &'a Kept,
     pub registers: Registers<'a>,
     /// The pointers written through, and where; kept only if there is a `const_in` parameter.
     pub writes: Option<RefCell<Vec<(ValueId, Location)>>>,
@@ -35,7 +37,13 @@ pub(super) fn within_register_limit(cx: &Context) -> bool {
 }
 
 /// Checks one function's body, and adds its calls to `calls`.
-pub(super) fn check(cx: &Context, owners: &Owners, id: FunctionId, calls: &mut Vec<Call>) {
+pub(super) fn check(
+    cx: &Context,
+    owners: &Owners,
+    id: FunctionId,
+    kept: &Kept,
+    calls: &mut Vec<Call>,
+) {
     let function = &cx.module.functions[id];
     let mut layout = Layout {
         cx,
@@ -50,7 +58,7 @@ pub(super) fn check(cx: &Context, owners: &Owners, id: FunctionId, calls: &mut V
     }
     let has_const_in = function.params.iter().any(|param| param.direction == Direction::ConstIn);
     let (registers, writes) = (layout.registers, has_const_in.then(RefCell::default));
-    let body = Body { cx, owners, id, function, cfg: Cfg::new(function), registers, writes };
+    let body = Body { cx, owners, id, function, cfg: Cfg::new(function), kept, registers, writes };
     body.check_temps();
     body.check_control();
     const_in::check(&body);

@@ -95,6 +95,10 @@ impl Body<'_> {
         let mut leading = true;
         for (index, &id) in (0..).zip(insts) {
             let inst = &self.function.insts[id];
+            if self.is_still_valid(id, &inst.kind, Point { block, index }) {
+                leading = false;
+                continue;
+            }
             cx.at(Location::Inst(self.id, id));
             if inst.kind.is_phi() {
                 require!(cx, leading, PhiPosition, "a phi follows another kind of instruction");

@@ -31,7 +31,7 @@ pub use faults::FAULTS;
 pub use rule::Rule;
 
 use crate::Fault;
-use crate::ir::{Case, Changes, Location, Module};
+use crate::ir::{Case, Changes, Kept, Location, Module};
 use context::Context;
 
 /// One broken rule.
@@ -50,7 +50,7 @@ pub struct Error {
 
 /// Checks a module, and gives every error.
 pub fn module(module: &Module) -> Result<(), Vec<Error>> {
-    run(module, None, None)
+    run(module, None, None, None)
 }
 
 /// Checks a case's module, launch and data, and gives every error.
@@ -60,41 +60,41 @@ pub fn case(case: &Case) -> Result<(), Vec<Error>> {
 
 /// Checks a case as [`case`] does, but with the mistake of `fault` if it is one of [`FAULTS`].
 pub fn case_with_fault(case: &Case, fault: Option<Fault>) -> Result<(), Vec<Error>> {
-    run(&case.module, Some(case), fault)
+    run(&case.module, Some(case), fault, None)
 }
 
-/// As [`module`], for one that was valid before `changes`.
+/// As [`module`], for one that was valid before `changes`. It gives the same verdict sooner.
 ///
 /// A function's body is checked against the declarations alone. So while those stay the same, a
-/// function that has not changed is still valid.
+/// function that has not changed is still valid. In the others, the types of some instructions need
+/// no second look: see `Body::is_still_valid`.
 pub(crate) fn changes(module: &Module, changes: &Changes) -> Result<(), Vec<Error>> {
-    if changes.declarations {
-        return self::module(module);
-    }
-    let cx = Context::new(module, None, None);
-    if body::within_register_limit(&cx) {
-        let (owners, mut calls) = (variables::owners(&cx), Vec::new());
-        for id in module.functions.keys() {
-            if changes.functions.binary_search(&id).is_ok() {
-                body::check(&cx, &owners, id, &mut calls);
-            } else {
-                calls::collect(module, id, &mut calls);
-            }
-        }
-        calls::check_graph(&cx, &calls);
-    }
-    cx.finish()
+    // The errors come from a check of everything, so that they are the same as for a whole module.
+    run(module, None, None, Some(changes)).or_else(|_| self::module(module))
 }
 
-fn run(module: &Module, case: Option<&Case>, fault: Option<Fault>) -> Result<(), Vec<Error>> {
+fn run(
+    module: &Module,
+    case: Option<&Case>,
+    fault: Option<Fault>,
+    changes: Option<&Changes>,
+) -> Result<(), Vec<Error>> {
     let cx = Context::new(module, case, fault);
-    if variables::ids_in_range(&cx) && body::within_register_limit(&cx) {
+    let same_declarations = changes.is_some_and(|changes| !changes.declarations);
+    if (same_declarations || variables::ids_in_range(&cx)) && body::within_register_limit(&cx) {
         interface::check_workgroup(&cx);
-        let owners = variables::check(&cx);
+        let owners = if same_declarations { variables::owners(&cx) } else { variables::check(&cx) };
+        // A function that did not change kept everything. A module that is new has nothing to keep.
+        let all_or_none = Kept::with_default(changes.is_some());
         let mut calls = Vec::new();
         for id in module.functions.keys() {
-            calls::check_signature(&cx, id);
-            body::check(&cx, &owners, id, &mut calls);
+            let kept = changes.and_then(|changes| changes.functions.get(&id));
+            if same_declarations && kept.is_none() {
+                calls::collect(module, id, &mut calls);
+            } else {
+                calls::check_signature(&cx, id);
+                body::check(&cx, &owners, id, kept.unwrap_or(&all_or_none), &mut calls);
+            }
         }
         calls::check_graph(&cx, &calls);
         if let Some(case) = case {

@@ -4,15 +4,14 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::sync::LazyLock;
 
-use enumset::EnumSet;
+use strum::VariantArray;
 
 use super::body::Body;
 use super::{Context, Rule, faults};
 use crate::ir::{
-    BlockId, Dimension, EntityRef, Function, FunctionId, InstId, InstKind, Location, Scalar, Shape,
-    Src, Type, Value, ValueId, ValueType,
+    BlockId, Deref, Dimension, EntityRef, Function, FunctionId, InstId, InstKind, Location, Scalar,
+    Shape, Src, Type, Value, ValueId, ValueType,
 };
 
 /// A place between instructions: just before the one at `index`.
@@ -45,6 +44,7 @@ impl<'a> Registers<'a> {
     }
 
     /// Checks and records a definition.
+    #[inline]
     pub fn define(
         &mut self,
         cx: &Context,
@@ -76,6 +76,7 @@ impl<'a> Registers<'a> {
     }
 }
 
+#[inline]
 fn check_value_type(cx: &Context, ty: &ValueType) -> Option<()> {
     match *ty {
         ValueType::Data(Type::Shape(shape)) if (1..=4).contains(&shape.lanes) => Some(()),
@@ -89,17 +90,23 @@ fn check_value_type(cx: &Context, ty: &ValueType) -> Option<()> {
 }
 
 /// The type of each scalar and vector, by lane type and lane count.
-static SHAPES: LazyLock<Vec<[ValueType; 4]>> = LazyLock::new(|| {
-    let scalars = EnumSet::<Scalar>::all().into_iter();
-    scalars.map(|scalar| [1, 2, 3, 4].map(|lanes| scalar.by(lanes).into())).collect()
-});
+static SHAPES: [[ValueType; 4]; Scalar::VARIANTS.len()] = {
+    let mut shapes = [[ValueType::Data(Type::Shape(Scalar::Bool.by(1))); 4]; _];
+    let mut index = 0;
+    while index < 4 * shapes.len() {
+        let shape = Scalar::VARIANTS[index / 4].by(index as u8 % 4 + 1);
+        shapes[index / 4][index % 4] = ValueType::Data(Type::Shape(shape));
+        index += 1;
+    }
+    shapes
+};
 
 /// What an operand yields from a register of type `register`, if it may read it that way.
-#[inline]
+#[inline(always)]
 fn read(src: Src, register: &ValueType) -> Option<&ValueType> {
     match (src.dimension, register) {
         (Dimension::Vector(swizzle), ValueType::Data(Type::Shape(shape))) if shape.lanes > 1 => {
-            let in_range = shape.lanes == 4 || swizzle.lanes().all(|lane| lane < shape.lanes);
+            let in_range = shape.lanes == 4 || swizzle.fits(shape.lanes);
             in_range.then(|| &SHAPES[shape.scalar as usize][usize::from(swizzle.count()) - 1])
         }
         (Dimension::Scalar, _) if !register.is_vector() => Some(register),
@@ -108,6 +115,30 @@ fn read(src: Src, register: &ValueType) -> Option<&ValueType> {
 }
 
 impl<'a> Body<'a> {
+    /// Whether an instruction that was valid before the latest changes is sure to be valid still.
+    ///
+    /// The rules for these kinds look at nothing but the instruction and the types of its operands.
+    /// An operand whose definition was also kept has the type that it had. So all that is left to
+    /// check is that those definitions still dominate it.
+    #[inline]
+    pub fn is_still_valid(&self, id: InstId, kind: &InstKind, point: Point) -> bool {
+        let is_as_before = |src: &Src| {
+            let def = self.registers.get(src.value);
+            def.is_some_and(|def| self.kept[def.inst] && self.dominates(def.point, point))
+        };
+        self.kept[id]
+            && match kind {
+                InstKind::Const(_) => true,
+                InstKind::Alu(alu) => alu.operands.iter().all(is_as_before),
+                InstKind::Load { pointer }
+                | InstKind::Deref(Deref::Field { parent: pointer, .. }) => is_as_before(pointer),
+                InstKind::Deref(Deref::Element { parent, index }) => {
+                    is_as_before(parent) && is_as_before(index)
+                }
+                _ => false,
+            }
+    }
+
     /// Checks an operand that is read at `point`, whatever its role.
     pub fn check_use(&self, src: Src, point: Point) -> Option<()> {
         let value = src.value;
@@ -129,6 +160,7 @@ impl<'a> Body<'a> {
         Some(())
     }
 
+    #[inline]
     fn dominates(&self, def: Point, point: Point) -> bool {
         if def.block == point.block {
             return def.index < point.index;

@@ -45,6 +45,7 @@ fn needing(feature: Feature) -> &'static [&'static str] {
         | Feature::VariablePointers
         | Feature::BufferAddresses
         | Feature::Traps => &[],
+        _ => panic!("say what {feature} allows"),
     }
 }
 

@@ -1,10 +1,12 @@
 //! Blind edits. The validator must survive them all, and what it accepts must be safe to take.
 
+use std::cell::RefCell;
 use std::panic::catch_unwind;
 
 use rand::rngs::ChaCha8Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
+use shadersmith::check::Checker;
 use shadersmith::ir::{
     Dimension, Function, InstId, InstKind, Mask, Matrix, Mode, Module, Profile, Scalar, Semantics,
     Stage, Swizzle, Type, ValueId,
@@ -43,7 +45,7 @@ fn edit_function(rng: &mut ChaCha8Rng, function: &mut Function, ty: Type) -> Opt
     let index = (0..function.blocks[from].insts.len()).choose(rng)?;
     let inst = function.blocks[from].insts[index];
     let other = function.insts.values().choose(rng)?.clone();
-    match rng.random_range(0..9) {
+    match rng.random_range(0..10) {
         0 => _ = function.blocks[from].insts.remove(index),
         1 => {
             function.blocks[from].insts.remove(index);
@@ -59,6 +61,7 @@ fn edit_function(rng: &mut ChaCha8Rng, function: &mut Function, ty: Type) -> Opt
             InstKind::Const(lanes) => *lanes.first_mut()? = rng.random::<u64>() >> 31,
             _ => function.result = Some(ty),
         },
+        7 => function.blocks[to].insts.push(function.insts.keys().choose(rng)?),
         _ => edit_operand(rng, function, inst),
     }
     Some(())
@@ -103,6 +106,41 @@ fn a_scrambled_case_is_refused_or_safe() {
                 accepted += 1;
                 assert!(catch_unwind(|| take(&case)).is_ok(), "{}", text::print(&case));
             }
+        }
+    }
+    assert!(accepted > 100 && refused > 1000, "{accepted} accepted, {refused} refused");
+}
+
+/// A pass that makes blind edits, and keeps what it made of the module.
+struct Scrambler(RefCell<(ChaCha8Rng, Module)>);
+
+impl opt::Pass for Scrambler {
+    fn name(&self) -> &str {
+        "scramble"
+    }
+
+    fn run(&self, module: &mut Module, _: &mut opt::Context) -> bool {
+        let (rng, latest) = &mut *self.0.borrow_mut();
+        let before = module.clone();
+        for _ in 0..rng.random_range(1..=2) {
+            edit(rng, module);
+        }
+        *latest = module.clone();
+        *module != before
+    }
+}
+
+#[test]
+fn validating_only_what_a_pass_changed_gives_the_same_verdict() {
+    let (mut accepted, mut refused) = (0, 0);
+    for (seed, mut case) in (0..).zip(generated(300)) {
+        // `dce` leaves instructions in the arena that are no longer in the body.
+        case.passes = ["scramble", "dce", "scramble"].map(String::from).into();
+        let pass = Scrambler(RefCell::new((ChaCha8Rng::seed_from_u64(seed), case.module.clone())));
+        for _ in 0..30 {
+            let is_accepted = Checker::default().with_pass(&pass).optimize(&case).is_ok();
+            assert_eq!(is_accepted, validate::module(&pass.0.borrow().1).is_ok(), "seed {seed}");
+            *if is_accepted { &mut accepted } else { &mut refused } += 1;
         }
     }
     assert!(accepted > 100 && refused > 1000, "{accepted} accepted, {refused} refused");

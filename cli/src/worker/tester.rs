@@ -179,7 +179,7 @@ impl Tester {
 /// Our own checks are deterministic, so one failure is as good as many.
 fn own_outcome(result: Result<Summary, Error>) -> Outcome {
     match result {
-        Ok(Summary { passes, executed }) => Outcome::Passed { passes, executed },
+        Ok(Summary { passes, executed, .. }) => Outcome::Passed { passes, executed },
         Err(Error::Failed(failure)) => Outcome::Failed(*failure, Certainty::Sure),
         Err(error) => Outcome::Unusable(error.blame_generator()),
     }

@@ -88,7 +88,7 @@ impl<'m> Lowering<'m, '_> {
     fn function(&mut self, id: FunctionId) {
         let function = &self.module.functions[id];
         (self.id, self.function) = (id, function);
-        self.registers.clear();
+        self.registers.resize(function.value_count as usize);
         self.feeds.clear();
         function.for_each_inst(|_, _, inst| self.place(inst));
         self.region(&function.body, Targets::default());

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::ir::{BlockId, Construct, ConstructKind, Function, Jump, Region};
@@ -43,14 +43,15 @@ struct Targets {
 #[derive(Clone, Debug)]
 pub struct Cfg {
     order: Vec<BlockId>,
-    nodes: SecondaryMap<BlockId, Node>,
+    nodes: PrimaryMap<BlockId, Node>,
 }
 
 impl Cfg {
     /// Builds the graph. The ids in the tree must be in range and distinct; nothing else is assumed.
     pub fn new(function: &Function) -> Self {
         let order = Vec::with_capacity(function.blocks.len());
-        let mut cfg = Self { order, nodes: function.block_table() };
+        let mut cfg =
+            Self { order, nodes: function.blocks.keys().map(|_| Node::default()).collect() };
         cfg.nodes[function.body.entry].reachable = true;
         cfg.walk(function, &function.body, None, Targets::default());
         cfg.number_dominator_tree();
@@ -60,7 +61,7 @@ impl Cfg {
     /// A table with a default entry for each block.
     pub fn table<T: Clone + Default>(&self) -> SecondaryMap<BlockId, T> {
         let mut table = SecondaryMap::new();
-        table.resize(self.nodes.values().len());
+        table.resize(self.nodes.len());
         table
     }
 
@@ -100,6 +101,7 @@ impl Cfg {
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself.
+    #[inline]
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
         let outer = &self.nodes[dominator];
         self.nodes[block].preorder.wrapping_sub(outer.preorder) < outer.subtree
@@ -236,7 +238,8 @@ impl Cfg {
     }
 
     fn number_dominator_tree(&mut self) {
-        // Sizes flow up from the last block. Each block notes its offset within its dominator.
+        // Going backward, each block adds its subtree to that of its dominator, and notes where among
+        // that one's numbers its own begin. Going forward, those offsets are summed.
         for &block in self.order.iter().rev() {
             self.nodes[block].subtree += 1;
             if let Some(dominator) = self.nodes[block].dominator {

@@ -3,12 +3,14 @@
 //! | Question | Ask |
 //! |---|---|
 //! | Which blocks lead to which, and which dominate which? | [`Cfg`] |
-//! | What constructs surround a block, and which jumps leave a region? | [`nesting`], [`Loop`], [`leaving_jumps`] |
 //! | Where is a register defined, and where does a pointer lead? | [`Defs`] |
-//! | Where is a register or variable used? | [`for_each_use`], [`use_counts`], [`named_variables`] |
+//! | Which variables are used? | [`named_variables`] |
 //! | Which instructions does anything need? | [`Liveness`] |
 //! | Which functions call which? | [`CallGraph`] |
 //! | Which features and operations does a module use? | [`Usage`] |
+//!
+//! Within the crate, `structure` tells what surrounds a block and which jumps leave a region, `uses`
+//! where registers are read, and `precise` what feeds a `precise` variable.
 //!
 //! An answer describes the code as it was when the question was asked. Nothing here is updated by
 //! an edit.
@@ -30,6 +32,7 @@ pub use defs::Defs;
 pub use ingredients::{Control, Ingredient, Qualifier, TypeKind};
 pub use liveness::Liveness;
 pub(crate) use precise::Precise;
-pub use structure::{Loop, Nesting, depth, leaving_jumps, nesting, returns_early};
+pub(crate) use structure::{Loop, Nesting, depth, leaving_jumps, nesting, returns_early};
 pub use usage::Usage;
-pub use uses::{for_each_named_variable, for_each_use, named_variables, use_counts};
+pub use uses::named_variables;
+pub(crate) use uses::{for_each_named_variable, use_counts};

@@ -4,14 +4,11 @@ use crate::ir::{BlockId, Construct, ConstructKind, Function, Jump, Region, Secon
 
 /// The constructs around a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Nesting {
     /// How many there are.
     pub depth: u32,
     /// Whether one is a loop.
     pub in_loop: bool,
-    /// Whether one is a switch.
-    pub in_switch: bool,
     /// Whether the block is in a loop's continuing part, which no jump may leave.
     pub in_continuing: bool,
 }
@@ -24,7 +21,6 @@ pub fn nesting(function: &Function) -> SecondaryMap<BlockId, Nesting> {
             let mut inner = Nesting { depth: outer.depth + 1, ..outer };
             let is_loop = matches!(kind, ConstructKind::Loop { .. });
             inner.in_loop |= is_loop;
-            inner.in_switch |= matches!(kind, ConstructKind::Switch { .. });
             for (index, region) in kind.regions().enumerate() {
                 inner.in_continuing |= is_loop && index == 1;
                 walk(region, inner, table);

@@ -1,22 +1,6 @@
 //! Where registers and variables are used.
 
-use crate::ir::{BlockId, Deref, Function, InstKind, Module, SecondaryMap, Src, ValueId, VarId};
-
-/// Visits every operand with the block in which it is read.
-///
-/// A phi reads each source at the end of that source's predecessor. An `if` or `switch` reads its
-/// operand at the end of the block before it, and a loop at the end of its continuing part.
-pub fn for_each_use(function: &Function, mut visit: impl FnMut(BlockId, Src)) {
-    function.for_each_inst(|block, _, inst| match &inst.kind {
-        InstKind::Phi(sources) => {
-            for source in sources {
-                visit(source.block, source.src);
-            }
-        }
-        kind => kind.for_each_src(|src| visit(block, src)),
-    });
-    function.for_each_condition(|_, block, src| visit(block, src));
-}
+use crate::ir::{Deref, Function, InstKind, Module, SecondaryMap, ValueId, VarId};
 
 /// How many operands read each register.
 pub fn use_counts(function: &Function) -> SecondaryMap<ValueId, u32> {

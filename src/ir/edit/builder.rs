@@ -21,12 +21,6 @@ impl<'f> Builder<'f> {
         Self { function, block, position }
     }
 
-    /// Inserts after the block's phis.
-    pub fn at_start(function: &'f mut Function, block: BlockId) -> Self {
-        let position = function.phis(block).len();
-        Self::at(function, block, position)
-    }
-
     /// Inserts last, but before the block's jump.
     pub fn at_end(function: &'f mut Function, block: BlockId) -> Self {
         let position =

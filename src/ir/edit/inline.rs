@@ -16,7 +16,6 @@ use crate::ir::{
 };
 
 /// A call that can be inlined.
-#[non_exhaustive]
 pub struct CallSite<'a> {
     /// The call.
     pub inst: InstId,
@@ -33,7 +32,6 @@ pub struct CallSite<'a> {
 
 /// The steps that inline one call.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Inlining {
     /// The indices of the parameters that are copied back after the body, in order.
     pub copied_out: Vec<usize>,

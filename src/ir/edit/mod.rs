@@ -6,12 +6,12 @@
 //! | replace instructions or constructs, or split a block | [`Cursor`] |
 //! | replace the uses of registers | [`Substitution`] |
 //! | keep one arm of a construct | [`splice`] |
-//! | copy a region | [`Copier`] |
-//! | inline calls | [`inline_calls`] |
-//! | leave a function with one `return` | [`EarlyReturns`] |
-//! | turn reads and writes into phis | [`Slots`] |
+//! | inline a call | [`inline_call`] |
 //! | restore SSA form after changing control flow | [`repair`] |
 //! | remove what nothing needs | [`sweep`] |
+//!
+//! Within the crate there are also `Copier`, which copies a region, `EarlyReturns`, which leaves a
+//! function with one `return`, and `Slots`, which turns reads and writes into phis.
 //!
 //! A phi names the block that an edge leaves. So when a block is split or two are joined, the later
 //! part keeps its id, and no phi elsewhere needs to change.
@@ -29,15 +29,17 @@ mod sweep;
 mod tree;
 
 pub use builder::Builder;
-pub use copy::Copier;
+pub(crate) use copy::Copier;
 pub use cursor::Cursor;
 pub use handles::pin_handles;
-pub use inline::{CallSite, Inlining, inline_call, inline_calls};
+pub use inline::inline_call;
+pub(crate) use inline::{CallSite, Inlining, inline_calls};
 pub use repair::repair;
 pub(crate) use repair::{StandIn, repair_with_stand_ins};
-pub use returns::EarlyReturns;
-pub use slots::{Slot, Slots};
+pub(crate) use returns::EarlyReturns;
+pub(crate) use slots::{Slot, Slots};
 pub use substitution::Substitution;
-pub use sweep::{sweep, sweep_derefs, sweep_temps};
-pub(crate) use tree::MAX_DEPTH;
-pub use tree::{Keep, Replacement, remove_unreachable, splice};
+pub(crate) use sweep::sweep_derefs;
+pub use sweep::{sweep, sweep_temps};
+pub use tree::{Keep, Replacement, splice};
+pub(crate) use tree::{MAX_DEPTH, remove_unreachable};

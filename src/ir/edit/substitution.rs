@@ -45,7 +45,7 @@ impl Substitution {
     #[inline]
     pub(super) fn apply(&self, insts: &mut Insts, id: InstId) {
         // Looking first keeps an instruction that does not change out of the arena's journal.
-        if insts[id].kind.any_src(|src| self.contains(src.value)) {
+        if !self.is_empty() && insts[id].kind.any_src(|src| self.contains(src.value)) {
             insts[id].kind.for_each_src_mut(|src| *src = self.resolve(*src));
         }
     }

@@ -114,7 +114,7 @@ impl Propagator<'_> {
         }
         match (&inst.kind, inst.dest) {
             (&InstKind::Load { pointer }, Some(dest)) => self.load(cursor, id, pointer, dest),
-            // A precise variable holds the exact value, which the register need not.
+            // A store to a precise variable writes the exact result, which the register need not hold.
             (&InstKind::Store { pointer, value, mask }, _)
                 if !self.precise.may_reach(cursor.function, defs, pointer) =>
             {

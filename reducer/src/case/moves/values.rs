@@ -173,7 +173,7 @@ pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
     };
     let writes: Vec<_> =
         effects(base).filter(writes_output).map(|site| (site.function, site.id)).collect();
-    // All of them go, or just one, since the bug may be in how another is written.
+    // Either all writes of outputs are removed or just one is, since the bug may be in another write.
     let singles =
         writes.iter().map(|&write| vec![write]).filter(|_| (2..=4).contains(&writes.len()));
     let choices: Vec<_> = [writes.clone()].into_iter().chain(singles).collect();
@@ -186,10 +186,10 @@ pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
             for dropped in &choices {
                 let dropped = dropped.clone();
                 edits.push(edit(move |draft| {
-                    dropped
-                        .iter()
-                        .filter(|&&write| write != (function, id))
-                        .for_each(|&(f, write)| draft.remove(f, write));
+                    for &(holder, write) in dropped.iter().filter(|&&write| write != (function, id))
+                    {
+                        draft.remove(holder, write);
+                    }
                     output(draft, function, (block, id), src, src.result_type(value.ty));
                     if src != value.src() {
                         draft.tidy = vec!["scalarize", "copy-prop"];

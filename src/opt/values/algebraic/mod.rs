@@ -13,7 +13,7 @@ pub use rule::{Expr, Number, Rule};
 pub use table::RULES;
 
 use self::rule::{Lane, expr, rules};
-use self::search::{Match, Search};
+use self::search::{Match, OperandKinds, Search};
 use self::table::{mask_keeps_all, power_of_two};
 use super::const_fold;
 use crate::Fault;
@@ -58,11 +58,15 @@ fn mask_keeps_32_bits(lane: Lane) -> bool {
     lane.scalar == Scalar::U64 && mask_keeps_all(Lane { scalar: Scalar::U32, ..lane })
 }
 
-/// For each operation, the rules that start with it.
-static RULES_BY_OP: LazyLock<Vec<Vec<&Rule>>> = LazyLock::new(|| {
-    let starting =
-        |op| RULES.iter().filter(move |rule| matches!(rule.from, Expr::Op(root, _) if root == op));
-    Op::VARIANTS.iter().map(|&op| starting(op).collect()).collect()
+/// For each operation, the rules that start with it, and what each needs of the operands.
+static RULES_BY_OP: LazyLock<Vec<Vec<(&Rule, OperandKinds)>>> = LazyLock::new(|| {
+    let mut table = vec![Vec::new(); Op::VARIANTS.len()];
+    for rule in RULES {
+        if let Expr::Op(op, _) = rule.from {
+            table[op as usize].push((rule, OperandKinds::needed_by(rule)));
+        }
+    }
+    table
 });
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -113,8 +117,8 @@ impl Rewriter<'_> {
     ) -> Option<(&'static Rule, Match)> {
         let search = Search { function, defs: &self.defs };
         let operands = search.operand_kinds(root);
-        let rules = RULES_BY_OP[op as usize].iter().copied().chain(self.mistakes);
-        rules.filter(|rule| operands.may_match(rule)).find_map(|rule| {
+        let rules = RULES_BY_OP[op as usize].iter().filter(|(_, needed)| operands.include(*needed));
+        rules.map(|&(rule, _)| rule).chain(self.mistakes).find_map(|rule| {
             let found = search.find(rule, root)?;
             let plain =
                 !self.precise[root.id] && (!found.exact || self.context.planted(IGNORE_EXACT));

@@ -25,22 +25,31 @@ struct Swaps {
     met: u32,
 }
 
-/// What defines the operands of an operation. It rules most rules out at a glance.
-#[derive(Default)]
+/// The operations and constants among some operands. Comparing those of a rule with those of an
+/// instruction rules most rules out at a glance.
+#[derive(Clone, Copy, Default)]
 pub(super) struct OperandKinds {
     ops: EnumSet<Op>,
     has_constant: bool,
 }
 
 impl OperandKinds {
-    /// Whether each constant and operation that `rule` wants as an operand is among them.
-    pub(super) fn may_match(&self, rule: &Rule) -> bool {
-        let Expr::Op(_, wanted) = rule.from else { return true };
-        wanted.iter().all(|operand| match *operand {
-            Expr::Op(op, _) => self.ops.contains(op),
-            Expr::Name(name) if name < Expr::FIRST_CONSTANT => true,
-            Expr::Name(_) | Expr::Number(_) | Expr::Log2K => self.has_constant,
-        })
+    /// Those that an instruction must have for `rule` to match it.
+    pub(super) fn needed_by(rule: &Rule) -> Self {
+        let mut kinds = Self::default();
+        let Expr::Op(_, operands) = rule.from else { return kinds };
+        for operand in operands {
+            match *operand {
+                Expr::Op(op, _) => kinds.ops |= op,
+                Expr::Name(name) => kinds.has_constant |= name >= Expr::FIRST_CONSTANT,
+                Expr::Number(_) | Expr::Log2K => kinds.has_constant = true,
+            }
+        }
+        kinds
+    }
+
+    pub(super) fn include(self, other: Self) -> bool {
+        self.ops.is_superset(other.ops) && (self.has_constant || !other.has_constant)
     }
 }
 

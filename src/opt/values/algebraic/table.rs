@@ -1,6 +1,7 @@
 //! The rules. The first that matches wins, and no chain of them leads back to where it began.
 //!
-//! No rule may make a lane poison that was not: so a `select` never becomes an `and`.
+//! No rule may make a lane poison that was not: so `select a, b, false` never becomes `and a, b`,
+//! which is poison if `b` is, even where `a` is false.
 
 use super::rule::{Expr, Lane, Number, Rule, expr, rules};
 use crate::ir::Op;
