@@ -98,11 +98,11 @@ pub struct Attribute {
 }
 
 impl Interface {
-    /// How many addresses fit in the 128 bytes of push constants that every device has. A case
-    /// that would need more addresses nothing.
+    /// How many addresses fit in the 128 bytes of push constants that every device has. If a case
+    /// would need more, it uses none, and reaches those buffers through their bindings.
     pub const MAX_ADDRESSED: usize = 16;
 
-    /// How far above its texture's binding WGSL has a sampler.
+    /// What is added to a texture's binding to give that of its sampler in WGSL.
     pub const SAMPLER_OFFSET: u32 = 32;
 
     /// The interface of a valid case.

@@ -54,17 +54,17 @@ pub enum Problem {
 pub struct ParseError {
     /// What is wrong.
     pub problem: Problem,
-    place: Option<Box<Place>>,
+    place: Option<Box<Span>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Place {
+struct Span {
     line: usize,
     text: String,
     span: Range<usize>,
 }
 
-impl Place {
+impl Span {
     fn column(&self) -> usize {
         self.text[..self.span.start].chars().count() + 1
     }
@@ -76,7 +76,7 @@ impl ParseError {
     }
 
     pub(super) fn at(problem: Problem, line: usize, text: &str, span: Range<usize>) -> Self {
-        Self { problem, place: Some(Box::new(Place { line, text: text.into(), span })) }
+        Self { problem, place: Some(Box::new(Span { line, text: text.into(), span })) }
     }
 
     /// The line and column, from 1, unless the whole file is at fault.
@@ -87,7 +87,7 @@ impl ParseError {
     /// The message with the file's name, the line and column, and the line itself.
     pub fn render(&self, path: &str) -> String {
         match self.place.as_deref() {
-            Some(Place { line, text, span }) => {
+            Some(Span { line, text, span }) => {
                 render_at(&self.problem.to_string(), path, *line, text, span.clone())
             }
             None => format!("error: {path}: {}", self.problem),

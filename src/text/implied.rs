@@ -9,9 +9,9 @@ use crate::ir::{
 
 /// The types of the registers that a function's text has defined so far.
 #[derive(Default)]
-pub(super) struct Seen(FxHashMap<ValueId, ValueType>);
+pub(super) struct RegisterTypes(FxHashMap<ValueId, ValueType>);
 
-impl Seen {
+impl RegisterTypes {
     pub fn define(&mut self, value: Value) {
         self.0.insert(value.id, value.ty);
     }
@@ -66,10 +66,14 @@ fn push_lane_types(types: &Types, ty: Type, limit: usize, lanes: &mut Vec<Scalar
         _ if start >= end => {}
         Type::Array(id) => {
             push_lane_types(types, types.array_parts(id).0, end, lanes);
-            (start..start + end - lanes.len()).for_each(|index| lanes.push(lanes[index]));
+            for index in start..start + end - lanes.len() {
+                lanes.push(lanes[index]);
+            }
         }
         Type::Struct(id) => {
-            types.members(id).iter().for_each(|&m| push_lane_types(types, m, end, lanes))
+            for &member in types.members(id) {
+                push_lane_types(types, member, end, lanes);
+            }
         }
         _ => lanes.resize(end, ty.scalar().unwrap_or(Scalar::U64)),
     }

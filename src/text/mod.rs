@@ -1,6 +1,7 @@
 //! The `.shir` text format, which `docs/text.md` describes.
 //!
-//! Text can spell an ill-formed program. The parser refuses only what the IR's types cannot hold.
+//! Text can describe an invalid program, so that the validator can be tested.
+//! The parser refuses only what the IR's types cannot hold.
 
 mod cursor;
 mod document;

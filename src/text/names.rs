@@ -1,13 +1,13 @@
-//! Spelling names, which in the IR may repeat, be empty or hold any character.
+//! Writing names as text. In the IR they may repeat, be empty or hold any character.
 
 use rustc_hash::FxHashMap;
 
-/// Gives each name of one kind its own spelling: `@x`, then `@x.1`; `@0` when it is empty.
+/// Makes names unique: the first `x` is `@x`, the second `@x.1`, and the first empty name `@0`.
 #[derive(Default)]
-pub(super) struct Speller<'a>(FxHashMap<&'a str, u32>);
+pub(super) struct Namer<'a>(FxHashMap<&'a str, u32>);
 
-impl<'a> Speller<'a> {
-    pub fn spell(&mut self, name: &'a str) -> String {
+impl<'a> Namer<'a> {
+    pub fn unique(&mut self, name: &'a str) -> String {
         let count = self.0.entry(name).or_default();
         let earlier = std::mem::replace(count, *count + 1);
         let is_plain =
@@ -21,11 +21,11 @@ impl<'a> Speller<'a> {
     }
 }
 
-/// The name that a [`Speller`] spelled this way.
-pub(super) fn unspell(spelling: &str) -> String {
-    let spelling = &spelling[1..];
-    let base = spelling.rsplit_once('.').filter(|(_, suffix)| is_number(suffix));
-    match base.map_or(spelling, |(base, _)| base) {
+/// The name for which a [`Namer`] gave this text.
+pub(super) fn original_name(written: &str) -> String {
+    let written = &written[1..];
+    let base = written.rsplit_once('.').filter(|(_, suffix)| is_number(suffix));
+    match base.map_or(written, |(base, _)| base) {
         base if base.starts_with('"') => unquote(base),
         base if is_number(base) => String::new(),
         base => base.into(),

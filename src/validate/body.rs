@@ -1,4 +1,5 @@
-//! A function's body. A first walk makes the tree safe to follow, and a second checks the rest.
+//! A function's body, checked in two walks. The first checks the ids and nesting of blocks and
+//! instructions, so that the second can build a control-flow graph and check everything else.
 
 use std::cell::RefCell;
 
@@ -25,7 +26,7 @@ pub(super) struct Body<'a> {
     pub writes: Option<RefCell<Vec<(ValueId, Location)>>>,
 }
 
-/// Bounds the tables that this module and others index by register.
+/// Checks the total number of registers, which bounds every table that is indexed by register.
 pub(super) fn within_register_limit(cx: &Context) -> bool {
     let (mut count, most) = (0u32, limits::REGISTERS);
     cx.module.functions.iter().all(|(id, function)| {
@@ -45,7 +46,7 @@ pub(super) fn check(
     calls: &mut Vec<Call>,
 ) {
     let function = &cx.module.functions[id];
-    let mut layout = Layout {
+    let mut walk = FirstWalk {
         cx,
         id,
         function,
@@ -53,11 +54,11 @@ pub(super) fn check(
         registers: Registers::new(function),
         calls,
     };
-    if layout.region(&function.body, Location::Function(id), 0).is_none() {
+    if walk.region(&function.body, Location::Function(id), 0).is_none() {
         return;
     }
     let has_const_in = function.params.iter().any(|param| param.direction == Direction::ConstIn);
-    let (registers, writes) = (layout.registers, has_const_in.then(RefCell::default));
+    let (registers, writes) = (walk.registers, has_const_in.then(RefCell::default));
     let body = Body { cx, owners, id, function, cfg: Cfg::new(function), kept, registers, writes };
     body.check_temps();
     body.check_control();
@@ -65,7 +66,7 @@ pub(super) fn check(
 }
 
 /// The state of the first walk, which also finds definitions and calls.
-struct Layout<'a> {
+struct FirstWalk<'a> {
     cx: &'a Context<'a>,
     id: FunctionId,
     function: &'a Function,
@@ -75,7 +76,7 @@ struct Layout<'a> {
     calls: &'a mut Vec<Call>,
 }
 
-impl Layout<'_> {
+impl FirstWalk<'_> {
     fn region(&mut self, region: &Region, parent: Location, depth: u32) -> Option<()> {
         self.block(region.entry, parent)?;
         for construct in &region.constructs {

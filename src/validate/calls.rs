@@ -58,7 +58,7 @@ impl Body<'_> {
             (Some(result), Some(_)) => self.expect_result(Rule::CallSignature, dest, result),
             (Some(_), None) => fail!(cx, ResultPresence, "a call of {} needs a result", name()),
             (None, Some(_)) => {
-                self.distrust(dest);
+                self.forget_type(dest);
                 fail!(cx, ResultPresence, "{} yields no result", name())
             }
             (None, None) => Some(()),
@@ -134,7 +134,7 @@ pub(super) fn check_graph(cx: &Context, calls: &[Call]) {
                     require!(cx, missed, Recursion, "{} calls itself", cx.function_name(callee));
                 }
                 Visit::Done(below) => {
-                    // Callers further up are too deep only because this one is.
+                    // Only the first call past the limit is reported, and not each of its callers.
                     let most = limits::CALL_DEPTH;
                     require!(cx, below != most, CallDepth, "calls nest over {most} deep");
                     *depth = (below + 1).max(*depth);

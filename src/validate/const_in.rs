@@ -1,7 +1,7 @@
 //! Writes that may reach a `const_in` parameter.
 //!
-//! One path through phis and selects is enough. Were every path needed, a pass could make a valid
-//! function invalid by removing a branch.
+//! A write is refused if any path through phis and selects leads to such a parameter. If it were
+//! refused only when every path does, a pass could make a valid function invalid by removing a branch.
 
 use super::body::Body;
 use crate::ir::{Deref, Direction, Function, InstKind, SecondaryMap, ValueId, VarId};

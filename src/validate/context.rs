@@ -1,4 +1,7 @@
-//! What every check shares: the subject, the place being checked, and the errors so far.
+//! What every check shares: the module, the place being checked, and the errors so far.
+//!
+//! A check returns `Option<()>`. `None` means that it, or a check that it relies on, found an error
+//! or had nothing to look at, and `?` then skips the checks that would only repeat that error.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write};
@@ -104,7 +107,7 @@ fn quote(text: impl fmt::Display) -> String {
     format!("`{}{rest}`", excerpt.0)
 }
 
-/// A string that refuses to grow past a line.
+/// A string whose writes fail once it is a line long, which stops the formatting early.
 struct Excerpt(String);
 
 impl Write for Excerpt {

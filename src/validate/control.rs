@@ -55,7 +55,9 @@ impl Body<'_> {
             ConstructKind::Switch { cases, .. } => {
                 self.check_switch_values(cases);
                 let scope = Scope { can_break: true, ..scope };
-                kind.regions().for_each(|arm| self.check_region(arm, scope));
+                for arm in kind.regions() {
+                    self.check_region(arm, scope);
+                }
             }
             ConstructKind::Loop { body, continuing, .. } => {
                 let in_continuing =
@@ -72,10 +74,10 @@ impl Body<'_> {
     pub fn check_condition(&self, src: Src, is_selector: bool) -> Option<()> {
         let is_deref = self.type_of(src)?.pointer().is_some();
         require!(self.cx, !is_deref, DerefPhiMode, "the condition {src} is a deref")?;
-        match is_selector {
-            true => self.expect_index(Rule::ConditionType, "selector", src),
-            false => self.expect(Rule::ConditionType, "condition", src, Scalar::Bool),
+        if is_selector {
+            return self.expect_index(Rule::ConditionType, "selector", src);
         }
+        self.expect(Rule::ConditionType, "condition", src, Scalar::Bool)
     }
 
     fn check_switch_values(&self, cases: &[SwitchCase]) -> Option<()> {
@@ -144,12 +146,13 @@ impl Body<'_> {
         let ty = self.result_type(dest)?;
         for source in sources {
             self.expect(Rule::PhiType, "source", source.src, *ty)
-                .or_else(|| self.distrust(dest))?;
+                .or_else(|| self.forget_type(dest))?;
         }
         let pointer = ty.pointer()?;
         self.check_merged_pointer(pointer)?;
         if !self.cfg.is_reachable(block) {
-            // Here a phi may have no source but itself to vouch for its type.
+            // A pointer's type is normally checked at the variable that it comes from. In unreachable
+            // code a phi may be its own only source, so its type is checked here.
             self.cx.check_storage(pointer.mode, pointer.pointee);
         }
         Some(())

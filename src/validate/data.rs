@@ -97,8 +97,11 @@ fn check_input(
 fn check_lanes(cx: &Context, lanes: &Lanes, ty: Type, runs: u32) -> Option<()> {
     let run = cx.module.types.lane_count(ty);
     check_length(cx, lanes, run.saturating_mul(runs))?;
-    // Only a vertex input has several runs, and all its lanes have one type.
-    lanes.0.chunks(run as usize).try_for_each(|run| cx.check_flat_bits(ty, run))
+    // A vertex input has a value for each vertex. Any other variable has one.
+    for value in lanes.0.chunks(run as usize) {
+        cx.check_flat_bits(ty, value)?;
+    }
+    Some(())
 }
 
 fn check_length(cx: &Context, lanes: &Lanes, room: u32) -> Option<()> {

@@ -26,7 +26,7 @@ impl Body<'_> {
             Deref::Var(var) => {
                 return match self.check_variable_use(var) {
                     Some(pointer) => self.expect_result(Rule::DerefType, dest, pointer),
-                    None => self.distrust(dest),
+                    None => self.forget_type(dest),
                 };
             }
             Deref::Cast { parent } => return self.check_cast(parent, dest),
@@ -73,7 +73,7 @@ impl Body<'_> {
                 && (to.pointee == from.pointee || are_like_integers(from.pointee, to.pointee))
         });
         require!(cx, allowed, DerefCast, "{} cannot become {}", cx.show(*from), cx.show(to))
-            .or_else(|| self.distrust(dest))
+            .or_else(|| self.forget_type(dest))
     }
 
     pub fn check_select(&self, choices: [Src; 2], dest: Option<&Value>) -> Option<()> {
@@ -83,17 +83,17 @@ impl Body<'_> {
         };
         self.check_not_handle(dest)?;
         for choice in choices {
-            self.expect(Rule::SelectType, "choice", choice, ty).or_else(|| self.distrust(dest))?;
+            self.expect(Rule::SelectType, "choice", choice, ty)
+                .or_else(|| self.forget_type(dest))?;
         }
         self.check_merged_pointer(pointer)
     }
 
     /// Checks the type of a pointer that a phi or select yields.
     pub fn check_merged_pointer(&self, pointer: Pointer) -> Option<()> {
-        let banned = match self.cx.planted(faults::PHI_UNIFORM) {
-            true => [Mode::ShaderIn, Mode::ShaderOut, Mode::ShaderOut],
-            false => [Mode::ShaderIn, Mode::ShaderOut, Mode::Uniform],
-        };
+        let third =
+            if self.cx.planted(faults::PHI_UNIFORM) { Mode::ShaderOut } else { Mode::Uniform };
+        let banned = [Mode::ShaderIn, Mode::ShaderOut, third];
         let mode = pointer.mode;
         let allowed = !banned.contains(&mode);
         require!(self.cx, allowed, DerefPhiMode, "a `{mode}` deref cannot feed a phi or select")

@@ -52,7 +52,7 @@ impl Body<'_> {
         }
     }
 
-    /// The instruction's result, if it has one and may.
+    /// Checks that the instruction has a result exactly if its kind yields one, and gives it.
     fn check_result_presence<'i>(&self, inst: &'i Inst) -> Option<&'i Value> {
         let dest = inst.dest.as_ref();
         let yields = match &inst.kind {
@@ -65,7 +65,7 @@ impl Body<'_> {
         match (dest, yields) {
             (None, true) => fail!(self.cx, ResultPresence, "the instruction needs a result"),
             (Some(_), false) => {
-                self.distrust(dest);
+                self.forget_type(dest);
                 fail!(self.cx, ResultPresence, "the instruction yields no result")
             }
             (dest, _) => dest,
@@ -78,7 +78,7 @@ impl Body<'_> {
         require!(self.cx, is_fragment, StageInstruction, "a {stage} shader has no {what}")
     }
 
-    /// Checks that a result which is not a load's or a variable's is no handle, nor points at one.
+    /// Checks that a result is neither a handle nor a pointer to one. Only `load` and `var` give those.
     pub fn check_not_handle(&self, dest: Option<&Value>) -> Option<()> {
         let why = match self.result_type(dest)? {
             ValueType::Data(ty) if ty.is_handle() => "only `load` yields a handle",
@@ -87,27 +87,27 @@ impl Body<'_> {
             }
             _ => return Some(()),
         };
-        self.distrust(dest);
+        self.forget_type(dest);
         fail!(self.cx, HandleSource, "{why}")
     }
 
     fn check_const(&self, lanes: &[u64], dest: Option<&Value>) -> Option<()> {
         let (cx, ty) = (self.cx, self.result_type(dest)?);
         let Some((ty, scalar)) = ty.data().and_then(|ty| Some((ty, ty.scalar()?))) else {
-            self.distrust(dest);
+            self.forget_type(dest);
             return fail!(cx, ConstLanes, "there is no constant of type {}", cx.show(*ty));
         };
         let (given, needed) = (lanes.len(), cx.module.types.lane_count(ty) as usize);
         require!(cx, given == needed, ConstLanes, "the constant gives {given} of {needed} lanes")
             .and_then(|()| cx.check_bits(scalar, lanes.iter().copied()))
-            .or_else(|| self.distrust(dest))
+            .or_else(|| self.forget_type(dest))
     }
 
     fn check_undef(&self, dest: Option<&Value>) -> Option<()> {
         self.check_not_handle(dest)?;
         let pointer = self.result_type(dest)?.pointer()?;
         let stored = self.cx.check_storage(pointer.mode, pointer.pointee);
-        stored.map(drop).or_else(|| self.distrust(dest))
+        stored.map(drop).or_else(|| self.forget_type(dest))
     }
 
     fn check_alu(&self, alu: &Alu, dest: Option<&Value>) -> Option<()> {
@@ -118,7 +118,7 @@ impl Body<'_> {
         }
         let result = *self.result_type(dest)?;
         if let Err(mismatch) = op.signature().check(&operands, result) {
-            self.distrust(dest);
+            self.forget_type(dest);
             let why = match mismatch {
                 Mismatch::Arity => format!("takes {} operands", op.signature().arity()),
                 Mismatch::Operand(index) => {

@@ -31,14 +31,14 @@ pub(super) fn takes_locations(cx: &Context, mode: Mode) -> bool {
 
 /// What the variables so far have taken of the pipeline.
 #[derive(Default)]
-pub(super) struct Claims {
+pub(super) struct PipelineUse {
     inputs: u32,
     outputs: u32,
     bindings: FxHashSet<u32>,
     builtins: [bool; SystemValue::VARIANTS.len()],
 }
 
-impl Claims {
+impl PipelineUse {
     /// Checks what a variable of well-formed type takes of the pipeline.
     pub fn check(&mut self, cx: &Context, variable: &Variable) {
         if let Some(binding) = variable.binding {

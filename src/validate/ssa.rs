@@ -1,6 +1,6 @@
 //! SSA registers: their definitions, and the operands that read them.
 //!
-//! Types go by reference here. Copying one, a byte or two at a time, costs more than checking it.
+//! Types are passed by reference here, because copying one costs more than checking it.
 
 use std::cell::Cell;
 use std::fmt::Display;
@@ -31,7 +31,7 @@ impl Point {
 struct Def<'a> {
     inst: InstId,
     point: Point,
-    /// `None` once the definition is reported, so that its uses are not.
+    /// `None` once an error has been reported in the definition, so that its uses report no more.
     ty: Cell<Option<&'a ValueType>>,
 }
 
@@ -196,7 +196,7 @@ impl<'a> Body<'a> {
         cx.report(Rule::SsaDimension, definition, message);
     }
 
-    /// What an operand yields; `None` if it or its definition is reported.
+    /// The type that an operand yields; `None` if it or its definition has an error.
     #[inline]
     pub fn type_of(&self, src: Src) -> Option<&'a ValueType> {
         read(src, self.registers.get(src.value)?.ty.get()?)
@@ -213,8 +213,9 @@ impl<'a> Body<'a> {
         Some(&self.function.insts[self.registers.get(src.value)?.inst].kind)
     }
 
-    /// Stops checking the uses of a result whose type is reported.
-    pub fn distrust(&self, dest: Option<&Value>) -> Option<()> {
+    /// Forgets the type of a result that has an error, so that its uses report no more. It gives
+    /// `None`, so that the caller can return it.
+    pub fn forget_type(&self, dest: Option<&Value>) -> Option<()> {
         self.registers.get(dest?.id)?.ty.set(None);
         None
     }
@@ -238,7 +239,7 @@ impl<'a> Body<'a> {
         expected: impl Into<ValueType>,
     ) -> Option<()> {
         let actual = self.result_type(dest)?;
-        self.compare(rule, &"result", actual, &expected.into()).or_else(|| self.distrust(dest))
+        self.compare(rule, &"result", actual, &expected.into()).or_else(|| self.forget_type(dest))
     }
 
     /// Checks that the operand in `role` is an `i32` or `u32`.

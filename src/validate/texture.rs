@@ -123,7 +123,8 @@ impl Body<'_> {
 
     /// Checks that the image behind the pointer `from` has the format of the local behind `to`.
     ///
-    /// By induction, every instruction's format is then that of the texture it reaches.
+    /// An instruction's format must be that of its variable, and each copy keeps the format. So an
+    /// instruction always has the format of the texture that it ends up using.
     pub fn check_image_copy(&self, to: Src, from: Src) -> Option<()> {
         let (cx, variables) = (self.cx, &self.cx.module.variables);
         let (to, from) = (self.handle_variable(to)?, self.handle_variable(from)?);

@@ -6,19 +6,20 @@ use super::{Context, Rule, limits};
 use crate::ir::{Dim, ImageType, Matrix, Mode, SamplerType, Scalar, Type, Types};
 
 /// What is wrong with a type.
-pub(super) struct Flaw(Rule, &'static str);
+pub(super) struct TypeError(Rule, &'static str);
 
 /// The lane types of a well-formed type whose id is in range.
-pub(super) fn inspect(types: &Types, ty: Type) -> Result<EnumSet<Scalar>, Flaw> {
-    // Every part that the walk accepts has a lane, so this also bounds the walk.
+pub(super) fn inspect(types: &Types, ty: Type) -> Result<EnumSet<Scalar>, TypeError> {
+    // Each part of a well-formed type has at least one lane, so this limit also bounds the time
+    // that the walk takes.
     if types.lane_count(ty) > limits::TYPE_LANES {
-        return Err(Flaw(Rule::TypeLimit, "has too many lanes"));
+        return Err(TypeError(Rule::TypeLimit, "has too many lanes"));
     }
     walk(types, ty, 0)
 }
 
-fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, Flaw> {
-    let malformed = |why| Err(Flaw(Rule::TypeShape, why));
+fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, TypeError> {
+    let malformed = |why| Err(TypeError(Rule::TypeShape, why));
     match ty {
         Type::Shape(shape) if (1..=4).contains(&shape.lanes) => Ok(shape.scalar.into()),
         Type::Shape(_) => malformed("has a vector that is not of 2 to 4 lanes"),
@@ -29,7 +30,7 @@ fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, Flaw> {
         }
         Type::Matrix(_) => malformed("has a matrix that is not of 2 to 4 float vectors"),
         Type::Array(_) | Type::Struct(_) if depth == limits::TYPE_DEPTH => {
-            Err(Flaw(Rule::TypeLimit, "nests too deeply"))
+            Err(TypeError(Rule::TypeLimit, "nests too deeply"))
         }
         Type::Array(id) => match types.array_parts(id) {
             (_, 0) => malformed("has an array of no elements"),
@@ -38,14 +39,14 @@ fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, Flaw> {
         Type::Struct(id) => match types.members(id) {
             [] => malformed("has a struct of no members"),
             members if members.len() > limits::MEMBERS => {
-                Err(Flaw(Rule::TypeLimit, "has too many members"))
+                Err(TypeError(Rule::TypeLimit, "has too many members"))
             }
             members => members.iter().try_fold(EnumSet::empty(), |scalars, &member| {
                 Ok(scalars | walk(types, member, depth + 1)?)
             }),
         },
         Type::Sampler(_) | Type::Image(_) if depth > 0 => {
-            Err(Flaw(Rule::HandleStorage, "has a handle inside an array or struct"))
+            Err(TypeError(Rule::HandleStorage, "has a handle inside an array or struct"))
         }
         Type::Sampler(SamplerType { scalar, .. }) | Type::Image(ImageType { scalar, .. })
             if scalar.bits() != 32 =>
@@ -73,13 +74,20 @@ fn try_runs(
     match ty {
         Type::Array(id) => match types.array_parts(id) {
             (element, length) if element.is_aggregate() => {
-                (0..length).try_for_each(|_| try_runs(types, element, visit))
+                for _ in 0..length {
+                    try_runs(types, element, visit)?;
+                }
             }
-            (element, _) => visit(element.scalar()?, types.lane_count(ty)),
+            (element, _) => visit(element.scalar()?, types.lane_count(ty))?,
         },
-        Type::Struct(id) => types.members(id).iter().try_for_each(|&m| try_runs(types, m, visit)),
-        _ => visit(ty.scalar()?, types.lane_count(ty)),
+        Type::Struct(id) => {
+            for &member in types.members(id) {
+                try_runs(types, member, visit)?;
+            }
+        }
+        _ => visit(ty.scalar()?, types.lane_count(ty))?,
     }
+    Some(())
 }
 
 impl Context<'_> {
@@ -89,7 +97,7 @@ impl Context<'_> {
 
     /// Checks that a type is well formed, and gives its lane types.
     pub fn check_type(&self, ty: Type) -> Option<EnumSet<Scalar>> {
-        let report = |Flaw(rule, why)| {
+        let report = |TypeError(rule, why)| {
             self.report(rule, None, format_args!("{} {why}", self.show(ty)));
         };
         inspect(&self.module.types, ty).map_err(report).ok()

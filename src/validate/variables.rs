@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use super::interface::{self, Claims};
+use super::interface::{self, PipelineUse};
 use super::{Context, faults};
 use crate::ir::{
     Format, FunctionId, ImageType, List, Location, Mode, SecondaryMap, Type, VarId, Variable,
@@ -21,15 +21,21 @@ pub(super) type Owners = SecondaryMap<VarId, Option<Owner>>;
 
 fn for_each_declaration(cx: &Context, mut visit: impl FnMut(VarId, Owner)) {
     for &list in List::VARIANTS {
-        cx.module.list(list).iter().for_each(|&id| visit(id, Owner::Module(list)));
+        for &id in cx.module.list(list) {
+            visit(id, Owner::Module(list));
+        }
     }
     for (id, function) in &cx.module.functions {
-        function.params.iter().for_each(|param| visit(param.var, Owner::Parameter(id)));
-        function.locals.iter().for_each(|&local| visit(local, Owner::Local(id)));
+        for param in &function.params {
+            visit(param.var, Owner::Parameter(id));
+        }
+        for &local in &function.locals {
+            visit(local, Owner::Local(id));
+        }
     }
 }
 
-/// Checks the ids outside function bodies, which every other check follows freely.
+/// Checks the ids outside function bodies. Every later check relies on them being in range.
 pub(super) fn ids_in_range(cx: &Context) -> bool {
     let module = cx.module;
     let entry = module.entry;
@@ -65,7 +71,7 @@ pub(super) fn owners(cx: &Context) -> Owners {
 pub(super) fn check(cx: &Context) -> Owners {
     let mut owners = Owners::new();
     owners.resize(cx.module.variables.len());
-    let mut claims = Claims::default();
+    let mut pipeline = PipelineUse::default();
     for_each_declaration(cx, |id, owner| {
         cx.at(Location::Variable(id));
         if owners[id].is_some() {
@@ -73,7 +79,7 @@ pub(super) fn check(cx: &Context) -> Owners {
         } else {
             owners[id] = Some(owner);
             check_list(cx, id, owner);
-            check_variable(cx, &cx.module.variables[id], owner, &mut claims);
+            check_variable(cx, &cx.module.variables[id], owner, &mut pipeline);
         }
     });
     owners
@@ -107,14 +113,14 @@ fn check_variable(
     cx: &Context,
     variable: &Variable,
     owner: Owner,
-    claims: &mut Claims,
+    pipeline: &mut PipelineUse,
 ) -> Option<()> {
     cx.check_storage(variable.mode, variable.ty)?;
     let is_parameter = matches!(owner, Owner::Parameter(_));
     let passes_handle = is_parameter && variable.ty.is_handle();
     require!(cx, !passes_handle, HandleStorage, "a parameter cannot hold a handle")?;
     check_qualifiers(cx, variable);
-    claims.check(cx, variable);
+    pipeline.check(cx, variable);
     if let Type::Image(image) = variable.ty {
         check_image_format(cx, variable, image);
     }

@@ -15,9 +15,10 @@ use enumset::{EnumSet, enum_set, enum_set_complement};
 
 use self::print::Dialect;
 use super::Error;
-use crate::ir::{Case, Feature, ImageAccess, ImageOp, InstKind, Module, Profile, Scalar, Type};
+use crate::ir::analysis::Usage;
+use crate::ir::{Case, Feature, Module, Profile};
 
-/// Every feature but these, and the two that say only how SPIR-V spells pointers.
+/// A profile that lacks these features, and the two that concern only SPIR-V's pointers.
 macro_rules! all_but {
     ($($feature:ident),*) => {{
         const LACKED: EnumSet<Feature> =
@@ -63,30 +64,12 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
     Ok(print::print::<D>(&build::program(&case, &D::LANGUAGE)))
 }
 
-/// Something that the module uses and that cannot be spelled without a feature.
+/// Something in the module that cannot be written at all without a feature that `profile` lacks.
 fn missing(module: &Module, profile: Profile) -> Option<String> {
-    let mut types: Vec<Type> = module.listed().map(|var| module.variables[var].ty).collect();
-    let (mut scalars, mut image_atomics) = (EnumSet::<Scalar>::new(), false);
-    for function in module.functions.values() {
-        types.extend(
-            function.variables().map(|var| module.variables[var].ty).chain(function.result),
-        );
-        scalars.extend(function.temps.values().map(|temp| temp.shape.scalar));
-        function.for_each_inst(|_, _, inst| {
-            scalars.extend(inst.dest.and_then(|dest| dest.ty.data()?.scalar()));
-            image_atomics |= matches!(
-                inst.kind,
-                InstKind::Image(ImageAccess { op: ImageOp::Atomic { .. }, .. })
-            );
-        });
+    let usage = Usage::of(module);
+    if let Some(scalar) = usage.scalars().iter().find(|&scalar| !profile.has_scalar(scalar)) {
+        return Some(format!("the type {scalar}"));
     }
-    let held = |scalar| {
-        let has = |&ty| module.types.any_part(ty, &|part| part.scalar() == Some(scalar));
-        scalars.contains(scalar) || types.iter().any(has)
-    };
-    let lacked = EnumSet::all().iter().find(|&scalar| !profile.has_scalar(scalar) && held(scalar));
-    let image_atomics = image_atomics && !profile.has(Feature::ImageAtomics);
-    lacked
-        .map(|scalar| format!("the type {scalar}"))
-        .or(image_atomics.then(|| "image atomics".into()))
+    let lacks_atomics = (usage.features() - profile.features).contains(Feature::ImageAtomics);
+    lacks_atomics.then(|| "image atomics".into())
 }

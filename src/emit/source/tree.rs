@@ -37,7 +37,7 @@ pub struct Expr {
     pub operands: SmallVec<[ExprId; 4]>,
     /// The most operations on a path from here to a leaf.
     pub height: u32,
-    /// Whether a front end evaluates it, and so may refuse it.
+    /// Whether it is a constant expression, which a front end evaluates and may reject.
     pub constant: bool,
     /// Whether a store may change its value.
     pub reads_memory: bool,
@@ -78,7 +78,7 @@ pub type Body = Vec<Stmt>;
 pub enum Stmt {
     /// A variable that has no value here takes its own initializer, if any.
     Declare(Name, Option<ExprId>),
-    /// Writes to a place a value.
+    /// Assigns the second expression to the first.
     Assign(ExprId, ExprId),
     Call(ExprId),
     Atomic(Atomic),
@@ -202,11 +202,13 @@ impl Program {
         if let Kind::Local(local) = expr.kind {
             visit(local);
         }
-        expr.operands.iter().for_each(|&operand| self.for_each_local(operand, visit));
+        for &operand in &expr.operands {
+            self.for_each_local(operand, visit);
+        }
     }
 }
 
-/// What a language can say directly. The tree spells the rest in other ways.
+/// What a language supports. Where it lacks something, `build` uses other constructs instead.
 pub struct Language {
     pub name: &'static str,
     /// A switch arm may run on into the next.
@@ -229,6 +231,7 @@ pub struct Language {
     pub traces_divisors: bool,
     /// Atomics have types of their own, which plain loads and stores cannot use.
     pub atomic_types: bool,
+    /// It has the `precise` qualifier.
     pub precise: bool,
     pub buffers: Buffers,
     /// Texture functions take a projector, and fetches an offset.

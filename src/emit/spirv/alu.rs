@@ -1,10 +1,10 @@
-//! The operations of the table.
+//! The IR's arithmetic operations.
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass};
 use smallvec::SmallVec;
 
-use super::function::Body;
-use super::memory::Place;
+use super::function::FunctionWriter;
+use super::memory::AccessChain;
 use super::writer::{Id, ids, operands};
 use crate::ir::{Alu, Op as Ir, Scalar, Shape, Spelling, Src, Type};
 
@@ -166,7 +166,7 @@ fn form(op: Ir, scalar: Scalar) -> Form {
     }
 }
 
-impl Body<'_, '_> {
+impl FunctionWriter<'_, '_> {
     pub fn alu(&mut self, Alu { op, exact, operands: srcs }: &Alu, ty: Type) -> Id {
         let first = self.shape(srcs[0]);
         let form = form(*op, first.scalar);
@@ -225,7 +225,7 @@ impl Body<'_, '_> {
         if from == to { value } else { self.op(Op::Bitcast, to, operands![value]) }
     }
 
-    /// Only memory has a column at an index that varies.
+    /// SPIR-V extracts only a constant column from a value, so any other is read through a local.
     fn column(&mut self, matrix: Src, index: Src, args: &[Id], column: Type) -> Id {
         let Some(ty @ Type::Matrix(shape)) = self.defs.src_type(matrix).data() else {
             unreachable!("a column is of a matrix");
@@ -234,7 +234,7 @@ impl Body<'_, '_> {
             return self.extract(column, args[0], index.min(u32::from(shape.columns) - 1));
         }
         let id = self.writer.ty(ty);
-        let spilled = Place::new(self.local(id, None), StorageClass::Function, ty);
+        let spilled = AccessChain::new(self.local(id, None), StorageClass::Function, ty);
         self.store(&spilled, args[0]);
         self.load(&spilled.part(args[1], column))
     }

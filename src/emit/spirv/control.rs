@@ -1,13 +1,14 @@
 //! Blocks, constructs and phis.
 //!
-//! Code that no path reaches is left out, but for the blocks that SPIR-V's structure demands.
+//! Unreachable code is left out, except for the merge and continue blocks that SPIR-V requires. A
+//! phi is emitted with no operands, which are filled in once every edge into its block is known.
 
 use cranelift_entity::SecondaryMap;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{LoopControl, Op, SelectionControl};
 use rustc_hash::FxHashMap;
 
-use super::function::Body;
+use super::function::FunctionWriter;
 use super::writer::{Id, Writer, instruction, operands};
 use crate::ir::{
     BlockId, Cfg, Construct, ConstructKind, Function, InstId, InstKind, Jump, Region, Spelling,
@@ -18,11 +19,11 @@ use crate::ir::{
 pub(super) struct Flow {
     cfg: Cfg,
     labels: SecondaryMap<BlockId, Id>,
-    /// The phis of each block that take a source from each predecessor.
+    /// For each edge, as `(from, to)`, the phis of `to` and the source that each takes on it.
     sources: FxHashMap<(BlockId, BlockId), Vec<(InstId, Src)>>,
-    /// For each phi, the value and label of each edge so far. No value comes from dead code.
+    /// For each phi, the value and label of each edge so far. An unreachable edge has no value.
     incoming: SecondaryMap<InstId, Vec<(Option<Id>, Id)>>,
-    /// Each phi that has been emitted, and where.
+    /// Each phi that has been emitted, with the index of its block and its index in that block.
     phis: Vec<(InstId, usize, usize)>,
     /// The label of the block being filled.
     current: Id,
@@ -64,7 +65,7 @@ impl Flow {
     }
 }
 
-impl Body<'_, '_> {
+impl FunctionWriter<'_, '_> {
     pub fn start_first_block(&mut self) {
         self.start(self.flow.labels[self.function.body.entry]);
     }
@@ -103,10 +104,10 @@ impl Body<'_, '_> {
                 ValueType::Pointer(pointer) => {
                     // The first source in program order is not from a back edge, so it is known.
                     let mut places = inst.kind.srcs().into_iter();
-                    let known = places.find_map(|src| self.places[src.value].as_ref());
+                    let known = places.find_map(|src| self.chains[src.value].as_ref());
                     let class = known.expect("a live block has a live predecessor").class;
                     let merged = self.merge_pointers(Op::Phi, class, pointer.pointee, operands![]);
-                    self.places[dest.id] = Some(merged);
+                    self.chains[dest.id] = Some(merged);
                 }
             }
         }
@@ -127,7 +128,9 @@ impl Body<'_, '_> {
             let jump = self.function.jump(block);
             let insts = &self.function.blocks[block].insts;
             let insts = &insts[self.function.phis(block).len()..insts.len() - jump.iter().len()];
-            insts.iter().for_each(|&inst| self.instruction(&self.function.insts[inst]));
+            for &inst in insts {
+                self.instruction(&self.function.insts[inst]);
+            }
             match (jump, region.constructs.get(index)) {
                 (Some(jump), _) => return self.jump(block, jump, targets),
                 (None, Some(construct)) => self.construct(block, construct, targets),
@@ -136,6 +139,7 @@ impl Body<'_, '_> {
         }
     }
 
+    /// Ends an unreachable block.
     fn dead_end(&mut self, end: End, targets: Targets) {
         match end {
             End::Branch(to) | End::BreakIf { header: to, .. } if targets.in_continuing => {
@@ -241,9 +245,10 @@ impl Body<'_, '_> {
     /// Where an arm of an `if` starts. As front ends do, an empty `else` goes straight to the merge.
     fn arm_label(&mut self, before: BlockId, arm: &Region, merge: BlockId, then: &Region) -> Id {
         let empty = arm.constructs.is_empty() && self.function.blocks[arm.entry].insts.is_empty();
-        match empty && arm.entry != then.entry {
-            true => self.edge(arm.entry, merge),
-            false => self.edge(before, arm.entry),
+        if empty && arm.entry != then.entry {
+            self.edge(arm.entry, merge)
+        } else {
+            self.edge(before, arm.entry)
         }
     }
 
@@ -272,7 +277,8 @@ impl Body<'_, '_> {
         self.effect(Op::SelectionMerge, operands![self.flow.labels[merge], hint]);
     }
 
-    /// The header holds only the phis, since its instructions may end in a selection of their own.
+    /// A SPIR-V block can head only one construct, and the IR's header may end in an `if`. So the
+    /// emitted header holds only the phis, and a new block takes the other instructions.
     fn loop_header(
         &mut self,
         header: BlockId,

@@ -7,8 +7,8 @@ use rspirv::spirv::{BuiltIn, Capability, FunctionControl, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::control::Flow;
-use super::globals::{Globals, Home, Staged};
-use super::memory::Place;
+use super::globals::{Globals, Home, StandIn};
+use super::memory::AccessChain;
 use super::writer::{Id, Writer, ids, instruction, operands};
 use crate::ir::{
     Axis, Defs, Function, FunctionId, Inst, InstKind, List, Mode, Param, Scalar, Shape, Spelling,
@@ -16,7 +16,7 @@ use crate::ir::{
 };
 
 /// A function being emitted.
-pub(super) struct Body<'a, 'm> {
+pub(super) struct FunctionWriter<'a, 'm> {
     pub writer: &'a mut Writer<'m>,
     pub globals: &'a Globals<'m>,
     pub function: &'m Function,
@@ -27,16 +27,17 @@ pub(super) struct Body<'a, 'm> {
     /// The `OpVariable`s, which must lead the first block.
     variables: Vec<Instruction>,
     pub values: SecondaryMap<ValueId, Id>,
-    pub places: SecondaryMap<ValueId, Option<Place>>,
+    pub chains: SecondaryMap<ValueId, Option<AccessChain>>,
     pub locals: FxHashMap<VarId, Id>,
     pub temps: SecondaryMap<TempId, Id>,
-    /// A compute invocation's number, if this function touches an output.
+    /// The number of this compute invocation, which indexes the outputs. It is computed only in a
+    /// function that uses an output.
     pub invocation: Id,
     /// The spellings of the instruction being emitted.
     spelling: EnumSet<Spelling>,
 }
 
-impl<'a, 'm> Body<'a, 'm> {
+impl<'a, 'm> FunctionWriter<'a, 'm> {
     pub fn emit(writer: &'a mut Writer<'m>, globals: &'a Globals<'m>, id: FunctionId) {
         let function = &globals.module.functions[id];
         let mut body = Self {
@@ -49,7 +50,7 @@ impl<'a, 'm> Body<'a, 'm> {
             blocks: Vec::new(),
             variables: Vec::new(),
             values: SecondaryMap::new(),
-            places: SecondaryMap::new(),
+            chains: SecondaryMap::new(),
             locals: FxHashMap::default(),
             temps: SecondaryMap::new(),
             invocation: Id::default(),
@@ -95,7 +96,8 @@ impl<'a, 'm> Body<'a, 'm> {
         }
     }
 
-    /// A pointer parameter is worked on in place, and a value is stored in a local.
+    /// Declares a parameter. In the IR each is a variable, so one that is passed by value is stored
+    /// in a new local, while one that is passed by pointer is used directly.
     fn parameter(&mut self, Param { var, direction }: Param) -> Instruction {
         let declared = &self.globals.module.variables[var];
         let (id, mut ty) = (self.writer.id(), self.writer.ty(declared.ty));
@@ -161,9 +163,9 @@ impl<'a, 'm> Body<'a, 'm> {
         self.invocation = number;
     }
 
-    /// Starts the stage's outputs, and fills the stand-ins for its inputs.
+    /// Gives the stage's outputs their first values, and copies its inputs to their stand-ins.
     fn enter_stage(&mut self) {
-        let Globals { module, homes, staged, .. } = self.globals;
+        let Globals { module, homes, stand_ins, .. } = self.globals;
         for &var in module.list(List::Outputs) {
             if let Some(Home::Direct(id, _)) = homes[var] {
                 let ty = self.writer.ty(module.variables[var].ty);
@@ -180,8 +182,8 @@ impl<'a, 'm> Body<'a, 'm> {
                 self.effect(Op::Store, operands![id, value]);
             }
         }
-        let is_input = |staged: &&Staged| module.variables[staged.var].mode != Mode::ShaderOut;
-        for Staged { var, parts } in staged.iter().filter(is_input) {
+        let is_input = |stand_in: &&StandIn| module.variables[stand_in.var].mode != Mode::ShaderOut;
+        for StandIn { var, parts } in stand_ins.iter().filter(is_input) {
             let ty = module.variables[*var].ty;
             let mut lanes = Vec::new();
             for &(part, shape) in parts {
@@ -190,21 +192,25 @@ impl<'a, 'm> Body<'a, 'm> {
                 lanes.extend((0..count).map(|lane| self.extract(shape.scalar, vector, lane)));
             }
             let value = self.op(Op::CompositeConstruct, ty, ids(lanes));
-            let place = self.variable(*var);
-            self.store(&place, value);
+            let chain = self.variable(*var);
+            self.store(&chain, value);
         }
     }
 
     /// Writes the stand-ins for outputs to the real ones.
     pub fn leave_stage(&mut self) {
-        let Globals { module, staged, .. } = self.globals;
-        for staged in staged.iter().filter(|s| module.variables[s.var].mode == Mode::ShaderOut) {
-            let place = self.variable(staged.var);
-            let (array, count) = (self.load(&place), self.writer.types.lane_count(place.ty));
-            for (first, &(part, shape)) in (0..).step_by(4).zip(&staged.parts) {
-                let lanes = (first..first + 4).map(|lane| match lane < count {
-                    true => self.extract(shape.scalar, array, lane),
-                    false => self.writer.constant(shape.scalar, &[0]),
+        let Globals { module, stand_ins, .. } = self.globals;
+        for stand_in in stand_ins.iter().filter(|s| module.variables[s.var].mode == Mode::ShaderOut)
+        {
+            let chain = self.variable(stand_in.var);
+            let (array, count) = (self.load(&chain), self.writer.types.lane_count(chain.ty));
+            for (first, &(part, shape)) in (0..).step_by(4).zip(&stand_in.parts) {
+                let lanes = (first..first + 4).map(|lane| {
+                    if lane < count {
+                        self.extract(shape.scalar, array, lane)
+                    } else {
+                        self.writer.constant(shape.scalar, &[0])
+                    }
                 });
                 let lanes = ids(lanes);
                 let vector = self.op(Op::CompositeConstruct, shape, lanes);
@@ -227,7 +233,7 @@ impl<'a, 'm> Body<'a, 'm> {
 
     fn translate(&mut self, Inst { dest, kind, .. }: &Inst) {
         if let Some((dest, pointer)) = dest.and_then(|dest| Some((dest.id, dest.ty.pointer()?))) {
-            self.places[dest] = Some(self.place(kind, pointer.pointee));
+            self.chains[dest] = Some(self.derive(kind, pointer.pointee));
             return;
         }
         let ty = || dest.and_then(|dest| dest.ty.data()).expect("this instruction has a result");
@@ -248,12 +254,12 @@ impl<'a, 'm> Body<'a, 'm> {
                 self.atomic(op, &self.pointer(pointer), value, comparand)
             }
             InstKind::ReadTemp(temp) => {
-                let place = self.temp(temp);
-                self.load(&place)
+                let chain = self.temp(temp);
+                self.load(&chain)
             }
             InstKind::WriteTemp { to, value, mask } => {
-                let place = self.temp(to);
-                return self.masked_store(place, value, mask);
+                let chain = self.temp(to);
+                return self.masked_store(chain, value, mask);
             }
             InstKind::Call { callee, ref args } => self.call(callee, args),
             InstKind::Texture(ref access) => self.texture(access, ty()),
@@ -275,17 +281,18 @@ impl<'a, 'm> Body<'a, 'm> {
         self.typed(Op::FunctionCall, ty, operands)
     }
 
-    /// The IR takes the difference within the fragment's own row or column, as only `Fine` must.
+    /// The IR takes the difference within the fragment's own row or column of the quad. Only the
+    /// `Fine` instructions promise that.
     fn derivative(&mut self, axis: Axis, value: Src, ty: Type) -> Id {
         self.writer.require(Capability::DerivativeControl);
         let operands = operands![self.src(value)];
         self.op(if axis == Axis::X { Op::DPdxFine } else { Op::DPdyFine }, ty, operands)
     }
 
-    /// What an operand yields.
+    /// The id of an operand, after its swizzle.
     pub fn src(&mut self, src: Src) -> Id {
-        if let Some(place) = self.places[src.value].clone() {
-            return self.safe_address(place);
+        if let Some(chain) = self.chains[src.value].clone() {
+            return self.safe_address(chain);
         }
         let id = self.values[src.value];
         let Some((swizzle, shape)) = src.swizzle().zip(self.defs.value_type(src.value).shape())

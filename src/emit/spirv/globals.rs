@@ -12,7 +12,7 @@ use crate::ir::{
     VarId, Variable,
 };
 
-/// How a variable is reached.
+/// Where a module-level variable of the IR is in the SPIR-V module.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Home {
     /// It is this variable.
@@ -25,11 +25,12 @@ pub(super) enum Home {
     Addressed { index: u32, block: Id },
 }
 
-/// A `Private` variable that stands in for stage inputs or outputs of another type.
+/// A `Private` variable that the code uses in place of an input or output whose real type differs.
+/// A compact array, for example, is really one vector for each location.
 #[derive(Debug)]
-pub(super) struct Staged {
+pub(super) struct StandIn {
     pub var: VarId,
-    /// The real variables, whose lanes in order start with the stand-in's own.
+    /// The real variables. Their lanes, in order, are the stand-in's lanes and then padding.
     pub parts: Vec<(Id, Shape)>,
 }
 
@@ -39,7 +40,7 @@ pub(super) struct Globals<'m> {
     pub interface: &'m Interface,
     pub functions: PrimaryMap<FunctionId, Id>,
     pub homes: SecondaryMap<VarId, Option<Home>>,
-    pub staged: Vec<Staged>,
+    pub stand_ins: Vec<StandIn>,
     /// The built-in inputs and outputs.
     builtins: Vec<(BuiltIn, Id)>,
     /// The push constants.
@@ -68,7 +69,7 @@ impl<'m> Globals<'m> {
             interface,
             functions: module.functions.keys().map(|_| writer.id()).collect(),
             homes: SecondaryMap::new(),
-            staged: Vec::new(),
+            stand_ins: Vec::new(),
             builtins: Vec::new(),
             addresses: Id::default(),
             stage_variables: Vec::new(),
@@ -102,8 +103,9 @@ impl<'m> Globals<'m> {
         self.builtins.iter().find(|(other, _)| *other == builtin).map(|&(_, id)| id)
     }
 
-    /// An addressed buffer is reached by its address alone: Vulkan orders an invocation's own
-    /// accesses only when they go through one reference.
+    /// Declares the buffers that are reached through an address in the push constants. They get no
+    /// descriptor as well, because Vulkan orders an invocation's own accesses to memory only when
+    /// they go through the same reference.
     fn addressed_buffers(&mut self, writer: &mut Writer, addressed: &[VarId]) {
         if addressed.is_empty() {
             return;
@@ -149,7 +151,8 @@ impl<'m> Globals<'m> {
         }
     }
 
-    /// How storage buffers and images are qualified. A draw that may write them needs a feature.
+    /// The decoration for storage buffers and images. Vertex and fragment shaders never write them,
+    /// and must say so to run on a device that lacks the optional feature for such writes.
     fn access(&self) -> Option<Decoration> {
         match self.module.stage {
             Stage::Compute { .. } => self.coherent.then_some(Decoration::Coherent),
@@ -222,7 +225,7 @@ impl<'m> Globals<'m> {
         self.connect(writer, var, StorageClass::Input, vec![(id, shape)]);
     }
 
-    /// Gives `var` the one variable that has its type, or else a stand-in for all of `parts`.
+    /// Makes `parts` hold `var`: directly if there is one part of its type, or else by a stand-in.
     fn connect(
         &mut self,
         writer: &mut Writer,
@@ -237,7 +240,7 @@ impl<'m> Globals<'m> {
                 Home::Direct(id, class)
             }
             _ => {
-                self.staged.push(Staged { var, parts });
+                self.stand_ins.push(StandIn { var, parts });
                 plain_variable(writer, declared)
             }
         });

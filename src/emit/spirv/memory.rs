@@ -6,7 +6,7 @@ use rspirv::spirv::{
 };
 use smallvec::SmallVec;
 
-use super::function::Body;
+use super::function::FunctionWriter;
 use super::globals::Home;
 use super::writer::{Id, ids, operands};
 use crate::ir::{
@@ -14,12 +14,14 @@ use crate::ir::{
     Variable,
 };
 
-/// A pointer. An access chain that is out of range is undefined behaviour in SPIR-V even if nothing
-/// goes through it, so it is only put together where it is used.
+/// A pointer, as a base and the indices that lead from it.
+///
+/// In SPIR-V an access chain that is out of range is undefined even if it is never accessed, while
+/// the IR allows that. So a deref emits nothing, and each access emits the whole chain.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(super) struct AccessChain {
     base: Id,
-    /// Each index, and the count that it might not be below.
+    /// Each index. One that may be out of range comes with the length of what it indexes.
     indices: SmallVec<[(Id, Option<u32>); 4]>,
     pub class: StorageClass,
     pub ty: Type,
@@ -27,7 +29,7 @@ pub(super) struct Place {
     layout: Option<Layout>,
 }
 
-impl Place {
+impl AccessChain {
     /// A pointer to a whole `ty`, in the usual layout of its storage class.
     pub fn new(base: Id, class: StorageClass, ty: Type) -> Self {
         Self { base, indices: SmallVec::new(), class, ty, layout: usual_layout(class) }
@@ -48,35 +50,36 @@ fn usual_layout(class: StorageClass) -> Option<Layout> {
     }
 }
 
-impl Body<'_, '_> {
-    pub fn pointer(&self, src: Src) -> Place {
-        self.places[src.value].clone().expect("a pointer is defined before it is used")
+impl FunctionWriter<'_, '_> {
+    pub fn pointer(&self, src: Src) -> AccessChain {
+        self.chains[src.value].clone().expect("a pointer is defined before it is used")
     }
 
     /// The result of a deref or a select, which points at a `ty`.
-    pub fn place(&mut self, kind: &InstKind, ty: Type) -> Place {
+    pub fn derive(&mut self, kind: &InstKind, ty: Type) -> AccessChain {
         match *kind {
             InstKind::Deref(Deref::Var(var)) => self.variable(var),
             InstKind::Deref(Deref::Field { parent, member }) => {
                 self.pointer(parent).part(self.writer.index(member), ty)
             }
             InstKind::Deref(Deref::Element { parent, index }) => {
-                let mut place = self.pointer(parent);
-                let (element, count) = self.writer.types.elements(place.ty).expect("has elements");
-                place.indices.push(match self.literal(index) {
+                let mut chain = self.pointer(parent);
+                let (element, count) = self.writer.types.elements(chain.ty).expect("has elements");
+                chain.indices.push(match self.literal(index) {
                     Some(index) => (self.writer.index(index.min(count - 1)), None),
                     None => (self.src(index), Some(count)),
                 });
-                Place { ty: element, ..place }
+                AccessChain { ty: element, ..chain }
             }
             InstKind::Deref(Deref::Cast { parent }) => {
-                // A logical pointer keeps its type. Only an atomic sees it as another.
-                let place = self.pointer(parent);
-                if place.class != StorageClass::PhysicalStorageBuffer || place.ty == ty {
-                    return place;
+                // A logical pointer cannot be cast. Lowering has left such a cast only before an
+                // atomic, which takes its signedness from its opcode.
+                let chain = self.pointer(parent);
+                if chain.class != StorageClass::PhysicalStorageBuffer || chain.ty == ty {
+                    return chain;
                 }
                 let operands = operands![self.src(parent)];
-                self.merge_pointers(Op::Bitcast, place.class, ty, operands)
+                self.merge_pointers(Op::Bitcast, chain.class, ty, operands)
             }
             InstKind::SelectPointer { condition, then, otherwise } => {
                 let operands = ids([condition, then, otherwise].map(|src| self.src(src)));
@@ -93,23 +96,23 @@ impl Body<'_, '_> {
         class: StorageClass,
         ty: Type,
         operands: Vec<Operand>,
-    ) -> Place {
+    ) -> AccessChain {
         if class != StorageClass::PhysicalStorageBuffer {
             self.writer.require(Capability::VariablePointers);
         }
         let pointer = self.writer.pointer_to(class, ty, usual_layout(class));
-        Place::new(self.typed(op, pointer, operands), class, ty)
+        AccessChain::new(self.typed(op, pointer, operands), class, ty)
     }
 
-    pub fn variable(&mut self, var: VarId) -> Place {
+    pub fn variable(&mut self, var: VarId) -> AccessChain {
         let Variable { ty, layout, .. } = self.globals.module.variables[var];
-        let place = match self.globals.homes[var] {
-            None => Place::new(self.locals[&var], StorageClass::Function, ty),
-            Some(Home::Direct(id, class)) => Place::new(id, class, ty),
+        let chain = match self.globals.homes[var] {
+            None => AccessChain::new(self.locals[&var], StorageClass::Function, ty),
+            Some(Home::Direct(id, class)) => AccessChain::new(id, class, ty),
             Some(Home::Block(id, class)) => {
-                Place::new(id, class, ty).part(self.writer.index(0), ty)
+                AccessChain::new(id, class, ty).part(self.writer.index(0), ty)
             }
-            Some(Home::Slot(id)) => Place::new(id, StorageClass::StorageBuffer, ty)
+            Some(Home::Slot(id)) => AccessChain::new(id, StorageClass::StorageBuffer, ty)
                 .part(self.writer.index(0), ty)
                 .part(self.invocation, ty),
             Some(Home::Addressed { index, block }) => {
@@ -119,58 +122,59 @@ impl Body<'_, '_> {
                 let operands = operands![self.globals.addresses, self.writer.index(index)];
                 let constant = self.typed(Op::AccessChain, constant, operands);
                 let address = self.typed(Op::Load, address, operands![constant]);
-                Place::new(address, class, ty).part(self.writer.index(0), ty)
+                AccessChain::new(address, class, ty).part(self.writer.index(0), ty)
             }
         };
-        Place { layout: layout.or(place.layout), ..place }
+        AccessChain { layout: layout.or(chain.layout), ..chain }
     }
 
-    pub fn temp(&mut self, TempRef { temp, offset, relative }: TempRef) -> Place {
+    pub fn temp(&mut self, TempRef { temp, offset, relative }: TempRef) -> AccessChain {
         let declared = self.function.temps[temp];
         let ty = declared.shape.into();
-        let place = Place::new(self.temps[temp], StorageClass::Function, ty);
+        let chain = AccessChain::new(self.temps[temp], StorageClass::Function, ty);
         if declared.length.is_none() {
-            return place;
+            return chain;
         }
         let mut index = self.writer.index(offset);
         if let Some(relative) = relative {
             let operands = operands![self.src(relative), index];
             index = self.op(Op::IAdd, Scalar::U32, operands);
         }
-        place.part(index, ty)
+        chain.part(index, ty)
     }
 
-    /// The pointer for an access.
-    fn address(&mut self, place: &Place) -> Id {
-        if place.indices.is_empty() {
-            return place.base;
+    /// Emits the chain, for an access that keeps its indices in range.
+    fn address(&mut self, chain: &AccessChain) -> Id {
+        if chain.indices.is_empty() {
+            return chain.base;
         }
         let op = if self.is_spelled(Spelling::InBounds) {
             Op::InBoundsAccessChain
         } else {
             Op::AccessChain
         };
-        let ty = self.writer.pointer_to(place.class, place.ty, place.layout);
-        let indices = place.indices.iter().map(|&(index, _)| index);
-        self.typed(op, ty, ids([place.base].into_iter().chain(indices)))
+        let ty = self.writer.pointer_to(chain.class, chain.ty, chain.layout);
+        let indices = chain.indices.iter().map(|&(index, _)| index);
+        self.typed(op, ty, ids([chain.base].into_iter().chain(indices)))
     }
 
-    /// The pointer as a value, which may never be accessed, with its indices brought into range.
-    pub fn safe_address(&mut self, mut place: Place) -> Id {
-        for (index, count) in &mut place.indices {
+    /// Emits the chain as a value for a phi, select or call. The program may never access it, so
+    /// its indices may be out of range, and they are clamped.
+    pub fn safe_address(&mut self, mut chain: AccessChain) -> Id {
+        for (index, count) in &mut chain.indices {
             if let Some(count) = *count {
                 let (ty, last) = (self.writer.ty(Scalar::U32), self.writer.index(count - 1));
                 *index = self.extended(GlslStd450Op::UMin, ty, &[*index, last]);
             }
         }
-        self.address(&place)
+        self.address(&chain)
     }
 
-    /// What an access through a physical pointer must say of itself.
-    fn alignment(&self, place: &Place) -> Vec<Operand> {
-        match place.class {
+    /// The memory operands of an access. One through a physical pointer must give its alignment.
+    fn alignment(&self, chain: &AccessChain) -> Vec<Operand> {
+        match chain.class {
             StorageClass::PhysicalStorageBuffer => {
-                let alignment = Layout::Std430.alignment(self.writer.types, place.ty);
+                let alignment = Layout::Std430.alignment(self.writer.types, chain.ty);
                 // Only 16 bytes are promised of a buffer's address.
                 operands![MemoryAccess::ALIGNED, alignment.min(16)]
             }
@@ -178,40 +182,40 @@ impl Body<'_, '_> {
         }
     }
 
-    pub fn load(&mut self, place: &Place) -> Id {
-        let mut operands = operands![self.address(place)];
-        operands.extend(self.alignment(place));
-        let ty = self.writer.laid_out(place.ty, place.layout);
+    pub fn load(&mut self, chain: &AccessChain) -> Id {
+        let mut operands = operands![self.address(chain)];
+        operands.extend(self.alignment(chain));
+        let ty = self.writer.laid_out(chain.ty, chain.layout);
         self.typed(Op::Load, ty, operands)
     }
 
-    pub fn store(&mut self, place: &Place, value: Id) {
-        let mut operands = operands![self.address(place), value];
-        operands.extend(self.alignment(place));
+    pub fn store(&mut self, chain: &AccessChain, value: Id) {
+        let mut operands = operands![self.address(chain), value];
+        operands.extend(self.alignment(chain));
         self.effect(Op::Store, operands);
     }
 
-    pub fn masked_store(&mut self, place: Place, value: Src, mask: Mask) {
+    pub fn masked_store(&mut self, chain: AccessChain, value: Src, mask: Mask) {
         let (shape, value) = (self.shape(value), self.src(value));
-        if mask == Mask::whole(place.ty) {
-            return self.store(&place, value);
+        if mask == Mask::whole(chain.ty) {
+            return self.store(&chain, value);
         }
-        // To write the other lanes back could race, unless no other invocation sees them.
-        let private = matches!(place.class, StorageClass::Function | StorageClass::Private);
+        // Writing the whole vector also rewrites the other lanes, which could race in shared memory.
+        let private = matches!(chain.class, StorageClass::Function | StorageClass::Private);
         if private && self.is_spelled(Spelling::WholeVector) {
             let pick = |lane| lane + if mask.contains(lane) { shape.lanes } else { 0 };
-            let old = self.load(&place);
+            let old = self.load(&chain);
             let mixed = self.shuffle(shape, [old, value], (0..shape.lanes).map(pick));
-            return self.store(&place, mixed);
+            return self.store(&chain, mixed);
         }
         for lane in mask.lanes().map(u32::from) {
             let scalar = self.extract(shape.scalar, value, lane);
-            let part = place.clone().part(self.writer.index(lane), shape.scalar.into());
+            let part = chain.clone().part(self.writer.index(lane), shape.scalar.into());
             self.store(&part, scalar);
         }
     }
 
-    pub fn copy(&mut self, to: Place, from: Place) {
+    pub fn copy(&mut self, to: AccessChain, from: AccessChain) {
         let layouts =
             [from.layout, to.layout].map(|layout| layout.filter(|_| to.ty.is_aggregate()));
         // Before SPIR-V 1.4, a copy cannot give an alignment for each side.
@@ -244,7 +248,7 @@ impl Body<'_, '_> {
     pub fn atomic(
         &mut self,
         op: AtomicOp,
-        place: &Place,
+        chain: &AccessChain,
         value: Src,
         comparand: Option<Src>,
     ) -> Id {
@@ -265,10 +269,10 @@ impl Body<'_, '_> {
             (AtomicOp::Exchange, _) => Op::AtomicExchange,
             (AtomicOp::CompareExchange, _) => Op::AtomicCompareExchange,
         };
-        let shared = place.class == StorageClass::Workgroup;
+        let shared = chain.class == StorageClass::Workgroup;
         let scope = if shared { Scope::Workgroup } else { Scope::Device };
         let relaxed = self.writer.index(MemorySemantics::empty().bits());
-        let mut operands = operands![self.address(place), self.writer.index(scope as u32), relaxed];
+        let mut operands = operands![self.address(chain), self.writer.index(scope as u32), relaxed];
         operands.extend(comparand.map(|_| relaxed.into()));
         if !matches!(opcode, Op::AtomicIIncrement | Op::AtomicIDecrement) {
             for src in [value].into_iter().chain(comparand) {
@@ -276,11 +280,11 @@ impl Body<'_, '_> {
                 if opcode == Op::AtomicISub {
                     id = self.op(Op::SNegate, seen, operands![id]);
                 }
-                operands.push(self.bitcast(id, seen.into(), place.ty).into());
+                operands.push(self.bitcast(id, seen.into(), chain.ty).into());
             }
         }
-        let old = self.op(opcode, place.ty, operands);
-        self.bitcast(old, place.ty, seen.into())
+        let old = self.op(opcode, chain.ty, operands);
+        self.bitcast(old, chain.ty, seen.into())
     }
 
     pub fn barrier(&mut self, barrier: Barrier) {

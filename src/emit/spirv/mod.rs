@@ -16,7 +16,7 @@ mod writer;
 use super::lower::{self, Derivation};
 use super::{Error, Interface};
 use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, VarId};
-use function::Body;
+use function::FunctionWriter;
 use globals::Globals;
 use writer::Writer;
 
@@ -35,7 +35,7 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
     let mut writer = Writer::new(&case);
     let globals = Globals::declare(&mut writer, &case.module, &interface, &addressed);
     for id in case.module.functions.keys() {
-        Body::emit(&mut writer, &globals, id);
+        FunctionWriter::emit(&mut writer, &globals, id);
     }
     match writer.scalars.iter().find(|&scalar| !profile.has_scalar(scalar)) {
         Some(scalar) => Err(Error::unsupported("SPIR-V", format_args!("the type {scalar}"))),
@@ -43,7 +43,7 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
     }
 }
 
-/// A copy of the case with only what SPIR-V can say.
+/// A copy of the case that uses only what SPIR-V can express.
 fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
     let mut lowered = case.clone();
     // A pointer parameter takes only a whole `Function` variable, and the callee works on it in place.
@@ -56,7 +56,7 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
     lower::pointers_except(&mut lowered.module, |derivations, roots| {
-        // A matrix's stride belongs to its struct member, which such a pointer would forget.
+        // SPIR-V puts a matrix's stride on its struct member, so a pointer to the matrix loses it.
         let physical = roots.iter().all(|var| addressed.contains(var))
             && derivations.is_disjoint(Derivation::Undef | Derivation::Matrix);
         let variable = profile.has(Feature::VariablePointers)

@@ -3,9 +3,9 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, ImageOperands, Op, StorageClass};
 
-use super::function::Body;
+use super::function::FunctionWriter;
 use super::globals::{Home, handle_type};
-use super::memory::Place;
+use super::memory::AccessChain;
 use super::writer::{Id, ids, operands};
 use crate::ir::{
     ImageAccess, ImageOp, InstKind, Scalar, Src, TextureAccess, TextureOp, TextureOperand as Role,
@@ -22,7 +22,7 @@ const OPTIONAL: [(Role, ImageOperands); 6] = [
     (Role::Sample, ImageOperands::SAMPLE),
 ];
 
-impl<'m> Body<'_, 'm> {
+impl<'m> FunctionWriter<'_, 'm> {
     /// The uniform that a pointer to a handle points at.
     fn uniform(&self, pointer: Src) -> (Id, &'m Variable) {
         let var = self.defs.root(self.function, pointer.value).expect("a handle has a variable");
@@ -67,7 +67,7 @@ impl<'m> Body<'_, 'm> {
 
     fn operand(&mut self, access: &TextureAccess, role: Role) -> Option<Id> {
         let src = access.operand(role)?;
-        // An offset or component must be a constant, which a shuffle of one is not.
+        // An offset or component must be a constant instruction, so a swizzle is applied here.
         Some(match self.defs.constant(self.function, src) {
             Some(lanes) => self.writer.constant(self.shape(src), &lanes),
             None => self.src(src),
@@ -125,8 +125,8 @@ impl<'m> Body<'_, 'm> {
                 let pointer = self.writer.pointer_to(StorageClass::Image, ty.scalar.into(), None);
                 let operands = operands![variable, self.src(coord), self.writer.index(0)];
                 let texel = self.typed(Op::ImageTexelPointer, pointer, operands);
-                let place = Place::new(texel, StorageClass::Image, ty.scalar.into());
-                self.atomic(op, &place, value, comparand)
+                let chain = AccessChain::new(texel, StorageClass::Image, ty.scalar.into());
+                self.atomic(op, &chain, value, comparand)
             }
             ImageOp::Size => {
                 self.writer.require(Capability::ImageQuery);

@@ -12,7 +12,7 @@ impl Writer<'_> {
         self.laid_out(ty.into(), None)
     }
 
-    /// An aggregate is a different type in each layout.
+    /// The id of a type in a layout. SPIR-V has a separate array or struct type for each layout.
     pub fn laid_out(&mut self, ty: Type, layout: Option<Layout>) -> Id {
         let layout = layout.filter(|_| ty.is_aggregate());
         if let Some(&id) = self.type_ids.get(&(ty, layout)) {
@@ -87,7 +87,7 @@ impl Writer<'_> {
         array
     }
 
-    /// Says where a struct's member is, and how the matrices are laid out if it is, or lists, any.
+    /// Gives a struct's member its offset and, if it is a matrix or an array of them, their stride.
     pub fn place_member(&mut self, id: Id, member: u32, offset: u32, mut ty: Type, layout: Layout) {
         self.decorate_member(id, member, Decoration::Offset, Some(offset));
         while let Type::Array(array) = ty {

@@ -25,7 +25,7 @@ macro_rules! operands {
 }
 pub(super) use operands;
 
-/// A result id. The default is none.
+/// A result id. The default, 0, is no id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Id(pub u32);
 
@@ -49,7 +49,8 @@ pub(super) fn instruction(
     Instruction::new(op, ty.map(|id| id.0), result.map(|id| id.0), operands)
 }
 
-/// rspirv's own builder finds an earlier type by linear search, so this one fills its module directly.
+/// A module under construction. It does not use rspirv's builder, which finds an existing type by
+/// linear search.
 pub(super) struct Writer<'m> {
     pub module: dr::Module,
     pub types: &'m Types,
@@ -140,8 +141,8 @@ impl<'m> Writer<'m> {
         self.module.annotations.push(instruction(Op::MemberDecorate, None, None, operands));
     }
 
-    /// Names something for people. Tools paste names into source code, so this is an identifier
-    /// that no language reserves and that no other has, whatever the user wrote.
+    /// Adds a debug name. Tools paste such names into source code, so whatever the case calls the
+    /// thing, the name becomes a unique identifier that no language reserves.
     pub fn name(&mut self, target: Id, name: &str) {
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
         let words = words.flat_map(|word| "_".chars().chain(word.chars()));
@@ -166,9 +167,10 @@ impl<'m> Writer<'m> {
         for &capability in &self.capabilities {
             self.module.capabilities.push(plain(Op::Capability, operands![capability]));
         }
-        let addressing = match physical {
-            true => AddressingModel::PhysicalStorageBuffer64,
-            false => AddressingModel::Logical,
+        let addressing = if physical {
+            AddressingModel::PhysicalStorageBuffer64
+        } else {
+            AddressingModel::Logical
         };
         let model = operands![addressing, MemoryModel::GLSL450];
         self.module.memory_model = Some(plain(Op::MemoryModel, model));

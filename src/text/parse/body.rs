@@ -9,14 +9,14 @@ use crate::ir::{
     Temp, TempId, ValueId,
 };
 use crate::text::cursor::{Cursor, Parsed, Token};
-use crate::text::implied::Seen;
+use crate::text::implied::RegisterTypes;
 use crate::text::{MAX_NESTING, MAX_NUMBERED, Problem, literal};
 
 pub(super) struct Body<'p, 's> {
     pub parser: &'p mut Parser<'s>,
     pub id: FunctionId,
     pub function: Function,
-    pub seen: Seen,
+    pub register_types: RegisterTypes,
     pub values: FxHashMap<&'s str, ValueId>,
     pub labels: FxHashMap<&'s str, BlockId>,
     pub temps: FxHashMap<&'s str, TempId>,
@@ -32,9 +32,19 @@ pub(super) fn parse<'s>(parser: &mut Parser<'s>, pending: &Pending<'s>) -> Parse
         return Ok(());
     }
     let function = std::mem::replace(&mut parser.case.module.functions[id], Function::new(""));
-    let (seen, values, labels, temps, taken) = Default::default();
-    let mut body =
-        Body { parser, id, function, seen, values, labels, temps, lines, taken, next_block: 0 };
+    let (register_types, values, labels, temps, taken) = Default::default();
+    let mut body = Body {
+        parser,
+        id,
+        function,
+        register_types,
+        values,
+        labels,
+        temps,
+        lines,
+        taken,
+        next_block: 0,
+    };
     body.number_names()?;
     let (region, mut close) = body.region(0)?;
     close.finish()?;
@@ -45,7 +55,7 @@ pub(super) fn parse<'s>(parser: &mut Parser<'s>, pending: &Pending<'s>) -> Parse
     Ok(())
 }
 
-/// The label that a line is, if it is one.
+/// The name in a line such as `latch:`.
 fn label(line: Line<'_>) -> Option<&str> {
     let mut cursor = cursor(line);
     let name = (cursor.token == Token::Word).then(|| cursor.advance())?;
@@ -53,34 +63,36 @@ fn label(line: Line<'_>) -> Option<&str> {
 }
 
 /// The number in `%7` or `b7`. `%07` is a name.
-pub(super) fn index(spelling: &str, prefix: char) -> Option<u64> {
-    let digits = spelling
-        .strip_prefix(prefix)
-        .filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
+pub(super) fn index(written: &str, prefix: char) -> Option<u64> {
+    let digits =
+        written.strip_prefix(prefix).filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
     let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     is_number.then(|| digits.parse().unwrap_or(u64::MAX))
 }
 
 /// Splits `%a.xy` into its register and what follows the dot.
-pub(super) fn split_register(spelling: &str) -> (&str, Option<&str>) {
-    spelling.split_once('.').map_or((spelling, None), |(name, suffix)| (name, Some(suffix)))
+pub(super) fn split_register(written: &str) -> (&str, Option<&str>) {
+    written.split_once('.').map_or((written, None), |(name, suffix)| (name, Some(suffix)))
 }
 
 impl<'s> Body<'_, 's> {
-    /// Keeps the numbers that registers and labels are given, and finds free ones for names.
+    /// Gives every register and label its id before any instruction is read, since a phi may refer
+    /// ahead. `%7` and `b7` keep their numbers, and names such as `%sum` take free ones.
     fn number_names(&mut self) -> Parsed<()> {
         let room = u64::from(MAX_NUMBERED.saturating_sub(self.parser.numbered));
         let (mut named_values, mut named_blocks) = (Vec::new(), Vec::new());
         for &line in self.lines {
             let mut cursor = cursor(line);
-            let numbered = |cursor: &Cursor<'_>, spelling, prefix| match index(spelling, prefix) {
+            let numbered = |cursor: &Cursor<'_>, written, prefix| match index(written, prefix) {
                 Some(index) if index >= room => Err(cursor.error_here(Problem::TooManyNumbers)),
                 index => Ok(index.map(|index| index as u32)),
             };
             if let Some(name) = label(line) {
                 let block = numbered(&cursor, name, 'b')?.map(BlockId::from_u32);
                 self.taken.extend(block);
-                named_blocks.extend(block.is_none().then_some(name));
+                if block.is_none() {
+                    named_blocks.push(name);
+                }
                 if self.labels.insert(name, block.unwrap_or(self.function.body.entry)).is_some() {
                     return Err(cursor.error_here(Problem::Duplicate(format!("label `{name}`"))));
                 }
@@ -130,7 +142,7 @@ impl<'s> Body<'_, 's> {
         }
         self.function.temps.push(temp);
         self.parser.lines.names.insert((self.id, id.to_string()), name.into());
-        self.parser.place(Location::Temp(self.id, id), &cursor);
+        self.parser.record_line(Location::Temp(self.id, id), &cursor);
         cursor.finish()
     }
 
@@ -141,7 +153,8 @@ impl<'s> Body<'_, 's> {
         BlockId::from_u32(self.next_block)
     }
 
-    /// The next line that is not a declaration. The function's closing brace is never passed.
+    /// The next line that does not declare a temp register. At the end, it keeps giving the
+    /// function's closing brace.
     fn next_line(&mut self) -> Line<'s> {
         loop {
             let line = self.lines[0];
@@ -188,7 +201,7 @@ impl<'s> Body<'_, 's> {
             let inst = self.inst(&mut cursor)?;
             let id = self.function.insts.push(inst);
             self.function.blocks[block].insts.push(id);
-            self.parser.place(Location::Inst(self.id, id), &cursor);
+            self.parser.record_line(Location::Inst(self.id, id), &cursor);
             line = self.next_line();
         }
     }
@@ -223,6 +236,7 @@ impl<'s> Body<'_, 's> {
         Ok(region)
     }
 
+    /// Reads an `else` or `continuing` region, which is empty if the text leaves it out.
     fn second_region(
         &mut self,
         cursor: &mut Cursor<'s>,

@@ -35,9 +35,9 @@ impl<'s> Body<'_, 's> {
         cursor.finish()?;
 
         let Some((id, ty, at_name)) = dest else { return Ok(Inst { dest: None, kind, spelling }) };
-        let ty = ty.or_else(|| self.seen.result(&self.parser.case.module, &kind));
+        let ty = ty.or_else(|| self.register_types.result(&self.parser.case.module, &kind));
         let value = Value { id, ty: ty.ok_or_else(|| at_name.error(Problem::NeedsType))? };
-        self.seen.define(value);
+        self.register_types.define(value);
         Ok(Inst { dest: Some(value), kind, spelling })
     }
 

@@ -8,7 +8,7 @@ mod variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cursor::{Cursor, Parsed, Token};
-use super::names::unspell;
+use super::names::original_name;
 use super::{
     Document, KnownFailure, Lines, MAX_BYTES, ParseError, Problem, VERSION, sniff, split_lines,
 };
@@ -22,9 +22,9 @@ struct Parser<'s> {
     target: Option<String>,
     known_failures: Vec<KnownFailure>,
     lines: Lines,
-    /// Variables by the function that declares them, if one does, and their spelling.
+    /// Each variable, by the function that declares it, if any, and its name as written.
     variables: FxHashMap<(Option<FunctionId>, &'s str), VarId>,
-    /// The first local of each spelling, for a use from another function.
+    /// The first local with each name. An invalid case may use another function's local.
     locals: FxHashMap<&'s str, VarId>,
     functions: FxHashMap<&'s str, FunctionId>,
     settings: FxHashSet<&'s str>,
@@ -68,8 +68,12 @@ pub(super) fn document(source: &str) -> Parsed<(Document, Lines)> {
         }
     }
     parser.complete_header(entry)?;
-    inputs.iter_mut().try_for_each(|cursor| parser.input(cursor))?;
-    bodies.iter().try_for_each(|pending| body::parse(&mut parser, pending))?;
+    for cursor in &mut inputs {
+        parser.input(cursor)?;
+    }
+    for pending in &bodies {
+        body::parse(&mut parser, pending)?;
+    }
     let Parser { case, target, known_failures, lines, .. } = parser;
     Ok((Document { case, target, known_failures }, lines))
 }
@@ -123,7 +127,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn place(&mut self, location: Location, cursor: &Cursor<'_>) {
+    fn record_line(&mut self, location: Location, cursor: &Cursor<'_>) {
         self.lines.lines.insert(location, cursor.line);
     }
 
@@ -149,7 +153,7 @@ impl<'s> Parser<'s> {
             }
             "launch" => {
                 case.launch = sizes(cursor)?;
-                self.place(Location::Launch, cursor);
+                self.record_line(Location::Launch, cursor);
             }
             "compute" | "vertex" | "fragment" => {
                 case.module.stage = match name {
@@ -158,7 +162,7 @@ impl<'s> Parser<'s> {
                     _ if cursor.token == Token::End => Stage::Compute { workgroup_size: [1; 3] },
                     _ => Stage::Compute { workgroup_size: sizes(cursor)? },
                 };
-                self.place(Location::Module, cursor);
+                self.record_line(Location::Module, cursor);
                 name = "stage";
             }
             _ => return Err(start.expected("a setting, a variable, `input` or `fn`")),
@@ -201,8 +205,8 @@ impl<'s> Parser<'s> {
         if self.functions.insert(name, id).is_some() {
             return Err(header.error(Problem::Duplicate(format!("function `{name}`"))));
         }
-        self.place(Location::Function(id), &header);
-        let mut function = Function::new(unspell(name));
+        self.record_line(Location::Function(id), &header);
+        let mut function = Function::new(original_name(name));
         header.expect("(")?;
         function.params = header.list(")", |cursor| {
             let direction = cursor.word("`in`, `const_in`, `out` or `inout`")?;

@@ -7,10 +7,10 @@ use crate::text::{MAX_NESTING, Problem};
 
 impl Parser<'_> {
     pub(super) fn value_type(&mut self, cursor: &mut Cursor<'_>) -> Parsed<ValueType> {
-        Ok(match cursor.eat("*") {
-            true => Pointer { mode: cursor.word("a mode")?, pointee: self.ty(cursor)? }.into(),
-            false => self.ty(cursor)?.into(),
-        })
+        if cursor.eat("*") {
+            return Ok(Pointer { mode: cursor.word("a mode")?, pointee: self.ty(cursor)? }.into());
+        }
+        Ok(self.ty(cursor)?.into())
     }
 
     pub(super) fn ty(&mut self, cursor: &mut Cursor<'_>) -> Parsed<Type> {

@@ -3,23 +3,26 @@
 use super::{Parser, sizes};
 use crate::ir::{FunctionId, Input, Lanes, Location, Mode, Texture, Type, VarId, Variable};
 use crate::text::cursor::{Cursor, Parsed, Token};
-use crate::text::names::unspell;
+use crate::text::names::original_name;
 use crate::text::{Problem, implied, literal};
 
 impl<'s> Parser<'s> {
     pub(super) fn global(&mut self, cursor: &mut Cursor<'s>, mode: Mode) -> Parsed<()> {
         let start = cursor.clone();
         let var = self.declaration(cursor, mode, None)?;
-        let list = match cursor.eat("in") {
-            true if cursor.eat("none") => None,
-            true => Some(cursor.word("the name of a list")?),
-            false => Some(mode.list().ok_or_else(|| start.error(Problem::NoList))?),
+        let list = if !cursor.eat("in") {
+            mode.list().ok_or_else(|| start.error(Problem::NoList))?
+        } else if cursor.eat("none") {
+            return cursor.finish();
+        } else {
+            cursor.word("the name of a list")?
         };
-        list.into_iter().for_each(|list| self.case.module.list_mut(list).push(var));
+        self.case.module.list_mut(list).push(var);
         cursor.finish()
     }
 
-    /// Reads a variable's name, type and qualifiers. An exact repeat lists the same variable again.
+    /// Reads a variable's name, type and qualifiers. If the same declaration comes twice, it
+    /// names one variable, which is how text shows an invalid module that lists a variable twice.
     pub(super) fn declaration(
         &mut self,
         cursor: &mut Cursor<'s>,
@@ -32,7 +35,7 @@ impl<'s> Parser<'s> {
         let name = cursor.take(Token::Name, "a variable's name, such as `@x`")?;
         let at_name = cursor.clone();
         cursor.expect(":")?;
-        let mut variable = Variable::new(unspell(name), mode, self.ty(cursor)?);
+        let mut variable = Variable::new(original_name(name), mode, self.ty(cursor)?);
         self.qualifiers(cursor, &mut variable)?;
 
         let variables = &mut self.case.module.variables;
@@ -43,7 +46,7 @@ impl<'s> Parser<'s> {
         };
         self.variables.insert((owner, name), var);
         self.locals.entry(name).or_insert(var);
-        self.place(Location::Variable(var), cursor);
+        self.record_line(Location::Variable(var), cursor);
         Ok(var)
     }
 
@@ -131,7 +134,7 @@ impl<'s> Parser<'s> {
             None => Input::Lanes(Lanes(lanes)),
         };
         self.case.data.insert(var, input);
-        self.place(Location::Input(var), cursor);
+        self.record_line(Location::Input(var), cursor);
         cursor.finish()
     }
 }

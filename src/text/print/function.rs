@@ -9,10 +9,10 @@ use crate::ir::{
     InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Spelling, Src, Swizzle, Temp,
     TempRef, Value,
 };
-use crate::text::implied::{self, Seen};
+use crate::text::implied::{self, RegisterTypes};
 use crate::text::lane;
 
-/// A block's instructions, less any whose id is out of range.
+/// A block's instructions. An invalid case may have ids that are out of range, which are skipped.
 pub(super) fn insts(function: &Function, block: BlockId) -> impl Iterator<Item = (InstId, &Inst)> {
     let ids = function.blocks.get(block).into_iter().flat_map(|block| &block.insts);
     ids.filter_map(|&id| Some((id, function.insts.get(id)?)))
@@ -33,11 +33,12 @@ pub(super) fn print(printer: &mut Printer<'_>, id: FunctionId, function: &Functi
     function.body.for_each_construct(&mut |_, construct| {
         highest = highest.max(construct.kind.condition().map(|src| src.value));
     });
-    // The count is implied unless it is too low, which only an ill-formed function shows.
+    // The count of registers is printed only if it is too low, which makes the function invalid.
     let count =
         highest.filter(|id| id.as_u32() >= function.value_count).map(|_| function.value_count);
 
-    let mut body = Body { printer, id, function, labelled, seen: Seen::default() };
+    let mut body =
+        Body { printer, id, function, labelled, register_types: RegisterTypes::default() };
     body.declarations(count);
     body.region(&function.body);
     body.printer.line([], format_args!("}}"));
@@ -48,7 +49,7 @@ struct Body<'p, 'a> {
     id: FunctionId,
     function: &'p Function,
     labelled: FxHashSet<BlockId>,
-    seen: Seen,
+    register_types: RegisterTypes,
 }
 
 impl Body<'_, '_> {
@@ -98,7 +99,7 @@ impl Body<'_, '_> {
             && !self.labelled.contains(&region.entry)
     }
 
-    /// A construct's second region, unless there is nothing to say about it.
+    /// Prints an `else` or `continuing` region, unless it is empty and no phi names it.
     fn second_region(&mut self, keyword: &str, region: &Region) {
         if !self.is_blank(region) {
             self.printer.line([], format_args!("}} {keyword} {{"));
@@ -125,7 +126,7 @@ impl Body<'_, '_> {
                 self.printer.line([here], format_args!("}}{test}"));
             }
             ConstructKind::Switch { selector, cases, default } => {
-                let is_signed = self.seen.src_type(*selector) == Some(Scalar::I32.into());
+                let is_signed = self.register_types.src_type(*selector) == Some(Scalar::I32.into());
                 let scalar = if is_signed { Scalar::I32 } else { Scalar::U32 };
                 self.printer.line([here], format_args!("{spelling}switch {selector} {{"));
                 self.printer.depth += 1;
@@ -155,15 +156,18 @@ impl Body<'_, '_> {
         self.printer.depth += 1;
         for (id, inst) in insts(self.function, block) {
             let dest = optional(inst.dest, |Value { id, ty }| {
-                match self.seen.result(module, &inst.kind) == Some(ty) {
-                    true => format!("{id} = "),
-                    false => format!("{id}: {} = ", module.types.display(ty)),
+                if self.register_types.result(module, &inst.kind) == Some(ty) {
+                    format!("{id} = ")
+                } else {
+                    format!("{id}: {} = ", module.types.display(ty))
                 }
             });
             let text = prefix(inst.spelling) + &self.operation(inst);
             self.printer
                 .line([Location::Inst(self.id, id)], format_args!("{dest}{}", text.trim_end()));
-            inst.dest.into_iter().for_each(|value| self.seen.define(value));
+            if let Some(value) = inst.dest {
+                self.register_types.define(value);
+            }
         }
         self.printer.depth -= 1;
     }

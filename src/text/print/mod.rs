@@ -8,7 +8,7 @@ use std::fmt::{self, Display, Write};
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
-use super::names::{Speller, quote, word_or_quoted};
+use super::names::{Namer, quote, word_or_quoted};
 use super::{Document, KnownFailure, VERSION, implied, lane};
 use crate::ir::{
     Case, Deref, Function, FunctionId, Input, InstKind, List, Location, Module, Scalar, Stage,
@@ -61,7 +61,7 @@ fn lanes(types: impl Iterator<Item = Scalar>, bits: &[u64]) -> String {
     commas(types.zip(bits).map(|(scalar, &bits)| lane(scalar, bits)))
 }
 
-/// `text` if there is a value to build it from.
+/// The text for `value`, or nothing if there is no value.
 fn optional<T>(value: Option<T>, text: impl FnOnce(T) -> String) -> String {
     value.map(text).unwrap_or_default()
 }
@@ -83,17 +83,19 @@ fn unlisted(module: &Module) -> BTreeSet<VarId> {
             ));
         });
     }
-    declared(module).for_each(|var| _ = unlisted.remove(&var));
+    for var in declared(module) {
+        unlisted.remove(&var);
+    }
     unlisted
 }
 
 /// How text spells each variable, such as `@x`.
 pub fn variable_names(module: &Module) -> BTreeMap<VarId, String> {
-    let mut speller = Speller::default();
+    let mut namer = Namer::default();
     let mut names = BTreeMap::new();
     for var in declared(module).chain(unlisted(module)) {
         if let Some(variable) = module.variables.get(var) {
-            names.entry(var).or_insert_with(|| speller.spell(&variable.name));
+            names.entry(var).or_insert_with(|| namer.unique(&variable.name));
         }
     }
     names
@@ -102,8 +104,8 @@ pub fn variable_names(module: &Module) -> BTreeMap<VarId, String> {
 impl<'a> Printer<'a> {
     fn new(case: &'a Case) -> Self {
         let (module, variable_names) = (&case.module, variable_names(&case.module));
-        let mut speller = Speller::default();
-        let function_names = module.functions.values().map(|f| speller.spell(&f.name)).collect();
+        let mut namer = Namer::default();
+        let function_names = module.functions.values().map(|f| namer.unique(&f.name)).collect();
         let (out, notes) = Default::default();
         Self {
             case,
@@ -136,9 +138,13 @@ impl<'a> Printer<'a> {
         self.header();
         self.out.push('\n');
         for &list in List::VARIANTS {
-            module.list(list).iter().for_each(|&var| self.global(var, Some(list)));
+            for &var in module.list(list) {
+                self.global(var, Some(list));
+            }
         }
-        unlisted(module).into_iter().for_each(|var| self.global(var, None));
+        for var in unlisted(module) {
+            self.global(var, None);
+        }
         for var in module.listed().collect::<indexmap::IndexSet<_, rustc_hash::FxBuildHasher>>() {
             if let Some(input) = self.case.data.get(&var) {
                 self.input(var, input);
@@ -153,7 +159,9 @@ impl<'a> Printer<'a> {
         // A note whose place was not printed must not be lost.
         let mut strays: Vec<String> = self.notes.drain().map(|(_, note)| note).collect();
         strays.sort();
-        strays.iter().for_each(|note| self.line([], format_args!("{}", note.trim_start())));
+        for note in strays {
+            self.line([], format_args!("{}", note.trim_start()));
+        }
     }
 
     fn header(&mut self) {

@@ -14,40 +14,41 @@ pub struct Effects {
     pub discards: bool,
 }
 
-pub struct Survey {
+pub struct ModuleInfo {
     /// The functions that may run, each after those that it calls.
     pub order: Vec<FunctionId>,
     pub effects: SecondaryMap<FunctionId, Effects>,
-    /// For each variable that has atomics, the integer type that suits its minimums and maximums.
+    /// For each variable that has atomics, the integer type to declare its words with. Only `min`
+    /// and `max` depend on the sign, so they decide it.
     pub atomics: SecondaryMap<VarId, Option<Scalar>>,
+    /// Whether there is a workgroup barrier.
     pub synchronizes: bool,
 }
 
-impl Survey {
+impl ModuleInfo {
     pub fn new(module: &Module) -> Self {
         let (effects, atomics) = Default::default();
-        let mut survey = Self {
+        let mut info = Self {
             order: CallGraph::new(module).callees_first().to_vec(),
             effects,
             atomics,
             synchronizes: false,
         };
-        for id in survey.order.clone() {
+        for id in info.order.clone() {
             let function = &module.functions[id];
             let any = function.params.iter().any(|param| param.direction.copies_out());
             let mut effects = Effects { any, discards: false };
             let defs = Defs::new(function);
-            function.for_each_inst(|_, _, inst| survey.note(function, &defs, inst, &mut effects));
-            survey.effects[id] = effects;
+            function.for_each_inst(|_, _, inst| info.note(function, &defs, inst, &mut effects));
+            info.effects[id] = effects;
         }
-        survey
+        info
     }
 
     fn note(&mut self, function: &Function, defs: &Defs, inst: &Inst, effects: &mut Effects) {
-        let pointer = |src: Src| defs.value_type(src.value).pointer().expect("it is accessed");
         match inst.kind {
             InstKind::Store { pointer: to, .. } | InstKind::Copy { to, .. } => {
-                effects.any |= pointer(to).mode != Mode::FunctionTemp;
+                effects.any |= defs.pointer_type(to).mode != Mode::FunctionTemp;
             }
             InstKind::Call { callee, .. } => {
                 effects.any |= self.effects[callee].any;
@@ -62,7 +63,7 @@ impl Survey {
             let root = defs.root(function, place.value).expect("pointers were lowered");
             let orders = matches!(op, AtomicOp::Min | AtomicOp::Max);
             if orders || self.atomics[root].is_none() {
-                self.atomics[root] = pointer(place).pointee.scalar();
+                self.atomics[root] = defs.pointee(place).scalar();
             }
         }
     }
@@ -70,41 +71,38 @@ impl Survey {
 
 /// How reachable code reads an SSA register.
 #[derive(Clone, Copy, Default)]
-pub struct Usage {
+pub struct Reads {
     pub count: u32,
     /// The position of the last block that reads it.
     pub last: u32,
 }
 
-/// The usage of each register. A chain of derefs is spelled anew at each access, so that is where
-/// its indices are read.
-pub fn usage(function: &Function, defs: &Defs, cfg: &Cfg) -> SecondaryMap<ValueId, Usage> {
-    let mut usage = SecondaryMap::<ValueId, Usage>::with_capacity(function.value_count as usize);
+/// The reads of each register. A deref is not written out where it is defined: each access spells
+/// out its whole chain, so that is where the chain's indices count as read.
+pub fn reads(function: &Function, defs: &Defs, cfg: &Cfg) -> SecondaryMap<ValueId, Reads> {
+    let mut reads = SecondaryMap::<ValueId, Reads>::with_capacity(function.value_count as usize);
     let mut read = |block: BlockId, src: Src| {
-        let mut count = |src: Src| {
-            let usage = &mut usage[src.value];
-            *usage = Usage { count: usage.count + 1, last: usage.last.max(cfg.position(block)) };
-        };
         if !cfg.is_reachable(block) {
             return;
         }
-        count(src);
-        let mut next = Some(src);
-        while let Some(InstKind::Deref(deref)) = next.map(|src| defs.kind(function, src.value)) {
-            if let Deref::Element { index, .. } = *deref {
-                count(index);
-            }
-            next = deref.parent();
+        let indices = defs.chain(function, src.value).filter_map(|deref| match deref {
+            Deref::Element { index, .. } => Some(index),
+            _ => None,
+        });
+        for src in indices.chain([src]) {
+            let reads = &mut reads[src.value];
+            *reads = Reads { count: reads.count + 1, last: reads.last.max(cfg.position(block)) };
         }
     };
     function.for_each_inst(|block, _, inst| match &inst.kind {
         InstKind::Deref(_) => {}
-        InstKind::Phi(sources) => sources.iter().for_each(|source| read(source.block, source.src)),
+        InstKind::Phi(sources) => {
+            for source in sources {
+                read(source.block, source.src);
+            }
+        }
         kind => kind.for_each_src(|src| read(block, src)),
     });
-    function.body.for_each_construct(&mut |before, construct| {
-        let block = construct.kind.condition_block(before);
-        construct.kind.condition().into_iter().for_each(|src| read(block, src));
-    });
-    usage
+    function.for_each_condition(|_, block, src| read(block, src));
+    reads
 }

@@ -21,7 +21,7 @@ pub enum Enclosing {
 }
 
 impl Translator<'_, '_> {
-    /// A region in a scope of its own, with the moves on the edge out of it.
+    /// Translates a region in a scope of its own, and ends it by assigning its successor's phis.
     pub fn region(&mut self, region: &Region) -> Body {
         self.tree.open(self.cfg.position(region.exit()));
         if self.fill(region) {
@@ -43,6 +43,7 @@ impl Translator<'_, '_> {
         goes_on
     }
 
+    /// Whether control reaches the end of a block without jumping.
     fn runs_on(&self, block: BlockId) -> bool {
         self.cfg.is_reachable(block) && self.function.jump(block).is_none()
     }
@@ -84,7 +85,8 @@ impl Translator<'_, '_> {
         self.tree.push(stmt);
     }
 
-    /// The jump that goes toward the innermost loop's continuing part.
+    /// The statement for a `continue`. Where a language forbids one inside a switch, it sets a flag
+    /// and breaks, and the code after the switch tests that flag.
     fn continuation(&mut self) -> Stmt {
         for enclosing in self.enclosing.iter_mut().rev() {
             match enclosing {
@@ -126,7 +128,7 @@ impl Translator<'_, '_> {
                 self.switch(selector, cases, default);
             }
             ConstructKind::Loop { body, continuing, break_if } => {
-                self.repeat(before, [body, continuing], *break_if, construct.merge);
+                self.translate_loop(before, [body, continuing], *break_if, construct.merge);
             }
         }
     }
@@ -149,9 +151,10 @@ impl Translator<'_, '_> {
             if !falls && !arm.body.last().is_some_and(Stmt::is_jump) {
                 arm.body.push(Stmt::Break);
             }
-            match merges && falls {
-                true => chain.push(arm),
-                false => arms.push(self.merge_arms(selector, std::mem::take(&mut chain), arm)),
+            if merges && falls {
+                chain.push(arm);
+            } else {
+                arms.push(self.merge_arms(selector, std::mem::take(&mut chain), arm));
             }
         }
         self.tree.push(Stmt::Switch(selector, arms));
@@ -164,7 +167,9 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// One arm that does what `chain` does by falling through into `last`.
+    /// Joins arms that fall through into `last`, for a language that has no fallthrough. Each runs
+    /// once the selector has matched it or an earlier one. So `case 1: a; case 2: b;` becomes
+    /// `case 1, 2: entered = entered || selector == 1; if (entered) { a; } b;`.
     fn merge_arms(&mut self, selector: ExprId, chain: Vec<Arm>, last: Arm) -> Arm {
         if chain.is_empty() {
             return last;
@@ -184,10 +189,11 @@ impl Translator<'_, '_> {
             }
         });
         body.extend(last.body);
-        match last.labels.is_empty() {
-            true => labels.clear(),
-            false => labels.extend(last.labels),
+        // An arm with no labels is the default, which then covers the labels of the chain too.
+        if last.labels.is_empty() {
+            labels.clear();
         }
+        labels.extend(last.labels);
         Arm { labels, body }
     }
 }

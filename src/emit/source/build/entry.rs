@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Tree;
-use super::analysis::Survey;
-use super::places::Place;
+use super::analysis::ModuleInfo;
+use super::places::Lvalue;
 use crate::emit::source::tree::{Buffers, ExprId, Kind, Stmt, Storage};
 use crate::ir::{List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId, Variable};
 
@@ -14,23 +14,30 @@ impl Tree<'_> {
         let [inputs, outputs] = [List::Inputs, List::Outputs]
             .map(|list| std::mem::take(self.program.module.list_mut(list)));
         self.program.main = self.scoped(|tree| {
-            inputs.iter().for_each(|&var| tree.attribute(var));
+            for &var in &inputs {
+                tree.attribute(var);
+            }
             let call = tree.expr(Scalar::Bool, Kind::Call(tree.program.module.entry), &[]);
             tree.push(Stmt::Call(call));
-            outputs.iter().for_each(|&var| tree.start_at_zero(var));
+            for &var in &outputs {
+                tree.start_at_zero(var);
+            }
             match tree.program.module.stage {
                 Stage::Compute { workgroup_size } => tree.write_slots(&outputs, workgroup_size),
                 Stage::Vertex | Stage::Fragment => {
-                    outputs.iter().for_each(|&var| tree.attribute(var))
+                    for &var in &outputs {
+                        tree.attribute(var);
+                    }
                 }
             }
         });
     }
 
-    /// The global that says that a function has discarded, if its callers would otherwise go on.
-    pub fn discard_flag(&mut self, survey: &Survey) -> Option<VarId> {
-        let called = |&id| id != self.program.module.entry && survey.effects[id].discards;
-        (self.language.demotes && survey.order.iter().any(called)).then(|| {
+    /// In a language where execution goes on after `discard`, the global by which a function tells
+    /// its callers to return too. There is none if only the entry point discards.
+    pub fn discard_flag(&mut self, info: &ModuleInfo) -> Option<VarId> {
+        let called = |&id| id != self.program.module.entry && info.effects[id].discards;
+        (self.language.demotes && info.order.iter().any(called)).then(|| {
             let flag = Variable::new("discarded", Mode::ShaderTemp, Scalar::Bool);
             let flag = self.program.module.declare(flag);
             self.start_at_zero(flag);
@@ -44,7 +51,8 @@ impl Tree<'_> {
         module.variables[var].initializer = Some(Arc::from(vec![0; lanes as usize]));
     }
 
-    /// Makes a variable a global, and declares another in its name to take its place in the interface.
+    /// Turns an input or output into a plain global, and declares a new variable of `mode` and `ty`
+    /// for the pipeline to see. The caller copies between the two.
     fn stand_in(&mut self, var: VarId, mode: Mode, ty: Type) -> VarId {
         let module = &mut self.program.module;
         if std::mem::replace(&mut module.variables[var].mode, Mode::ShaderTemp) != Mode::ShaderTemp
@@ -54,7 +62,8 @@ impl Tree<'_> {
         module.declare(Variable::new(module.variables[var].name.clone(), mode, ty))
     }
 
-    /// Lists an input or output. A compact array is copied from or to a vector for each location.
+    /// Puts an input or output back in its list. A compact array is replaced there by one vector
+    /// for each location, and copied from or to those.
     fn attribute(&mut self, var: VarId) {
         let module = &mut self.program.module;
         let Variable { mode, ty, .. } = module.variables[var];
@@ -94,7 +103,7 @@ impl Tree<'_> {
             if self.language.buffers == Buffers::Neither {
                 self.program.storage[buffer] = Storage::Words(Scalar::U32);
             }
-            let (slots, value) = (self.place(buffer), Place::Typed(self.var(var)));
+            let (slots, value) = (self.place(buffer), Lvalue::Typed(self.var(var)));
             let slot = self.element(slots, invocation);
             self.copy(slot, value);
         }

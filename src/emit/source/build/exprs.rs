@@ -79,7 +79,7 @@ impl Tree<'_> {
         self.local(local)
     }
 
-    /// The same value, fit to be written many times and after stores.
+    /// The same value in a form that can be repeated, even after a store: a leaf, or a new local.
     pub fn share(&mut self, value: ExprId) -> ExprId {
         let expr = self.at(value);
         if expr.height == 0 && !expr.reads_memory { value } else { self.bind(value) }
@@ -113,15 +113,15 @@ impl Tree<'_> {
         }
     }
 
-    /// An operand that matters only when it is below `limit`.
+    /// An index or shift, made acceptable to a front end. The IR leaves one from `limit` up undefined.
     pub fn below(&mut self, operand: ExprId, limit: u32) -> ExprId {
-        self.defuse(operand, |lane| if lane < limit.into() { lane } else { 0 })
+        self.sanitize(operand, |lane| if lane < limit.into() { lane } else { 0 })
     }
 
-    /// An operand that matters only when it is not zero.
+    /// A divisor, made acceptable to a front end. The IR leaves division by zero undefined.
     fn divisor(&mut self, operand: ExprId) -> ExprId {
         if !self.language.traces_divisors || self.at(operand).literal().is_some() {
-            return self.defuse(operand, |lane| lane.max(1));
+            return self.sanitize(operand, |lane| lane.max(1));
         }
         let (operand, shape) = (self.share(operand), self.at(operand).shape());
         let zero = self.splat(shape, 0);
@@ -130,7 +130,8 @@ impl Tree<'_> {
         self.apply(Op::Ior, &[operand, one_if_zero])
     }
 
-    fn defuse(&mut self, operand: ExprId, repair: impl Fn(u64) -> u64) -> ExprId {
+    /// Repairs the lanes of a literal. Any other constant expression is hidden in a local.
+    fn sanitize(&mut self, operand: ExprId, repair: impl Fn(u64) -> u64) -> ExprId {
         let expr = self.at(operand);
         match expr.literal() {
             Some(lanes) => self.literal(expr.ty, lanes.iter().copied().map(repair).collect()),
@@ -212,7 +213,7 @@ impl Tree<'_> {
     }
 }
 
-/// The operands that WGSL may find fault with if all of them are constant.
+/// The operands that WGSL checks at compile time, and may reject, if all of them are constant.
 fn checked_operands(op: Op, from: Scalar, to: Scalar, operands: &mut [ExprId]) -> &mut [ExprId] {
     use Op::*;
     match op {

@@ -1,12 +1,24 @@
-//! Where each SSA register of a function ends up: inside an expression, or in a local.
+//! Turning a function's SSA registers into nested expressions and locals.
 //!
-//! A register that is read once, in its own block, waits as an expression until that read. If it
-//! reads memory, it goes into a local as soon as a statement might write memory.
+//! A register that is read once, in its own block, is kept pending as an expression, and is written
+//! out inside the expression that reads it. Moving it there is safe unless it reads memory and a
+//! store comes between. So before any statement that may write memory, each pending expression that
+//! reads memory is evaluated into a local:
+//!
+//! ```text
+//! %1 = load %x
+//! %2 = iadd %1, %c        int t0 = x + 1;
+//! store %x, %zero         x = 0;
+//! store %y, %2            y = t0;
+//! ```
+//!
+//! A phi becomes a local, which each predecessor assigns just before control leaves it.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Tree;
-use super::analysis::{self, Survey, Usage};
+use super::analysis::{self, ModuleInfo, Reads};
 use super::control::Enclosing;
 use crate::emit::source::tree::{Body, ExprId, Kind, LocalId, Name, Stmt};
 use crate::ir::{
@@ -21,12 +33,12 @@ pub struct Translator<'t, 'a> {
     pub tree: &'t mut Tree<'a>,
     pub functions: &'t PrimaryMap<FunctionId, Function>,
     pub function: &'t Function,
-    pub survey: &'t Survey,
+    pub info: &'t ModuleInfo,
     /// See [`Tree::discard_flag`].
     pub discarded: Option<VarId>,
     pub defs: Defs,
     pub cfg: Cfg,
-    pub usage: SecondaryMap<ValueId, Usage>,
+    pub reads: SecondaryMap<ValueId, Reads>,
     pub temps: PrimaryMap<TempId, VarId>,
     /// The loops and switches around the place being translated.
     pub enclosing: Vec<Enclosing>,
@@ -34,13 +46,14 @@ pub struct Translator<'t, 'a> {
     pub returns: u32,
     /// The local that edges assign for each phi.
     pub phis: SecondaryMap<ValueId, Option<LocalId>>,
-    /// The phis whose value is not that local, but a copy made where their block starts.
+    /// The phis of a loop's header that are read after the loop, past its `break_if`. Their locals
+    /// are assigned for the next iteration before that test, so they are copied at the header.
     pub carried: SecondaryMap<ValueId, bool>,
     /// Whether statements are being kept few, so that they might fit in the head of a `for`.
     pub terse: bool,
     values: SecondaryMap<ValueId, Option<ExprId>>,
-    /// The registers that wait as expressions and read memory.
-    waiting: Vec<ValueId>,
+    /// The registers whose expressions are pending and read memory.
+    pending: Vec<ValueId>,
 }
 
 /// One phi and what an edge gives it.
@@ -51,7 +64,7 @@ pub fn build(
     tree: &mut Tree,
     functions: &PrimaryMap<FunctionId, Function>,
     id: FunctionId,
-    survey: &Survey,
+    info: &ModuleInfo,
     discarded: Option<VarId>,
 ) -> Body {
     let function = &functions[id];
@@ -68,11 +81,11 @@ pub fn build(
         tree.push(Stmt::Declare(Name::Var(var), None));
     }
     let mut translator = Translator {
-        usage: analysis::usage(function, &defs, &cfg),
+        reads: analysis::reads(function, &defs, &cfg),
         tree,
         functions,
         function,
-        survey,
+        info,
         discarded,
         defs,
         cfg,
@@ -83,11 +96,11 @@ pub fn build(
         carried: SecondaryMap::new(),
         terse: false,
         values: SecondaryMap::with_capacity(function.value_count as usize),
-        waiting: Vec::new(),
+        pending: Vec::new(),
     };
     translator.fill(&function.body);
     let last = translator.tree.scopes[0].body.last();
-    // Front ends do not all see that the end is unreachable.
+    // Some front ends demand a `return` even where they could prove the end unreachable.
     if function.result.is_some() && !matches!(last, Some(Stmt::Return(_))) {
         let stmt = translator.return_anything();
         translator.tree.push(stmt);
@@ -96,33 +109,35 @@ pub fn build(
 }
 
 impl Translator<'_, '_> {
-    /// What an operand yields.
+    /// The expression for an operand.
     pub fn src(&mut self, src: Src) -> ExprId {
         let slot = &mut self.values[src.value];
-        let value = if self.usage[src.value].count == 1 { slot.take() } else { *slot };
+        let value = if self.reads[src.value].count == 1 { slot.take() } else { *slot };
         let value = value.expect("a register is defined before it is read");
         src.swizzle().map_or(value, |swizzle| self.tree.swizzle(value, swizzle))
     }
 
-    /// Evaluates what is waiting and reads memory, before a statement that may write it.
-    pub fn settle(&mut self) {
-        for value in self.waiting.drain(..) {
+    /// Evaluates the pending expressions that read memory. Call it before a statement that may write.
+    pub fn flush_pending(&mut self) {
+        for value in self.pending.drain(..) {
             if let Some(expr) = &mut self.values[value] {
                 *expr = self.tree.bind(*expr);
             }
         }
     }
 
-    /// Gives a register its value, as an expression if it can wait.
+    /// Gives a register its value: a pending expression if it can be one, or else a local.
     pub fn define(&mut self, value: ValueId, id: ExprId) {
-        let (expr, usage) = (self.tree.at(id), self.usage[value]);
-        let once = usage.count == 1 && usage.last == self.cfg.position(self.defs.block(value));
-        // One kind of operation in four gets a single-use temporary. Which does not depend on the
-        // rest of the program, so it stays the same while a case is reduced.
+        let (expr, reads) = (self.tree.at(id), self.reads[value]);
+        let once = reads.count == 1 && reads.last == self.cfg.position(self.defs.block(value));
+        // People also name values that they use once, so about one operation in four gets a local
+        // anyway. The choice depends only on the expression, so it is stable during a reduction.
         let named = matches!(expr.kind, Kind::Op(op)
             if !self.terse && (op as u32 + expr.height + u32::from(expr.shape().lanes)).is_multiple_of(4));
         if expr.literal().is_some() || once && !named && expr.height < MAX_HEIGHT {
-            self.waiting.extend(expr.reads_memory.then_some(value));
+            if expr.reads_memory {
+                self.pending.push(value);
+            }
             self.values[value] = Some(id);
         } else {
             self.name(value, id);
@@ -131,7 +146,7 @@ impl Translator<'_, '_> {
 
     /// Evaluates a register now, into a local.
     pub fn name(&mut self, value: ValueId, expr: ExprId) -> LocalId {
-        let local = self.local_until(self.usage[value].last, expr);
+        let local = self.local_until(self.reads[value].last, expr);
         self.values[value] = Some(self.tree.local(local));
         local
     }
@@ -152,16 +167,18 @@ impl Translator<'_, '_> {
     /// Gives a phi its value, where its block starts.
     pub fn enter_phi(&mut self, phi: ValueId) {
         let local = self.tree.local(self.phis[phi].expect("an edge leads to a reachable block"));
-        match self.carried[phi] {
-            true => _ = self.name(phi, local),
-            false => self.values[phi] = Some(local),
+        if self.carried[phi] {
+            self.name(phi, local);
+        } else {
+            self.values[phi] = Some(local);
         }
     }
 
     /// What the phis of each successor take when control leaves `block`.
     ///
-    /// All of them may be assigned whichever edge is taken: a phi is live only where its block
-    /// dominates, and [`Self::carried`] covers the one edge that leaves such a place.
+    /// It is safe to assign them all before the branch, whichever way it then goes. A phi's value is
+    /// read only in blocks that its own block dominates, so an edge that does not lead to the phi
+    /// cannot observe it. The exception is the exit of a loop, which [`Self::carried`] handles.
     pub fn moves(&mut self, block: BlockId) -> SmallVec<[Move; 4]> {
         let mut moves = SmallVec::new();
         for index in 0..self.cfg.successors(block).len() {
@@ -187,11 +204,11 @@ impl Translator<'_, '_> {
     /// Assigns phis as if all at once.
     pub fn assign_phis(&mut self, mut moves: SmallVec<[Move; 4]>) {
         if moves.len() > 1 {
-            self.untangle(&mut moves);
+            self.sequentialize(&mut moves);
         }
         for (phi, value) in moves {
             let Some(local) = self.phis[phi] else {
-                let last = self.usage[phi].last.max(self.cfg.position(self.defs.block(phi)));
+                let last = self.reads[phi].last.max(self.cfg.position(self.defs.block(phi)));
                 let local = self.local_until(last, value);
                 self.tree.program.locals[local].mutable = true;
                 self.phis[phi] = Some(local);
@@ -204,17 +221,20 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Puts last the phis that other moves read, and evaluates first what would still come too late.
-    fn untangle(&mut self, moves: &mut [Move]) {
-        let mut read = rustc_hash::FxHashSet::default();
+    /// Orders a parallel copy so that it can be made one move at a time. Phis that other moves read
+    /// are assigned last. A value that would still read an assigned phi is saved in a local first,
+    /// so the swap `a = b, b = a` becomes `t = a; a = b; b = t`.
+    fn sequentialize(&mut self, moves: &mut [Move]) {
+        let mut read = FxHashSet::default();
         for &(phi, value) in &*moves {
             self.tree.program.for_each_local(value, &mut |local| {
-                read.extend((Some(local) != self.phis[phi]).then_some(local));
+                if Some(local) != self.phis[phi] {
+                    read.insert(local);
+                }
             });
         }
         moves.sort_by_key(|&(phi, _)| self.phis[phi].is_some_and(|local| read.contains(&local)));
-        let mut assigned = read;
-        assigned.clear();
+        let mut assigned = FxHashSet::default();
         for (phi, value) in moves {
             let mut late = false;
             self.tree

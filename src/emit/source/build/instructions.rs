@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::function::Translator;
-use super::places::Place;
+use super::places::Lvalue;
 use super::sampling::Access;
 use crate::emit::source::tree::{ExprId, Kind, Stmt};
 use crate::ir::{
@@ -18,7 +18,7 @@ impl Translator<'_, '_> {
         let result = match (ty, inst.kind.has_effect()) {
             (_, true) => self.effect(&inst.kind, ty),
             (Some(_), _) if inst.kind.is_phi() => {
-                return inst.dest.into_iter().for_each(|phi| self.enter_phi(phi.id));
+                return self.enter_phi(inst.dest.expect("a phi has a result").id);
             }
             (Some(ty), _) => Some(self.value(&inst.kind, ty)),
             // Pointers and handles are spelled where they are used.
@@ -33,7 +33,7 @@ impl Translator<'_, '_> {
                 self.tree.program.locals[local].precise = true;
             }
             InstKind::Alu(Alu { op: Op::Mov, .. }) => _ = self.name(dest.id, expr),
-            // `&&` and `?:` would put it in a branch.
+            // As an operand of `&&` or `?:`, it would run only some of the time.
             _ if self.is_statement(&inst.kind) => _ = self.name(dest.id, expr),
             _ => self.define(dest.id, expr),
         }
@@ -42,7 +42,7 @@ impl Translator<'_, '_> {
     /// Whether an instruction with a result must be evaluated exactly where it is.
     fn is_statement(&self, kind: &InstKind) -> bool {
         match *kind {
-            InstKind::Call { callee, .. } => self.survey.effects[callee].any,
+            InstKind::Call { callee, .. } => self.info.effects[callee].any,
             _ => kind.is_convergent(),
         }
     }
@@ -85,28 +85,29 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Each arm takes its operands before it settles what else is waiting.
+    /// Translates an instruction that has an effect. Each arm takes its own operands first, so that
+    /// they are written inline, and then flushes the other pending expressions.
     fn effect(&mut self, kind: &InstKind, result: Option<Type>) -> Option<ExprId> {
         match *kind {
             InstKind::Store { pointer, value, mask } => {
                 let (place, value) = (self.place(pointer), self.src(value));
-                self.settle();
+                self.flush_pending();
                 self.tree.store(place, value, mask);
             }
             InstKind::WriteTemp { to, value, mask } => {
                 let (place, value) = (self.temp(to), self.src(value));
-                self.settle();
-                self.tree.store(Place::Typed(place), value, mask);
+                self.flush_pending();
+                self.tree.store(Lvalue::Typed(place), value, mask);
             }
             InstKind::Copy { to, from } => {
                 let (to, from) = (self.place(to), self.place(from));
-                self.settle();
+                self.flush_pending();
                 self.tree.copy(to, from);
             }
             InstKind::Image(ImageAccess { image, op: ImageOp::Store { coord, texel }, format }) => {
                 let place = self.texel(image, coord, format.texel().scalar.by(4).into());
                 let value = self.src(texel);
-                self.settle();
+                self.flush_pending();
                 self.tree.push(Stmt::Assign(place, value));
             }
             InstKind::Atomic { op, pointer, value, comparand } => {
@@ -118,12 +119,12 @@ impl Translator<'_, '_> {
                 op: ImageOp::Atomic { op, coord, value, comparand },
                 format,
             }) => {
-                let place = Place::Typed(self.texel(image, coord, format.texel().into()));
+                let place = Lvalue::Typed(self.texel(image, coord, format.texel().into()));
                 return self.atomic(op, place, value, comparand, result.is_some());
             }
             InstKind::Call { callee, ref args } => return self.call(callee, args, result),
             InstKind::Barrier(barrier) => {
-                self.settle();
+                self.flush_pending();
                 self.tree.push(Stmt::Barrier(barrier));
             }
             _ => unreachable!("this has no effect"),
@@ -134,13 +135,13 @@ impl Translator<'_, '_> {
     fn atomic(
         &mut self,
         op: AtomicOp,
-        place: Place,
+        place: Lvalue,
         value: Src,
         comparand: Option<Src>,
         wanted: bool,
     ) -> Option<ExprId> {
         let operands = (self.src(value), comparand.map(|src| self.src(src)));
-        self.settle();
+        self.flush_pending();
         self.tree.atomic(op, place, operands, wanted)
     }
 
@@ -155,9 +156,9 @@ impl Translator<'_, '_> {
         let args: SmallVec<[_; 4]> = args.iter().map(argument).collect();
         let ty = self.functions[callee].result.unwrap_or(Scalar::Bool.into());
         let mut call = Some(self.tree.expr(ty, Kind::Call(callee), &args));
-        let effects = self.survey.effects[callee];
+        let effects = self.info.effects[callee];
         if effects.any {
-            self.settle();
+            self.flush_pending();
         }
         if let Some(call) = call.take_if(|_| result.is_none()) {
             self.tree.push(Stmt::Call(call));
@@ -170,7 +171,7 @@ impl Translator<'_, '_> {
         call
     }
 
-    fn place(&mut self, pointer: Src) -> Place {
+    fn place(&mut self, pointer: Src) -> Lvalue {
         let InstKind::Deref(deref) = *self.defs.kind(self.function, pointer.value) else {
             unreachable!("pointers were lowered")
         };
@@ -184,7 +185,7 @@ impl Translator<'_, '_> {
                 let parent = self.place(parent);
                 self.tree.member(parent, member)
             }
-            // Only an atomic keeps a cast, and its value has the type cast to.
+            // Lowering leaves a cast only before an atomic, whose operand shows the signedness.
             Deref::Cast { parent } => self.place(parent),
         }
     }

@@ -5,14 +5,14 @@ use super::function::{Move, Translator};
 use crate::emit::source::tree::{Body, ExprId, Kind, Name, Stmt};
 use crate::ir::{BlockId, Region, Src};
 
-/// The most assignments in the head of a `for`. Commas nest, in a front end, as deep as they are many.
+/// The most assignments in the head of a `for`. A front end recurses once for each comma there.
 const MAX_STEPS: usize = 4;
 
 /// A loop before its form is chosen.
 struct Parts {
     body: Body,
     continuing: Body,
-    /// Reads only what is declared outside the loop.
+    /// The exit test. It reads only locals from outside the loop, as `do ... while` requires.
     break_if: Option<ExprId>,
     /// Whether the body has a `continue`.
     continued: bool,
@@ -21,7 +21,7 @@ struct Parts {
 }
 
 impl Translator<'_, '_> {
-    pub fn repeat(
+    pub fn translate_loop(
         &mut self,
         before: BlockId,
         regions: [&Region; 2],
@@ -31,8 +31,8 @@ impl Translator<'_, '_> {
         let (header, end) = (regions[0].entry, self.cfg.position(merge));
         let phis = self.function.phis(header).iter().filter_map(|&id| self.function.insts[id].dest);
         for phi in phis.clone() {
-            // The last moves are made before `break_if` is tested, but must not be seen after it.
-            self.carried[phi.id] = break_if.is_some() && self.usage[phi.id].last >= end;
+            // The phi's local already has its next value when `break_if` leaves the loop.
+            self.carried[phi.id] = break_if.is_some() && self.reads[phi.id].last >= end;
         }
         let moves = self.moves(before);
         self.assign_phis(moves);
@@ -43,15 +43,16 @@ impl Translator<'_, '_> {
             // WGSL refuses a loop that has no way out, even one that is never entered.
             parts.body.insert(0, Stmt::If(self.tree.boolean(false), vec![Stmt::Break], Vec::new()));
         }
-        let mut stmt = self.shape(parts);
+        let mut stmt = self.choose_form(parts);
         if let Stmt::For { init, step, .. } = &mut stmt
             && let Some(&Stmt::Assign(counter, _)) = step.last()
             && let Kind::Local(counter) = self.tree.at(counter).kind
             && phis
                 .clone()
-                .any(|phi| self.phis[phi.id] == Some(counter) && self.usage[phi.id].last < end)
+                .any(|phi| self.phis[phi.id] == Some(counter) && self.reads[phi.id].last < end)
         {
-            // Only declarations and moves come between the counter's declaration and the loop.
+            // The counter is dead after the loop, so its declaration can move into the `for`. Only
+            // other declarations and phi moves lie between the two.
             let depth = self.tree.depth();
             let scope = &mut self.tree.scopes[depth].body;
             let declares = |stmt: &Stmt| matches!(stmt, Stmt::Declare(Name::Local(local), _) if *local == counter);
@@ -84,7 +85,8 @@ impl Translator<'_, '_> {
         Parts { body, continuing, break_if: test, continued, returns_late }
     }
 
-    /// The same value, as it can be spelled outside the open scope once `moves` are made.
+    /// An expression that gives the present value of `id` after `moves` have been made, and reads
+    /// no local of the open scope. With the move `i = next`, `next < 4` becomes `i < 4`.
     fn after_moves(&mut self, id: ExprId, moves: &[Move]) -> Option<ExprId> {
         let expr = self.tree.at(id);
         let (ty, kind, mut operands) = (expr.ty, expr.kind.clone(), expr.operands.clone());
@@ -103,7 +105,8 @@ impl Translator<'_, '_> {
         Some(self.tree.expr(ty, kind, &operands))
     }
 
-    fn shape(&mut self, parts: Parts) -> Stmt {
+    /// Chooses the most natural statement that does what these parts do.
+    fn choose_form(&mut self, parts: Parts) -> Stmt {
         let Parts { mut body, mut continuing, break_if, continued, returns_late } = parts;
         let wgsl = self.tree.language.continuing;
         let steps = continuing.len() <= if wgsl { 1 } else { MAX_STEPS }
@@ -126,7 +129,8 @@ impl Translator<'_, '_> {
             body.extend(continuing);
             return self.tested_first(body, Vec::new());
         }
-        // `continue` can reach statements only if they lead the next iteration.
+        // A `continue` would skip a continuing part at the end of the body. So that part goes at the
+        // start, under a flag that is false only in the first iteration.
         let (no, yes) = (self.tree.boolean(false), self.tree.boolean(true));
         let again = self.tree.mutable(self.tree.depth(), no);
         body.insert(0, Stmt::If(again, continuing, Vec::new()));

@@ -25,8 +25,8 @@ struct Tree<'a> {
     scopes: Vec<Scope>,
 }
 
-/// Statements so far. A construct joins its scope only once it is whole, so whatever is added to an
-/// outer scope meanwhile comes before it.
+/// The statements of one open block. A construct is pushed to its parent scope only when it is
+/// finished, so a declaration that is added to the parent meanwhile comes before the construct.
 struct Scope {
     body: Body,
     /// The position of the last block inside it.
@@ -49,7 +49,7 @@ pub fn program(case: &Case, language: &Language) -> Program {
         }
     });
 
-    let survey = analysis::Survey::new(&module);
+    let info = analysis::ModuleInfo::new(&module);
     let functions = std::mem::take(&mut module.functions);
     let program = Program {
         module,
@@ -60,22 +60,22 @@ pub fn program(case: &Case, language: &Language) -> Program {
         locals: PrimaryMap::new(),
         functions: Vec::new(),
         main: Vec::new(),
-        synchronizes: survey.synchronizes,
+        synchronizes: info.synchronizes,
     };
     let mut tree = Tree { program, language, case, scopes: Vec::new() };
-    tree.choose_storage(&survey);
+    tree.choose_storage(&info);
     tree.main();
-    let discarded = tree.discard_flag(&survey);
-    for &id in &survey.order {
-        let body = function::build(&mut tree, &functions, id, &survey, discarded);
+    let discarded = tree.discard_flag(&info);
+    for &id in &info.order {
+        let body = function::build(&mut tree, &functions, id, &info, discarded);
         tree.program.functions.push((id, body));
     }
     tree.program.module.functions = functions;
     tree.program
 }
 
-/// Whether the language's own way of passing a place does what the IR's copies do. None promises
-/// the order of copying out.
+/// Whether an argument can be passed in the language's own way, with no explicit copy. No language
+/// promises the order in which arguments are copied out, so those must not overlap.
 fn passes_directly(
     language: &Language,
     argument: &Argument,
@@ -84,9 +84,10 @@ fn passes_directly(
     let Argument { direction, root: Some(root), whole, aliased } = *argument else { return false };
     let in_buffer = matches!(root.mode, Mode::Uniform | Mode::Ubo | Mode::Ssbo | Mode::Shared);
     let typed = !in_buffer || language.buffers == super::tree::Buffers::Both;
-    let assignable = match language.by_reference {
-        true => whole && root.mode == Mode::FunctionTemp,
-        false => whole || language.assigns_indexed_lanes || !has_vector(root.ty),
+    let assignable = if language.by_reference {
+        whole && root.mode == Mode::FunctionTemp
+    } else {
+        whole || language.assigns_indexed_lanes || !has_vector(root.ty)
     };
     typed && (!direction.copies_out() || assignable && !aliased)
 }

@@ -1,4 +1,7 @@
-//! Accesses to variables that are declared as words or rows of words.
+//! Accesses to variables that are declared as arrays of 32-bit words, or of rows of four words.
+//!
+//! That is done where a language cannot give a variable's own type the right layout. An access
+//! then computes an offset, and converts between words and lanes.
 
 use smallvec::SmallVec;
 
@@ -17,7 +20,7 @@ pub struct Packed {
     var: VarId,
     offset: u32,
     index: Option<ExprId>,
-    /// A power of two.
+    /// The bytes that each step of `index` stands for. It is a power of two.
     unit: u32,
 }
 
@@ -74,7 +77,7 @@ impl Tree<'_> {
         Packed { index: place.index.map(|index| self.share(index)), ..place }
     }
 
-    /// How many whole runs of `size` bytes come before a place.
+    /// A place's offset in bytes, divided by `size`.
     fn position(&mut self, place: Packed, size: u32) -> ExprId {
         let Some(index) = place.index else { return self.uint(place.offset / size) };
         let step = place.unit.min(size);
@@ -83,7 +86,7 @@ impl Tree<'_> {
         self.apply_number(Op::Ishr, steps, (size / step).ilog2())
     }
 
-    /// Which run of `size` bytes a place starts in, within a run of `outer` bytes.
+    /// A place's offset in bytes modulo `outer`, divided by `size`. It gives a word's index in its row.
     fn position_within(&mut self, place: Packed, size: u32, outer: u32) -> ExprId {
         if place.unit >= outer {
             return self.uint(place.offset % outer / size);
@@ -111,7 +114,7 @@ impl Tree<'_> {
         self.expr(scalar, Kind::Index, &[var, index])
     }
 
-    /// How far up its word a 16-bit lane is.
+    /// The position of a 16-bit lane in its word, in bits.
     fn shift(&mut self, place: Packed) -> ExprId {
         let half = self.position_within(place, 2, WORD);
         match self.at(half).literal() {

@@ -10,47 +10,48 @@ const UNROLLED: u32 = 4;
 
 /// A variable, or part of one.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Lvalue {
     Typed(ExprId),
     Packed(Packed),
 }
 
 impl Tree<'_> {
-    pub fn place(&mut self, var: VarId) -> Place {
+    pub fn place(&mut self, var: VarId) -> Lvalue {
         match self.program.storage[var] {
-            Storage::Typed => Place::Typed(self.var(var)),
-            _ => Place::Packed(Packed::whole(var, self.program.module.variables[var].ty)),
+            Storage::Typed => Lvalue::Typed(self.var(var)),
+            _ => Lvalue::Packed(Packed::whole(var, self.program.module.variables[var].ty)),
         }
     }
 
-    fn place_type(&self, place: Place) -> Type {
+    fn place_type(&self, place: Lvalue) -> Type {
         match place {
-            Place::Typed(expr) => self.at(expr).ty,
-            Place::Packed(packed) => packed.ty,
+            Lvalue::Typed(expr) => self.at(expr).ty,
+            Lvalue::Packed(packed) => packed.ty,
         }
     }
 
-    pub fn element(&mut self, place: Place, index: ExprId) -> Place {
+    pub fn element(&mut self, place: Lvalue, index: ExprId) -> Lvalue {
         match place {
-            Place::Typed(whole) => Place::Typed(self.index(whole, index)),
-            Place::Packed(whole) => Place::Packed(self.packed_element(whole, index)),
+            Lvalue::Typed(whole) => Lvalue::Typed(self.index(whole, index)),
+            Lvalue::Packed(whole) => Lvalue::Packed(self.packed_element(whole, index)),
         }
     }
 
-    pub fn member(&mut self, place: Place, member: u32) -> Place {
+    pub fn member(&mut self, place: Lvalue, member: u32) -> Lvalue {
         let ty = self.program.module.types.member(self.place_type(place), member);
         let ty = ty.expect("a valid deref names a member");
         match place {
-            Place::Typed(whole) => Place::Typed(self.expr(ty, Kind::Member(member), &[whole])),
-            Place::Packed(whole) => Place::Packed(self.packed_member(whole, member, ty)),
+            Lvalue::Typed(whole) => Lvalue::Typed(self.expr(ty, Kind::Member(member), &[whole])),
+            Lvalue::Packed(whole) => Lvalue::Packed(self.packed_member(whole, member, ty)),
         }
     }
 
-    /// The same place, with indices that are fit to be written many times and after stores.
-    fn pin(&mut self, place: Place) -> Place {
+    /// The same place with its indices evaluated now, so that it can be used repeatedly and after
+    /// stores.
+    fn pin(&mut self, place: Lvalue) -> Lvalue {
         match place {
-            Place::Typed(expr) => Place::Typed(self.pin_indices(expr)),
-            Place::Packed(packed) => Place::Packed(self.pin_packed(packed)),
+            Lvalue::Typed(expr) => Lvalue::Typed(self.pin_indices(expr)),
+            Lvalue::Packed(packed) => Lvalue::Packed(self.pin_packed(packed)),
         }
     }
 
@@ -59,25 +60,26 @@ impl Tree<'_> {
         let (ty, kind, mut operands) = (expr.ty, expr.kind.clone(), expr.operands.clone());
         let has_whole = matches!(kind, Kind::Index | Kind::Member(_) | Kind::Swizzle(_));
         for (index, operand) in operands.iter_mut().enumerate() {
-            *operand = match has_whole && index == 0 {
-                true => self.pin_indices(*operand),
-                false => self.share(*operand),
+            *operand = if has_whole && index == 0 {
+                self.pin_indices(*operand)
+            } else {
+                self.share(*operand)
             };
         }
         self.expr(ty, kind, &operands)
     }
 
-    pub fn load(&mut self, place: Place) -> ExprId {
+    pub fn load(&mut self, place: Lvalue) -> ExprId {
         match place {
-            Place::Typed(expr) => expr,
-            Place::Packed(packed) => self.load_packed(packed),
+            Lvalue::Typed(expr) => expr,
+            Lvalue::Packed(packed) => self.load_packed(packed),
         }
     }
 
-    pub fn store(&mut self, place: Place, value: ExprId, mask: Mask) {
+    pub fn store(&mut self, place: Lvalue, value: ExprId, mask: Mask) {
         let place = match place {
-            Place::Typed(place) => place,
-            Place::Packed(packed) => return self.store_packed(packed, value, mask),
+            Lvalue::Typed(place) => place,
+            Lvalue::Packed(packed) => return self.store_packed(packed, value, mask),
         };
         if mask == Mask::whole(self.at(place).ty) {
             self.assign(place, value);
@@ -108,10 +110,11 @@ impl Tree<'_> {
         self.push(stmt);
     }
 
-    /// Places of one type are the same or apart, so a copy may go part by part.
-    pub fn copy(&mut self, to: Place, from: Place) {
+    /// Copies a value, part by part if either side is packed. That is safe because two places of
+    /// one type either coincide or do not overlap.
+    pub fn copy(&mut self, to: Lvalue, from: Lvalue) {
         let ty = self.place_type(to);
-        if matches!((to, from), (Place::Typed(_), Place::Typed(_))) || !ty.is_aggregate() {
+        if matches!((to, from), (Lvalue::Typed(_), Lvalue::Typed(_))) || !ty.is_aggregate() {
             let value = self.load(from);
             return self.store(to, value, Mask::whole(ty));
         }
@@ -154,13 +157,13 @@ impl Tree<'_> {
     pub fn atomic(
         &mut self,
         op: AtomicOp,
-        place: Place,
+        place: Lvalue,
         (value, comparand): (ExprId, Option<ExprId>),
         wanted: bool,
     ) -> Option<ExprId> {
         let mut place = match place {
-            Place::Typed(expr) => expr,
-            Place::Packed(packed) => self.word(packed),
+            Lvalue::Typed(expr) => expr,
+            Lvalue::Packed(packed) => self.word(packed),
         };
         let (scalar, stored) = (self.at(value).shape().scalar, self.at(place).shape().scalar);
         if matches!(op, AtomicOp::Min | AtomicOp::Max) && scalar != stored {

@@ -54,7 +54,8 @@ impl Tree<'_> {
         self.literal(ty, size.take(shape_of(ty).lanes.into()).collect())
     }
 
-    /// A coordinate in a texture or image. One with a layer may be written twice.
+    /// A coordinate in a texture or image. If the layer is a separate argument, the coordinate is
+    /// written twice, so it is evaluated first.
     pub fn coordinate(&mut self, var: VarId, coord: ExprId) -> ExprId {
         let layered = match self.program.module.variables[var].ty {
             Type::Image(image) => image.dim == Dim::D2Array,
@@ -86,7 +87,7 @@ impl Tree<'_> {
             for (_, operand) in
                 access.operands.iter_mut().filter(|(role, _)| matches!(role, Coord | Comparator))
             {
-                // Both languages divide a vector by a scalar.
+                // Unlike the IR, HLSL and WGSL can divide a vector by a scalar.
                 *operand = self.apply(Op::Fdiv, &[*operand, projector]);
             }
         }
@@ -143,7 +144,7 @@ impl Tree<'_> {
             let texels = self.apply(Op::Fmul, &[gradient, size]);
             self.op(if axes.count() == 1 { Op::Fabs } else { Op::Flength }, F32, &[texels])
         });
-        // The logarithm of zero is undefined, and this is below every level whatever the bias.
+        // The logarithm of zero is undefined. A floor of 2^-60 still selects the first level.
         let operands = [self.apply(Op::Fmax, &lengths), self.floats(&[2f64.powi(-60)])];
         let longest = self.apply(Op::Fmax, &operands);
         let lod = self.apply(Op::Flog2, &[longest]);
@@ -197,7 +198,7 @@ impl Tree<'_> {
         self.texture(Access { op: TextureOp::Txf, var, operands })
     }
 
-    /// What a shadow sampler makes of a texel.
+    /// The result of a shadow sampler's comparison with a texel; `None` for any other sampler.
     fn compare(&mut self, access: &mut Access, texel: ExprId) -> Option<ExprId> {
         let operands = [*access.slot(Comparator)?, self.lane(texel, 0)];
         let passes = self.op(Op::Fle, Scalar::Bool, &operands);

@@ -1,13 +1,13 @@
 //! Choosing which variables are declared as plain words.
 
 use super::Tree;
-use super::analysis::Survey;
+use super::analysis::ModuleInfo;
 use crate::emit::Layout;
 use crate::emit::source::tree::{Buffers, Storage};
 use crate::ir::{Mode, Scalar, Stage, Type, Types};
 
 impl Tree<'_> {
-    pub fn choose_storage(&mut self, survey: &Survey) {
+    pub fn choose_storage(&mut self, info: &ModuleInfo) {
         let (module, language) = (&self.program.module, self.language);
         for var in module.listed() {
             let variable = &module.variables[var];
@@ -30,7 +30,7 @@ impl Tree<'_> {
                     if takes_words { Storage::Words(Scalar::U32) } else { Storage::Rows }
                 } else {
                     // The IR's atomics may be on a vector's lane, or share a place with plain accesses.
-                    survey.atomics[var].map_or(Storage::Typed, Storage::Words)
+                    info.atomics[var].map_or(Storage::Typed, Storage::Words)
                 };
         }
     }

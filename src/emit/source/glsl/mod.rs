@@ -5,7 +5,7 @@ mod textures;
 
 use enumset::{EnumSet, enum_set};
 
-use super::print::{Dialect, Spelling, Writer};
+use super::print::{Dialect, Syntax, Writer};
 use super::tree::{Atomic, Buffers, Expr, ExprId, Kind, Language, Program, shape_of};
 use crate::ir::{AtomicOp, Barrier, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId};
 
@@ -53,7 +53,7 @@ impl Dialect for Glsl {
     };
 
     fn program(w: &mut Writer<Self>) {
-        let shader = w.aside(|w| {
+        let shader = w.capture(|w| {
             w.structs();
             declarations(w.put("\n"));
             w.functions(main);
@@ -89,7 +89,7 @@ impl Dialect for Glsl {
 
     fn lane(w: &mut Writer<Self>, scalar: Scalar, bits: u64) {
         let value = scalar.decode_float(bits);
-        // Digits cannot be trusted to give a denormal or a negative zero.
+        // A front end may flush a denormal literal or drop the sign of zero, so those are given as bits.
         let plain =
             bits == 0 || value.is_normal() && (scalar != Scalar::F32 || (value as f32).is_normal());
         match scalar {
@@ -117,8 +117,8 @@ impl Dialect for Glsl {
         ")"
     }
 
-    fn spell(op: Op, operand: Type, result: Type) -> Spelling {
-        operations::spell(op, shape_of(operand), shape_of(result))
+    fn syntax_of(op: Op, operand: Type, result: Type) -> Syntax {
+        operations::syntax_of(op, shape_of(operand), shape_of(result))
     }
 
     fn access(w: &mut Writer<Self>, expr: &Expr) {
@@ -159,11 +159,15 @@ fn extensions(w: &mut Writer<Glsl>) {
     };
     for (scalars, vulkan, opengl) in EXTENSIONS {
         if w.scalars.is_disjoint(scalars) {
-        } else if vulkan == [opengl] {
+            continue;
+        }
+        if vulkan == [opengl] {
             require(w, opengl);
         } else {
             w.line().put("#ifdef VULKAN");
-            vulkan.iter().for_each(|name| require(w, name));
+            for name in vulkan {
+                require(w, name);
+            }
             require(w.line().put("#else"), opengl);
             w.line().put("#endif");
         }

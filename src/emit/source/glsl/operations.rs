@@ -1,9 +1,9 @@
-//! The table of operations, in GLSL.
+//! The IR's arithmetic operations, in GLSL.
 
-use crate::emit::source::print::Spelling::{self, Call, Construct, Form, Helper};
+use crate::emit::source::print::Syntax::{self, Call, Construct, Form, Helper};
 use crate::ir::{Op, Scalar, Shape};
 
-pub fn spell(op: Op, operand: Shape, result: Shape) -> Spelling {
+pub fn syntax_of(op: Op, operand: Shape, result: Shape) -> Syntax {
     use Op::*;
     let (vector, signed) = (result.lanes > 1, operand.scalar.is_signed());
     match op {
@@ -57,11 +57,11 @@ pub fn spell(op: Op, operand: Shape, result: Shape) -> Spelling {
         PackWords => Call("packUint2x32"),
         UnpackWords => Call("unpackUint2x32"),
         OuterProduct => Call("outerProduct"),
-        _ => Spelling::usual(op),
+        _ => Syntax::usual(op),
     }
 }
 
-fn bitcast(from: Scalar, to: Scalar) -> Spelling {
+fn bitcast(from: Scalar, to: Scalar) -> Syntax {
     use Scalar::*;
     Call(match (from, to) {
         (F16, I16) => "float16BitsToInt16",

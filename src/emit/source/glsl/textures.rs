@@ -65,7 +65,7 @@ fn texture(w: &mut Writer<Glsl>, op: TextureOp, sampler: VarId, expr: &Expr) {
     let [coord, comparator, projector] = [Coord, Comparator, Projector].map(|r| expr.operand(r));
     match coord {
         Some(coord) if op != TextureOp::Tg4 && comparator.or(projector).is_some() => {
-            // A comparator is never before the third lane.
+            // GLSL puts the comparator in the third lane or later, even for a 1D texture.
             let own = w.at(coord).shape().lanes;
             let padded = comparator.is_some() && own == 1;
             let extra = [padded, comparator.is_some(), projector.is_some()].map(u8::from);

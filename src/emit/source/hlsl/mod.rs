@@ -5,7 +5,7 @@
 mod operations;
 mod textures;
 
-use super::print::{Dialect, Spelling, Writer, atomic_name};
+use super::print::{Dialect, Syntax, Writer, atomic_name};
 use super::tree::{Atomic, Buffers, Expr, ExprId, Language, Program, Storage, shape_of};
 use crate::ir::{AtomicOp, Barrier, List, Op, Scalar, Stage, SystemValue, Type, VarId};
 
@@ -38,7 +38,7 @@ impl Dialect for Hlsl {
     const SPLATS: bool = false;
 
     fn program(w: &mut Writer<Self>) {
-        // Indexing a matrix then picks one register, not one lane of each.
+        // With row-major packing, indexing a matrix picks one register, and not a lane of each.
         w.put("#pragma pack_matrix(row_major)").structs();
         declarations(w.put("\n"));
         w.functions(main);
@@ -67,7 +67,7 @@ impl Dialect for Hlsl {
 
     fn lane(w: &mut Writer<Self>, scalar: Scalar, bits: u64) {
         let value = scalar.decode_float(bits);
-        // Digits cannot be trusted to give a denormal or a negative zero.
+        // A front end may flush a denormal literal or drop the sign of zero, so those are given as bits.
         let plain = bits == 0 || (value as f32).is_normal();
         match scalar {
             Scalar::F16 if plain => w.put("float16_t(").float(value).put(")"),
@@ -87,8 +87,8 @@ impl Dialect for Hlsl {
         "}"
     }
 
-    fn spell(op: Op, operand: Type, result: Type) -> Spelling {
-        operations::spell(op, shape_of(operand), result)
+    fn syntax_of(op: Op, operand: Type, result: Type) -> Syntax {
+        operations::syntax_of(op, shape_of(operand), result)
     }
 
     fn access(w: &mut Writer<Self>, expr: &Expr) {
@@ -200,7 +200,7 @@ fn signature(w: &mut Writer<Hlsl>) {
     {
         let targets = list == List::Outputs && module.stage == Stage::Fragment;
         for (location, &var) in module.list(list).iter().enumerate() {
-            params.push(w.aside(|w| {
+            params.push(w.capture(|w| {
                 let shape = shape_of(module.variables[var].ty);
                 let lanes = if is_varying(module.stage, list) { 4 } else { shape.lanes };
                 w.put(qualifier).ty(shape.scalar.by(lanes)).put(prefix).var(var);
@@ -213,18 +213,19 @@ fn signature(w: &mut Writer<Hlsl>) {
         builtins.filter_map(|&var| parameter(w.variable(var).builtin?)).collect();
     builtins.sort_unstable();
     builtins.dedup();
-    builtins.extend((module.stage == Stage::Vertex).then_some("out float4 position : SV_Position"));
+    if module.stage == Stage::Vertex {
+        builtins.push("out float4 position : SV_Position");
+    }
     let params = params.iter().map(String::as_str).chain(builtins);
     w.put("void main(").list(params, |w, param| _ = w.put(param)).put(")");
 }
 
 fn main(w: &mut Writer<Hlsl>) {
     let module = &w.program.module;
-    let resize =
-        |list, var: VarId, swizzles: [&'static str; 4]| match is_varying(module.stage, list) {
-            true => swizzles[usize::from(shape_of(module.variables[var].ty).lanes) - 1],
-            false => "",
-        };
+    let resize = |list, var: VarId, swizzles: [&'static str; 4]| {
+        let lanes = usize::from(shape_of(module.variables[var].ty).lanes);
+        if is_varying(module.stage, list) { swizzles[lanes - 1] } else { "" }
+    };
     signature(w);
     w.open();
     for &var in module.list(List::Inputs) {

@@ -1,6 +1,6 @@
-//! The table of operations, in HLSL. It keeps to the intrinsics that vkd3d has.
+//! The IR's arithmetic operations, in HLSL. It keeps to the intrinsics that vkd3d has.
 
-use crate::emit::source::print::Spelling::{self, Call, Construct, Form, Helper};
+use crate::emit::source::print::Syntax::{self, Call, Construct, Form, Helper};
 use crate::emit::source::print::outer_product;
 use crate::emit::source::tree::shape_of;
 use crate::ir::{Op, Scalar, Shape, Type};
@@ -40,7 +40,7 @@ const BITFIELD_INSERT: &str = "uint mask = d == 0 ? 0u : 0xffffffffu >> 32 - d <
 const LDEXP: &str = "$I first = b >> 1;
     return $R($F(a) * asfloat(first + 127 << 23) * asfloat(b - first + 127 << 23));";
 
-pub fn spell(op: Op, operand: Shape, result: Type) -> Spelling {
+pub fn syntax_of(op: Op, operand: Shape, result: Type) -> Syntax {
     use Op::*;
     match op {
         Insert => Helper(match operand.lanes {
@@ -78,7 +78,7 @@ pub fn spell(op: Op, operand: Shape, result: Type) -> Spelling {
         IsInf => Helper("return (asuint($F(a)) & 0x7fffffffu) == 0x7f800000u;"),
         MatMulVec | VecMulMat | MatMul => Form("mul($1, $0)"),
         OuterProduct => outer_product(result),
-        _ => packing(op).map_or_else(|| Spelling::usual(op), Helper),
+        _ => packing(op).map_or_else(|| Syntax::usual(op), Helper),
     }
 }
 
@@ -112,7 +112,7 @@ fn packing(op: Op) -> Option<&'static str> {
     })
 }
 
-fn bitcast(from: Scalar, to: Scalar) -> Spelling {
+fn bitcast(from: Scalar, to: Scalar) -> Syntax {
     Call(match to {
         _ if from.is_float() == to.is_float() => return Construct,
         Scalar::F16 => "asfloat16",

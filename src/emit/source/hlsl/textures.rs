@@ -71,7 +71,7 @@ fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
         Some(_) => ("uint level", "level, "),
         None => ("", if levels { "0, " } else { "" }),
     };
-    let name = w.aside(|w| _ = w.put(if levels { "levels_" } else { "size_" }).var(var));
+    let name = w.capture(|w| _ = w.put(if levels { "levels_" } else { "size_" }).var(var));
     w.helper(name, |w, name| {
         w.ty(expr.ty).show(format_args!(" {name}({param})")).open();
         w.line().show(format_args!("uint {size}, count;"));
@@ -82,7 +82,7 @@ fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
             .put(");")
             .close();
     });
-    lod.iter().fold(w.put("("), |w, &lod| w.argument(lod)).put(")");
+    w.put("(").list(lod, |w, lod| _ = w.argument(lod)).put(")");
 }
 
 fn texture(w: &mut Writer<Hlsl>, op: TextureOp, var: VarId, expr: &Expr) {

@@ -4,7 +4,7 @@ use super::{Dialect, Writer};
 use crate::emit::source::tree::{Expr, ExprId, Kind, Name, shape_of};
 use crate::ir::{Op, Scalar, Type};
 
-/// How tightly an expression holds together, loosest first.
+/// The precedence of an expression, lowest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Level {
     Conditional,
@@ -25,16 +25,17 @@ pub enum Level {
 }
 
 /// How an infix operator binds.
-pub struct Binding {
+pub struct Precedence {
     pub level: Level,
-    /// The loosest operand that it takes on the left, but for a chain of the same operator.
+    /// The lowest precedence that its left operand may have without parentheses, unless that is
+    /// the same operator in a chain.
     pub left: Level,
     pub right: Level,
     /// Whether `a op b op c` is allowed.
     pub chains: bool,
 }
 
-impl Binding {
+impl Precedence {
     pub fn in_c(symbol: &str) -> Self {
         let (level, right) = match symbol {
             "||" => (Level::Or, Level::And),
@@ -54,11 +55,11 @@ impl Binding {
 
 /// How an operation is written.
 ///
-/// In a form, `$0` is the first operand as an argument, and `#0` is the same where it must hold
-/// together. In a form or a helper, `$T` is the first operand's type and `$R` the result's, and
+/// In a form, `$0` is the first operand as an argument, and `#0` is the same in parentheses if it
+/// has any operator. In a form or a helper, `$T` is the first operand's type and `$R` the result's, and
 /// `$U`, `$I` and `$F` are `u32`, `i32` and `f32` with the result's lanes.
 #[derive(Clone, Copy)]
-pub enum Spelling {
+pub enum Syntax {
     Prefix(&'static str),
     Infix(&'static str),
     /// `a ? b : c`
@@ -66,17 +67,17 @@ pub enum Spelling {
     Call(&'static str),
     /// A call of the result's type.
     Construct,
-    /// Text that holds together as a call does, and has each operand once.
+    /// A template that has each operand once, and needs no parentheses around it.
     Form(&'static str),
     /// The lines of a function whose parameters are `a`, `b`, `c` and `d`.
     Helper(&'static str),
 }
 
-impl Spelling {
+impl Syntax {
     /// The spelling that GLSL, HLSL and WGSL agree on, or that two of them do.
     pub fn usual(op: Op) -> Self {
         use Op::*;
-        use Spelling::{Call, Construct, Infix, Prefix};
+        use Syntax::{Call, Construct, Infix, Prefix};
         match op {
             Mov | Vec2 | Vec3 | Vec4 | Mat2 | Mat3 | Mat4 | Convert | Bitcast => Construct,
             Select => Self::Conditional,
@@ -117,8 +118,8 @@ impl Spelling {
 }
 
 /// The outer product, column by column.
-pub fn outer_product(result: Type) -> Spelling {
-    Spelling::Helper(match result {
+pub fn outer_product(result: Type) -> Syntax {
+    Syntax::Helper(match result {
         Type::Matrix(matrix) if matrix.columns == 2 => "return $R(a * b.x, a * b.y);",
         Type::Matrix(matrix) if matrix.columns == 3 => "return $R(a * b.x, a * b.y, a * b.z);",
         _ => "return $R(a * b.x, a * b.y, a * b.z, a * b.w);",
@@ -141,7 +142,10 @@ impl<'a, D: Dialect> Writer<'a, D> {
 
     /// Each argument that is there, after a comma.
     pub fn more_arguments(&mut self, ids: impl IntoIterator<Item = Option<ExprId>>) -> &mut Self {
-        ids.into_iter().flatten().fold(self, |w, id| w.put(", ").argument(id))
+        for id in ids.into_iter().flatten() {
+            self.put(", ").argument(id);
+        }
+        self
     }
 
     fn arguments(&mut self, ids: &[ExprId]) -> &mut Self {
@@ -151,26 +155,26 @@ impl<'a, D: Dialect> Writer<'a, D> {
     /// An expression, in parentheses if it is looser than `least`.
     pub fn operand(&mut self, id: ExprId, least: Level) -> &mut Self {
         let expr = self.at(id);
-        let spelling = self.spelling(expr);
-        let enclose = least > Level::Conditional && self.level(expr, spelling) < least;
+        let syntax = self.syntax(expr);
+        let enclose = least > Level::Conditional && self.level(expr, syntax) < least;
         self.put(if enclose { "(" } else { "" });
-        match (&expr.kind, spelling) {
-            (&Kind::Op(op), Some(spelling)) => self.operation(op, expr, spelling),
+        match (&expr.kind, syntax) {
+            (&Kind::Op(op), Some(syntax)) => self.operation(op, expr, syntax),
             _ => self.term(expr),
         };
         self.put(if enclose { ")" } else { "" })
     }
 
-    pub(super) fn spelling(&self, expr: &Expr) -> Option<Spelling> {
+    pub(super) fn syntax(&self, expr: &Expr) -> Option<Syntax> {
         let Kind::Op(op) = expr.kind else { return None };
-        Some(D::spell(op, self.at(expr.operands[0]).ty, expr.ty))
+        Some(D::syntax_of(op, self.at(expr.operands[0]).ty, expr.ty))
     }
 
-    fn level(&self, expr: &Expr, spelling: Option<Spelling>) -> Level {
-        match (&expr.kind, spelling) {
-            (_, Some(Spelling::Conditional)) => Level::Conditional,
-            (_, Some(Spelling::Infix(symbol))) => D::binding(symbol).level,
-            (_, Some(Spelling::Prefix(_))) => Level::Prefix,
+    fn level(&self, expr: &Expr, syntax: Option<Syntax>) -> Level {
+        match (&expr.kind, syntax) {
+            (_, Some(Syntax::Conditional)) => Level::Conditional,
+            (_, Some(Syntax::Infix(symbol))) => D::precedence(symbol).level,
+            (_, Some(Syntax::Prefix(_))) => Level::Prefix,
             (Kind::Literal(lanes), _) if lanes.len() == 1 && is_negative(expr, lanes[0]) => {
                 Level::Prefix
             }
@@ -188,8 +192,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Kind::Var(var) => self.var(var),
             Kind::Swizzle(swizzle) => {
                 whole(self);
-                let letter = |lane| &"xyzw"[usize::from(lane)..][..1];
-                swizzle.lanes().fold(self.put("."), |w, lane| w.put(letter(lane)))
+                self.put(".").show(swizzle)
             }
             Kind::Index => {
                 whole(self);
@@ -219,31 +222,31 @@ impl<'a, D: Dialect> Writer<'a, D> {
         }
     }
 
-    fn operation(&mut self, op: Op, expr: &Expr, spelling: Spelling) -> &mut Self {
+    fn operation(&mut self, op: Op, expr: &Expr, syntax: Syntax) -> &mut Self {
         let operands = &expr.operands[..];
-        match spelling {
-            Spelling::Prefix(symbol) => self.put(symbol).operand(operands[0], Level::Postfix),
-            Spelling::Infix(symbol) => {
-                let binding = D::binding(symbol);
-                let chained = binding.chains && self.at(operands[0]).kind == expr.kind;
-                self.operand(operands[0], if chained { binding.level } else { binding.left });
-                self.put(" ").put(symbol).put(" ").operand(operands[1], binding.right)
+        match syntax {
+            Syntax::Prefix(symbol) => self.put(symbol).operand(operands[0], Level::Postfix),
+            Syntax::Infix(symbol) => {
+                let precedence = D::precedence(symbol);
+                let chained = precedence.chains && self.at(operands[0]).kind == expr.kind;
+                self.operand(operands[0], if chained { precedence.level } else { precedence.left });
+                self.put(" ").put(symbol).put(" ").operand(operands[1], precedence.right)
             }
-            Spelling::Conditional => {
+            Syntax::Conditional => {
                 self.operand(operands[0], Level::Or).put(" ? ").expr(operands[1]);
                 self.put(" : ").expr(operands[2])
             }
-            Spelling::Call(name) => self.put(name).arguments(operands),
-            Spelling::Construct => self.ty(expr.ty).arguments(operands),
-            Spelling::Form(form) => self.form(form, expr),
-            Spelling::Helper(body) => {
-                let name = self.aside(|w| _ = w.show(op).put("_").ty(expr.ty).suffix(op, expr));
+            Syntax::Call(name) => self.put(name).arguments(operands),
+            Syntax::Construct => self.ty(expr.ty).arguments(operands),
+            Syntax::Form(form) => self.form(form, expr),
+            Syntax::Helper(body) => {
+                let name = self.capture(|w| _ = w.show(op).put("_").ty(expr.ty).suffix(op, expr));
                 self.helper(name, |w, name| w.define_helper(name, body, expr)).arguments(operands)
             }
         }
     }
 
-    /// Tells apart the helpers whose result does not say what they take.
+    /// Ends a helper's name. It adds the operand's type where the result's type does not imply it.
     fn suffix(&mut self, op: Op, expr: &Expr) -> &mut Self {
         match op {
             Op::IsNan | Op::IsInf | Op::Fexponent | Op::Bitcast => self.form("_$T", expr),
@@ -266,10 +269,14 @@ impl<'a, D: Dialect> Writer<'a, D> {
             self.list(params, |w, (name, &id)| _ = w.put(name).put(": ").ty(exprs[id].ty));
             self.put(") -> ").ty(expr.ty);
         }
-        body.lines().fold(self.open(), |w, line| w.line().form(line.trim(), expr)).close();
+        self.open();
+        for line in body.lines() {
+            self.line().form(line.trim(), expr);
+        }
+        self.close();
     }
 
-    /// Fills in a form; see [`Spelling`].
+    /// Fills in a form; see [`Syntax`].
     pub fn form(&mut self, mut form: &str, expr: &Expr) -> &mut Self {
         while let Some(at) = form.bytes().position(|byte| matches!(byte, b'$' | b'#')) {
             self.put(&form[..at]);

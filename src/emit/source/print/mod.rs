@@ -10,7 +10,7 @@ use enumset::EnumSet;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-pub use expr::{Binding, Level, Spelling, outer_product};
+pub use expr::{Level, Precedence, Syntax, outer_product};
 
 use super::tree::{Atomic, Expr, ExprId, Language, Name, Program, Storage};
 use crate::ir::{
@@ -28,19 +28,19 @@ pub trait Dialect: Sized {
     const LIKE_C: bool = true;
     /// Whether a vector may be constructed from one scalar.
     const SPLATS: bool = true;
-    /// The loosest expression that may be an argument.
+    /// The lowest precedence that an argument may have without parentheses.
     const ARGUMENT: Level = Level::Conditional;
 
     /// The whole shader.
     fn program(w: &mut Writer<Self>);
-    /// The name of a scalar, vector or matrix type. Unless like C, of an array type too.
+    /// Writes a scalar, vector or matrix type. A language that is not like C writes arrays here too.
     fn type_name(w: &mut Writer<Self>, ty: Type);
     /// One lane of a literal that is not a `bool`.
     fn lane(w: &mut Writer<Self>, scalar: Scalar, bits: u64);
-    /// What opens an array or struct literal. Gives what closes it.
+    /// Writes the start of an array or struct literal, and gives the text that ends it.
     fn open_aggregate(w: &mut Writer<Self>, ty: Type) -> &'static str;
     /// How an operation is written, given the types of its first operand and its result.
-    fn spell(op: Op, operand: Type, result: Type) -> Spelling;
+    fn syntax_of(op: Op, operand: Type, result: Type) -> Syntax;
     /// A derivative, a texture or image access, or an atomic word.
     fn access(w: &mut Writer<Self>, expr: &Expr);
     /// A write to a texel or an atomic word.
@@ -51,8 +51,8 @@ pub trait Dialect: Sized {
     fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str];
 
     /// How an infix operator binds.
-    fn binding(symbol: &str) -> Binding {
-        Binding::in_c(symbol)
+    fn precedence(symbol: &str) -> Precedence {
+        Precedence::in_c(symbol)
     }
 
     /// A function's signature and opening brace.
@@ -148,7 +148,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
     /// Starts a line.
     pub fn line(&mut self) -> &mut Self {
         self.out.push('\n');
-        (0..self.indent).for_each(|_| self.out.push_str("    "));
+        self.out.extend(std::iter::repeat_n("    ", self.indent));
         self
     }
 
@@ -179,8 +179,8 @@ impl<'a, D: Dialect> Writer<'a, D> {
         self
     }
 
-    /// The text that `write` makes, set aside.
-    pub fn aside(&mut self, write: impl FnOnce(&mut Self)) -> String {
+    /// Gives the text that `write` makes, instead of adding it to the output.
+    pub fn capture(&mut self, write: impl FnOnce(&mut Self)) -> String {
         let outer = (std::mem::take(&mut self.out), std::mem::take(&mut self.indent));
         write(self);
         self.indent = outer.1;
@@ -262,9 +262,10 @@ impl<'a, D: Dialect> Writer<'a, D> {
 
     /// A name with its type.
     pub fn declarator(&mut self, name: Name, ty: Type) -> &mut Self {
-        match D::LIKE_C {
-            true => self.ty(self.innermost(ty)).put(" ").name(name).lengths(ty),
-            false => self.name(name).put(": ").ty(ty),
+        if D::LIKE_C {
+            self.ty(self.innermost(ty)).put(" ").name(name).lengths(ty)
+        } else {
+            self.name(name).put(": ").ty(ty)
         }
     }
 
@@ -307,7 +308,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
             return;
         }
         let members = self.program.module.types.members(id);
-        members.iter().for_each(|&member| self.define_struct(member, defined));
+        for &member in members {
+            self.define_struct(member, defined);
+        }
         self.paragraph().put("struct ").ty(Type::Struct(id)).open();
         for (index, &member) in members.iter().enumerate() {
             self.line().declarator(Name::Member(index), member);
@@ -333,7 +336,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
     pub fn helper(&mut self, name: String, define: impl FnOnce(&mut Self, &str)) -> &mut Self {
         self.put(&name);
         if !self.helpers.contains_key(&name) {
-            let definition = self.aside(|w| define(w.paragraph(), &name));
+            let definition = self.capture(|w| define(w.paragraph(), &name));
             self.helpers.insert(name, definition);
         }
         self

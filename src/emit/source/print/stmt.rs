@@ -1,12 +1,15 @@
 //! Statements.
 
-use super::{Dialect, Level, Spelling, Writer};
+use super::{Dialect, Level, Syntax, Writer};
 use crate::emit::source::tree::{Arm, ExprId, Kind, Name, Stmt};
 use crate::ir::Op;
 
 impl<D: Dialect> Writer<'_, D> {
     pub fn statements(&mut self, body: &[Stmt]) -> &mut Self {
-        body.iter().fold(self, Self::statement)
+        for stmt in body {
+            self.statement(stmt);
+        }
+        self
     }
 
     fn block(&mut self, body: &[Stmt]) -> &mut Self {
@@ -15,8 +18,10 @@ impl<D: Dialect> Writer<'_, D> {
 
     fn statement(&mut self, stmt: &Stmt) -> &mut Self {
         if let Stmt::Barrier(barrier) = *stmt {
-            let calls = D::barrier(self.program, barrier).iter();
-            return calls.fold(self, |w, call| w.line().put(call).put("();"));
+            for call in D::barrier(self.program, barrier) {
+                self.line().put(call).put("();");
+            }
+            return self;
         }
         self.line();
         match stmt {
@@ -26,15 +31,21 @@ impl<D: Dialect> Writer<'_, D> {
             }
             Stmt::If(condition, then, otherwise) => self.branch(*condition, then, otherwise),
             Stmt::Switch(selector, arms) => {
-                arms.iter().fold(self.put("switch").head(*selector).open(), Self::arm).close()
+                self.put("switch").head(*selector).open();
+                for arm in arms {
+                    self.arm(arm);
+                }
+                self.close()
             }
             Stmt::For { init: None, test, step, body } if step.is_empty() => match *test {
                 Some(test) => self.put("while").head(test).block(body),
                 None => self.put(if D::LIKE_C { "while (true)" } else { "loop" }).block(body),
             },
             Stmt::For { init, test, step, body } => {
-                init.iter().fold(self.put("for ("), |w, init| w.clause(init)).put(";");
-                test.iter().fold(&mut *self, |w, &test| w.put(" ").expr(test));
+                self.put("for (").list(init, |w, init| _ = w.clause(init)).put(";");
+                if let Some(test) = *test {
+                    self.put(" ").expr(test);
+                }
                 self.put(if step.is_empty() { ";" } else { "; " });
                 self.list(step, |w, stmt| _ = w.clause(stmt)).put(")").block(body)
             }
@@ -53,7 +64,7 @@ impl<D: Dialect> Writer<'_, D> {
         }
     }
 
-    /// A statement that a semicolon ends, without it.
+    /// Writes a simple statement without its semicolon, as the head of a `for` needs.
     fn clause(&mut self, stmt: &Stmt) -> &mut Self {
         match *stmt {
             Stmt::Declare(name, value) => self.declaration(name, value),
@@ -70,9 +81,10 @@ impl<D: Dialect> Writer<'_, D> {
 
     /// What follows `if`, `while` or `switch`.
     fn head(&mut self, condition: ExprId) -> &mut Self {
-        match D::LIKE_C {
-            true => self.put(" (").expr(condition).put(")"),
-            false => self.put(" ").expr(condition),
+        if D::LIKE_C {
+            self.put(" (").expr(condition).put(")")
+        } else {
+            self.put(" ").expr(condition)
         }
     }
 
@@ -89,9 +101,9 @@ impl<D: Dialect> Writer<'_, D> {
         if arm.labels.is_empty() {
             self.line().put("default:");
         } else if D::LIKE_C {
-            arm.labels
-                .iter()
-                .fold(&mut *self, |w, &label| w.line().put("case ").expr(label).put(":"));
+            for &label in &arm.labels {
+                self.line().put("case ").expr(label).put(":");
+            }
         } else {
             self.line().put("case ").list(&arm.labels, |w, &label| _ = w.expr(label)).put(":");
         }
@@ -129,14 +141,15 @@ impl<D: Dialect> Writer<'_, D> {
             return self;
         }
         let expr = self.at(value);
-        match (self.spelling(expr), &expr.operands[..]) {
-            (Some(Spelling::Infix(symbol)), &[left, right])
+        match (self.syntax(expr), &expr.operands[..]) {
+            (Some(Syntax::Infix(symbol)), &[left, right])
                 if assigns(symbol) && self.program.same(place, left) =>
             {
                 let counts = matches!(expr.kind, Kind::Op(Op::Iadd | Op::Isub));
-                match counts && self.at(right).literal() == Some(&[1]) {
-                    true => self.operand(place, Level::Postfix).put(symbol).put(symbol),
-                    false => self.expr(place).put(" ").put(symbol).put("= ").expr(right),
+                if counts && self.at(right).literal() == Some(&[1]) {
+                    self.operand(place, Level::Postfix).put(symbol).put(symbol)
+                } else {
+                    self.expr(place).put(" ").put(symbol).put("= ").expr(right)
                 }
             }
             _ => self.expr(place).put(" = ").expr(value),

@@ -5,7 +5,7 @@ mod textures;
 
 use strum::VariantArray;
 
-use super::print::{Binding, Dialect, Level, Spelling, Writer, atomic_name};
+use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
 use super::tree::{Atomic, Buffers, Expr, ExprId, Kind, Language, Program, Storage, shape_of};
 use crate::ir::{
     Barrier, Direction, FunctionId, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
@@ -38,7 +38,7 @@ impl Dialect for Wgsl {
     const ARGUMENT: Level = Level::BitOr;
 
     fn program(w: &mut Writer<Self>) {
-        let shader = w.aside(|w| {
+        let shader = w.capture(|w| {
             w.structs();
             declarations(w.put("\n"));
             w.functions(main);
@@ -47,7 +47,8 @@ impl Dialect for Wgsl {
             w.put("enable f16;\n");
         }
         if w.program.module.stage == Stage::Fragment {
-            // The IR asks only that a quad does agree, which no analysis can always prove.
+            // A case keeps each quad converged at its derivatives, but WGSL's analysis cannot always
+            // prove that.
             w.put("diagnostic(off, derivative_uniformity);\n");
         }
         w.put(shader.trim_start());
@@ -104,8 +105,8 @@ impl Dialect for Wgsl {
         ")"
     }
 
-    fn spell(op: Op, operand: Type, result: Type) -> Spelling {
-        operations::spell(op, shape_of(operand), result)
+    fn syntax_of(op: Op, operand: Type, result: Type) -> Syntax {
+        operations::syntax_of(op, shape_of(operand), result)
     }
 
     fn access(w: &mut Writer<Self>, expr: &Expr) {
@@ -127,7 +128,9 @@ impl Dialect for Wgsl {
     fn atomic(w: &mut Writer<Self>, Atomic { op, place, value, comparand, result }: Atomic) {
         let place = w.at(place);
         let Some(comparand) = comparand else {
-            result.iter().for_each(|&result| _ = w.expr(result).put(" = "));
+            if let Some(result) = result {
+                w.expr(result).put(" = ");
+            }
             word(w.put("atomic").put(atomic_name(op)).put("("), place);
             w.put(", ").argument(value).put(");");
             return;
@@ -135,7 +138,9 @@ impl Dialect for Wgsl {
         // WGSL's compare-exchange may fail for no reason, so it is tried again.
         word(w.put("loop").open().line().put("let seen = atomicCompareExchangeWeak("), place);
         w.more_arguments([Some(comparand), Some(value)]).put(");");
-        result.iter().for_each(|&result| _ = w.line().expr(result).put(" = seen.old_value;"));
+        if let Some(result) = result {
+            w.line().expr(result).put(" = seen.old_value;");
+        }
         w.line().put("if seen.exchanged || seen.old_value != ").operand(comparand, Level::Shift);
         w.open().line().put("break;").close().close();
     }
@@ -152,14 +157,14 @@ impl Dialect for Wgsl {
         }
     }
 
-    fn binding(symbol: &str) -> Binding {
-        let usual = Binding::in_c(symbol);
-        let only = |operand, chains| Binding { left: operand, right: operand, chains, ..usual };
+    fn precedence(symbol: &str) -> Precedence {
+        let usual = Precedence::in_c(symbol);
+        let only = |operand, chains| Precedence { left: operand, right: operand, chains, ..usual };
         match symbol {
             "||" | "&&" => only(Level::Less, true),
             "|" | "^" | "&" => only(Level::Prefix, true),
             "<<" | ">>" => only(Level::Prefix, false),
-            "<" => Binding { level: Level::Less, left: Level::Shift, ..only(Level::Sum, false) },
+            "<" => Precedence { level: Level::Less, left: Level::Shift, ..only(Level::Sum, false) },
             "==" | "!=" | "<=" | ">" | ">=" => only(Level::Shift, false),
             _ => usual,
         }
@@ -175,7 +180,11 @@ impl Dialect for Wgsl {
                 _ => w.var(var).put(": ptr<function, ").ty(ty).put(">"),
             };
         });
-        function.result.iter().fold(w.put(")"), |w, &ty| w.put(" -> ").ty(ty)).open();
+        w.put(")");
+        if let Some(ty) = function.result {
+            w.put(" -> ").ty(ty);
+        }
+        w.open();
         for param in function.params.iter().filter(|param| param.direction == Direction::In) {
             w.line().put("var ").var(param.var).put(" = in_").var(param.var).put(";");
         }

@@ -1,6 +1,6 @@
-//! The table of operations, in WGSL.
+//! The IR's arithmetic operations, in WGSL.
 
-use crate::emit::source::print::Spelling::{self, Call, Form, Helper, Infix};
+use crate::emit::source::print::Syntax::{self, Call, Form, Helper, Infix};
 use crate::emit::source::print::outer_product;
 use crate::emit::source::tree::shape_of;
 use crate::ir::{Op, Shape, Type};
@@ -13,7 +13,7 @@ const MUL_HIGH: &str = "let mask = $T(0xffff);
     let second = (a & mask) * (b >> half) + (first & mask);
     return (a >> half) * (b >> half) + (first >> half) + (second >> half);";
 
-pub fn spell(op: Op, operand: Shape, result: Type) -> Spelling {
+pub fn syntax_of(op: Op, operand: Shape, result: Type) -> Syntax {
     use Op::*;
     let vector = operand.lanes > 1;
     match op {
@@ -50,6 +50,6 @@ pub fn spell(op: Op, operand: Shape, result: Type) -> Spelling {
         UnpackUnorm16 => Call("unpack2x16unorm"),
         UnpackSnorm16 => Call("unpack2x16snorm"),
         OuterProduct => outer_product(result),
-        _ => Spelling::usual(op),
+        _ => Syntax::usual(op),
     }
 }

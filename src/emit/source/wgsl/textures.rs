@@ -122,7 +122,10 @@ fn texture(w: &mut Writer<Wgsl>, op: TextureOp, var: VarId, expr: &Expr) {
         _ if sampler.shadow => "textureSampleCompare(",
         _ => "textureSample(",
     });
-    expr.operand(Component).iter().fold(&mut *w, |w, &id| w.argument(id).put(", ")).var(var);
+    if let Some(component) = expr.operand(Component) {
+        w.argument(component).put(", ");
+    }
+    w.var(var);
     if !fetches {
         w.put(", sampler_").var(var);
     }
