@@ -1,9 +1,12 @@
 //! Tests of the interpreter, against results worked out without it.
 
+mod assemble;
 mod cases;
 mod hostile;
+mod modules;
 mod operations;
 mod runs;
+mod snippet;
 
 use shadersmith::interpret::Run;
 use shadersmith::ir::{Case, Scalar, VarId};

@@ -109,18 +109,15 @@ impl<'a> Placement<'a> {
             let lanes = self.textures[index].map_or(self.cells(resource.data.len()), channels);
             self.starts[index] = Some(memory.take(lanes) as usize);
         }
-        // Blocks in shared memory overlap, so they come first and take the room of the largest.
         let shared_start = memory.0;
-        for blocks in [true, false] {
-            for (index, source) in self.interface.buffers.iter().enumerate() {
-                if let BufferSource::Shared { variable, bytes, is_block, .. } = *source
-                    && is_block == blocks
-                    && self.interface.used.contains(&variable)
-                {
-                    let start = if is_block { shared_start } else { memory.0 };
-                    self.shared[index] = start as usize;
-                    memory.0 = memory.0.max(start.saturating_add(self.cells(bytes as usize)));
-                }
+        for (index, source) in self.interface.buffers.iter().enumerate() {
+            if let BufferSource::Shared { variable, bytes, is_block, .. } = *source
+                && self.interface.used.contains(&variable)
+            {
+                // Blocks in shared memory overlap, and take the room of the largest.
+                let start = if is_block { shared_start } else { memory.0 };
+                self.shared[index] = start as usize;
+                memory.0 = memory.0.max(start.saturating_add(self.cells(bytes as usize)));
             }
         }
         let shared = shared_start..memory.0;

@@ -1,8 +1,7 @@
 //! A module's types, each with its place in lanes and in bytes.
 //!
 //! In a frame a value is its scalars, one lane each, in order. In a buffer they lie where the module's
-//! `Offset`, `ArrayStride` and `MatrixStride` decorations say. Shared memory usually has no such
-//! decorations, and is then packed with each scalar aligned.
+//! `Offset`, `ArrayStride` and `MatrixStride` decorations say.
 
 use cranelift_entity::entity_impl;
 use rspirv::spirv::{Dim, StorageClass};
@@ -176,8 +175,7 @@ impl Types {
         Ok(self.table.push(Type { kind, ..ty }))
     }
 
-    /// The distance from one `ty` to the next where the module gives none. It is a multiple of every
-    /// scalar's alignment, unless `ty` is itself a scalar.
+    /// The distance from one `ty` to the next where the module gives none, as within a vector.
     pub fn natural_stride(&self, ty: TypeId) -> u32 {
         let alignment = self[ty].number.and_then(ir::Type::scalar).map_or(8, Buffers::width);
         self[ty].bytes.checked_next_multiple_of(alignment).unwrap_or(u32::MAX)

@@ -269,7 +269,7 @@ impl Lowering<'_> {
     }
 
     fn members(&mut self, inst: &Inst) -> Result<Vec<Member>> {
-        let (mut members, mut lane, mut end) = (Vec::new(), 0u32, 0u32);
+        let (mut members, mut lane) = (Vec::new(), 0u32);
         for (index, id) in (0..).zip(words(inst, 0)) {
             let decoration = |decoration| self.annotations.member(inst.id, index, decoration);
             let mut ty = self.ty(id)?;
@@ -277,11 +277,10 @@ impl Lowering<'_> {
                 let is_row_major = decoration(Decoration::RowMajor).is_some();
                 ty = self.out.types.with_matrix_layout(ty, stride, is_row_major)?;
             }
-            let offset =
-                decoration(Decoration::Offset).or(end.checked_next_multiple_of(8)).unwrap_or(end);
+            // Only a struct that is never in a buffer may have no offsets.
+            let offset = decoration(Decoration::Offset).unwrap_or(0);
             members.push(Member { ty, lane, offset });
             lane = lane.saturating_add(self.out.types[ty].lanes);
-            end = offset.saturating_add(self.out.types[ty].bytes);
         }
         Ok(members)
     }

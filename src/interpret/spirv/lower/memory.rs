@@ -12,8 +12,8 @@ use crate::interpret::program::{
     Access, Action, ImageAction, ImageStep, Operand, Transfer, Update,
 };
 use crate::interpret::spirv::error::{Result, invalid, require, unsupported};
-use crate::interpret::spirv::types::{Kind, TypeId, is_in_buffer};
-use crate::ir::{AtomicOp, Op, Scalar};
+use crate::interpret::spirv::types::{Kind, Member, is_in_buffer};
+use crate::ir::{AtomicOp, Op, Scalar, Type};
 use crate::spirv::{Id, Inst, Module};
 
 impl Lowering<'_> {
@@ -54,6 +54,18 @@ impl Lowering<'_> {
         Ok(true)
     }
 
+    /// How far apart the addresses of a value's lanes are in a storage class; `None` if decorations say.
+    ///
+    /// Any layout will do for plain shared memory, so each lane gets room for the widest scalar. Some
+    /// compilers leave decorations on its types, and those mean nothing there.
+    pub(super) fn lane_spacing(&self, class: StorageClass) -> Option<u32> {
+        match class {
+            StorageClass::Workgroup if !self.has_shared_blocks => Some(8),
+            _ if is_in_buffer(class) => None,
+            _ => Some(1),
+        }
+    }
+
     fn is_texel(&self, id: Id) -> bool {
         matches!(self.def(id), Ok(Def::Texel { .. }))
     }
@@ -86,7 +98,7 @@ impl Lowering<'_> {
         match pointer.target {
             Target::Slot(slot) => self.copy(value.slot, Value { slot, ..value }),
             Target::Register(from) if is_in_buffer(pointer.class) => {
-                let transfer = self.transfer(from, pointer.pointee, value)?;
+                let transfer = self.transfer(from, pointer, value)?;
                 self.push(Operand::NONE, Action::LoadBuffer(transfer));
             }
             Target::Register(from) => {
@@ -103,7 +115,7 @@ impl Lowering<'_> {
         match pointer.target {
             Target::Slot(slot) => self.copy(slot, value),
             Target::Register(to) if is_in_buffer(pointer.class) => {
-                let transfer = self.transfer(to, pointer.pointee, value)?;
+                let transfer = self.transfer(to, pointer, value)?;
                 self.push(Operand::NONE, Action::StoreBuffer(transfer));
             }
             Target::Register(to) => {
@@ -115,50 +127,59 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Describes a move between a value and a buffer in which it is laid out as `ty`.
-    fn transfer(&mut self, pointer: Operand, ty: TypeId, value: Value) -> Result<Transfer> {
-        if !self.buffer_layouts.contains_key(&ty) {
+    /// Describes a move between a value and what `pointer` points at. `address` holds that pointer.
+    fn transfer(&mut self, address: Operand, pointer: Pointer, value: Value) -> Result<Transfer> {
+        let key @ (ty, spacing) = (pointer.pointee, self.lane_spacing(pointer.class));
+        if !self.buffer_layouts.contains_key(&key) {
             require(self.out.types[ty].is_plain, "a buffer cannot hold this type")?;
             // Taking slots that nothing uses holds these lists to the same limit as the frame.
             self.allocate(self.out.types[ty].lanes / 4)?;
             let (types, mut lanes) = (&self.out.types, Vec::new());
-            types.visit(ty, 0, &mut |offset, leaf| match types[leaf].kind {
-                Kind::Scalar(scalar) => lanes.push((offset, scalar)),
-                _ => lanes.push((offset, Scalar::U64)),
+            types.visit(ty, 0, &mut |offset, leaf| {
+                let offset = spacing.map_or(offset, |spacing| spacing * lanes.len() as u32);
+                lanes.push((
+                    offset,
+                    types[leaf].number.and_then(Type::scalar).unwrap_or(Scalar::U64),
+                ));
             });
             for &(_, scalar) in &lanes {
                 self.out.interface.note_in_buffer(scalar);
             }
-            self.buffer_layouts.insert(ty, lanes.into());
+            self.buffer_layouts.insert(key, lanes.into());
         }
-        Ok(Transfer { pointer, slot: value.slot, lanes: Rc::clone(&self.buffer_layouts[&ty]) })
+        Ok(Transfer {
+            pointer: address,
+            slot: value.slot,
+            lanes: Rc::clone(&self.buffer_layouts[&key]),
+        })
     }
 
     /// Follows the indices of an access chain, from operand `first` on. Constant indices are added up,
     /// and only the others take a step.
     fn access_chain(&mut self, inst: &Inst, base: Pointer, first: usize) -> Result {
-        let in_bytes = is_in_buffer(base.class);
+        let spacing = self.lane_spacing(base.class);
         let (mut ty, mut target, mut distance) = (base.pointee, base.target, 0u32);
         for id in words(inst, first) {
             let types = &self.out.types;
             let fixed =
                 self.constant(id).and_then(|index| types.part(ty, index.try_into().ok()?).ok());
+            let offset = |part: Member| {
+                spacing.map_or(part.offset, |spacing| part.lane.saturating_mul(spacing))
+            };
             // The elements of an array of buffers are too far apart for an offset.
-            if let Some(part) = fixed.filter(|part| !in_bytes || part.offset < u32::MAX) {
-                (ty, distance) = (
-                    part.ty,
-                    distance.saturating_add(if in_bytes { part.offset } else { part.lane }),
-                );
+            if let Some(part) = fixed.filter(|&part| offset(part) < u32::MAX) {
+                (ty, distance) = (part.ty, distance.saturating_add(offset(part)));
                 continue;
             }
             let Kind::Sequence { element, length, stride } = types[ty].kind else {
                 return Err(invalid("an index does not lead into a composite"));
             };
-            let stride = if in_bytes { stride } else { types[element].lanes.into() };
+            let stride = spacing
+                .map_or(stride, |spacing| types[element].lanes.saturating_mul(spacing).into());
             let length = match length {
                 Some(length) => length,
                 // The buffer's end is checked when it is accessed. This keeps the address near it.
-                None if in_bytes => (i32::MAX as u64 / stride.max(1)) as u32,
+                None if spacing.is_none() => (i32::MAX as u64 / stride.max(1)) as u32,
                 None => return Err(unsupported("runtime arrays outside buffers")),
             };
             let parent = self.offset(target, std::mem::take(&mut distance))?;
@@ -193,9 +214,10 @@ impl Lowering<'_> {
     fn pointer_stride(&mut self, pointer: Pointer) -> Result<Operand> {
         require(is_in_buffer(pointer.class), "this storage class has no pointer arithmetic")?;
         let types = &self.out.types;
-        let stride = match types[pointer.ty].kind {
-            Kind::Pointer { stride: Some(stride), .. } => stride,
-            _ => types.natural_stride(pointer.pointee),
+        let stride = match (self.lane_spacing(pointer.class), &types[pointer.ty].kind) {
+            (Some(spacing), _) => types[pointer.pointee].lanes.saturating_mul(spacing),
+            (None, &Kind::Pointer { stride: Some(stride), .. }) => stride,
+            (None, _) => return Err(invalid("the pointer's type has no array stride")),
         };
         self.splat(word_at(0).signed(), stride.into())
     }

@@ -21,12 +21,12 @@ mod variables;
 
 use std::rc::Rc;
 
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{Capability, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::error::{Error, Result, invalid, opcode_name, require, unsupported};
 use super::interface::Interface;
-use super::types::{Kind, TypeId, Types, is_in_buffer};
+use super::types::{Kind, TypeId, Types};
 use crate::interpret::MAX_LANES;
 use crate::interpret::lane::Lane;
 use crate::interpret::program::{Action, Label, LoopId, Operand, Program, Slots, Step};
@@ -124,12 +124,14 @@ struct Lowering<'m> {
     is_global: bool,
     /// Whether it may compute with halves in place of 32-bit floats.
     is_relaxed: bool,
+    /// Whether shared memory consists of blocks with explicit layouts, which all start at its first byte.
+    has_shared_blocks: bool,
     innermost_loop: Option<LoopId>,
     /// Whether a memory barrier on buffers or images came before it in its block.
     is_fenced: bool,
     calls: control::Calls,
-    /// Where the lanes of a type lie in a buffer, for the types that have been loaded or stored.
-    buffer_layouts: FxHashMap<TypeId, Rc<[(u32, Scalar)]>>,
+    /// Where the lanes of a type lie in a buffer, for each type and [`Self::lane_spacing`] so far.
+    buffer_layouts: FxHashMap<(TypeId, Option<u32>), Rc<[(u32, Scalar)]>>,
     /// The ids whose values something depends on, once an atomic has needed to know.
     used_results: Option<FxHashSet<Id>>,
 }
@@ -158,6 +160,9 @@ pub fn lower(module: &Module, launch: &Launch, bindings: Bindings, mode: Mode) -
         at: 0,
         is_global: true,
         is_relaxed: false,
+        has_shared_blocks: module
+            .capabilities()
+            .any(|c| c == Ok(Capability::WorkgroupMemoryExplicitLayoutKHR)),
         innermost_loop: None,
         is_fenced: false,
         calls: control::Calls::default(),
@@ -285,7 +290,7 @@ impl Lowering<'_> {
             Def::Pointer(_) => {
                 let pointer = self.pointer(id)?;
                 let has_own_layout = self.out.types[pointer.pointee].declared != pointer.pointee;
-                if has_own_layout && is_in_buffer(pointer.class) {
+                if has_own_layout && self.lane_spacing(pointer.class).is_none() {
                     return Err(unsupported("pointers to matrices or descriptor arrays as values"));
                 }
                 let slot = self.address(pointer.target)?.slots().start as u32;

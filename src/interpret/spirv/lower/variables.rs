@@ -60,9 +60,10 @@ impl Lowering<'_> {
             }
             StorageClass::Workgroup => {
                 let ty = &self.out.types[pointer.pointee];
-                // Blocks in shared memory all start at its first byte.
-                let is_block = matches!(ty.kind, Kind::Struct { id, .. } if self.annotations.get(id, Decoration::Block).is_some());
-                let (variable, bytes, is_zeroed) = (inst.id, ty.bytes, initializer.is_some());
+                let spacing = self.lane_spacing(pointer.class);
+                let bytes = spacing.map_or(ty.bytes, |spacing| ty.lanes.saturating_mul(spacing));
+                let (variable, is_zeroed, is_block) =
+                    (inst.id, initializer.is_some(), self.has_shared_blocks);
                 pointer.target =
                     self.add_buffer(BufferSource::Shared { variable, bytes, is_zeroed, is_block })?;
             }
