@@ -16,7 +16,7 @@ mod case;
 mod data;
 mod texture;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 pub use bindings::{Bindings, Unbound};
@@ -183,6 +183,12 @@ impl Launch {
     /// The bytes that a stage output takes for each invocation.
     pub const PIXEL: usize = 16;
 
+    /// The most addresses that a launch may have.
+    pub const MAX_ADDRESSES: usize = 256;
+
+    /// The number of locations for inputs, and for outputs.
+    pub const LOCATIONS: u32 = 128;
+
     /// The most vertices or fragments in one launch.
     const MAX_PIXELS: u64 = 1 << 22;
 
@@ -240,6 +246,9 @@ impl Launch {
         for resource in &self.resources {
             resource.validate().or_else(|why| invalid(format!("{resource} {why}")))?;
         }
+        if self.addresses.len() > Self::MAX_ADDRESSES {
+            return invalid(format!("it has more than {} addresses", Self::MAX_ADDRESSES));
+        }
         for &Address { within, offset, of } in &self.addresses {
             let holder = match within {
                 Some(index) => self.resources.get(index).map(|resource| &resource.data),
@@ -254,9 +263,12 @@ impl Launch {
         }
         let values = if let Work::Vertices(count) = self.work { count as usize } else { 1 };
         for (attributes, values) in [(&self.inputs, values), (&self.outputs, 0)] {
+            let mut taken = BTreeSet::new();
             for Attribute { location, scalar, lanes, data } in attributes {
                 let needed = values * usize::from(*lanes) * 4;
-                if scalar.bits() != 32 || !(1..=4).contains(lanes) {
+                if *location >= Self::LOCATIONS || !taken.insert(location) {
+                    return invalid(format!("location {location} is given twice, or is too large"));
+                } else if scalar.bits() != 32 || !(1..=4).contains(lanes) {
                     return invalid(format!("location {location} must have 1 to 4 32-bit lanes"));
                 } else if data.len() != needed {
                     let found = data.len();

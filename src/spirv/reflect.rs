@@ -5,10 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::{Id, Inst, Module};
 
+/// An id, or one member of a struct type.
+type Decorated = (Id, Option<u32>);
+
 /// The names and decorations of a module's ids, with decoration groups applied.
 pub struct Annotations<'m> {
-    /// For an id, or one member of a struct type: each decoration, and its first operand or 0.
-    decorations: FxHashMap<(Id, Option<u32>), Vec<(u32, u32)>>,
+    /// Each decoration, and its first operand or 0.
+    decorations: FxHashMap<Decorated, Vec<(u32, u32)>>,
     names: FxHashMap<Id, &'m Inst>,
 }
 
@@ -83,7 +86,7 @@ impl<'m> Annotations<'m> {
         all
     }
 
-    fn add(&mut self, target: (Id, Option<u32>), decorations: &[(u32, u32)]) {
+    fn add(&mut self, target: Decorated, decorations: &[(u32, u32)]) {
         let known = self.decorations.entry(target).or_default();
         known.extend(decorations);
         known.truncate(Self::MOST);
@@ -99,7 +102,7 @@ impl<'m> Annotations<'m> {
         self.find((id, Some(member)), decoration)
     }
 
-    fn find(&self, target: (Id, Option<u32>), decoration: Decoration) -> Option<u32> {
+    fn find(&self, target: Decorated, decoration: Decoration) -> Option<u32> {
         let mut decorations = self.decorations.get(&target)?.iter();
         decorations.find(|(kind, _)| *kind == decoration as u32).map(|&(_, operand)| operand)
     }

@@ -267,10 +267,9 @@ fn results_that_were_not_read_back_do_not_pass() {
 #[test]
 fn damaged_modules_never_panic() {
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    let rounds = std::env::var("ROUNDS").map_or(60, |r| r.parse().unwrap());
     for snippet in snippets() {
         let words: Vec<u32> = assemble(&snippet.text).words().collect();
-        for _ in 0..rounds {
+        for _ in 0..200 {
             let mut words = words.clone();
             for _ in 0..random.random_range(1..4) {
                 // Small numbers are ids, opcodes and enumerants, so most of these modules still parse.

@@ -39,6 +39,7 @@ impl<'a> Machine<'a> {
             if !batch.iter().all(is_with_leader) {
                 return Err(leader.trap(UndefinedKind::DivergentBarrier));
             }
+            self.spend((batch.len() * progress.len()) as u64)?;
             let orders_buffers =
                 matches!(self.sync_point(leader), SyncPoint::Barrier { orders_buffers: true });
             self.races.pass_barrier(orders_buffers);
@@ -70,6 +71,7 @@ impl<'a> Machine<'a> {
             let active = waiting.iter().filter(|(progress, _)| progress == earliest);
             let active: SmallVec<[usize; 8]> = active.map(|&(_, index)| index).collect();
             self.spend(waiting.iter().map(|(progress, _)| progress.len() as u64).sum())?;
+            self.spend((active.len() * active.len() / 8) as u64)?;
             self.perform(group, &active)?;
             for index in active {
                 self.release(&mut group[index]);

@@ -11,7 +11,8 @@ use crate::interpret::machine::{
 };
 use crate::interpret::program::Slots;
 use crate::ir::Wrap;
-use crate::launch::{Bindings, Launch, Resource, TexelFormat, Texture, View};
+use crate::launch::{Bindings, Launch, Resource, TexelFormat, Texture, View, Work};
+use crate::spirv::DescriptorType;
 
 /// Where each resource lies in the machine's memory.
 pub struct Placement<'a> {
@@ -128,7 +129,7 @@ impl<'a> Placement<'a> {
         }
         self.push_constants = memory.take(self.cells(self.launch.push_constants.len())) as usize;
         let attachments = self.launch.outputs.len() as u64 + 2;
-        let is_drawn = !matches!(self.launch.work, crate::launch::Work::Dispatch(_));
+        let is_drawn = !matches!(self.launch.work, Work::Dispatch(_));
         let results = if is_drawn { self.launch.work.count() * attachments * 4 } else { 0 };
         self.map = MemoryMap { shared, common: memory.0, results };
     }
@@ -221,8 +222,7 @@ impl<'a> Placement<'a> {
     fn load_handles(&self, machine: &mut Machine<'a>) {
         for (binding, resources) in self.interface.bindings.iter().zip(&self.bound) {
             let Elements::Handles { slot, image } = binding.elements else { continue };
-            let has_sampler =
-                binding.descriptor.ty != Some(crate::spirv::DescriptorType::SampledImage);
+            let has_sampler = binding.descriptor.ty != Some(DescriptorType::SampledImage);
             for (slot, &resource) in (slot as usize..).zip(resources) {
                 let sampler =
                     self.launch.resources[resource].kind.sampler().filter(|_| has_sampler);

@@ -7,7 +7,7 @@ use super::types::{ImageType, TypeId};
 use crate::interpret::lane::{Doubt, Lane};
 use crate::interpret::machine::{Buffers, Grid, Position};
 use crate::ir::{Scalar, SystemValue};
-use crate::launch::Output;
+use crate::launch::{Output, Work};
 use crate::spirv::{Descriptor, Id};
 
 /// What an output holds until it is written. It is poison, with bits that no other poison has.
@@ -122,14 +122,21 @@ impl Interface {
     }
 }
 
+impl Component {
+    /// The type that it has in a launch's attribute, where every lane has 32 bits.
+    pub fn attribute_type(self) -> Scalar {
+        match self.scalar {
+            scalar if scalar.is_float() => Scalar::F32,
+            scalar if scalar.is_signed() => Scalar::I32,
+            _ => Scalar::U32,
+        }
+    }
+}
+
 impl BuiltInInput {
     /// Whether the interpreter can supply it.
     pub fn is_known(self) -> bool {
-        let grid = Grid {
-            work: crate::launch::Work::Vertices(1),
-            workgroup_size: [1; 3],
-            subgroup_size: 4,
-        };
+        let grid = Grid { work: Work::Vertices(1), workgroup_size: [1; 3], subgroup_size: 4 };
         self.lanes <= 4 && self.value(&grid, grid.position(0)).is_some()
     }
 

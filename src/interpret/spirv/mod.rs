@@ -30,6 +30,7 @@ mod inputs;
 mod interface;
 mod lower;
 mod reference;
+mod stage;
 mod types;
 
 pub use error::{Error, Site};
@@ -44,14 +45,15 @@ use crate::launch::{Bindings, Launch, Readback};
 use crate::spirv::Module;
 
 /// The steps that a run may take when nothing says how many it needs: a few seconds' worth.
-const DEFAULT_FUEL: u64 = 1 << 27;
+const DEFAULT_FUEL: u64 = 1 << 26;
 
 /// The bits that are read back for an undefined value. No shader is likely to compute them.
 const UNDEFINED_BITS: u64 = 0xa5a5_a5a5_a5a5_a5a5;
 
 /// Runs a module concretely, as a driver would. An undefined value is read back as bytes of `0xa5`.
 pub fn run(module: &Module, launch: &Launch, bindings: Bindings) -> Result<Readback, Error> {
-    Ok(execute(module, launch, bindings, Mode::Concrete, DEFAULT_FUEL)?.readback(UNDEFINED_BITS))
+    Ok(execute(module, launch, bindings, Mode::Concrete, DEFAULT_FUEL, &mut 0)?
+        .readback(UNDEFINED_BITS))
 }
 
 /// Runs a compiler's output concretely, and has `compare` judge its results. The program that was
@@ -68,9 +70,10 @@ pub(crate) fn verify_compiled<E: From<Error>>(
     steps: u64,
     compare: impl Fn(Readback) -> Result<(), E>,
 ) -> Result<(), E> {
-    // A compiler may expand one instruction, such as a copy of an array, into very many.
-    let fuel = steps.saturating_mul(256).saturating_add(1 << 23);
-    let run = |mode| execute(module, launch, bindings, mode, fuel);
+    // A compiler may expand one instruction, such as a copy of an array, into very many. Over a long
+    // run it does not do so throughout.
+    let fuel = (1 << 23) + (256 * steps).min(DEFAULT_FUEL).max(16 * steps);
+    let run = |mode| execute(module, launch, bindings, mode, fuel, &mut 0);
     let failure = match run(Mode::Concrete) {
         Ok(outcome) => match compare(outcome.readback(UNDEFINED_BITS)) {
             Err(wrong) if outcome.outputs.values().any(|contents| contents.has_poison()) => wrong,

@@ -1,6 +1,7 @@
 //! A module's run as the reference, and the comparison of other runs with it.
 
 use std::fmt;
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
@@ -13,7 +14,7 @@ use super::{DEFAULT_FUEL, verify_compiled};
 use crate::interpret::machine::Buffers;
 use crate::interpret::tolerance::{Tolerance, write_values};
 use crate::ir::{Scalar, Semantics};
-use crate::launch::{Bindings, Launch, Output, Readback};
+use crate::launch::{Address, Bindings, Launch, Output, Readback};
 use crate::spirv::Module;
 
 /// A run of a module that had no undefined behaviour, and so says what any correct compiler or driver
@@ -76,11 +77,16 @@ impl fmt::Debug for Reference {
 impl Reference {
     /// Runs a module as the reference.
     pub fn new(module: &Module, launch: &Launch) -> Result<Self, Error> {
-        Self::with_fuel(module, launch.clone(), DEFAULT_FUEL)
+        Self::with_fuel(module, launch.clone(), DEFAULT_FUEL, &mut 0)
     }
 
-    pub(super) fn with_fuel(module: &Module, launch: Launch, fuel: u64) -> Result<Self, Error> {
-        let outcome = execute(module, &launch, Bindings::Numbers, Mode::Reference, fuel)?;
+    pub(super) fn with_fuel(
+        module: &Module,
+        launch: Launch,
+        fuel: u64,
+        spent: &mut u64,
+    ) -> Result<Self, Error> {
+        let outcome = execute(module, &launch, Bindings::Numbers, Mode::Reference, fuel, spent)?;
         Ok(Self { launch, outcome })
     }
 
@@ -131,7 +137,7 @@ impl Reference {
     /// What a correct run may have in place of a value; `None` if it may have anything.
     fn tolerance(&self, value: &Value) -> Option<Tolerance> {
         // A device gives buffers other addresses than the interpreter does.
-        let is_address = |address: &crate::launch::Address| {
+        let is_address = |address: &Address| {
             value.lane.bits / Buffers::SPACING == Buffers::address(address.of) / Buffers::SPACING
         };
         if value.scalar.bits() == 64
@@ -200,7 +206,7 @@ impl Reference {
         output: Output,
         contents: &Contents,
         bytes: &[u8],
-        range: std::ops::Range<usize>,
+        range: Range<usize>,
     ) -> Result<(), WrongValue> {
         let holds_address = |at: usize| {
             let mut own = self
@@ -248,7 +254,7 @@ impl Reference {
     /// Resources that the candidate no longer uses do not matter.
     pub fn admits(&self, candidate: &Module) -> Option<Self> {
         let fuel = (1 << 16) + 8 * self.executed();
-        let run = Self::with_fuel(candidate, self.launch.clone(), fuel).ok()?;
+        let run = Self::with_fuel(candidate, self.launch.clone(), fuel, &mut 0).ok()?;
         (run.unknown_values() <= self.unknown_values()).then_some(run)
     }
 }

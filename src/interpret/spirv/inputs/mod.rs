@@ -16,7 +16,6 @@ use rspirv::spirv::ExecutionModel;
 use super::error::{Error, Result, unsupported};
 use super::lower::{Mode, lower};
 use super::reference::Reference;
-use crate::interpret::UndefinedKind;
 use crate::launch::{Bindings, Launch, Work};
 use crate::spirv::Module;
 
@@ -74,19 +73,16 @@ pub fn search(
                 *seed = if random.random_ratio(1, 3) { *seed } else { kept };
             }
         }
-        match Reference::with_fuel(module, maker.launch(&plan)?, fuel / 4) {
+        match Reference::with_fuel(module, maker.launch(&plan)?, fuel / 4, &mut spent) {
             Ok(run) => {
-                spent += run.executed();
                 let score = Score::of(&run);
                 if best.as_ref().is_none_or(|(old, ..)| score > *old) {
                     log::debug!("plan {attempt} is the best so far: {score:?}");
                     best = Some((score, plan, run));
                 }
             }
-            Err(error @ Error::Undefined { kind, .. }) => {
+            Err(error @ Error::Undefined { .. }) => {
                 log::trace!("plan {attempt} is undefined: {error}");
-                // A run that fails does not say how long it took. Most fail early.
-                spent += if kind == UndefinedKind::OutOfFuel { fuel / 8 } else { fuel / 512 };
                 first_error.get_or_insert(error);
             }
             Err(error) => return Err(error),

@@ -44,8 +44,9 @@ struct Draft<'a> {
     random: ChaCha8Rng,
     launch: Launch,
     bytes: u64,
-    /// The buffer that pointers of each type lead to, where `None` stands for a plain integer.
-    addressed: Vec<(Option<TypeId>, Vec<(Option<usize>, u32)>)>,
+    /// Each type of pointer that was met, or `None` for integers, and the addresses that it needs. All
+    /// pointers of a type lead to one buffer.
+    addressed: Vec<(Option<TypeId>, Vec<Address>)>,
 }
 
 /// Follows the operands of each instruction that compares depths back to the variables that they may
@@ -158,8 +159,9 @@ impl<'a> Maker<'a> {
 /// An attribute with no data for each location that has components.
 fn attributes(components: &[Component]) -> Vec<Attribute> {
     let mut attributes = BTreeMap::new();
-    for &Component { place, index, scalar, .. } in components {
-        if let Output::Location(location) = place {
+    for component in components {
+        if let Output::Location(location) = component.place {
+            let (scalar, index) = (component.attribute_type(), component.index);
             let new = Attribute { location, scalar, lanes: 0, data: Data::default() };
             let lanes = &mut attributes.entry(location).or_insert(new).lanes;
             *lanes = (*lanes).max(index as u8 + 1);
@@ -321,9 +323,16 @@ impl Draft<'_> {
             types::Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => Some(leaf),
             _ => return,
         };
+        if self.addressed.iter().map(|(_, places)| places.len()).sum::<usize>()
+            == Launch::MAX_ADDRESSES
+        {
+            return;
+        }
+        // The buffer that it leads to is filled in once that has been made.
+        let address = Address { within: holder, offset: at, of: 0 };
         match self.addressed.iter_mut().find(|(ty, _)| *ty == pointer) {
-            Some((_, places)) => places.push((holder, at)),
-            None => self.addressed.push((pointer, vec![(holder, at)])),
+            Some((_, places)) => places.push(address),
+            None => self.addressed.push((pointer, vec![address])),
         }
     }
 
@@ -364,12 +373,8 @@ impl Draft<'_> {
             self.launch.resources.push(resource);
         }
         for (of, (_, places)) in (first..).zip(&self.addressed) {
-            let aligned = places.iter().filter(|(_, offset)| offset % 8 == 0);
-            self.launch.addresses.extend(aligned.map(|&(within, offset)| Address {
-                within,
-                offset,
-                of,
-            }));
+            let aligned = places.iter().filter(|address| address.offset % 8 == 0);
+            self.launch.addresses.extend(aligned.map(|&address| Address { of, ..address }));
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ impl Lowering<'_> {
     pub(super) fn composite(&mut self, inst: &Inst) -> Result<bool> {
         match inst.op {
             Spv::CompositeConstruct => self.construct(inst)?,
+            Spv::CompositeConstructReplicateEXT => self.replicate(inst)?,
             Spv::CompositeExtract => {
                 let whole = self.value(word(inst, 0)?)?;
                 let part = self.part(whole, words(inst, 1))?;
@@ -108,6 +109,18 @@ impl Lowering<'_> {
             self.copy(part.slot, value);
         }
         self.define(inst.id, Def::Value(result))
+    }
+
+    /// A composite whose parts are all one value.
+    pub(super) fn replicate(&mut self, inst: &Inst) -> Result {
+        let (value, result) = (self.value(word(inst, 0)?)?, self.result(inst)?);
+        require(self.out.types[value.ty].lanes > 0, "a value is needed")?;
+        for index in 0..self.out.types.part_count(result.ty) {
+            let part = self.part(result, [index].into_iter())?;
+            self.check_type(value.ty, part.ty)?;
+            self.copy(part.slot, value);
+        }
+        Ok(())
     }
 
     fn shuffle(&mut self, inst: &Inst) -> Result {

@@ -83,7 +83,9 @@ impl Lowering<'_> {
                 Some(DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve) => {}
                 Some(RoundingModeRTE | RoundingModeRTZ | FPFastMathDefault) => {}
                 Some(SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR) => {}
-                Some(QuadDerivativesKHR | RequireFullQuadsKHR) => {}
+                Some(QuadDerivativesKHR | RequireFullQuadsKHR | StencilRefReplacingEXT) => {}
+                Some(PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT) => {}
+                Some(SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT) => {}
                 mode => {
                     let name = mode.map_or(inst.word(1).to_string(), |mode| format!("{mode:?}"));
                     return Err(
@@ -127,6 +129,9 @@ impl Lowering<'_> {
                 self.scalar_constant(inst)
             }
             Spv::ConstantComposite | Spv::SpecConstantComposite => self.construct(inst),
+            Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT => {
+                self.replicate(inst)
+            }
             Spv::ConstantNull => {
                 let Value { ty, slot, .. } = self.result(inst)?;
                 // There is no null among handles or pointers to lanes, so those stay poison.

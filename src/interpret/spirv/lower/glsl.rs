@@ -10,7 +10,7 @@ use super::arithmetic::{Direct, PLAIN, SIGNED};
 use super::{Def, InstructionSet, Lowering, Mode, word};
 use crate::interpret::program::Operand;
 use crate::interpret::spirv::error::{Result, invalid, require, unsupported};
-use crate::ir::{Op, Scalar};
+use crate::ir::{Matrix, Op, Scalar};
 use crate::spirv::Inst;
 
 /// The operand of an `OpExtInst` that follows its set and its number.
@@ -199,7 +199,7 @@ impl Lowering<'_> {
 
     fn matrix_of(&mut self, op: Op, columns: &[Operand]) -> Result<Operand> {
         let column = columns[0].scalar.by(columns[0].count() as u8);
-        let ty = crate::ir::Matrix { column, columns: columns.len() as u8 };
+        let ty = Matrix { column, columns: columns.len() as u8 };
         let dest = self.register(ty.into())?;
         self.push_operation(op, columns, dest);
         Ok(dest)

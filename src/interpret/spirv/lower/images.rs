@@ -1,6 +1,6 @@
 //! Sampling, fetching and querying textures, and reading and writing storage images.
 
-use rspirv::spirv::{ImageOperands, Op as Spv};
+use rspirv::spirv::{ImageOperands, Op as Spv, StorageClass};
 
 use super::builder::word_at;
 use super::{Def, Lowering, Target, Value, word, words};
@@ -73,10 +73,7 @@ impl Lowering<'_> {
                     Target::Slot(slot) => self.push(image, Action::Move(word_at(slot))),
                     Target::Register(pointer) => self.push(image, Action::Load { pointer }),
                 }
-                require(
-                    pointer.class == rspirv::spirv::StorageClass::UniformConstant,
-                    "an image is needed",
-                )?;
+                require(pointer.class == StorageClass::UniformConstant, "an image is needed")?;
                 let [coord, sample] = self.operands(inst, 1)?;
                 let coord = leading(coord, texel_coordinates(ty))?;
                 self.define(inst.id, Def::Texel { image, coord, sample })?;

@@ -29,7 +29,9 @@ use super::interface::Interface;
 use super::types::{Kind, TypeId, Types};
 use crate::interpret::MAX_LANES;
 use crate::interpret::lane::Lane;
-use crate::interpret::program::{Action, Label, LoopId, Operand, Program, Slots, Step};
+use crate::interpret::program::{
+    Action, BufferLayout, Label, LoopId, Operand, Program, Slots, Step,
+};
 use crate::ir::Scalar;
 use crate::launch::{Bindings, Launch};
 use crate::spirv::{Annotations, At, Id, Inst, Module, grammar_of};
@@ -131,7 +133,7 @@ struct Lowering<'m> {
     is_fenced: bool,
     calls: control::Calls,
     /// Where the lanes of a type lie in a buffer, for each type and [`Self::lane_spacing`] so far.
-    buffer_layouts: FxHashMap<(TypeId, Option<u32>), Rc<[(u32, Scalar)]>>,
+    buffer_layouts: FxHashMap<(TypeId, Option<u32>), BufferLayout>,
     /// The ids whose values something depends on, once an atomic has needed to know.
     used_results: Option<FxHashSet<Id>>,
 }
@@ -202,6 +204,8 @@ impl Lowering<'_> {
         match inst.op {
             Nop if inst.is_unknown() => return Err(lacks(inst)),
             Nop | Line | NoLine | SelectionMerge | LoopMerge | AssumeTrueKHR => {}
+            // An interlock orders the fragments of one pixel, and a launch has only one to each.
+            BeginInvocationInterlockEXT | EndInvocationInterlockEXT => {}
             Undef => {
                 let value = self.result(inst)?;
                 self.undefine(value);

@@ -67,7 +67,9 @@ impl Lowering<'_> {
             }
             _ => return self.subgroup(inst),
         };
-        require(matches!(self.launch.work, Work::Fragments(_)), "only fragments have derivatives")?;
+        if !matches!(self.launch.work, Work::Fragments(_)) {
+            return Err(unsupported("derivatives outside fragment shaders"));
+        }
         let value = self.vector(inst, 0)?;
         require(value.scalar.is_float(), "a float is needed")?;
         let mut derivatives = [Operand::NONE; 2];
@@ -232,10 +234,15 @@ impl Lowering<'_> {
                 let vote = self.vector(inst, first)?;
                 self.combine(Op::Or, Extent::All, vote)?
             }
+            Spv::GroupNonUniformQuadAllKHR | Spv::GroupNonUniformQuadAnyKHR => {
+                let op = if inst.op == Spv::GroupNonUniformQuadAllKHR { Op::And } else { Op::Or };
+                let vote = self.vector(inst, 0)?;
+                self.combine(op, Extent::Cluster(4), vote)?
+            }
             Spv::GroupNonUniformAllEqual | Spv::SubgroupAllEqualKHR => {
                 let value = self.vector(inst, first)?;
                 let leader = self.pass_around(SubgroupOp::First, value, None)?;
-                let equals = [Op::Feq, Op::Ieq, Op::Xnor].into_iter();
+                let equals = [Op::Feq, Op::Ieq, Op::Xnor];
                 let equals =
                     equals.into_iter().find(|op| op.signature().scalars.contains(value.scalar));
                 let mut vote = self.test(equals.expect("one fits each type"), value, leader)?;

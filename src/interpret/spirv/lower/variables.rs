@@ -12,17 +12,19 @@ use crate::interpret::spirv::interface::{
 };
 use crate::interpret::spirv::types::{Kind, TypeId};
 use crate::ir::{Scalar, Type};
-use crate::launch::{Output, Work};
+use crate::launch::{Launch, Output, Work};
 use crate::spirv::{Descriptor, EntryPoint, Id, Inst};
 
 /// The most elements of all descriptor arrays together.
-const MAX_DESCRIPTORS: usize = 1 << 16;
+const MAX_DESCRIPTORS: usize = 1 << 14;
 
-/// What is known of the global variables before they are lowered.
+/// What lowering the global variables keeps track of.
 pub struct Variables {
     descriptors: FxHashMap<Id, Descriptor>,
     /// Those that the entry point lists. Other inputs and outputs belong to other entry points.
     listed: FxHashSet<Id>,
+    /// The descriptors so far, counting each element of an array.
+    elements: usize,
 }
 
 /// The decorations that apply to a part of a stage's input or output.
@@ -42,6 +44,7 @@ impl Lowering<'_> {
         Variables {
             descriptors: descriptors.map(|descriptor| (descriptor.variable, descriptor)).collect(),
             listed: entry.interface.iter().copied().collect(),
+            elements: 0,
         }
     }
 
@@ -50,9 +53,7 @@ impl Lowering<'_> {
         let initializer = words(inst, 1).next();
         match pointer.class {
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
-                let descriptor = variables.descriptors.remove(&inst.id);
-                let descriptor = descriptor.ok_or_else(|| invalid("a resource has no binding"))?;
-                pointer = self.resource(pointer, descriptor)?;
+                pointer = self.resource(inst.id, pointer, variables)?;
             }
             StorageClass::PushConstant => {
                 self.out.interface.push_constants.push((inst.id, pointer.pointee));
@@ -93,7 +94,14 @@ impl Lowering<'_> {
     }
 
     /// Lowers a variable that has a binding. A runtime array of descriptors is given a length.
-    fn resource(&mut self, mut pointer: Pointer, descriptor: Descriptor) -> Result<Pointer> {
+    fn resource(
+        &mut self,
+        id: Id,
+        mut pointer: Pointer,
+        variables: &mut Variables,
+    ) -> Result<Pointer> {
+        let descriptor = variables.descriptors.remove(&id);
+        let descriptor = descriptor.ok_or_else(|| invalid("a resource has no binding"))?;
         let is_buffer = pointer.class != StorageClass::UniformConstant;
         let (mut element, mut count) = (pointer.pointee, 1);
         if let Kind::Sequence { element: inner, length, stride } = self.out.types[element].kind {
@@ -104,7 +112,8 @@ impl Lowering<'_> {
             pointer.pointee =
                 self.out.types.variant(pointer.pointee, element, Some(count), stride)?;
         }
-        if self.out.interface.buffers.len() + count as usize > MAX_DESCRIPTORS {
+        variables.elements += count as usize;
+        if variables.elements > MAX_DESCRIPTORS {
             return Err(unsupported(format!("room for more than {MAX_DESCRIPTORS} descriptors")));
         }
         let elements = match self.out.types[element].kind {
@@ -158,7 +167,9 @@ impl Lowering<'_> {
     fn locate(&mut self, ty: TypeId, varying: Varying, location: &mut Option<u32>) -> Result {
         if let Some(Type::Shape(shape)) = self.out.types[ty].number {
             let own = location.ok_or_else(|| invalid("an input or output has no location"))?;
-            if shape.scalar.bits() != 32 {
+            if own >= Launch::LOCATIONS {
+                return Err(unsupported(format!("location {own}")));
+            } else if !matches!(shape.scalar.bits(), 16 | 32) {
                 return Err(unsupported(format!("inputs and outputs of {}", shape.scalar)));
             }
             require(
@@ -166,7 +177,7 @@ impl Lowering<'_> {
                 "a component is out of range",
             )?;
             self.add_components(Output::Location(own), shape.scalar, shape.lanes.into(), varying);
-            *location = own.checked_add(1);
+            *location = Some(own + 1);
             return Ok(());
         }
         require(self.out.types[ty].lanes > 0, "an input or output is empty")?;

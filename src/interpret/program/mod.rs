@@ -1,107 +1,19 @@
 //! What the machine runs: steps that name slots of a frame, and jumps between them.
 
+mod operand;
+mod sync;
+
 use std::ops::Range;
 use std::rc::Rc;
 
 use cranelift_entity::entity_impl;
 use enumset::EnumSetType;
+pub(super) use operand::{Operand, Slots, fill};
 use strum::VariantArray;
+pub(super) use sync::{Derivative, Extent, Grain, Source, SubgroupOp, SubgroupStep, SyncPoint};
 
 use super::UndefinedKind;
-use super::lane::Lane;
-use crate::ir::{
-    AtomicOp, Axis, Mask, Op, PrimaryMap, Scalar, Swizzle, TextureOp, TextureOperand, Type,
-    ValueType,
-};
-
-/// Hands out consecutive slots. It saturates, so sizes can be checked once, at the end.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Slots(pub u32);
-
-impl Slots {
-    pub fn take(&mut self, lanes: u32) -> u32 {
-        let start = self.0;
-        self.0 = start.saturating_add(lanes);
-        start
-    }
-}
-
-/// Lanes of a frame, seen through a swizzle.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Operand {
-    slot: u32,
-    /// Two bits for each of four lanes. A scalar repeats, and a matrix takes each four in order.
-    picks: u8,
-    count: u8,
-    rows: u8,
-    /// The lane type; `u64` for a pointer or handle.
-    pub scalar: Scalar,
-}
-
-impl Operand {
-    /// No lanes.
-    pub const NONE: Self = Self { slot: 0, picks: 0, count: 0, rows: 0, scalar: Scalar::Bool };
-
-    /// All of a value that starts at `slot`.
-    pub fn whole(slot: u32, ty: ValueType) -> Self {
-        let (shape, columns) = match ty {
-            ValueType::Data(Type::Shape(shape)) => (shape, 1),
-            ValueType::Data(Type::Matrix(matrix)) => (matrix.column, matrix.columns),
-            _ => (Scalar::U64.by(1), 1),
-        };
-        let picks = if shape.lanes == 1 { 0 } else { 0b11_10_01_00 };
-        Self { slot, picks, count: shape.lanes * columns, rows: shape.lanes, scalar: shape.scalar }
-    }
-
-    /// Some lanes of a whole vector.
-    pub fn swizzled(self, swizzle: Swizzle) -> Self {
-        let count = swizzle.count();
-        let picks = (0..4).fold(0, |picks, i| picks | swizzle.lane(i.min(count - 1)) << (2 * i));
-        Self { picks, count, rows: count, ..self }
-    }
-
-    /// A value of the same type at another slot.
-    pub fn at(self, slot: u32) -> Self {
-        Self { slot, ..self }
-    }
-
-    #[inline]
-    pub fn count(self) -> usize {
-        self.count.into()
-    }
-
-    /// The lanes of a vector, or of a matrix's column.
-    #[inline]
-    pub fn rows(self) -> usize {
-        self.rows.into()
-    }
-
-    /// Where its lanes lie, if it is whole.
-    #[inline]
-    pub fn slots(self) -> Range<usize> {
-        self.slot as usize..self.slot as usize + self.count()
-    }
-
-    #[inline]
-    pub fn read(self, frame: &[Lane], lane: usize) -> Lane {
-        let pick = usize::from(self.picks >> (2 * (lane & 3)) & 3);
-        frame[self.slot as usize + (lane & !3) + pick]
-    }
-
-    /// The bits of a scalar, unless it is poison.
-    #[inline]
-    pub fn known(self, frame: &[Lane]) -> Option<u64> {
-        self.read(frame, 0).known()
-    }
-}
-
-/// Sets each lane of a register.
-#[inline(always)]
-pub(super) fn fill(frame: &mut [Lane], dest: Operand, lane: impl Fn(&[Lane], usize) -> Lane) {
-    for (index, slot) in dest.slots().enumerate() {
-        frame[slot] = lane(frame, index);
-    }
-}
+use crate::ir::{AtomicOp, Mask, Op, PrimaryMap, Scalar, TextureOp, TextureOperand};
 
 /// The start of a block.
 #[derive(Clone, Copy, Debug)]
@@ -178,13 +90,15 @@ pub(super) struct Update {
     pub comparand: Option<Operand>,
 }
 
+/// For each lane of a value in a buffer, its offset in bytes and its type.
+pub(super) type BufferLayout = Rc<[(u32, Scalar)]>;
+
 /// A value of any size that moves between a buffer and a frame.
 pub(super) struct Transfer {
     pub pointer: Operand,
     /// Where the value starts in the frame.
     pub slot: u32,
-    /// For each of its lanes, the offset from the pointer in bytes, and the type.
-    pub lanes: Rc<[(u32, Scalar)]>,
+    pub lanes: BufferLayout,
 }
 
 pub(super) struct TextureStep {
@@ -231,90 +145,6 @@ pub(super) struct Switch {
     /// Sorted by value.
     pub cases: Vec<(u64, Label)>,
     pub default: Label,
-}
-
-/// A step at which an invocation waits for the rest of its workgroup, subgroup or quad.
-pub(super) enum SyncPoint {
-    /// It always orders accesses to shared memory, and may order those to buffers and images too.
-    Barrier {
-        orders_buffers: bool,
-    },
-    Derivative(Derivative),
-    Texture(Box<TextureStep>),
-    Subgroup(Box<SubgroupStep>),
-}
-
-pub(super) struct Derivative {
-    pub axis: Axis,
-    pub grain: Grain,
-    pub value: Operand,
-}
-
-/// Which row or column of its quad a derivative is taken from.
-#[derive(Clone, Copy)]
-pub(super) enum Grain {
-    /// The fragment's own.
-    Fine,
-    /// The same one for the whole quad.
-    Coarse,
-    /// Whichever of those the implementation chooses.
-    Either,
-}
-
-pub(super) struct SubgroupStep {
-    pub op: SubgroupOp,
-    /// A scalar or vector from each invocation.
-    pub value: Operand,
-    pub index: Option<Operand>,
-}
-
-/// What each invocation gets from the values of its subgroup.
-#[derive(Clone, Copy)]
-pub(super) enum SubgroupOp {
-    /// Whether it is the first that takes part.
-    Elect,
-    /// The value of the first that takes part.
-    First,
-    /// The value of another.
-    Shuffle(Source),
-    /// Four words, with a bit for each whose value is true.
-    Ballot,
-    /// One bit of its own ballot: that at the index, or else its own.
-    BallotBit,
-    /// How many bits of its own ballot are set.
-    BallotCount(Extent),
-    BallotLowest,
-    BallotHighest,
-    /// The values joined by an operation, or `identity` if there are none.
-    Combine {
-        op: Op,
-        extent: Extent,
-        identity: u64,
-    },
-}
-
-/// How a shuffle's index names the invocation to read from.
-#[derive(Clone, Copy)]
-pub(super) enum Source {
-    Index,
-    Xor,
-    Up,
-    Down,
-    InQuad,
-    /// So many places on, within clusters of this size.
-    Rotate(u32),
-}
-
-/// The invocations that contribute to one invocation's result.
-#[derive(Clone, Copy)]
-pub(super) enum Extent {
-    All,
-    /// Itself and those before it.
-    Inclusive,
-    /// Those before it.
-    Exclusive,
-    /// Those in its cluster of this size.
-    Cluster(u32),
 }
 
 /// What a step does. A *pointer* holds the index of a lane of memory, except in the steps that have
