@@ -286,3 +286,10 @@ fn damaged_modules_never_panic() {
         }
     }
 }
+
+#[test]
+fn the_launch_in_the_manual_is_valid() {
+    let page = std::fs::read_to_string("docs/spirv.md").unwrap();
+    let json = page.split_once("```json").unwrap().1.split_once("```").unwrap().0;
+    serde_json::from_str::<Launch>(json).unwrap().validate().unwrap();
+}
