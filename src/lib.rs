@@ -7,12 +7,11 @@
 //! #     ($target:expr) => { let _: fn(shadersmith::Case) = $target; };
 //! # }
 //! # mod my_compiler {
-//! #     use shadersmith::emit::{Interface, Results};
-//! #     pub fn compile_and_run(_: &[u32], _: Interface) -> Results { Results::new() }
+//! #     pub fn compile(words: &[u32]) -> Vec<u32> { words.to_vec() }
 //! # }
 //! fuzz_target!(|case: shadersmith::Case| {
-//!     let actual = my_compiler::compile_and_run(&case.to_spirv(), case.inputs());
-//!     case.verify(&actual).unwrap();
+//!     let compiled = my_compiler::compile(&case.to_spirv());
+//!     case.verify_spirv(&compiled).unwrap();
 //! });
 //! ```
 //!
@@ -38,6 +37,7 @@
 //! | choose the size and features of programs | [`generate`] |
 //! | get SPIR-V, GLSL, HLSL or WGSL | [`emit`] |
 //! | get the right answer | [`interpret`] |
+//! | run any SPIR-V module | [`interpret::spirv`], [`spirv`] and [`launch`] |
 //! | check a pass of your own | [`opt::Pass`] and [`check::Checker`] |
 //! | read, write or inspect a case | [`text`], [`ir`] and [`validate`] |
 //! | analyse or edit a function | [`ir::analysis`] and [`ir::edit`] |

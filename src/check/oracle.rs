@@ -25,6 +25,14 @@ pub enum VerifyError {
     Compiled(#[from] spirv::Error),
 }
 
+impl spirv::Verdict for VerifyError {
+    fn mark_undefined(&mut self) {
+        if let Self::Wrong(difference) = self {
+            difference.is_undefined = true;
+        }
+    }
+}
+
 /// A case's launch and its right answer. Keep one to check several outputs of the same case.
 #[derive(Clone, Debug)]
 pub struct Oracle {

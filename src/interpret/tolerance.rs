@@ -64,6 +64,7 @@ pub(super) fn write_values(
     expected: u64,
     distance: f64,
     actual: Option<u64>,
+    is_undefined: bool,
 ) -> fmt::Result {
     let show = |bits: u64| match scalar {
         _ if scalar.is_float() => format!("{:?} ({bits:#x})", scalar.decode_float(bits)),
@@ -73,6 +74,9 @@ pub(super) fn write_values(
     write!(f, "expected {}", show(expected))?;
     if distance > 0.0 {
         write!(f, " within {distance:.1e}")?;
+    }
+    if is_undefined {
+        return f.write_str(", got an undefined value");
     }
     write!(f, ", got {}", actual.map_or("nothing".into(), show))
 }

@@ -130,6 +130,14 @@ impl Module {
         })
     }
 
+    /// The `SpecId` of each specialization constant that has one, and its definition.
+    pub fn specialization_constants(&self) -> impl Iterator<Item = (u32, &Inst)> {
+        let annotations = Annotations::new(self);
+        self.globals().filter_map(move |(_, inst)| {
+            Some((annotations.get(inst.id, Decoration::SpecId)?, inst))
+        })
+    }
+
     /// The variables that have a binding, used or not.
     pub fn descriptors(&self, annotations: &Annotations) -> Vec<Descriptor> {
         let mut descriptors = Vec::new();

@@ -245,7 +245,12 @@ fn an_undefined_value_counts_against_a_compiler_only_if_it_matters() {
         successor().verify(&fragment_shader(&body))
     };
     assert_eq!(with("%zero"), Ok(()));
-    assert!(matches!(with("%one"), Err(CompareError::Wrong(_))));
+    assert!(
+        with("%one")
+            .unwrap_err()
+            .to_string()
+            .ends_with("expected 42 (0x2a), got an undefined value")
+    );
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Difference {
     pub tolerance: f64,
     /// The bits found, or `None` if the lane is missing.
     pub actual: Option<u64>,
+    /// Whether compiled SPIR-V left an undefined value there. The bits found then mean nothing.
+    pub is_undefined: bool,
 }
 
 impl fmt::Display for Difference {
@@ -42,7 +44,7 @@ impl fmt::Display for Difference {
             write!(f, ", invocation {invocation}")?;
         }
         write!(f, ", lane {}: ", self.lane)?;
-        write_values(f, self.scalar, self.expected, self.tolerance, self.actual)
+        write_values(f, self.scalar, self.expected, self.tolerance, self.actual, self.is_undefined)
     }
 }
 
@@ -128,6 +130,7 @@ impl Recorded {
                     expected,
                     tolerance: tolerance.distance(),
                     actual,
+                    is_undefined: false,
                 });
             }
         }

@@ -56,6 +56,12 @@ pub fn run(module: &Module, launch: &Launch, bindings: Bindings) -> Result<Readb
         .readback(UNDEFINED_BITS))
 }
 
+/// An error that may name a wrong value.
+pub(crate) trait Verdict: From<Error> + ToString {
+    /// Records that the wrong value is an undefined one.
+    fn mark_undefined(&mut self);
+}
+
 /// Runs a compiler's output concretely, and has `compare` judge its results. The program that was
 /// compiled took `steps` steps.
 ///
@@ -63,7 +69,7 @@ pub fn run(module: &Module, launch: &Launch, bindings: Bindings) -> Result<Readb
 /// too far: a compiler may turn `false ? undef : false` into `false && undef`, which is right whatever
 /// the undefined value is. So if poison may be what failed the run, it is repeated twice with real bits
 /// in its place, and the failure stands unless both of those runs are right.
-pub(crate) fn verify_compiled<E: From<Error>>(
+pub(crate) fn verify_compiled<E: Verdict>(
     module: &Module,
     launch: &Launch,
     bindings: Bindings,
@@ -76,7 +82,14 @@ pub(crate) fn verify_compiled<E: From<Error>>(
     let run = |mode| execute(module, launch, bindings, mode, fuel, &mut 0);
     let failure = match run(Mode::Concrete) {
         Ok(outcome) => match compare(outcome.readback(UNDEFINED_BITS)) {
-            Err(wrong) if outcome.outputs.values().any(|contents| contents.has_poison()) => wrong,
+            Err(mut wrong) if outcome.outputs.values().any(|contents| contents.has_poison()) => {
+                // If other bits in place of poison change the message, it is about poison.
+                let other = compare(outcome.readback(!UNDEFINED_BITS));
+                if other.err().is_none_or(|other| other.to_string() != wrong.to_string()) {
+                    wrong.mark_undefined();
+                }
+                wrong
+            }
             verdict => return verdict,
         },
         Err(error @ Error::Undefined { kind, .. }) if may_come_from_poison(kind) => error.into(),

@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::bind::little_endian;
 use super::contents::{Contents, Value};
-use super::error::Error;
+use super::error::{Error, unsupported};
 use super::execute::{Outcome, execute};
 use super::lower::Mode;
-use super::{DEFAULT_FUEL, verify_compiled};
+use super::{DEFAULT_FUEL, Verdict, verify_compiled};
 use crate::interpret::machine::Buffers;
 use crate::interpret::tolerance::{Tolerance, write_values};
 use crate::ir::{Scalar, Semantics};
@@ -43,6 +43,8 @@ pub struct WrongValue {
     pub tolerance: f64,
     /// The bits found.
     pub actual: u64,
+    /// Whether compiled SPIR-V left an undefined value there. The bits found then mean nothing.
+    pub is_undefined: bool,
 }
 
 /// Why another run does not agree with a [`Reference`].
@@ -61,10 +63,25 @@ pub enum CompareError {
     Compiled(#[from] Error),
 }
 
+impl Verdict for CompareError {
+    fn mark_undefined(&mut self) {
+        if let Self::Wrong(value) = self {
+            value.is_undefined = true;
+        }
+    }
+}
+
 impl fmt::Display for WrongValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: ", self.place)?;
-        write_values(f, self.scalar, self.expected, self.tolerance, Some(self.actual))
+        write_values(
+            f,
+            self.scalar,
+            self.expected,
+            self.tolerance,
+            Some(self.actual),
+            self.is_undefined,
+        )
     }
 }
 
@@ -191,6 +208,7 @@ impl Reference {
                     expected,
                     tolerance: tolerance.distance(),
                     actual,
+                    is_undefined: false,
                 });
             }
         }
@@ -225,7 +243,15 @@ impl Reference {
         let [expected, actual] =
             [&contents.initial[..], bytes].map(|bytes| little_endian(&bytes[word.clone()]));
         let place = self.place(output, contents, word.start);
-        Err(WrongValue { output, place, scalar: Scalar::U32, expected, tolerance: 0.0, actual })
+        Err(WrongValue {
+            output,
+            place,
+            scalar: Scalar::U32,
+            expected,
+            tolerance: 0.0,
+            actual,
+            is_undefined: false,
+        })
     }
 
     fn place(&self, output: Output, contents: &Contents, at: usize) -> String {
@@ -246,15 +272,30 @@ impl Reference {
     /// Runs what a compiler made of the module, and compares its results.
     pub fn verify(&self, compiled: &Module) -> Result<(), CompareError> {
         let compare = |readback| self.compare(&readback);
-        verify_compiled(compiled, &self.launch, Bindings::Numbers, self.executed(), compare)
+        let verdict =
+            verify_compiled(compiled, &self.launch, Bindings::Numbers, self.executed(), compare);
+        // Some compilers are meant to fix specialization constants at their defaults.
+        let is_declared = |id| compiled.specialization_constants().any(|(own, _)| own == id);
+        match self.launch.specialization.keys().find(|&&id| verdict.is_err() && !is_declared(id)) {
+            Some(id) => Err(unsupported(format!(
+                "a way to set specialization constant {id}, which the compiler removed"
+            ))
+            .into()),
+            None => verdict,
+        }
     }
 
     /// The run of a reducer's candidate on the same launch, if that is as well defined as this one: it
     /// has no undefined behaviour, writes no more unknown values, and does not take much longer.
-    /// Resources that the candidate no longer uses do not matter.
+    /// Resources that the candidate no longer uses do not matter, and nor does a new name for its only
+    /// entry point.
     pub fn admits(&self, candidate: &Module) -> Option<Self> {
         let fuel = (1 << 16) + 8 * self.executed();
-        let run = Self::with_fuel(candidate, self.launch.clone(), fuel, &mut 0).ok()?;
+        let (mut launch, mut entries) = (self.launch.clone(), candidate.entry_points());
+        if let (Some(only), None) = (entries.next(), entries.next()) {
+            launch.entry = only.name;
+        }
+        let run = Self::with_fuel(candidate, launch, fuel, &mut 0).ok()?;
         (run.unknown_values() <= self.unknown_values()).then_some(run)
     }
 }

@@ -4,10 +4,12 @@
 //! the style of all values, such as small integers and floats below 1, and one more fills each resource.
 //! Plans are drawn at random until some are defined, and then the best so far is changed a few seeds at
 //! a time. A run is better if it writes no unknown values, then if it reaches more blocks, and then if
-//! it writes more different values.
+//! it writes more different values. Odd seeds trade the other way: they put blocks first, and also set
+//! specialization constants, so that a few seeds together see more of the code.
 
 mod resources;
 mod style;
+mod usage;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -42,8 +44,9 @@ impl Effort {
 /// Finds a launch on which a module is defined and reaches much of its code, and gives that run.
 ///
 /// `entry` names the entry point; without it, the first compute, vertex or fragment shader is taken. The
-/// same module and `seed` give the same launch, within one version of this crate. If no launch that was
-/// tried is defined, the error is that of the first.
+/// same module and `seed` give the same launch, within one version of this crate. An even seed puts
+/// known results before reach, and an odd one puts reach first. If no launch that was tried is defined,
+/// the error is that of the first.
 pub fn make_up(module: &Module, entry: Option<&str>, seed: u64) -> Result<Reference> {
     search(module, entry, seed, Effort::FULL)
 }
@@ -55,9 +58,10 @@ pub fn search(
     effort: Effort,
 ) -> Result<Reference> {
     let Effort { plans, fuel } = effort;
+    let puts_reach_first = seed % 2 == 1;
     let blank = blank_launch(module, entry)?;
     let lowered = lower(module, &blank, Bindings::Numbers, Mode::Reference)?;
-    let maker = resources::Maker::new(module, &lowered, blank);
+    let maker = resources::Maker::new(module, &lowered, blank, puts_reach_first);
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let (mut best, mut first_error, mut spent) = (None::<(Score, Plan, Reference)>, None, 0);
     for attempt in 0..4 * plans {
@@ -75,7 +79,7 @@ pub fn search(
         }
         match Reference::with_fuel(module, maker.launch(&plan)?, fuel / 4, &mut spent) {
             Ok(run) => {
-                let score = Score::of(&run);
+                let score = Score::of(&run, puts_reach_first);
                 if best.as_ref().is_none_or(|(old, ..)| score > *old) {
                     log::debug!("plan {attempt} is the best so far: {score:?}");
                     best = Some((score, plan, run));
@@ -84,6 +88,10 @@ pub fn search(
             Err(error @ Error::Undefined { .. }) => {
                 log::trace!("plan {attempt} is undefined: {error}");
                 first_error.get_or_insert(error);
+            }
+            // A specialization constant may be an operand that has a rule of its own.
+            Err(error @ Error::Invalid { .. }) if puts_reach_first => {
+                _ = first_error.get_or_insert(error)
             }
             Err(error) => return Err(error),
         }
@@ -95,6 +103,8 @@ pub fn search(
 /// How good a run is. The fields are in order of importance.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
+    /// The same as `blocks` if reach comes first and anything can be checked, and otherwise 0.
+    reach: usize,
     /// Whether it writes something, and all of it can be checked.
     is_fully_known: bool,
     /// The share of what it writes that can be checked, in quarters.
@@ -104,9 +114,10 @@ struct Score {
 }
 
 impl Score {
-    fn of(run: &Reference) -> Self {
+    fn of(run: &Reference, puts_reach_first: bool) -> Self {
         let (known, unknown) = (run.known_values(), run.unknown_values());
         Self {
+            reach: if puts_reach_first && known > 0 { run.coverage().0 } else { 0 },
             is_fully_known: known > 0 && unknown == 0,
             known_share: (4 * known).div_ceil((known + unknown).max(1)),
             blocks: run.coverage().0,

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use rspirv::spirv::{Op, StorageClass};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rand::{RngExt, SeedableRng};
+use rspirv::spirv::StorageClass;
 
 use super::Plan;
 use super::style::Style;
+use super::usage::Usage;
 use crate::interpret::machine::Buffers;
 use crate::interpret::spirv::contents::pack;
 use crate::interpret::spirv::error::{Result, unsupported};
@@ -20,7 +20,7 @@ use crate::launch::{
     Address, Attribute, Data, Kind, Launch, Output, Resource, Sampler, TexelFormat, Texture, View,
     Work,
 };
-use crate::spirv::{DescriptorType, Id, Module};
+use crate::spirv::{DescriptorType, Module};
 
 /// The most bytes that are made up for one launch.
 const MAX_BYTES: u64 = 8 << 20;
@@ -29,12 +29,9 @@ const MAX_BYTES: u64 = 8 << 20;
 pub struct Maker<'a> {
     lowered: &'a Lowered,
     blank: Launch,
-    /// The module's own small integers.
-    constants: Vec<u64>,
-    /// The variables whose images and samplers are used to compare depths.
-    comparing: FxHashSet<Id>,
-    /// Whether the module makes pointers of integers, so that a 64-bit input may be an address.
-    casts_to_pointers: bool,
+    usage: Usage,
+    /// Whether specialization constants may be given other values than their defaults.
+    specializes: bool,
 }
 
 /// One launch while it is being made.
@@ -49,59 +46,9 @@ struct Draft<'a> {
     addressed: Vec<(Option<TypeId>, Vec<Address>)>,
 }
 
-/// Follows the operands of each instruction that compares depths back to the variables that they may
-/// come from, through loads, access chains and calls.
-fn comparing_variables(module: &Module) -> FxHashSet<Id> {
-    use Op::*;
-    let (mut pending, mut arguments) = (Vec::new(), FxHashMap::<Id, Vec<Id>>::default());
-    for (_, inst) in module.code() {
-        match inst.op {
-            ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather => {
-                pending.push(inst.word(0))
-            }
-            ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod => {
-                pending.push(inst.word(0))
-            }
-            ImageSparseSampleDrefImplicitLod
-            | ImageSparseSampleDrefExplicitLod
-            | ImageSparseDrefGather => pending.push(inst.word(0)),
-            FunctionCall => {
-                let after_callee =
-                    module.position(inst.word(0)).map_or(&[][..], |at| &module.insts[at + 1..]);
-                let params = after_callee.iter().take_while(|param| param.op == FunctionParameter);
-                for (param, argument) in params.zip(inst.ids().skip(1)) {
-                    arguments.entry(param.id).or_default().push(argument);
-                }
-            }
-            _ => {}
-        }
-    }
-    let mut seen = FxHashSet::default();
-    while let Some(id) = pending.pop() {
-        match module.def(id).filter(|_| seen.insert(id)) {
-            Some(inst) if inst.op == FunctionParameter => {
-                pending.extend(arguments.get(&id).into_iter().flatten())
-            }
-            Some(inst) if inst.op == SampledImage => pending.extend(inst.ids()),
-            Some(inst) => pending.extend(inst.ids().next()),
-            None => {}
-        }
-    }
-    seen
-}
-
 impl<'a> Maker<'a> {
-    pub fn new(module: &Module, lowered: &'a Lowered, blank: Launch) -> Self {
-        let constants = module.globals().filter(|(_, inst)| inst.op == Op::Constant);
-        let constants =
-            constants.map(|(_, inst)| u64::from(inst.word(0))).filter(|&value| value <= 64);
-        Self {
-            lowered,
-            blank,
-            constants: constants.collect(),
-            comparing: comparing_variables(module),
-            casts_to_pointers: module.code().any(|(_, inst)| inst.op == Op::ConvertUToPtr),
-        }
+    pub fn new(module: &Module, lowered: &'a Lowered, blank: Launch, specializes: bool) -> Self {
+        Self { lowered, blank, usage: Usage::new(module), specializes }
     }
 
     pub fn launch(&self, plan: &Plan) -> Result<Launch> {
@@ -115,13 +62,20 @@ impl<'a> Maker<'a> {
             &mut random,
             self.blank.work,
             interface.workgroup_size,
-            &self.constants,
+            &self.usage.constants,
             is_alone,
         );
         let launch = Launch { work: style.work, ..self.blank.clone() };
         let mut draft =
             Draft { maker: self, style, random: next(), launch, bytes: 0, addressed: Vec::new() };
         draft.stage_variables();
+        draft.random = next();
+        for &(id, is_boolean) in self.usage.switches.iter().filter(|_| self.specializes) {
+            if draft.random.random() {
+                let value: u32 = draft.random.random_range(0..if is_boolean { 2 } else { 5 });
+                draft.launch.specialization.insert(id, Data(value.to_le_bytes().into()));
+            }
+        }
 
         // Several variables may have one binding. One that is used decides what is bound there, and an
         // image brings a sampler with it.
@@ -204,7 +158,7 @@ impl Draft<'_> {
     fn bind(&mut self, Binding { descriptor, elements, .. }: &Binding) -> Result {
         let sampler = Sampler {
             wrap: self.style.wrap,
-            compare: self.maker.comparing.contains(&descriptor.variable),
+            compare: self.maker.usage.comparing.contains(&descriptor.variable),
         };
         let (kind, data) = match (*elements, descriptor.ty) {
             (Elements::Buffers(block), ty) => {
@@ -313,7 +267,7 @@ impl Draft<'_> {
     /// Gives one scalar or pointer of a buffer its value.
     fn fill(&mut self, data: &mut Data, at: u32, leaf: TypeId, holder: Option<usize>) {
         let pointer = match self.maker.lowered.types[leaf].kind {
-            types::Kind::Scalar(Scalar::U64) if self.maker.casts_to_pointers => None,
+            types::Kind::Scalar(Scalar::U64) if self.maker.usage.casts_to_pointers => None,
             types::Kind::Scalar(scalar) => {
                 let (bits, width) =
                     (self.style.scalar(&mut self.random, scalar), Buffers::width(scalar) as usize);
