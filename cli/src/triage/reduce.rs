@@ -56,18 +56,19 @@ impl Triage {
         Ok(None)
     }
 
+    /// Gives whether its last act was to see the result fail again, as with a hang.
     pub(super) fn reduce(
         &mut self,
         progress: &mut Progress,
         on_better: OnBetter<'_>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let start = progress.best.clone();
         let is_outside = start.setup.subject.is_outside();
         // A built-in check takes less time than handing it to another thread does.
         let limits = self.budget.limits(if is_outside { self.jobs } else { 1 });
         if let Some(breakable) = &start.breakable {
             *progress = reduce_broken(&start, breakable, &limits);
-            return Ok(());
+            return Ok(false);
         }
         // The reducer validates and interprets each candidate, so it cannot take a case that upsets
         // either. Nor one that is invalid on purpose: any valid candidate would seem to hide the break.
@@ -76,10 +77,10 @@ impl Triage {
             || start.case.breaks.is_some()
         {
             progress.is_complete = true;
-            return Ok(());
+            return Ok(false);
         }
         if is_over(&limits) {
-            return Ok(());
+            return Ok(false);
         }
 
         let passes = self.worker(&start.setup)?.expand_passes(&start.case)?;
@@ -96,12 +97,12 @@ impl Triage {
             if let Some(smaller) = self.retry(&progress.best, &hurried.best.case)? {
                 on_better(&smaller.case);
                 *progress = Progress { best: smaller, is_complete: hurried.is_complete };
-                return Ok(());
+                return Ok(true);
             }
         }
         let effort = if is_outside || is_hang { Effort::Once } else { Effort::Hurried };
         *progress = self.search(&progress.best, effort, &limits, on_better)?;
-        Ok(())
+        Ok(false)
     }
 
     fn search(

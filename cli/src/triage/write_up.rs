@@ -33,7 +33,9 @@ impl Triage {
             }
             original = self.on_blamed_driver(&original)?.unwrap_or(original.clone());
             progress.best = original.clone();
-            self.reduce(&mut progress, on_better)?;
+            if self.reduce(&mut progress, on_better)? {
+                return Ok(true);
+            }
             if let Some(again) = self.retry(&progress.best, &progress.best.case)? {
                 progress.best = again;
             } else if let Some(again) = self.retry(&original, &original.case)? {

@@ -96,3 +96,34 @@ fn the_manuals_commands_work() {
 fn the_manuals_commands_for_real_compilers_work() {
     run_commands(true);
 }
+
+const README: &str = include_str!("../../../README.md");
+
+/// The README's prose, on one line.
+fn readme_prose() -> String {
+    README.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_readmes_planted_fault_reduces_as_it_says() {
+    let line = README.lines().find(|line| line.contains("--plant")).unwrap();
+    let sandbox = Sandbox::new();
+    let said = sandbox.expect(1, line.strip_prefix("cargo run --release -- ").unwrap()).stdout;
+    let reduction = said.lines().find_map(|line| line.split_once("; ")).unwrap().1;
+    assert!(
+        readme_prose().contains(&format!("{reduction}.")),
+        "the README should say: {reduction}"
+    );
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools"]
+fn the_readmes_miscompile_shows_as_it_says_with_no_driver() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bug.shir", blocks(README, "shir")[0]);
+    let transcript = blocks(README, "console")[0];
+    let (command, shown) =
+        transcript.strip_prefix("$ shadersmith ").unwrap().split_once('\n').unwrap();
+    let output = sandbox.command(command).env("VK_DRIVER_FILES", "/dev/null").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), shown);
+}

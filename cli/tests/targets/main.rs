@@ -2,6 +2,7 @@
 
 mod files;
 mod real;
+mod second_opinion;
 mod stand_ins;
 mod symptoms;
 mod validation_layer;

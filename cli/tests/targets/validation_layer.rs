@@ -21,7 +21,7 @@ fn messages(preset: &str) -> String {
     let cases = env::var("CASES").unwrap_or("25".into());
     let output = Command::new(SHADERSMITH)
         .args(["fuzz", "--target", preset, "--seed", "1", "--jobs", "1", "--cases", &cases])
-        .args(["--reduce-time", "1ms"])
+        .args(["--reduce-time", "1ms", "--runner", "vulkan"])
         .current_dir(&folder)
         .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
         .env("VK_KHRONOS_VALIDATION_LOG_FILENAME", pipe)
