@@ -79,9 +79,12 @@ impl Session {
             };
             return Ok(before.map(|before| {
                 let (name, total) = (passes[count - 1].clone(), passes.len());
-                let reason = format!(
-                    "The result is right before {name}, pass {count} of {total}. After it, {difference}"
-                );
+                let mut reason =
+                    format!("The result is right before {name}, pass {count} of {total}.");
+                // After the last pass, the difference is the one that the failure itself gives.
+                if count < total {
+                    reason += &format!(" After it, {difference}");
+                }
                 Culprit { name, reason, before_and_after: Some([before, after.bytes]), language }
             }));
         }

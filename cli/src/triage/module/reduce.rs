@@ -41,6 +41,18 @@ fn fails_like(
     })
 }
 
+/// Leaves one workgroup, one vertex, or the one quad of fragments that derivatives need.
+fn shrink_work(launch: &mut Launch) {
+    launch.work = match launch.work {
+        Work::Dispatch(_) => Work::Dispatch([1; 3]),
+        Work::Vertices(_) => Work::Vertices(1),
+        Work::Fragments(size) => Work::Fragments(size.map(|side| side.min(2))),
+    };
+    for input in &mut launch.inputs {
+        input.data.truncate(usize::from(input.lanes) * size_of::<u32>());
+    }
+}
+
 impl ModuleCase {
     /// Another module on the same inputs, if it is defined on them.
     fn with_module(&self, module: &Module) -> Option<Self> {
@@ -87,14 +99,20 @@ impl ModuleTriage {
         let passes = self.session.target().expand_passes(&best.case.passes);
         let expanded = ModuleCase { passes, ..best.case.clone() };
         self.try_instead(&mut best, expanded, limits);
+        // With fewer invocations every test is quicker, and fewer moves make a race.
+        self.try_launch(&mut best, limits, shrink_work);
         let mut is_complete;
         loop {
             self.drop_passes(&mut best, limits);
             is_complete = self.reduce_module(&mut best, limits, on_better)?;
             // A pass that prepared the ground may be idle now, and without it more may go.
-            let count = best.case.passes.len();
+            let size = |best: &FailingModule| {
+                (best.case.passes.len(), best.case.launch().map(|launch| launch.work))
+            };
+            let before = size(&best);
             self.drop_passes(&mut best, limits);
-            if !is_complete || best.case.passes.len() == count {
+            self.try_launch(&mut best, limits, shrink_work);
+            if !is_complete || size(&best) == before {
                 break;
             }
         }
@@ -128,20 +146,26 @@ impl ModuleTriage {
         }
     }
 
-    /// Tries a single workgroup, and then tries without each resource, input and constant.
+    fn try_launch(
+        &mut self,
+        best: &mut FailingModule,
+        limits: &Limits<'_>,
+        edit: impl Fn(&mut Launch),
+    ) {
+        let Some(mut launch) = best.case.launch().cloned() else { return };
+        edit(&mut launch);
+        if best.case.launch() != Some(&launch)
+            && let Ok(reference) = Reference::new(&best.case.module, &launch)
+        {
+            let case = ModuleCase { reference: Some(reference.into()), ..best.case.clone() };
+            self.try_instead(best, case, limits);
+        }
+    }
+
+    /// Tries without each resource, input, output and constant.
     fn drop_inputs(&mut self, best: &mut FailingModule, limits: &Limits<'_>) {
         let Some(whole) = best.case.launch().cloned() else { return };
-        let mut try_edit = |edit: &dyn Fn(&mut Launch)| {
-            let mut launch = best.case.launch().expect("no edit drops it").clone();
-            edit(&mut launch);
-            if let Ok(reference) = Reference::new(&best.case.module, &launch) {
-                let case = ModuleCase { reference: Some(reference.into()), ..best.case.clone() };
-                self.try_instead(best, case, limits);
-            }
-        };
-        if matches!(whole.work, Work::Dispatch(_)) {
-            try_edit(&|launch| launch.work = Work::Dispatch([1; 3]));
-        }
+        let mut try_edit = |edit: &dyn Fn(&mut Launch)| self.try_launch(best, limits, edit);
         try_edit(&|launch| launch.specialization.clear());
         try_edit(&|launch| launch.addresses.clear());
         try_edit(&|launch| launch.push_constants.clear());
