@@ -124,8 +124,8 @@ fn vkd3d_accepts_hlsl() {
     let known_bugs = [
         KnownBug {
             name: "unrolling a loop crashes, or takes minutes",
-            // `timeout` reports a hang as 124.
-            symptoms: &["SIGSEGV", "exit status: 124"],
+            // A hang ends at the limit on processor time, which load does not affect.
+            symptoms: &["SIGSEGV", "SIGXCPU"],
             avoid: |text| {
                 let loops = ["  for (", "  while (", "  do {"].into_iter();
                 loops.fold(text.into(), |text: String, head| {
@@ -139,6 +139,6 @@ fn vkd3d_accepts_hlsl() {
             avoid: widen_gradients,
         },
     ];
-    let command = "timeout 3 vkd3d-compiler -x hlsl -b spirv-binary -o out.spv -p";
+    let command = "prlimit --core=0 --cpu=3:4 vkd3d-compiler -x hlsl -b spirv-binary -o out.spv -p";
     assert_accepts(language, command, ["cs_5_0", "vs_5_0", "ps_5_0"], &known_bugs);
 }

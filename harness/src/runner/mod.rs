@@ -3,6 +3,8 @@
 //! The driver lives in a child process, `shadersmith __runner`, so that a crash or a hang costs one
 //! case. `client` is the parent's side, `server` the child's, and `protocol` what passes between.
 
+#![warn(clippy::undocumented_unsafe_blocks)]
+
 mod client;
 mod drawing;
 mod opengl;
