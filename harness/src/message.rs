@@ -91,6 +91,11 @@ pub fn crash(status: ExitStatus, printed: &str) -> Option<String> {
     site.or_else(|| Ending::Exited(status).signal().map(signal_name))
 }
 
+/// Whether a sanitizer has reported something.
+pub(crate) fn is_sanitizer_report(printed: &str) -> bool {
+    printed.lines().any(|line| line.starts_with("SUMMARY: ") && line.contains("Sanitizer: "))
+}
+
 /// What a crash says of itself: its assertion or panic, or the last words before an abort. Other
 /// lines, such as an earlier warning, are not about the crash.
 pub(crate) fn crash_message<'a>(symptom: &'a str, printed: &'a str) -> Vec<&'a str> {

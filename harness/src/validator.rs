@@ -3,9 +3,13 @@
 use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use crate::process::{Group, Limit, Log};
 use crate::{Error, Result, message, retrying};
+
+/// A module that takes longer than this to judge is not accepted.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A `spirv-val`, with its flags.
 #[derive(Clone, Debug)]
@@ -40,7 +44,7 @@ impl Validator {
             let (mut command, log) = (Command::new(&self.program), Log::new()?);
             command.args(&self.flags).arg("-").stdin(file);
             let ending =
-                Group::spawn(command, &log, &log)?.wait(Limit::default())?.undisturbed()?;
+                Group::spawn(command, &log, &log)?.wait(Limit::of(PATIENCE))?.undisturbed()?;
             Ok((ending.status().is_some_and(|status| status.success()), log.take()?))
         })?;
         if printed.contains("Unrecognized target env") {

@@ -14,7 +14,7 @@ use crate::console::Meter;
 use crate::console::interrupt::unless_stopped;
 use crate::files::input::CaseFile;
 use crate::finding::{Group, REDUCED, Store, Stored};
-use crate::triage::{Failing, Known, Triage};
+use crate::triage::{Excuse, Failing, Known, Triage};
 use crate::worker::{Certainty, DID_NOT_REPEAT, Subject};
 
 /// How many cases of a signature are looked at for each that may be reduced.
@@ -38,6 +38,8 @@ pub struct Filed {
     pub first_case: u64,
     pub count: u64,
     pub is_known: bool,
+    /// Whether it may pass for a known finding only because its reduction was cut short.
+    pub is_in_doubt: bool,
 }
 
 /// How many cases of a signature are worth looking at.
@@ -88,9 +90,11 @@ impl Filer<'_> {
             // A new signature goes before more cases of an old one.
             let new = waiting.iter().position(|hit| !self.has_filed(&hit.failure.signature));
             let hit = waiting.remove(new.unwrap_or(0));
-            let is_out_of_time = process::is_stopped()
-                || (self.plan.cases.is_none() && !is_searching.load(Ordering::Relaxed));
-            if new.is_some() || (Group::applies_to(&hit.failure.signature) && !is_out_of_time) {
+            let signature = &hit.failure.signature;
+            // Once time is up, more cases of a signature are looked at only if they may yet fail the run.
+            let is_out_of_time = self.plan.cases.is_none() && !is_searching.load(Ordering::Relaxed);
+            let is_settled = process::is_stopped() || (is_out_of_time && self.has_new(signature));
+            if new.is_some() || (Group::applies_to(signature) && !is_settled) {
                 unless_stopped(self.screen(hit, &mut spent))?;
             }
             let _ = news.send(self.filed.iter().any(|filed| !filed.is_known));
@@ -99,6 +103,12 @@ impl Filer<'_> {
 
     fn has_filed(&self, signature: &Signature) -> bool {
         self.filed.iter().any(|filed| filed.stored.record.signature == *signature)
+    }
+
+    fn has_new(&self, signature: &Signature) -> bool {
+        self.filed
+            .iter()
+            .any(|filed| !filed.is_known && filed.stored.record.signature == *signature)
     }
 
     /// Files a case if an allowance has room, and otherwise counts it towards what it resembles.
@@ -114,9 +124,10 @@ impl Filer<'_> {
         let failing = self.failing(hit)?;
         let has_filed = self.has_filed(&signature);
         let resembled = if has_filed { self.resembled(&failing)? } else { None };
-        let made =
-            spent.reductions.entry((signature, has_filed && resembled.is_none())).or_default();
-        if *made < self.plan.reductions {
+        let is_unlike = has_filed && resembled.is_none();
+        let made = spent.reductions.entry((signature.clone(), is_unlike)).or_default();
+        // A case that cannot be any known finding so far must not pass for one, whatever that costs.
+        if *made < self.plan.reductions || (is_unlike && !self.has_new(&signature)) {
             let tally = if self.file(failing)? { made } else { withdrawn };
             *tally += 1;
         } else if let Some(filed) = resembled.map(|index| &mut self.filed[index]) {
@@ -180,14 +191,15 @@ impl Filer<'_> {
             (filed.stored, filed.count) = (stored, filed.count + 1);
             return Ok(true);
         }
-        let is_known = self.known.excuses(self.triage, &self.plan.setup, &stored.record);
+        let excuse = self.known.excuse(self.triage, &self.plan.setup, &stored.record);
+        let (is_known, is_in_doubt) = (excuse != Excuse::None, excuse == Excuse::Doubtful);
         let verb = if is_known { "known" } else { "found" };
         self.meter.say(&format!(
             "{verb} {} in {}",
             stored.record.signature,
             stored.folder.display()
         ));
-        self.filed.push(Filed { stored, first_case: index, count: 1, is_known });
+        self.filed.push(Filed { stored, first_case: index, count: 1, is_known, is_in_doubt });
         Ok(true)
     }
 

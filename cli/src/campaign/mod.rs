@@ -78,6 +78,7 @@ pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
     let ended = search_and_file(filer, &mut tally);
     let ended = ended.and(filing::count_the_rest(store, &mut tally, &mut filed));
     let unused = known.unused(&mut triage, &plan.setup, &name);
+    tally.run.in_doubt = filed.iter().filter(|filed| filed.is_in_doubt).count() as u64;
     tally.run.interrupted = interrupt::signal().is_some();
     tally.run.error = ended.as_ref().err().map(|error| format!("{error:#}"));
     ended.and(store.add_run(&tally.run))?;

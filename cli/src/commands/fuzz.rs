@@ -112,7 +112,7 @@ impl Args {
 }
 
 fn print_json(Summary { tally, filed, unused }: &Summary) -> Result<()> {
-    let findings = filed.iter().map(|Filed { stored, first_case, count, is_known }| {
+    let findings = filed.iter().map(|Filed { stored, first_case, count, is_known, .. }| {
         let Stored { folder, record } = stored;
         json!({
             "signature": record.signature,
@@ -166,7 +166,7 @@ fn print_summary(Summary { tally, filed, unused }: &Summary) -> Result<()> {
     if unused.for_other_targets > 0 {
         say!("known, but for other targets: {}", counted(unused.for_other_targets, "failure"))?;
     }
-    for Filed { stored: Stored { folder, record }, first_case, count, is_known } in filed {
+    for Filed { stored: Stored { folder, record }, first_case, count, is_known, .. } in filed {
         let known = if *is_known { " (known)" } else { "" };
         let flaky = if record.flaky { " (flaky)" } else { "" };
         say!("\n{}{known}{flaky}", printable(&record.signature.to_string()))?;

@@ -174,6 +174,8 @@ impl Record {
     pub fn covers(&self, other: &Self) -> bool {
         (&self.signature, &self.fault) == (&other.signature, &other.fault)
             && Group::covers(self.group.as_ref(), other.group.as_ref())
+            // A case that is not fully reduced has a little of everything.
+            && (!other.cut_short || self.group == other.group)
     }
 
     /// The commands as lines for a shell.

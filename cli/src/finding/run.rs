@@ -30,6 +30,9 @@ pub struct Run {
     /// Why results that should have been compared were not.
     #[serde(default)]
     pub not_compared: Option<String>,
+    /// How many findings were taken as known although they were not reduced far enough to tell.
+    #[serde(default)]
+    pub in_doubt: u64,
     /// Whether a signal ended it.
     #[serde(default)]
     pub interrupted: bool,
@@ -51,6 +54,8 @@ impl Run {
             "no case was checked".into()
         } else if checked.saturating_mul(LEAST_CHECKED) < self.cases {
             format!("only {checked} of {} cases were checked", self.cases)
+        } else if self.in_doubt > 0 {
+            "some findings were not reduced far enough to tell that they are known".into()
         } else {
             format!("results were not compared: {}", self.not_compared.as_ref()?)
         })

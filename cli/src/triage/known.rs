@@ -34,6 +34,15 @@ struct Entry {
     has_excused: bool,
 }
 
+/// Whether a finding is a known one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Excuse {
+    None,
+    /// It has all that a known case needs, but so does nearly any case that is not fully reduced.
+    Doubtful,
+    Sure,
+}
+
 /// The entries that excused nothing, each as its source.
 #[derive(Default, Serialize)]
 pub struct Unused {
@@ -52,7 +61,7 @@ impl Known {
         if path.is_file() && !is_case(path) {
             return self.add_list(path);
         }
-        for file in finding::cases(path)?.iter().filter(|file| is_case(file)) {
+        for file in finding::cases(path)?.iter().filter(|file| Format::of_path(file).is_some()) {
             match self.add_case(file) {
                 Err(error) if file != path => remark!("warning: this excuses nothing: {error:#}"),
                 added => added?,
@@ -106,18 +115,22 @@ impl Known {
         self.0.push(Entry { source, signatures, group, document, still_fails, has_excused });
     }
 
-    /// Whether some entry excuses a finding that was made on `setup`.
-    pub fn excuses(&mut self, triage: &mut Triage, setup: &Setup, record: &Record) -> bool {
+    /// Looks for an entry that excuses a finding that was made on `setup`.
+    pub fn excuse(&mut self, triage: &mut Triage, setup: &Setup, record: &Record) -> Excuse {
+        let mut excuse = Excuse::None;
         for entry in &mut self.0 {
             if entry.signatures.contains(&record.signature)
                 && Group::covers(entry.group.as_ref(), record.group.as_ref())
                 && entry.still_fails(triage, setup)
             {
                 entry.has_excused = true;
-                return true;
+                if !record.cut_short || entry.group.is_none() || entry.group == record.group {
+                    return Excuse::Sure;
+                }
+                excuse = Excuse::Doubtful;
             }
         }
-        false
+        excuse
     }
 
     /// Sorts the entries that excused nothing, in a campaign on `setup`, which is called `name`.

@@ -20,7 +20,7 @@ use shadersmith_reducer::Limits;
 use crate::files::input::CaseFile;
 use crate::finding::{REDUCED, Stored};
 use crate::worker::{self, Certainty, Effort, Outcome, Setup, Subject, Worker};
-pub use known::{Known, Unused};
+pub use known::{Excuse, Known, Unused};
 pub use module::{FailingModule, Inputs, ModuleCase, ModuleReplayed, ModuleTriage};
 pub use replay::Replayed;
 
@@ -97,8 +97,16 @@ impl Triage {
     /// Whether a stored finding shows a bug that is there now.
     pub fn still_fails(&mut self, setup: &Setup, Stored { folder, record }: &Stored) -> bool {
         let Ok(file) = CaseFile::open(&folder.join(REDUCED)) else { return false };
-        record.fault == setup.fault
-            && matches!(self.revisit(setup, &file.document, &record.signature), Ok(Some(_)))
+        if record.fault != setup.fault {
+            return false;
+        }
+        match self.revisit(setup, &file.document, &record.signature) {
+            Ok(failing) => failing.is_some(),
+            // When nothing can be run, as after a signal, the same compiler is taken to have the same bug.
+            Err(_) => {
+                self.worker(setup).is_ok_and(|worker| worker.greeting.versions == record.versions)
+            }
+        }
     }
 
     /// Tries whether a stored case still fails with `signature`. It is tried on the preset that it

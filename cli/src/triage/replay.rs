@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use shadersmith::check::{Breakable, Checker, Error, Failure, Unusable};
 use shadersmith::text::KnownFailure;
 use shadersmith::{Case, opt, text};
-use shadersmith_harness::{Comparison, RunnerKind};
+use shadersmith_harness::Comparison;
 
 use super::{Failing, Triage};
 use crate::files::input::{self, CaseFile, Input};
@@ -49,11 +49,8 @@ impl Triage {
         file: &CaseFile,
     ) -> Result<Replayed> {
         let (mut setup, case) = (selection.setup_for(&file.document)?, &file.document.case);
-        if let Ok(record) = Record::open(&path.with_file_name(""))
-            && worker::involves_vulkan(&record.signature)
-            && !selection.is_named
-        {
-            setup.runner.get_or_insert(RunnerKind::Vulkan);
+        if let Ok(record) = Record::open(&path.with_file_name("")) {
+            setup = selection.for_failure(setup, &record.signature);
         }
         if setup.subject == Subject::Validator {
             // A broken case can be reduced only by way of the valid one that its seed gives.

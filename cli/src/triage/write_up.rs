@@ -8,14 +8,14 @@ use shadersmith_harness::Target;
 
 use super::reduce::{OnBetter, Progress};
 use super::{Failing, Triage, replay_command};
-use crate::console::interrupt::unless_stopped;
+use crate::console::{interrupt, remark};
 use crate::finding::{self, Finding, Group, Record};
 use crate::worker::{self, Certainty, Evidence, Subject};
 
 impl Triage {
     /// Reduces a case and describes it. There is no finding unless its case has just failed again.
     ///
-    /// After a signal nothing more can be run, so a failure that was already confirmed is written up
+    /// After a signal or an error nothing more can be run, so a failure that was already confirmed is written up
     /// with the smallest case so far, and marked as cut short.
     pub fn write_up(
         &mut self,
@@ -45,9 +45,11 @@ impl Triage {
             }
             Ok(true)
         };
-        let has_failed_again = unless_stopped(work())?;
-        if !has_failed_again.unwrap_or(original.certainty != Certainty::Unconfirmed) {
-            return Ok(None);
+        match work() {
+            Ok(true) => {}
+            Ok(false) => return Ok(None),
+            Err(error) if original.certainty == Certainty::Unconfirmed => return Err(error),
+            Err(error) => warn_unless_stopped(&error),
         }
         self.describe(&original, progress).map(Some)
     }
@@ -81,7 +83,7 @@ impl Triage {
             commands.extend(target.commands(Some(case.module.stage), &case.passes, &name));
             attachments.push((name, target.language.emit(&case, &profile)?));
         }
-        let evidence = unless_stopped(worker.investigate(&case, signature))?;
+        let evidence = worker.investigate(&case, signature).inspect_err(warn_unless_stopped).ok();
         let is_complete = progress.is_complete && evidence.is_some();
         let Evidence { attachments: more, culprit } = evidence.unwrap_or_default();
         attachments.extend(more);
@@ -101,5 +103,11 @@ impl Triage {
             attachments.extend(record.blame(culprit));
         }
         Ok(Finding { record, attachments })
+    }
+}
+
+fn warn_unless_stopped(error: &anyhow::Error) {
+    if !interrupt::is_cause_of(error) {
+        remark!("warning: the work on a finding was cut short: {error:#}");
     }
 }

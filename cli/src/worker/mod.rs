@@ -22,7 +22,7 @@ use process::{Answer, Process};
 pub use protocol::{Batch, Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
 use protocol::{Request, Start};
 pub use serve::serve;
-pub use setup::{Selection, Setup, Subject, adopt, arbitrary_case, document, involves_vulkan};
+pub use setup::{Selection, Setup, Subject, adopt, arbitrary_case, document};
 pub use tester::Tester;
 
 /// The processor time after which a built-in pass on a case of default size is taken to hang:

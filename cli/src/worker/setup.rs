@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use shadersmith::check::{self, Breakable, Checker, Phase, Signature};
 use shadersmith::generate::Config;
 use shadersmith::ir::Semantics;
-use shadersmith::text::{Document, KnownFailure};
+use shadersmith::text::Document;
 use shadersmith::{Case, Fault};
 use shadersmith_harness::{Options, RunnerKind, Target};
 
@@ -94,12 +94,6 @@ pub fn adopt(document: &Document, target: &str) -> Case {
     case
 }
 
-/// Whether a failure is the Vulkan driver's, on our own program or on what a tool made of it.
-pub fn involves_vulkan(signature: &Signature) -> bool {
-    let names = [Some(&signature.target), signature.pass.as_ref()];
-    names.into_iter().flatten().any(|name| name.parse() == Ok(RunnerKind::Vulkan))
-}
-
 /// Everything that a worker needs to know before its first case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Setup {
@@ -121,8 +115,20 @@ impl Setup {
         Options { runner, device, compile_only, runner_host: None }
     }
 
-    /// The same settings for another subject.
+    /// Refuses options that choose what runs a compiler's output, where there is no such compiler.
+    pub fn ensure_no_driver(&self) -> Result<()> {
+        ensure!(
+            self.runner.is_none() && self.device.is_none(),
+            "--runner and --device need an outside --target, such as `vulkan`"
+        );
+        Ok(())
+    }
+
+    /// The same settings for another subject, as far as they apply to it.
     pub fn with(&self, subject: Subject) -> Self {
+        if !subject.is_outside() {
+            return Self { subject, runner: None, device: None, ..self.clone() };
+        }
         Self { subject, ..self.clone() }
     }
 }
@@ -137,6 +143,16 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The setup for a recorded failure: only the driver can show again one that involves it.
+    pub fn for_failure(&self, mut setup: Setup, signature: &Signature) -> Setup {
+        let names = [Some(&signature.target), signature.pass.as_ref()];
+        let is_vulkan = |name: &String| name.parse() == Ok(RunnerKind::Vulkan);
+        if !self.is_named && names.into_iter().flatten().any(is_vulkan) {
+            setup.runner.get_or_insert(RunnerKind::Vulkan);
+        }
+        setup
+    }
+
     /// The case with the passes that were named, if any were.
     pub fn with_passes(&self, case: Case) -> Case {
         let Some(named) = &self.passes else { return case };
@@ -163,12 +179,10 @@ impl Selection {
                 "the case is for the target `{name}`, which is not a preset; give its file with --target"
             );
             setup.fault = None;
-            // Only a driver can show again that a tool's output stops it.
-            let blames_driver = |known: &KnownFailure| {
-                known.signature.parse().is_ok_and(|signature| involves_vulkan(&signature))
-            };
-            if document.known_failures.iter().any(blames_driver) {
-                setup.runner.get_or_insert(RunnerKind::Vulkan);
+            for signature in
+                document.known_failures.iter().flat_map(|known| known.signature.parse())
+            {
+                setup = self.for_failure(setup, &signature);
             }
         }
         Ok(setup)

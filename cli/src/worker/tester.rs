@@ -26,6 +26,7 @@ pub enum Tester {
 impl Tester {
     pub fn start(setup: &Setup) -> Result<Self> {
         let Some(target) = setup.subject.target()? else {
+            setup.ensure_no_driver()?;
             let is_validator = setup.subject == Subject::Validator;
             return Ok(if is_validator { Self::Validator } else { Self::Optimizer });
         };

@@ -142,3 +142,16 @@ fn a_driver_is_compared_with_the_interpreter_on_a_module() {
     let ours = sandbox.expect(0, "run app.spv").stdout;
     assert_eq!(sandbox.expect(0, "run app.spv --target vulkan").stdout, ours);
 }
+
+#[test]
+fn a_compiler_that_changes_the_interface_or_breaks_the_module_is_not_skipped() {
+    let sandbox = sandbox();
+    // The first moves binding 0 to 40, and the second gives `OpISub` the opcode of `OpLoad`.
+    for edit in
+        [r"s/\x21\x00\x00\x00\x00/\x21\x00\x00\x00\x28/", r"s/\x82\x00\x05\x00/\x3d\x00\x05\x00/"]
+    {
+        sandbox.write("opt.sh", format!(r#"LC_ALL=C sed '{edit}' "$1" >"$2""#));
+        let said = sandbox.expect(1, "replay app.shir --target mine.toml").stdout;
+        assert!(said.contains("invalid:mine:opt:"), "{said}");
+    }
+}

@@ -227,3 +227,31 @@ fn a_damaged_finding_is_reported_and_blocks_nothing() {
         assert!(sandbox.path(&damaged).join("original.shir").exists());
     }
 }
+
+#[test]
+fn a_new_bug_does_not_pass_for_a_known_one_for_want_of_a_reduction() {
+    let sandbox = Sandbox::with_compiler("", "! grep -q -f \"$1/bugs\" $0 || kill -SEGV $$");
+    sandbox.write("bugs", "switch");
+    let run = "--target mine.toml --seed 1 --size 30 --jobs 1";
+    sandbox.fuzz(1, &format!("{run} --stop-at-first --out switch"));
+    let summary = sandbox.fuzz(2, &format!("{run} --cases 20 --known switch --reduce-time 0s"));
+    assert!(summary["unchecked"].as_str().unwrap().contains("not reduced far enough"));
+
+    // With one reduction allowed, a run that sees a case with no `switch` must reduce that too.
+    sandbox.write("bugs", "switch\nmain");
+    let line = format!("{run} --cases 30 --known switch --reductions 1 --out other");
+    assert!(findings(&sandbox.fuzz(1, &line)).iter().any(|finding| finding["known"] == false));
+}
+
+#[test]
+fn a_sanitizers_report_is_a_crash_even_if_the_step_succeeds() {
+    let report = "echo SUMMARY: UndefinedBehaviorSanitizer: undefined-behavior a.c:1:2";
+    let summary = Sandbox::with_compiler("", report).fuzz(1, &format!("{SMALL} --cases 1"));
+    assert_eq!(findings(&summary)[0]["kind"], "crash");
+}
+
+#[test]
+fn a_runner_with_nothing_to_run_is_refused() {
+    let stderr = Sandbox::new().expect(2, "fuzz --cases 1 --runner vulkan").stderr;
+    assert!(stderr.contains("outside --target"), "{stderr}");
+}

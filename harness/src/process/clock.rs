@@ -20,6 +20,9 @@ pub(super) const POLL: Duration = Duration::from_millis(20);
 /// How often a child is looked at within its limit.
 const SAMPLES: u32 = 10;
 
+/// How long a child with no limit of its own may be held up from outside.
+const MOST_HELD: Duration = Duration::from_secs(20);
+
 /// Set by [`stop`]. A search that should end at the same moment can watch it.
 pub static STOP: AtomicBool = AtomicBool::new(false);
 
@@ -78,7 +81,7 @@ impl Clock {
     /// Whether the child has used up its own time. Call it at least every [`POLL`].
     pub fn is_hung(&mut self) -> Result<bool> {
         self.limit.ensure_open()?;
-        let Some(limit) = self.limit.own_time else { return Ok(false) };
+        let limit = self.limit.own_time.unwrap_or(MOST_HELD);
         let (interval, elapsed) = (limit / SAMPLES, self.sampled_at.elapsed());
         if elapsed < interval {
             return Ok(false);
@@ -98,6 +101,6 @@ impl Clock {
         if self.held >= limit {
             return Err(Error::Disturbed("a process was stopped, or waited for a disk".into()));
         }
-        Ok(self.own_time >= limit)
+        Ok(self.limit.own_time.is_some_and(|limit| self.own_time >= limit))
     }
 }

@@ -73,13 +73,13 @@ impl Runner {
         self.child = None;
     }
 
-    pub fn run(&mut self, job: &Job, timeout: Duration) -> Result<Outcome> {
+    pub fn run(&mut self, job: &Job, limit: Limit) -> Result<Outcome> {
         let (mut server, jobs) = match self.child.take() {
             Some((server, jobs)) if jobs < JOBS_PER_PROCESS => (server, jobs),
             _ => (self.settings.spawn()?.0, 0),
         };
         server.send(job)?;
-        let reply: Reply = match server.receive(Limit::of(timeout))? {
+        let reply: Reply = match server.receive(limit)? {
             Ok(reply) => reply,
             Err(Loss { ending: Ending::Hung, .. }) => return Ok(Outcome::Hung),
             Err(Loss { ending: Ending::Exited(status), printed }) => {

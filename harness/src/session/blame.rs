@@ -126,13 +126,6 @@ impl Session {
         if failure.signature.phase().is_some() {
             return Ok(Verdict::Fail(failure));
         }
-        // The interpreter is no judge of validity, and `spirv-val` has not backed it up.
-        if runner == RunnerKind::Interpreter && failure.signature.kind == Kind::Invalid {
-            return Ok(Verdict::Skipped(format!(
-                "the interpreter says {}",
-                failure.signature.symptom
-            )));
-        }
         let untouched = match sample.emit(language, &self.profile) {
             Ok(untouched) => untouched,
             Err(reason) => return Ok(Verdict::Skipped(reason)),
@@ -145,6 +138,7 @@ impl Session {
         let signature = &mut failure.signature;
         (signature.kind, signature.pass) = match (signature.kind, runner) {
             (Kind::Miscompile, _) => (Kind::Miscompile, Some(self.first_wrong(sample, written)?)),
+            (Kind::Invalid, _) => (Kind::Invalid, Some(last.step.clone())),
             // Nothing but the driver vouches for a tool's GLSL.
             (Kind::Rejected, RunnerKind::Opengl) => (Kind::Invalid, Some(last.step.clone())),
             // No valid program should stop a driver, whoever wrote it.

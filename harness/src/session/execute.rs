@@ -42,7 +42,18 @@ impl Session {
     ) -> Result<Verdict> {
         let Some(launch) = sample.launch() else { return Ok(Verdict::Skipped(NO_INPUTS.into())) };
         if self.target.runner == RunnerKind::Interpreter {
-            return Ok(self.judge(sample.verify_spirv(program, bindings)));
+            let verified = sample.verify_spirv(program, bindings);
+            // On validity `spirv-val` has the last word, where it is installed.
+            if let Err(Mismatch::Stopped(SpirvError::Invalid { why, .. })) = &verified
+                && self.target.validator().is_some()
+                && self.target.objection(program)?.is_none()
+            {
+                let why = message::symptom(why);
+                return Ok(Verdict::Skipped(format!(
+                    "only the interpreter finds it invalid: {why}"
+                )));
+            }
+            return Ok(self.judge(verified));
         }
         Ok(match self.run_on_driver(&job(sample, launch, program, bindings))? {
             Ok(actual) if self.comparison == Comparison::Made => self.judge(sample.verify(actual)),
@@ -64,7 +75,8 @@ impl Session {
             SpirvError::Undefined { .. } => self
                 .target
                 .wrong_result(&format!("the compiler added undefined behaviour: {detail}")),
-            SpirvError::Invalid { .. } => {
+            // The launch fits the program that went in, so the compiler has changed its interface.
+            SpirvError::Invalid { .. } | SpirvError::Launch(_) => {
                 Verdict::Fail(self.target.failure(Kind::Invalid, None, &symptom, &detail))
             }
             SpirvError::Unsupported { what, .. } => {
@@ -76,9 +88,9 @@ impl Session {
 
     /// Gives the results; or else the verdict on a driver that gave none.
     fn run_on_driver(&mut self, job: &Job) -> Result<std::result::Result<Readback, Verdict>> {
-        let timeout = self.target.conditions.timeout;
+        let limit = self.target.conditions.limit();
         let outcome = self.timed(|this| match (&mut this.driver, &this.comparison) {
-            (Some(driver), _) => driver.run(job, timeout),
+            (Some(driver), _) => driver.run(job, limit),
             (None, Comparison::Impossible(why) | Comparison::NotAsked(why)) => {
                 Err(Error::NotRun(why.clone()))
             }

@@ -160,6 +160,11 @@ impl Session {
         self.outside
     }
 
+    /// Makes whatever is running at this moment, or starts after it, fail with [`Error::Stopped`].
+    pub fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.target.conditions.deadline = deadline;
+    }
+
     /// Does some work with the time limit cut to a tenth, as the reduction of a hang needs.
     pub fn hurried<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let whole = self.target.conditions.timeout;

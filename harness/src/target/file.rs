@@ -175,6 +175,7 @@ impl Target {
                 dir: path.as_deref().and_then(Path::parent).unwrap_or(Path::new(".")).into(),
                 env: file.env,
                 timeout: file.timeout.as_deref().map_or(Ok(DEFAULT_TIMEOUT), timeout)?,
+                deadline: None,
                 memory: file.memory_mib.map(|mib| u64::from(mib.get()) << 20),
             },
             path,

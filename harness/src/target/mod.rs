@@ -121,11 +121,16 @@ impl Target {
         Ok(lines)
     }
 
+    /// The `spirv-val` that its steps would find.
+    pub(crate) fn validator(&self) -> Option<Validator> {
+        let program = self.conditions.find("spirv-val")?;
+        Some(Validator { program, flags: Validator::vulkan_flags() })
+    }
+
     /// What `spirv-val` says against a module, if it is installed and has anything to say.
     pub fn objection(&self, module: &[u8]) -> crate::Result<Option<String>> {
-        let Some(program) = self.conditions.find("spirv-val") else { return Ok(None) };
-        let objection =
-            Validator { program, flags: Validator::vulkan_flags() }.objection(module)?;
+        let Some(validator) = self.validator() else { return Ok(None) };
+        let objection = validator.objection(module)?;
         // A `spirv-val` that crashes has not judged the module.
         Ok(objection.filter(|printed| printed.contains("error")))
     }

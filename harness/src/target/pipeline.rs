@@ -88,7 +88,10 @@ impl Target {
             let (ending, printed) = self.conditions.run(&planned.arguments, folder.path())?;
             let verdict = match ending {
                 Ending::Hung => self.hang(Some(name), name),
-                Ending::Exited(status) if !status.success() => {
+                // UBSan by default reports and carries on, so the step may even succeed.
+                Ending::Exited(status)
+                    if !status.success() || message::is_sanitizer_report(&printed) =>
+                {
                     let author = written.last().map(|last| last.step.as_str());
                     self.judge_exit(name, author, status, &printed)?
                 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use regex::{Captures, Regex};
 use rustix::process::Resource;
@@ -49,6 +49,8 @@ pub struct Conditions {
     pub dir: PathBuf,
     pub env: BTreeMap<String, String>,
     pub timeout: Duration,
+    /// When set, a command that is still running at this moment is stopped.
+    pub deadline: Option<Instant>,
     /// The most memory that a command may take, in bytes.
     pub memory: Option<u64>,
 }
@@ -162,6 +164,10 @@ fn placeholders(argument: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Conditions {
+    pub fn limit(&self) -> Limit {
+        Limit { own_time: Some(self.timeout), deadline: self.deadline }
+    }
+
     /// A program's name, or its path taken from the target's folder.
     fn program(&self, program: &str) -> String {
         let program =
@@ -188,7 +194,7 @@ impl Conditions {
             process::lower_limit(&mut command, Resource::Data, bytes);
         }
         let log = Log::new()?;
-        let ending = Group::spawn(command, &log, &log)?.wait(Limit::of(self.timeout))?;
+        let ending = Group::spawn(command, &log, &log)?.wait(self.limit())?;
         Ok((ending.undisturbed()?, log.take()?.replace(&format!("{}/", folder.display()), "")))
     }
 }

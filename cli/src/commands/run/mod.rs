@@ -38,6 +38,9 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let selection = self.target.selection(None, &self.check);
         ensure!(!selection.setup.compile_only, "--compile-only would leave nothing to run");
+        if !selection.is_named {
+            selection.setup.ensure_no_driver()?;
+        }
         if Format::of_path(&self.file) == Some(Format::Spv) {
             return module::run(&self, &selection);
         }

@@ -105,7 +105,8 @@ impl ModuleTriage {
         let record = record.transpose()?;
         let setup = match &record {
             Some(record) if !selection.is_named && Target::is_preset(&record.signature.target) => {
-                selection.setup.with(Subject::Outside(record.signature.target.clone()))
+                let setup = selection.setup.with(Subject::Outside(record.signature.target.clone()));
+                selection.for_failure(setup, &record.signature)
             }
             _ => selection.setup.clone(),
         };

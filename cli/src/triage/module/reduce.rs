@@ -26,14 +26,16 @@ use crate::triage::{FLAKY_TRIES, is_over, replay_command, with_a_free};
 /// Is told of each smaller module that still fails.
 type OnBetter<'a> = &'a mut dyn FnMut(&ModuleCase);
 
-/// How `case` fails, if that is as `like` does.
+/// How `case` fails, if that is as `like` does. For a hang, outlasting a tenth of the limit will do.
 fn fails_like(
     session: &mut Session,
     like: &FailingModule,
     case: &ModuleCase,
 ) -> Option<FailingModule> {
     let tries = if like.is_flaky { FLAKY_TRIES } else { 1 };
-    (0..tries).find_map(|_| match session.check(case.sample()) {
+    let is_hang = like.failure.signature.kind == Kind::Hang;
+    let check = |session: &mut Session| session.check(case.sample());
+    (0..tries).find_map(|_| match if is_hang { session.hurried(check) } else { check(session) } {
         Ok(Verdict::Fail(failure)) if failure.signature == like.failure.signature => {
             Some(FailingModule { case: case.clone(), failure, is_flaky: like.is_flaky })
         }
@@ -93,6 +95,7 @@ impl ModuleTriage {
         on_better: OnBetter<'_>,
     ) -> Result<Option<Finding>> {
         let mut best = original.clone();
+        self.session.set_deadline(limits.deadline);
         // A failure that comes before anything is run needs no inputs, and no defined module.
         let unrun = ModuleCase { reference: None, ..best.case.clone() };
         self.try_instead(&mut best, unrun, limits);
@@ -117,16 +120,33 @@ impl ModuleTriage {
             }
         }
         self.drop_inputs(&mut best, limits);
-        match unless_stopped(self.attempt(&best.case))? {
-            Some(ModuleReplayed::Failed(again))
-                if again.failure.signature == best.failure.signature =>
-            {
-                best = *again;
-            }
-            Some(_) => return Ok(None),
+        self.session.set_deadline(None);
+        match unless_stopped(self.retry(&best))? {
+            Some(Some(again)) => best = again,
+            // A compiler that is only slow passes for hung under the shorter limit.
+            Some(None) => match self.retry(original)? {
+                Some(again) => (best, is_complete) = (again, false),
+                None => return Ok(None),
+            },
             None => is_complete = false,
         }
         self.describe(original, best, is_complete).map(Some)
+    }
+
+    /// The same failure under the whole limit, if it comes again.
+    fn retry(&mut self, failing: &FailingModule) -> Result<Option<FailingModule>> {
+        if failing.failure.signature.kind == Kind::Hang {
+            let verdict = self.session.check(failing.case.sample())?;
+            let is_hung =
+                matches!(verdict, Verdict::Fail(f) if f.signature == failing.failure.signature);
+            return Ok(is_hung.then(|| failing.clone()));
+        }
+        Ok(match self.attempt(&failing.case)? {
+            ModuleReplayed::Failed(again) => {
+                Some(*again).filter(|again| again.failure.signature == failing.failure.signature)
+            }
+            _ => None,
+        })
     }
 
     fn try_instead(&mut self, best: &mut FailingModule, case: ModuleCase, limits: &Limits<'_>) {
@@ -196,6 +216,7 @@ impl ModuleTriage {
             return Ok(false);
         }
         let validator = Validator::for_vulkan()?;
+        // A copy of the target has the session's deadline too.
         let start = |_| Session::start(self.session.target().clone(), &self.setup.options());
         let sessions = (0..limits.jobs).map(start).map(|session| session.map(Mutex::new));
         let sessions = sessions.collect::<Result<Vec<_>, _>>()?;
