@@ -9,6 +9,7 @@ use shadersmith::ir::{
 };
 use shadersmith::validate;
 
+use super::moves::stretches;
 use super::{Candidate, passes};
 
 pub(super) struct Draft<'a> {
@@ -23,6 +24,8 @@ pub(super) struct Draft<'a> {
     pub is_rewritten: bool,
     /// Whether to remove the functions that nothing called even before the edits.
     pub drops_orphans: bool,
+    /// Whether to give every variable a starting value, because the edits may have removed its store.
+    pub initializes: bool,
     /// The built-in passes to run after the edits.
     pub tidy: Vec<&'static str>,
     /// What to keep of the constructs that go, by their merge blocks.
@@ -44,6 +47,7 @@ impl<'a> Draft<'a> {
             needs_repair: false,
             is_rewritten: false,
             drops_orphans: false,
+            initializes: false,
             tidy: Vec::new(),
             splices: FxHashMap::default(),
             substitutions,
@@ -100,6 +104,9 @@ impl<'a> Draft<'a> {
             }
         }
         let module = &mut self.case.module;
+        if self.initializes {
+            stretches::initialize(module);
+        }
         if !self.tidy.is_empty() {
             validate::module(module).ok()?;
             for name in &self.tidy {

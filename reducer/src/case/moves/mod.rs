@@ -5,6 +5,7 @@ mod control;
 mod numbers;
 mod settings;
 pub(super) mod spellings;
+pub(super) mod stretches;
 mod types;
 mod values;
 
@@ -18,12 +19,16 @@ type Edit = Box<dyn Fn(&mut Draft<'_>) + Sync>;
 
 /// Moves that try every pair of something wait until a case is this small.
 const SMALL: usize = 60;
+/// Moves that make a case less plain as they shrink it stop once it is no larger than this.
+const LARGE: usize = 400;
 
 /// How the edits of a move relate.
 #[derive(Clone, Copy, PartialEq)]
 enum Edits {
     /// Many can be made at once.
     Together,
+    /// Many can be made at once, and they pay only on a large case.
+    WhenLarge,
     /// They are alternatives.
     OneAtATime,
     /// They are alternatives, and too many to try on a large case.
@@ -38,6 +43,7 @@ const MOVES: &[Row] = &[
     ("shrink the launch", Edits::OneAtATime, settings::shrink_launch),
     ("remove unused declarations", Edits::Together, settings::remove_unused),
     ("remove dead code", Edits::Together, values::remove_dead),
+    ("remove stretches of code", Edits::WhenLarge, stretches::remove),
     ("remove effects", Edits::Together, values::remove_effects),
     ("remove constructs", Edits::Together, control::remove_constructs),
     ("keep the arm that ran", Edits::Together, control::keep_taken_arms),
@@ -78,11 +84,20 @@ pub(super) fn all() -> Vec<Move<'static, Candidate>> {
 }
 
 fn sites((_, relation, list): Row, base: &Candidate) -> Sites<'_, Candidate> {
-    let waits = relation == Edits::WhenSmall && base.case.module.instruction_count() > SMALL;
+    let size = base.case.module.instruction_count();
+    let waits = match relation {
+        Edits::WhenSmall => size > SMALL,
+        Edits::WhenLarge => size <= LARGE,
+        Edits::Together | Edits::OneAtATime => false,
+    };
     let edits = if waits { Vec::new() } else { list(base) };
     Sites {
         count: edits.len(),
-        longest_run: if relation == Edits::Together { usize::MAX } else { 1 },
+        longest_run: if matches!(relation, Edits::Together | Edits::WhenLarge) {
+            usize::MAX
+        } else {
+            1
+        },
         apply: Box::new(move |run| {
             let mut draft = Draft::new(base);
             for edit in &edits[run] {

@@ -81,7 +81,17 @@ impl Translator<'_, '_> {
             }
             // Any value will do for poison.
             InstKind::Undef => self.tree.splat(ty, 0),
-            _ => unreachable!("this is no pure instruction with a value"),
+            // No case is a default, so that a new kind of instruction must be given one.
+            InstKind::Phi(_)
+            | InstKind::Deref(_)
+            | InstKind::SelectPointer { .. }
+            | InstKind::Store { .. }
+            | InstKind::Copy { .. }
+            | InstKind::Atomic { .. }
+            | InstKind::WriteTemp { .. }
+            | InstKind::Call { .. }
+            | InstKind::Barrier(_)
+            | InstKind::Jump(_) => unreachable!("this is no pure instruction with a value"),
         }
     }
 
