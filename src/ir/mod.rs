@@ -3,6 +3,7 @@
 //! It follows Mesa's NIR, with the operand rules of vkd3d's vsir. `docs/ir.md` gives its meaning.
 //! It can hold an ill-formed program: only the validator says whether one is valid.
 
+mod aggregates;
 pub mod analysis;
 mod case;
 mod compact;
@@ -16,7 +17,6 @@ mod layout;
 mod module;
 mod op;
 mod operand;
-mod parts;
 mod profile;
 mod signature;
 mod spelling;
@@ -24,6 +24,7 @@ mod texture;
 mod types;
 mod variable;
 
+pub use aggregates::{Part, Types};
 pub use analysis::{Cfg, Defs};
 pub use case::{Case, Input, Lanes, Origin, Outputs};
 pub use control::{Construct, ConstructKind, Region, SwitchCase};
@@ -40,7 +41,6 @@ pub use layout::Layout;
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};
 pub use operand::{Dimension, Mask, Src, Swizzle, Value, ValueId};
-pub use parts::Part;
 pub use profile::{Feature, Profile, Semantics};
 pub use signature::{Instance, Mismatch, Signature};
 pub use spelling::Spelling;
@@ -48,5 +48,5 @@ pub use texture::{
     Dim, Format, ImageAccess, ImageOp, ImageType, SamplerType, Texture, TextureAccess, TextureOp,
     TextureOperand, Wrap,
 };
-pub use types::{ArrayId, Matrix, Pointer, Scalar, Shape, StructId, Type, Types, ValueType};
+pub use types::{ArrayId, Matrix, Pointer, Scalar, Shape, StructId, Type, ValueType};
 pub use variable::{Mode, SystemValue, VarId, Variable, Variables};

@@ -1,12 +1,9 @@
 //! Types of variables and of SSA values.
 
 use std::fmt;
-use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, entity_impl};
+use cranelift_entity::entity_impl;
 use enumset::{EnumSet, EnumSetType, enum_set};
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
@@ -157,12 +154,12 @@ pub struct Matrix {
     pub columns: u8,
 }
 
-/// An array type in [`Types`].
+/// An array type in [`Types`](super::Types).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ArrayId(u32);
 entity_impl!(ArrayId, "array");
 
-/// A struct type in [`Types`].
+/// A struct type in [`Types`](super::Types).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StructId(u32);
 entity_impl!(StructId, "struct");
@@ -288,147 +285,6 @@ impl From<Pointer> for ValueType {
     }
 }
 
-/// The interned aggregates of a module, each with its lane count.
-#[derive(Clone, Debug, Default)]
-pub struct Types {
-    arrays: IndexMap<(Type, u32), u32, FxBuildHasher>,
-    structs: IndexMap<Arc<[Type]>, u32, FxBuildHasher>,
-}
-
-/// The order counts, since it gives each type its id.
-impl PartialEq for Types {
-    fn eq(&self, other: &Self) -> bool {
-        self.arrays.keys().eq(other.arrays.keys()) && self.structs.keys().eq(other.structs.keys())
-    }
-}
-
-impl Types {
-    /// The type of an array of `length` elements.
-    pub fn array(&mut self, element: Type, length: u32) -> Type {
-        let lanes = self.lane_count(element).saturating_mul(length);
-        Type::Array(ArrayId::new(self.arrays.insert_full((element, length), lanes).0))
-    }
-
-    /// The type of a struct with these members.
-    pub fn structure(&mut self, members: &[Type]) -> Type {
-        let lanes = members.iter().map(|&member| self.lane_count(member));
-        let lanes = lanes.fold(0, u32::saturating_add);
-        Type::Struct(StructId::new(self.structs.insert_full(members.into(), lanes).0))
-    }
-
-    /// Whether `ty` is one of this table's, or needs no table.
-    pub fn contains(&self, ty: Type) -> bool {
-        match ty {
-            Type::Array(id) => id.index() < self.arrays.len(),
-            Type::Struct(id) => id.index() < self.structs.len(),
-            _ => true,
-        }
-    }
-
-    /// The element type and length of an array.
-    pub fn array_parts(&self, id: ArrayId) -> (Type, u32) {
-        *self.arrays.get_index(id.index()).expect("an array of this module").0
-    }
-
-    /// The members of a struct.
-    pub fn members(&self, id: StructId) -> &[Type] {
-        self.structs.get_index(id.index()).expect("a struct of this module").0
-    }
-
-    /// What an index selects in an array, matrix or vector, and how many there are.
-    pub fn elements(&self, ty: Type) -> Option<(Type, u32)> {
-        match ty {
-            Type::Array(id) => Some(self.array_parts(id)),
-            Type::Matrix(matrix) => Some((matrix.column.into(), matrix.columns.into())),
-            Type::Shape(Shape { scalar, lanes: lanes @ 2.. }) => {
-                Some((scalar.into(), lanes.into()))
-            }
-            _ => None,
-        }
-    }
-
-    /// The type of a struct's member.
-    pub fn member(&self, ty: Type, index: u32) -> Option<Type> {
-        match ty {
-            Type::Struct(id) => self.members(id).get(index as usize).copied(),
-            _ => None,
-        }
-    }
-
-    /// How many lanes `ty` holds when laid flat, saturating. A handle counts as one.
-    pub fn lane_count(&self, ty: Type) -> u32 {
-        match ty {
-            Type::Shape(shape) => shape.lanes.into(),
-            Type::Matrix(matrix) => u32::from(matrix.columns) * u32::from(matrix.column.lanes),
-            Type::Array(id) => self.arrays[id.index()],
-            Type::Struct(id) => self.structs[id.index()],
-            Type::Sampler(_) | Type::Image(_) => 1,
-        }
-    }
-
-    /// The type of each lane of `ty`, laid flat. A handle has none.
-    pub fn lane_types(&self, ty: Type) -> Vec<Scalar> {
-        match ty {
-            Type::Array(id) => {
-                let (element, length) = self.array_parts(id);
-                self.lane_types(element).repeat(length as usize)
-            }
-            Type::Struct(id) => self.members(id).iter().flat_map(|&m| self.lane_types(m)).collect(),
-            _ => {
-                ty.scalar().map_or(Vec::new(), |scalar| vec![scalar; self.lane_count(ty) as usize])
-            }
-        }
-    }
-
-    /// Whether `test` holds for `ty` or for any type nested in it.
-    pub fn any_part(&self, ty: Type, test: &impl Fn(Type) -> bool) -> bool {
-        test(ty)
-            || match ty {
-                Type::Array(id) => self.any_part(self.array_parts(id).0, test),
-                Type::Struct(id) => self.members(id).iter().any(|&m| self.any_part(m, test)),
-                _ => false,
-            }
-    }
-
-    /// Spells a type as `.shir` text does.
-    pub fn display(&self, ty: impl Into<ValueType>) -> impl fmt::Display {
-        let ty = ty.into();
-        fmt::from_fn(move |f| match ty {
-            ValueType::Data(ty) => self.write(f, ty),
-            ValueType::Pointer(Pointer { mode, pointee }) => {
-                write!(f, "*{mode} ")?;
-                self.write(f, pointee)
-            }
-        })
-    }
-
-    fn write(&self, f: &mut fmt::Formatter<'_>, ty: Type) -> fmt::Result {
-        match ty {
-            _ if !self.contains(ty) => f.write_str("?"),
-            Type::Shape(shape) => write!(f, "{shape}"),
-            Type::Matrix(Matrix { column, columns }) => write!(f, "mat<{column}, {columns}>"),
-            Type::Array(id) => {
-                let (element, length) = self.array_parts(id);
-                f.write_str("[")?;
-                self.write(f, element)?;
-                write!(f, "; {length}]")
-            }
-            Type::Struct(id) => {
-                f.write_str("(")?;
-                for (index, &member) in self.members(id).iter().enumerate() {
-                    f.write_str(if index == 0 { "" } else { ", " })?;
-                    self.write(f, member)?;
-                }
-                f.write_str(")")
-            }
-            Type::Sampler(SamplerType { dim, scalar, shadow }) => {
-                write!(f, "sampler<{dim}, {scalar}{}>", if shadow { ", shadow" } else { "" })
-            }
-            Type::Image(ImageType { dim, scalar }) => write!(f, "image<{dim}, {scalar}>"),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -441,15 +297,5 @@ mod tests {
         assert_eq!(Scalar::F16.encode_float(-0.0), 0x8000);
         assert_eq!(Scalar::F16.encode_float(65520.0), 0x7c00);
         assert_eq!(Scalar::F16.encode_float(2f64.powi(-24)), 1);
-    }
-
-    #[test]
-    fn equal_aggregates_are_one_type() {
-        let mut types = Types::default();
-        let array = types.array(Scalar::F32.by(3).into(), 2);
-        let pair = types.structure(&[array, Scalar::Bool.into()]);
-        assert_eq!(pair, types.structure(&[array, Scalar::Bool.into()]));
-        assert_eq!(types.lane_count(pair), 7);
-        assert_eq!(types.display(pair).to_string(), "([f32x3; 2], bool)");
     }
 }
