@@ -21,8 +21,17 @@ use super::reference::Reference;
 use crate::launch::{Bindings, Launch, Work};
 use crate::spirv::Module;
 
-/// The seeds of a plan. Resources beyond this many share theirs.
-type Plan = [u64; 16];
+/// All the choices behind one launch.
+struct Plan {
+    /// The first picks the style. Resources beyond the number of the others share theirs.
+    seeds: [u64; 16],
+    /// What every float is multiplied by.
+    scale: f64,
+}
+
+/// Tiny floats keep the errors small in code that multiplies by large factors, as hashes do. They show
+/// fewer mistakes elsewhere, so they are tried only when nothing else has been fully defined.
+const LAST_RESORT_SCALES: [f64; 3] = [1.0, 1.0 / 256.0, 1.0 / 4096.0];
 
 /// How long a search may go on.
 #[derive(Clone, Copy)]
@@ -69,11 +78,12 @@ pub fn search(
         if spent > fuel || (is_defined && attempt >= plans) {
             break;
         }
-        let mut plan: Plan = random.random();
+        let scale = if attempt < plans { 1.0 } else { LAST_RESORT_SCALES[attempt as usize % 3] };
+ let mut plan = Plan { seeds: random.random(), scale };
         if let Some((_, kept, _)) =
             best.as_ref().filter(|_| attempt >= plans / 3 && attempt % 4 != 0)
         {
-            for (seed, &kept) in plan.iter_mut().zip(kept) {
+            for (seed, &kept) in plan.seeds.iter_mut().zip(&kept.seeds) {
                 *seed = if random.random_ratio(1, 3) { *seed } else { kept };
             }
         }

@@ -53,18 +53,19 @@ impl<'a> Maker<'a> {
 
     pub fn launch(&self, plan: &Plan) -> Result<Launch> {
         let interface = &self.lowered.interface;
-        let mut seeds = plan[1..].iter().cycle().map(|&seed| ChaCha8Rng::seed_from_u64(seed));
+        let mut seeds = plan.seeds[1..].iter().cycle().map(|&seed| ChaCha8Rng::seed_from_u64(seed));
         let mut next = || seeds.next().expect("a cycle does not end");
         // Nothing says which vertices or quads share a subgroup, so those that use subgroups run alone.
         let is_alone = interface.uses_subgroups && !matches!(self.blank.work, Work::Dispatch(_));
-        let mut random = ChaCha8Rng::seed_from_u64(plan[0]);
-        let style = Style::draw(
+        let mut random = ChaCha8Rng::seed_from_u64(plan.seeds[0]);
+        let mut style = Style::draw(
             &mut random,
             self.blank.work,
             interface.workgroup_size,
             &self.usage.constants,
             is_alone,
         );
+        style.scale = plan.scale;
         let launch = Launch { work: style.work, ..self.blank.clone() };
         let mut draft =
             Draft { maker: self, style, random: next(), launch, bytes: 0, addressed: Vec::new() };

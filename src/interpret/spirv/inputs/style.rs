@@ -14,6 +14,8 @@ pub struct Style {
     integers: Vec<u64>,
     /// Floats are drawn from this range.
     floats: (f64, f64),
+    /// What they are then multiplied by.
+    pub scale: f64,
     /// How often a float is a whole number from the same list as integers, in sixteenths.
     whole_floats: u32,
     /// The size of sampled textures along each axis. Smaller ones have fewer edges between texels.
@@ -63,6 +65,7 @@ impl Style {
             work,
             integers,
             floats: pick(random, &ranges),
+            scale: 1.0,
             whole_floats: pick(random, &[0, 0, 0, 0, 0, 2, 8, 16]),
             texture_size: pick(random, &[1, 1, 1, 2, 4, 4, 8, 32]),
             has_levels: random.random(),
@@ -78,6 +81,6 @@ impl Style {
             return scalar.encode_int(pick(random, &self.integers) as i64);
         }
         let (low, high) = self.floats;
-        scalar.encode_float(((random.random_range(low..high) * 32.0).floor() + 0.5) / 32.0)
+        scalar.encode_float(((random.random_range(low..high) * 32.0).floor() + 0.5) / 32.0 * self.scale)
     }
 }
