@@ -106,8 +106,8 @@ impl Layout {
 }
 
 impl Scalar {
-    /// The bytes that one lane takes in a buffer.
+    /// The bytes that one lane takes in memory. A `bool` takes a word, as in GLSL.
     pub fn bytes(self) -> u32 {
-        self.bits().div_ceil(8)
+        if self == Self::Bool { 4 } else { self.bits() / 8 }
     }
 }

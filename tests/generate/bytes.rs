@@ -94,3 +94,17 @@ fn changing_a_byte_mostly_keeps_the_program() {
     kept.sort();
     assert!(kept[kept.len() / 2] >= 80, "{kept:?}");
 }
+
+/// Runs itself in a child process, where it is a fuzz target that fails.
+#[test]
+fn a_failing_fuzz_target_prints_its_case_and_how_to_reduce_it() {
+    let bytes = generate::bytes(3, 20);
+    let case: Case = arbitrary::Unstructured::new(&bytes).arbitrary().unwrap();
+    assert!(std::env::var_os("FAIL_AS_A_FUZZ_TARGET").is_none(), "the compiler crashed");
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args(["a_failing_fuzz_target", "--nocapture"]).env("FAIL_AS_A_FUZZ_TARGET", "1");
+    let printed = String::from_utf8(child.output().unwrap().stderr).unwrap();
+    for part in [&text::print(&case), "shadersmith reduce PATH --target", "the compiler crashed"] {
+        assert!(printed.contains(part), "{printed}");
+    }
+}

@@ -45,11 +45,6 @@ impl Buffers {
         (index as u64 + 1) * Self::SPACING
     }
 
-    /// The bytes that a scalar takes. A `bool` can only be in shared memory, where we choose.
-    pub fn width(scalar: Scalar) -> u32 {
-        if scalar == Scalar::Bool { 4 } else { scalar.bits() / 8 }
-    }
-
     /// The buffer that a pointer leads into, and its offset there.
     fn find(&self, pointer: Option<u64>) -> Result<(Buffer, u64)> {
         let address = pointer.ok_or(UndefinedKind::BadPointer)?;
@@ -60,7 +55,7 @@ impl Buffers {
     /// The cells of a scalar, if it is aligned and inside the buffer.
     #[inline]
     pub fn cells(&self, buffer: Buffer, offset: u64, scalar: Scalar) -> Option<Range<usize>> {
-        let (width, shift) = (u64::from(Self::width(scalar)), self.cell_bytes.trailing_zeros());
+        let (width, shift) = (u64::from(scalar.bytes()), self.cell_bytes.trailing_zeros());
         let cell = |offset: u64| buffer.start + (offset >> shift) as usize;
         let fits = offset & (width - 1) == 0 && offset + width <= buffer.bytes.into();
         fits.then(|| cell(offset)..cell(offset + width))

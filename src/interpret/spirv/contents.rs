@@ -2,9 +2,7 @@
 
 use super::bind::little_endian;
 use crate::interpret::lane::{Doubt, Lane};
-use crate::interpret::machine::{
-    BoundTexture, Buffer, Buffers, Machine, Texels, decode, encode, unpack,
-};
+use crate::interpret::machine::{BoundTexture, Buffer, Machine, Texels, decode, encode, unpack};
 use crate::ir::Scalar;
 use crate::launch::TexelFormat;
 
@@ -52,7 +50,7 @@ impl Contents {
             let (cells, scalar) = whole.map_or((cell, one_cell), |cells| (cells, stored));
             let lane = buffers.read(&machine.memory, cells, scalar);
             contents.values.push(Value { at, scalar, lane, is_written: true });
-            at += Buffers::width(scalar);
+            at += scalar.bytes();
         }
         contents
     }
@@ -92,7 +90,7 @@ impl Contents {
                 Some(format) if is_written => pack(format, &mut bytes, at as usize, bits),
                 Some(_) => {}
                 None => {
-                    let width = Buffers::width(scalar) as usize;
+                    let width = scalar.bytes() as usize;
                     bytes[at as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
                 }
             }
@@ -108,7 +106,7 @@ impl Contents {
                 let channel = format.channels().cycle().nth(at % format.channels().len());
                 decode(channel.expect("a format has channels"), unpack(format, bytes, at)).bits
             }
-            None => little_endian(&bytes[at..][..Buffers::width(value.scalar) as usize]),
+            None => little_endian(&bytes[at..][..value.scalar.bytes() as usize]),
         }
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::types::{ImageType, TypeId};
 use crate::interpret::lane::{Doubt, Lane};
-use crate::interpret::machine::{Buffers, Grid, Position};
+use crate::interpret::machine::{Grid, Position};
 use crate::ir::{Scalar, SystemValue};
 use crate::launch::{Output, Work};
 use crate::spirv::{Descriptor, Id};
@@ -118,7 +118,7 @@ impl Interface {
 
     /// Notes that a scalar is loaded from or stored to a buffer.
     pub fn note_in_buffer(&mut self, scalar: Scalar) {
-        self.narrowest = self.narrowest.min(Buffers::width(scalar));
+        self.narrowest = self.narrowest.min(scalar.bytes());
     }
 }
 

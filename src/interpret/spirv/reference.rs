@@ -193,7 +193,7 @@ impl Reference {
         for value in &contents.values {
             if contents.format.is_none() {
                 self.compare_unchanged(output, contents, bytes, end..value.at as usize)?;
-                end = (value.at + Buffers::width(value.scalar)) as usize;
+                end = (value.at + value.scalar.bytes()) as usize;
             }
             let (scalar, expected, actual) =
                 (value.scalar, value.lane.bits, contents.read(bytes, value));

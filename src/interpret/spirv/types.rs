@@ -8,7 +8,6 @@ use rspirv::spirv::{Dim, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::error::{Result, invalid, require, unsupported};
-use crate::interpret::machine::Buffers;
 use crate::ir::{self, PrimaryMap, Scalar};
 use crate::launch::{TexelFormat, View};
 use crate::spirv::Id;
@@ -150,7 +149,7 @@ impl Types {
         };
         match kind {
             Kind::Void => ty.lanes = 0,
-            Kind::Scalar(scalar) => ty.bytes = Buffers::width(scalar),
+            Kind::Scalar(scalar) => ty.bytes = scalar.bytes(),
             Kind::Pointer { class, .. } => (ty.bytes, ty.is_plain) = (8, is_in_buffer(class)),
             Kind::Image(_) | Kind::Sampler => ty.is_plain = false,
             Kind::Sequence { element, length, stride } => {
@@ -177,7 +176,7 @@ impl Types {
 
     /// The distance from one `ty` to the next where the module gives none, as within a vector.
     pub fn natural_stride(&self, ty: TypeId) -> u32 {
-        let alignment = self[ty].number.and_then(ir::Type::scalar).map_or(8, Buffers::width);
+        let alignment = self[ty].number.and_then(ir::Type::scalar).map_or(8, Scalar::bytes);
         self[ty].bytes.checked_next_multiple_of(alignment).unwrap_or(u32::MAX)
     }
 

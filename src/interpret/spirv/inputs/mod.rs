@@ -79,7 +79,7 @@ pub fn search(
             break;
         }
         let scale = if attempt < plans { 1.0 } else { LAST_RESORT_SCALES[attempt as usize % 3] };
- let mut plan = Plan { seeds: random.random(), scale };
+        let mut plan = Plan { seeds: random.random(), scale };
         if let Some((_, kept, _)) =
             best.as_ref().filter(|_| attempt >= plans / 3 && attempt % 4 != 0)
         {

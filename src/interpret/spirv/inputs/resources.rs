@@ -9,7 +9,6 @@ use rspirv::spirv::StorageClass;
 use super::Plan;
 use super::style::Style;
 use super::usage::Usage;
-use crate::interpret::machine::Buffers;
 use crate::interpret::spirv::contents::pack;
 use crate::interpret::spirv::error::{Result, unsupported};
 use crate::interpret::spirv::interface::{Binding, Component, Elements};
@@ -271,7 +270,7 @@ impl Draft<'_> {
             types::Kind::Scalar(Scalar::U64) if self.maker.usage.casts_to_pointers => None,
             types::Kind::Scalar(scalar) => {
                 let (bits, width) =
-                    (self.style.scalar(&mut self.random, scalar), Buffers::width(scalar) as usize);
+                    (self.style.scalar(&mut self.random, scalar), scalar.bytes() as usize);
                 data[at as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
                 return;
             }

@@ -81,6 +81,8 @@ impl Style {
             return scalar.encode_int(pick(random, &self.integers) as i64);
         }
         let (low, high) = self.floats;
-        scalar.encode_float(((random.random_range(low..high) * 32.0).floor() + 0.5) / 32.0 * self.scale)
+        scalar.encode_float(
+            ((random.random_range(low..high) * 32.0).floor() + 0.5) / 32.0 * self.scale,
+        )
     }
 }
