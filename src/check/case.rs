@@ -15,7 +15,7 @@ static PASS_NAMES: LazyLock<Vec<String>> =
 /// What a fuzzer's bytes mean to the built-in optimizer: libFuzzer's, AFL++'s and a seed's alike.
 pub fn decode(bytes: &[u8], size: usize) -> Case {
     let mut u = Unstructured::new(bytes);
-    // `-O` costs as much as ten other cases, so it follows one pass list in 64.
+    // A case with `-O` takes about ten times as long, so only one case in 64 has it added to its passes.
     let to_fixed_point = u.arbitrary::<u8>().is_ok_and(|byte| byte >= 252);
     let config = Config { profile: Profile::FULL, size, passes: PASS_NAMES.clone() };
     let mut case = generate::case(&mut u, &config);

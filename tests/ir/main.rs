@@ -5,7 +5,7 @@ mod edits;
 
 use shadersmith::ir::Inst;
 
-/// Every pass walks all instructions, and every check clones them twice.
+/// An instruction must stay small for speed, since every pass walks them all and every check clones them.
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn an_instruction_does_not_grow_unnoticed() {

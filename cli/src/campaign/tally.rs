@@ -10,7 +10,7 @@ use super::Plan;
 use crate::finding::{FORMAT, Run};
 use crate::worker::{Batch, Greeting, Outcome};
 
-/// A timeline is thinned to half when it passes this many points, so that it never grows.
+/// When the timeline has more points than this, every second one is dropped, so its size stays bounded.
 const TIMELINE_POINTS: usize = 200;
 
 pub struct Tally {

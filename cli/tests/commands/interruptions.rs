@@ -14,7 +14,8 @@ use crate::{Sandbox, findings};
 /// Starts a child of its own, notes it, and waits for it for ever.
 const HANG: &str = "sleep 600 & echo $! >>\"$1/hung\"; wait";
 
-/// Crashes on any program that has as many lines as the first.
+/// Notes how many lines the first program that it is given has, and crashes on any with exactly that
+/// many. So the reducer's shorter candidates do not crash it.
 const CRASH_UNLESS_REDUCED: &str = "[ -f \"$1/lines\" ] || wc -l <$0 >\"$1/lines\"; \
                                     wc -l <$0 | cmp -s - \"$1/lines\" && kill -SEGV $$";
 

@@ -19,7 +19,7 @@ pub(super) trait Driver {
     fn run(&self, job: &Job) -> Reply;
 }
 
-/// Lets this program hold drivers for itself. Call it first in `main`.
+/// Lets this program be started again as the child that loads a driver. Call it first in `main`.
 ///
 /// A [`Session`](crate::Session) then starts this program again for each driver, and in that process
 /// this function does not return. Without the call, it starts the `shadersmith` on `PATH`, which

@@ -38,7 +38,7 @@ pub struct Values<'a> {
     pub input: &'a str,
     pub output: &'a str,
     pub passes: &'a [String],
-    /// `None` for a stage that no case has.
+    /// `None` for a user's module that is not a compute, vertex or fragment shader.
     pub stage: Option<Stage>,
 }
 

@@ -52,7 +52,7 @@ impl Generator<'_> {
         let loops = nests && room > 5 && self.context.repeats <= 6 && self.budget.affords(0);
         let exits = self.control.frame.breakables.len() + usize::from(self.context.in_callee);
         let few_locals = self.memory.local_count() < 3;
-        // What passes get wrong about a construct mostly depends on the ones around it.
+        // Passes mostly go wrong on nested control flow, so a construct is likelier inside another.
         let nested = u32::from((1..=2).contains(&self.context.depth));
         let nesting = (1 + nested) * (1 + self.policy.weight(Topic::Nesting, 2).min(4));
         let weight = |possible, topic, weight| when(possible, self.policy.weight(topic, weight));

@@ -127,7 +127,7 @@ impl Folder<'_> {
         *default = body;
     }
 
-    /// Takes the regions out of a construct, if it always runs just those, once.
+    /// If a construct always takes one path, exactly once, removes and gives the regions on that path.
     fn only_path(&self, cursor: &mut Cursor<'_>, kind: &mut ConstructKind) -> Option<Replacement> {
         let constant = kind.condition().and_then(|src| self.constant(cursor, src));
         let exit = kind.regions().next()?.exit();
