@@ -20,7 +20,7 @@ fn compile(source: &str) -> Result<Vec<u32>, Box<dyn Error>> {
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     let info = validator.validate(&module).map_err(|error| error.into_inner())?;
     let mut options = spv::Options { lang_version: (1, 3), ..Default::default() };
-    // A case expects positions as it wrote them, and naga would flip them for Vulkan.
+    // By default naga flips the y of positions for Vulkan, but a case expects them unchanged.
     options.flags.remove(spv::WriterFlags::ADJUST_COORDINATE_SPACE);
     Ok(spv::write_vec(&module, &info, &options, None)?)
 }

@@ -7,7 +7,8 @@ use shadersmith::generate::{self, Config};
 
 fuzz_target!(|bytes: &[u8]| shadersmith::check::fuzz::optimize(bytes));
 
-// A small mutation keeps a case's topics and passes, so every other input is a new case.
+// A small mutation rarely changes which features and passes a case uses, so half of all mutations
+// replace the input with fresh random bytes.
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     if seed.is_multiple_of(2) {
         return fuzzer_mutate(data, size, max_size);

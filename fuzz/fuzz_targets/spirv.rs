@@ -1,4 +1,4 @@
-//! Checks that no module upsets the SPIR-V reader or the interpreter.
+//! Checks that no module crashes the SPIR-V reader or the interpreter.
 
 #![no_main]
 

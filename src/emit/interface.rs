@@ -21,8 +21,8 @@ pub struct Interface {
     pub launch: [u32; 3],
     /// How many invocations run.
     pub invocations: u32,
-    /// The buffers and textures of set 0, in order of binding. In a generated case, these run from 0
-    /// with no gaps.
+    /// The buffers and textures of set 0, in order of binding. In a generated case, the bindings run
+    /// from 0 with no gaps.
     pub resources: Vec<Resource>,
     /// A vertex or fragment shader's inputs, in order of location, from 0.
     pub inputs: Vec<Attribute>,
@@ -75,14 +75,14 @@ pub struct TextureInfo {
     pub size: [u32; 3],
     /// How many levels there are.
     pub levels: u32,
-    /// Where sampling goes outside it.
+    /// How a coordinate outside the texture is treated.
     pub wrap: Wrap,
     /// Whether the sampler compares, with "less than or equal".
     pub shadow: bool,
 }
 
-/// One location of a stage input or output. A compact array takes a four-lane one for every four
-/// elements.
+/// One location of a stage input or output. A compact array takes a four-lane location for every
+/// four elements.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attribute {
     /// The variable that it holds, or holds part of.
@@ -99,7 +99,7 @@ pub struct Attribute {
 
 impl Interface {
     /// How many addresses fit in the 128 bytes of push constants that every device has. If a case
-    /// would need more, it uses none, and reaches those buffers through their bindings.
+    /// would need more, it uses no addresses, and reaches all its buffers through their bindings.
     pub const MAX_ADDRESSED: usize = 16;
 
     /// What is added to a texture's binding to give that of its sampler in WGSL.

@@ -128,7 +128,8 @@ impl<'s> Cursor<'s> {
         self.take(Token::End, "the end of the line").map(drop)
     }
 
-    /// Items with commas between them, up to `close`, which is left unread. `""` is the line's end.
+    /// Items with commas between them, up to `close`, which is left unread. If `close` is `""`, the
+    /// list runs to the end of the line.
     pub fn list<T, C: Default + Extend<T>>(
         &mut self,
         close: &str,

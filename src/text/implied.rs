@@ -45,7 +45,8 @@ pub(super) fn mask(value: Src) -> Mask {
     Mask::whole(Scalar::U32.by(value.swizzle().map_or(1, |swizzle| swizzle.count())))
 }
 
-/// The type in which each of the first `count` lanes of `ty` is spelled. Lanes past its end wrap.
+/// The type in which each of the first `count` lanes of `ty` is spelled. Past the last lane of `ty`,
+/// the types repeat from its first lane.
 pub(super) fn lane_types(
     types: &Types,
     ty: Option<Type>,
@@ -58,7 +59,8 @@ pub(super) fn lane_types(
     lanes.into_iter().cycle().chain(std::iter::repeat(Scalar::U64))
 }
 
-/// Stops at `limit`, since an unvalidated type may have billions of lanes.
+/// Appends the type of each lane of `ty`. It stops when `lanes` has `limit` entries, since an
+/// unvalidated type may have billions of lanes.
 fn push_lane_types(types: &Types, ty: Type, limit: usize, lanes: &mut Vec<Scalar>) {
     let start = lanes.len();
     let end = limit.min(start + types.lane_count(ty) as usize);

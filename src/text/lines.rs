@@ -12,7 +12,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// The line, from 1.
+    /// The number of the line that `location` is on, counted from 1.
     pub fn line(&self, location: Location) -> Option<usize> {
         let implied = match location {
             Location::Launch => Location::Module,

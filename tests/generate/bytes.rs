@@ -1,4 +1,4 @@
-//! What fuzzers feed the generator.
+//! Tests of the generator on the kinds of bytes that fuzzers feed it.
 
 use arbitrary::Unstructured;
 use shadersmith::generate::{self, Config};
@@ -84,7 +84,8 @@ fn changing_a_byte_mostly_keeps_the_program() {
     for seed in 0..200 {
         let mut bytes = generate::bytes(seed, 200);
         let before = decode(&bytes, &config);
-        // The first byte of a record chooses a statement's kind, which is the largest change there.
+        // Changes the first byte of a 64-byte record. That byte chooses a statement's kind, so no
+        // other byte of the record changes the program more.
         bytes[64 * (12 + seed as usize % 32)] ^= 0x80;
         let (old, mut new) = (shapes_of_lines(&before), shapes_of_lines(&decode(&bytes, &config)));
         let found =
@@ -95,7 +96,7 @@ fn changing_a_byte_mostly_keeps_the_program() {
     assert!(kept[kept.len() / 2] >= 80, "{kept:?}");
 }
 
-/// Runs itself in a child process, where it is a fuzz target that fails.
+/// This test runs itself again in a child process, which acts as a fuzz target that fails.
 #[test]
 fn a_failing_fuzz_target_prints_its_case_and_how_to_reduce_it() {
     let bytes = generate::bytes(3, 20);

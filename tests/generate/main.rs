@@ -1,5 +1,5 @@
-//! The generator's promises: any bytes give a valid and defined case, within the profile, and
-//! cases between them reach the whole IR.
+//! The generator's promises: any bytes give a valid and defined case, within the profile, and the
+//! cases together use every part of the IR.
 
 mod bytes;
 mod precision;

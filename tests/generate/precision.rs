@@ -32,14 +32,14 @@ fn slightly_wrong(source: &str, op: Op) -> Option<Case> {
     Some(text::parse(&wrong).unwrap())
 }
 
-/// With `--nocapture`, it prints how many cases each operation took.
+/// With `--nocapture`, this test prints how many cases it took to catch each operation's error.
 #[test]
 fn half_a_percent_in_any_approximate_operation_is_caught_within_2000_cases() {
     let is_approximate = |op: &Op| op.is(Property::Approximate);
     let mut uncaught: EnumSet<Op> = EnumSet::<Op>::all().iter().filter(is_approximate).collect();
     let options = Options { optimized: true, ..Options::new(Semantics::Strict) };
     for seed in 0..2000 {
-        // Going through text numbers the variables as the wrong case has them.
+        // Both the right and the wrong case are parsed from this text, so their variable ids match.
         let source = text::print(&generate::from_seed(seed, &config(PORTABLE, 200)));
         for op in uncaught {
             let Some(wrong) = slightly_wrong(&source, op) else { continue };

@@ -64,7 +64,8 @@ pub fn assemble(text: &str) -> Module {
                 words.push(token.parse::<f32>().unwrap().to_bits());
             } else if let Ok(number) = token.parse::<i64>() {
                 words.push(number as u32);
-                // Only the cases of a 64-bit switch are this large.
+                // A number this large takes two words. Only the case values of a 64-bit switch need
+                // that.
                 if number > u32::MAX.into() {
                     words.push((number >> 32) as u32);
                 }

@@ -15,7 +15,7 @@ use strum::VariantArray;
 
 use crate::{bits, valid, widest_bound};
 
-/// Each case's name, and its text with the lines before it left blank.
+/// Each case's name and text. The text is padded with blank lines to keep the file's line numbers.
 fn cases() -> Vec<(String, String)> {
     let mut cases = Vec::new();
     for entry in

@@ -37,7 +37,7 @@ struct Compiler {
 }
 
 impl Compiler {
-    /// Few and similar leaves, so that terms cancel.
+    /// A random expression. Its leaves come from a few similar values, so that terms often cancel.
     fn tree(&mut self, depth: u32) -> Tree {
         if depth == 0 || self.rng.random_bool(0.2) {
             let large = if self.scalar == Scalar::F16 { 255.0 } else { 4095.0 };
@@ -84,7 +84,7 @@ impl Compiler {
         self.round(unrounded)
     }
 
-    /// Either neighbour, or zero for a denormal.
+    /// Rounds `value` up or down at random to the lane type, and flushes a denormal to zero.
     fn round(&mut self, value: f64) -> f64 {
         let mut bits = self.scalar.encode_float(value);
         let nearest = self.scalar.decode_float(bits);
@@ -113,7 +113,8 @@ fn write(tree: &Tree, scalar: Scalar, body: &mut String) -> usize {
     register
 }
 
-/// The portable run of `body`, which leaves its result in `%r`, unless that is undefined.
+/// Runs `body`, which leaves its result in `%r`, under portable semantics. Gives `None` if the run
+/// is undefined.
 fn run(scalar: Scalar, body: &str) -> Option<Run> {
     let case = valid(&format!(
         "shir 1\ncompute 1\nshader_out @out: {scalar}\n\

@@ -19,7 +19,7 @@ fn valid(source: &str) -> Case {
     case
 }
 
-/// The bits of a lane, written as a number or, in hexadecimal, as themselves.
+/// The bits of a lane, from a decimal value or from raw bits in hexadecimal.
 fn bits(scalar: Scalar, literal: &str) -> u64 {
     match literal.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).unwrap(),
@@ -28,7 +28,8 @@ fn bits(scalar: Scalar, literal: &str) -> u64 {
     }
 }
 
-/// The widest error bound among the lanes of a result, as a comparison with wrong lanes reports it.
+/// The widest error bound among the lanes of a result, found by making each lane wrong in turn and
+/// reading the tolerance that the comparison reports.
 fn widest_bound(run: &Run, var: VarId) -> f64 {
     let bound_of = |index: usize| {
         let mut outputs = run.outputs.clone();

@@ -67,7 +67,7 @@ fn check_snippet(snippet: &Snippet) -> Result<(), String> {
     };
     check_values(snippet, &reference.outputs(), true)?;
     reference.verify(&module).map_err(|error| error.to_string())?;
-    // A wrong value must be noticed just where the reference claims to know the right one.
+    // Corrupting a lane must fail the comparison if, and only if, the reference knows that lane.
     for lane in &snippet.expected {
         let mut wrong = reference.outputs();
         wrong.get_mut(&lane.output).unwrap()[lane.offset + 3] ^= 0x40;
@@ -277,7 +277,8 @@ fn damaged_modules_never_panic() {
         for _ in 0..200 {
             let mut words = words.clone();
             for _ in 0..random.random_range(1..4) {
-                // Small numbers are ids, opcodes and enumerants, so most of these modules still parse.
+                // The low half of a word mostly becomes a small number. That may well be a valid id,
+                // opcode or enumerant, so most of these modules still parse.
                 let at = random.random_range(5..words.len());
                 let low = [random.random_range(0..words[3]), random.random_range(0..400)]
                     [random.random_range(0..2)];

@@ -85,7 +85,7 @@ impl Row {
         let (ty, swizzle) = (self.result.ty, self.result.swizzle());
         let exact = if self.flags.contains(&"exact") { "exact" } else { "" };
         writeln!(body, "%r: {ty} = {exact} {} {}", self.op, operands.join(", ")).unwrap();
-        // No output may hold a `bool`.
+        // No output may hold a `bool`, so a `bool` result is stored as a `u32`.
         let stored = ty.replace("bool", "u32");
         let copy = if stored == ty { "" } else { "n" };
         if stored != ty {

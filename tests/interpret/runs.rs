@@ -7,7 +7,7 @@ use crate::valid;
 
 const STRICT: Semantics = Semantics::Strict;
 
-/// Invocation `i` goes round a loop `i + 1` times, and leaves twice that.
+/// Invocation `i` goes round a loop `i + 1` times, and outputs `2 * (i + 1)`.
 const COUNTING: &str = "shir 1
 compute 3
 system_value @id: u32 builtin local_invocation_index

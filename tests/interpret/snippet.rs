@@ -1,4 +1,5 @@
-//! The files in `modules/` hold snippets of SPIR-V assembly. This makes each a module and a launch.
+//! The files in `modules/` hold snippets of SPIR-V assembly. This file turns each snippet into a
+//! module and a launch.
 //!
 //! A snippet starts at `; test NAME`, and is the body of `main` in a block called `%start`. Its
 //! declarations may stand anywhere. These ids are declared for it:
@@ -10,11 +11,11 @@
 //!
 //! | Comment | Meaning |
 //! |---|---|
-//! | `; compute N`, `; fragment W H` | The invocations; one of a compute shader by default. |
-//! | `; resource JSON` | The resource of `%r0`, then `%r1` and so on. `; element JSON` adds to the last. |
+//! | `; compute N`, `; fragment W H` | The stage and its invocations. The default is one compute invocation. |
+//! | `; resource JSON` | The resource of `%r0`, then `%r1` and so on. `; element JSON` adds an array element to the last resource. |
 //! | `; launch JSON` | More fields of the launch. |
 //! | `; = 1 2 \| 3 4` | The lanes of this line's result, in each invocation. `?` is unknown to the reference, and `?2` is also 2 in a concrete run. |
-//! | `; undefined KIND` | Both ways to run stop at this line; with `reference` in front, only that one. |
+//! | `; undefined KIND` | The concrete run and the reference run both stop at this line. With `reference` in front, only the reference run stops. |
 //! | `; unsupported TEXT`, `; invalid TEXT`, `; launch-error TEXT` | Another error, and part of its message. |
 
 use std::collections::HashSet;
@@ -22,7 +23,7 @@ use std::fs;
 
 use shadersmith::launch::{Launch, Output};
 
-/// The room for results in each invocation, and the most invocations.
+/// The most result lanes that one invocation may store, and (below) the most invocations.
 const LANES: usize = 48;
 const INVOCATIONS: usize = 8;
 
@@ -96,7 +97,7 @@ impl Sections {
         section.push(line.to_owned());
     }
 
-    /// Declares an id whose name says what it is.
+    /// Declares `id` if its name spells a constant or a type, such as `%u_7` or `%Function_u`.
     fn declare(&mut self, id: &str) {
         let Some(name) = id.strip_prefix('%').filter(|_| !self.declared.contains(id)) else {
             return;

@@ -1,4 +1,5 @@
-//! The checker's shortcuts, which must not let a pass get away with anything.
+//! The checker skips work on functions that a pass left unchanged. These tests show that it still
+//! catches the pass's mistakes.
 
 use std::cell::RefCell;
 

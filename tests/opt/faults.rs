@@ -7,7 +7,7 @@ use shadersmith::check::{self, Checker, Error};
 use shadersmith::{Case, opt, text};
 
 const MOST_INSTRUCTIONS: usize = 12;
-/// These end or stall the process, so only a supervised campaign can run them.
+/// These faults crash or hang the process, so only a supervised campaign can run them.
 const FATAL: [&str; 2] = ["phi-cycle-overflow", "phi-cycle-hang"];
 
 #[test]

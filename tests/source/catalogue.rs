@@ -47,7 +47,8 @@ impl Body {
     }
 }
 
-/// A case for each operation. Its operands are variables, and constants outside most domains.
+/// A case for each operation. The operation is applied to variables, and also to extreme constants
+/// for which many operations are undefined.
 pub fn operations(profile: Profile) -> impl Iterator<Item = Case> {
     Op::VARIANTS.iter().map(move |&op| {
         let (signature, mut body) = (op.signature(), Body::default());

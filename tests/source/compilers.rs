@@ -1,4 +1,5 @@
-//! Real front ends must accept what is emitted. `CASES=2000` gives each that many generated cases.
+//! Real front ends must accept what is emitted. `CASES=2000` gives each front end that many
+//! generated cases.
 
 use std::process::Command;
 use std::{env, fs};
@@ -21,7 +22,7 @@ struct KnownBug {
     name: &'static str,
     /// The compiler's status or output has one of these.
     symptoms: &'static [&'static str],
-    /// The same program without what triggers the bug.
+    /// Rewrites a program's text so that it no longer triggers the bug.
     avoid: fn(&str) -> String,
 }
 
@@ -86,7 +87,7 @@ fn hlsl_5() -> Language {
     Language(HLSL.0, HLSL.1, Profile::portable(HLSL.2.features - lacked))
 }
 
-/// This covers what vkd3d lacks.
+/// glslang also checks the shared memory, barriers and atomics that the vkd3d test leaves out.
 #[test]
 #[ignore = "needs glslang"]
 fn glslang_accepts_hlsl() {

@@ -7,7 +7,7 @@ use shadersmith::{Case, interpret, text};
 use crate::{assert_valid, cases};
 
 /// Checks that a lowering keeps cases valid and their results the same, and that `done` holds for
-/// every instruction afterwards, as it did not before.
+/// every instruction afterwards. At least ten cases must have needed the lowering.
 fn check(lower: impl Fn(&mut Case), done: impl Fn(&Case, &Function, &Defs, &Inst) -> bool) {
     let is_done = |case: &Case| {
         case.module.functions.values().all(|function| {

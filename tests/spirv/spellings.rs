@@ -89,8 +89,9 @@ fn the_generator_draws_every_choice() {
     }
 }
 
-/// Release 0.1.0 wrote both files of each pair. A failure that it stored may depend on any detail
-/// of the module, so the same case must still give the same words.
+/// Release 0.1.0 wrote each `.shir` file in `format1/` and the `.spv` file beside it. A failure that
+/// it stored may depend on any detail of the module, so the same case must still give the same
+/// words.
 #[test]
 fn a_case_in_format_1_is_emitted_as_it_was() {
     for name in ["compute", "vertex", "fragment"] {
@@ -103,7 +104,7 @@ fn a_case_in_format_1_is_emitted_as_it_was() {
     }
 }
 
-/// Otherwise the case in a finding would not be the one that failed.
+/// Saving a case must not change what is emitted, or a finding would not hold the case that failed.
 #[test]
 fn a_saved_case_is_emitted_as_it_was_before() {
     for case in cases(Profile::FULL, 200) {

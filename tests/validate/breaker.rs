@@ -1,4 +1,5 @@
-//! The rule breaker and the validator, each the other's judge.
+//! Tests the rule breaker and the validator against each other: the validator must report exactly
+//! the rule that was broken.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Limits whose edge is too long to spell out, and input far past them.
+//! Tests at and far past the validator's limits, with cases that are too long to write by hand.
 
 use shadersmith::Case;
 use shadersmith::ir::{Function, InstKind, Mode, Module, Scalar, Stage, Type, Variable};

@@ -1,4 +1,4 @@
-//! Tests of the validator, and of the rule breaker that tests it from the other side.
+//! Tests of the validator, and of the rule breaker that makes invalid cases for it.
 
 mod breaker;
 mod docs;

@@ -1,4 +1,5 @@
-//! Blind edits. The validator must survive them all, and what it accepts must be safe to take.
+//! Random edits that ignore the rules. The validator must never panic on the result, and a case that
+//! it accepts must be safe to interpret, emit and optimize.
 
 use std::cell::RefCell;
 use std::panic::catch_unwind;
@@ -111,7 +112,7 @@ fn a_scrambled_case_is_refused_or_safe() {
     assert!(accepted > 100 && refused > 1000, "{accepted} accepted, {refused} refused");
 }
 
-/// A pass that makes blind edits, and keeps what it made of the module.
+/// A pass that makes random edits, and keeps a copy of the edited module.
 struct Scrambler(RefCell<(ChaCha8Rng, Module)>);
 
 impl opt::Pass for Scrambler {

@@ -1,4 +1,4 @@
-//! Mistakes that text cannot spell.
+//! Invalid cases that `.shir` text cannot express, so they are built in code.
 
 use shadersmith::Case;
 use shadersmith::ir::{

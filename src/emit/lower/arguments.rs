@@ -23,7 +23,8 @@ pub struct Argument<'m> {
 /// Replaces each pointer argument that `keep` refuses with a fresh local, which is copied in before
 /// the call and out after it.
 ///
-/// If such an argument is copied out, so are the later ones that may overlap another, to keep the order.
+/// Once a replaced argument is copied out, each later argument that is copied out and may overlap
+/// another is replaced too, so that the writes stay in order.
 pub fn arguments(module: &mut Module, keep: impl Fn(&Argument) -> bool) {
     let Module { variables, functions, .. } = module;
     let signatures: PrimaryMap<FunctionId, Vec<Param>> =

@@ -11,7 +11,8 @@ use crate::ir::{
 /// Runs the arm for whichever of `choices` the `u32` in `tag` holds, and defines `dest`.
 ///
 /// `arm` builds the code for one choice, which defines the register that it is given. The tag is
-/// needed only for two or more choices. With none, to get here is undefined, so any code will do.
+/// needed only for two or more choices. With no choices, reaching this code is undefined behaviour,
+/// so `dest` becomes an `undef`.
 pub(super) fn dispatch(
     cursor: &mut Cursor<'_>,
     tag: Option<Src>,
@@ -63,7 +64,8 @@ pub(super) fn equals(builder: &mut Builder, tag: Src, choice: u32) -> Src {
 }
 
 /// Removes the pointers and handles that nothing needs any more, and the unused instructions that a
-/// lowering added after the first `old`. The program's own dead code stays, for the compiler to see.
+/// lowering added (`old` is the number of instructions before the lowering). The program's own dead
+/// code stays, for the compiler to see.
 pub(super) fn sweep_leftovers(function: &mut Function, old: usize) {
     sweep(function, |id, inst| {
         let is_added = id.index() >= old && !inst.kind.has_effect();

@@ -1,6 +1,7 @@
 //! Turning samplers and images held in locals into direct uses of uniforms.
 //!
-//! A local that may hold several becomes a `u32` that says which, and each use branches on that.
+//! A local that may hold any of several uniforms becomes a `u32` tag that says which uniform it
+//! holds, and each use of the local branches on the tag.
 
 use std::collections::BTreeSet;
 
@@ -66,7 +67,8 @@ fn possible_uniforms(
     function.for_each_inst(|_, _, inst| {
         let srcs = inst.kind.srcs().into_iter().filter(|&src| is_handle(defs, src));
         let mut holders = srcs.map(|src| holder(function, defs, src));
-        // Only a store or copy has two such operands, and its destination comes first.
+        // Only a store or copy has two operands that are handles or point at handles, and its
+        // destination comes first.
         let (first, second) = (holders.next().flatten(), holders.next().flatten());
         if let (Some(to), Some(from)) = (first, second) {
             copied_to[from].push(to);
@@ -143,7 +145,8 @@ impl Lowering<'_> {
     }
 
     fn access(&self, cursor: &mut Cursor, handle: Src, inst: &Inst) {
-        // To use an image under another format than its texture's is undefined.
+        // An access whose format differs from the texture's is undefined, so an image of another
+        // format needs no arm.
         let fits = |&uniform: &VarId| match inst.kind {
             InstKind::Image(access) => self.variables[uniform].format == Some(access.format),
             _ => true,

@@ -1,7 +1,7 @@
 //! Rewrites that take out of a valid module what shading languages cannot say.
 //!
-//! Each keeps the module valid, its results the same, and the ids of its variables. None takes a
-//! planted fault, or our mistakes would be blamed on outside compilers.
+//! Each rewrite keeps the module valid, its results the same, and the ids of its variables. No
+//! rewrite has a planted fault, because the failure would be blamed on an outside compiler.
 
 mod arguments;
 mod dispatch;

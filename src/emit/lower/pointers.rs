@@ -1,9 +1,9 @@
 //! Turning pointer phis, selects, undefs and casts into plain chains from variables.
 //!
 //! A pointer becomes a tag, which is the number of its [access path](super::points_to), and its
-//! indices. Those go through phis and selects in its stead, and each access branches on the tag:
-//! `load (c ? &a[i] : &b[j])` becomes `k = c ? i : j; tag = c ? A : B; if tag == A { load a[k] } else
-//! { load b[k] }`.
+//! indices. The tag and indices go through phis and selects in place of the pointer, and each access
+//! branches on the tag: `load (c ? &a[i] : &b[j])` becomes
+//! `k = c ? i : j; tag = c ? A : B; if tag == A { load a[k] } else { load b[k] }`.
 
 use enumset::EnumSet;
 use smallvec::SmallVec;
@@ -26,8 +26,9 @@ pub fn pointers(module: &mut Module) {
     pointers_except(module, |_, _| false);
 }
 
-/// The same, but for pointers that `keep` accepts by their derivations and the variables that they may
-/// point into. If it accepts a pointer, it must accept those that the pointer is made from.
+/// Like `pointers`, but leaves alone each pointer that `keep` accepts, given its derivations and the
+/// variables that it may point into. If `keep` accepts a pointer, it must also accept the pointers
+/// that it is made from.
 pub(in crate::emit) fn pointers_except(
     module: &mut Module,
     keep: impl Fn(EnumSet<Derivation>, &[VarId]) -> bool,
@@ -56,10 +57,10 @@ fn is_plain(function: &Function) -> bool {
     })
 }
 
-/// What stands for a pointer.
+/// The integers that replace a pointer: the number of its access path, and its indices.
 #[derive(Clone, Debug, Default)]
 struct Selector {
-    /// The number of its path is this, if it varies, plus `offset`.
+    /// The number of the pointer's access path is `tag + offset`, or just `offset` with no tag.
     tag: Option<Src>,
     offset: u32,
     /// Its indices, and whether each is signed. Paths of different lengths are aligned at their
@@ -71,7 +72,7 @@ struct Selector {
 #[derive(Clone, Copy, Debug)]
 enum Component {
     Tag,
-    /// The index that has this many after it.
+    /// An index, counted from the end: 0 is the last index.
     Index(usize),
 }
 
@@ -98,10 +99,11 @@ struct Lowering<'m> {
     variables: &'m mut Variables,
     defs: Defs,
     points_to: PointsTo,
-    /// The pointers that no access may go through.
+    /// Which pointers are being replaced, so that accesses through them must be rewritten.
     lowered: SecondaryMap<ValueId, bool>,
     selectors: SecondaryMap<ValueId, Selector>,
-    /// New phis, whose sources are still the pointers that they take a component of.
+    /// The new phis, each for one component of a selector. Their sources are still pointers, until
+    /// `run` replaces each source with that component.
     phis: Vec<(InstId, Component)>,
 }
 
@@ -232,7 +234,7 @@ impl Lowering<'_> {
     }
 }
 
-/// Inserts `inst` with `chain` in place of `pointer`, which points at a `seen`. If the chain
+/// Inserts `inst` with `chain` in place of `pointer`, whose pointee type is `seen`. If the chain
 /// points at an integer of the other signedness, the values are bitcast.
 fn access_through(builder: &mut Builder, inst: Inst, pointer: Src, seen: Type, mut chain: Value) {
     let Inst { dest, mut kind, spelling } = inst;

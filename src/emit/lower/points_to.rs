@@ -40,9 +40,9 @@ pub(super) struct AccessPath {
     pub var: VarId,
     /// Its type as declared, whatever casts led to it.
     pub ty: Type,
-    /// The path that it is part of, and which member it is, if not an element.
+    /// The number of the parent path, and the member's index (`None` for an element).
     pub within: Option<(u32, Option<u32>)>,
-    /// How many indices it takes to reach it.
+    /// How many element steps, each with an index, lead from the variable to this path.
     pub indices: usize,
 }
 
@@ -117,7 +117,7 @@ impl PointsTo {
         })
     }
 
-    /// Moves each path to its element, or to this member.
+    /// Extends each path in `reach` by one step: to `member`, or to an element if that is `None`.
     fn step(&mut self, types: &Types, reach: &mut Reach, member: Option<u32>) {
         for number in &mut reach.paths {
             let parent = self.paths[number];
@@ -137,7 +137,8 @@ impl PointsTo {
     }
 }
 
-/// What a step from a `parent` to its element, or to this member, adds to a path's number.
+/// How much a path's number grows on a step into a `parent`: to `member`, or to an element if that
+/// is `None`.
 pub(super) fn step_distance(types: &Types, parent: Type, member: Option<u32>) -> u32 {
     let earlier = (0..member.unwrap_or(0)).filter_map(|member| types.member(parent, member));
     1 + earlier.map(|ty| path_count(types, ty)).sum::<u32>()

@@ -50,7 +50,7 @@ pub enum Kind {
     Local(LocalId),
     Var(VarId),
     Swizzle(Swizzle),
-    /// Takes the whole, then the index.
+    /// Indexing. The operands are the array, matrix or vector, and then the index.
     Index,
     Member(u32),
     Op(Op),
@@ -76,7 +76,8 @@ pub enum Name {
 pub type Body = Vec<Stmt>;
 
 pub enum Stmt {
-    /// A variable that has no value here takes its own initializer, if any.
+    /// A declaration and its initial value. With no value, an IR variable takes its own initializer,
+    /// if it has one.
     Declare(Name, Option<ExprId>),
     /// Assigns the second expression to the first.
     Assign(ExprId, ExprId),

@@ -18,11 +18,11 @@ enum Form {
     Extended(Glsl),
     /// A float comparison, and the one that gives the opposite, NaNs included.
     Comparison(Op, Op),
-    /// The second result of an instruction with two of one type.
+    /// The second result of an instruction that gives two results of the same type.
     Second(Op),
     /// One of the two results of `frexp`.
     Frexp(u32),
-    /// An instruction that takes an index as a literal, and one that takes it as a value.
+    /// A lane access: the opcode for a constant index, and the opcode for a computed index.
     Lane(Op, Op),
     Column,
     Convert,
@@ -220,7 +220,7 @@ impl FunctionWriter<'_, '_> {
         self.typed(Op::ExtInst, ty, operands)
     }
 
-    /// The same bits as a `to`. SPIR-V forbids a bitcast that changes nothing.
+    /// Bitcasts `value` to type `to`, unless it has that type: SPIR-V forbids such a bitcast.
     pub fn bitcast(&mut self, value: Id, from: Type, to: Type) -> Id {
         if from == to { value } else { self.op(Op::Bitcast, to, operands![value]) }
     }

@@ -34,7 +34,8 @@ pub(super) struct Flow {
 struct Targets {
     break_to: Option<BlockId>,
     continue_to: Option<BlockId>,
-    /// Every block of a continuing part must lead to the back edge, even a dead one.
+    /// Whether the region is in a loop's continuing part. There even an unreachable block must lead
+    /// to the back edge.
     in_continuing: bool,
 }
 
@@ -102,7 +103,8 @@ impl FunctionWriter<'_, '_> {
             match dest.ty {
                 ValueType::Data(ty) => self.values[dest.id] = self.op(Op::Phi, ty, operands![]),
                 ValueType::Pointer(pointer) => {
-                    // The first source in program order is not from a back edge, so it is known.
+                    // The phi takes its storage class from a source that is already emitted. There
+                    // is always such a source, since not every edge into a block is a back edge.
                     let mut places = inst.kind.srcs().into_iter();
                     let known = places.find_map(|src| self.chains[src.value].as_ref());
                     let class = known.expect("a live block has a live predecessor").class;

@@ -1,8 +1,8 @@
 //! The spellings of a case that was stored in format 1.
 //!
-//! That format recorded no spellings. The emitter derived each from the number of ids that it had
-//! used so far, and a stored failure may depend on the outcome. So such a case is still emitted that
-//! way; see [`Case::derives_spellings`](crate::Case::derives_spellings).
+//! Format 1 recorded no spellings. The emitter derived each spelling from the number of ids that it
+//! had used so far, and a stored failure may depend on the outcome. So such a case is still emitted
+//! that way; see [`Case::derives_spellings`](crate::Case::derives_spellings).
 
 use enumset::EnumSet;
 

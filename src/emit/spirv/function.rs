@@ -197,7 +197,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         }
     }
 
-    /// Writes the stand-ins for outputs to the real ones.
+    /// Copies the stand-in of each output to the real `Output` variables.
     pub fn leave_stage(&mut self) {
         let Globals { module, stand_ins, .. } = self.globals;
         for stand_in in stand_ins.iter().filter(|s| module.variables[s.var].mode == Mode::ShaderOut)

@@ -152,7 +152,8 @@ impl<'m> Globals<'m> {
     }
 
     /// The decoration for storage buffers and images. Vertex and fragment shaders never write them,
-    /// and must say so to run on a device that lacks the optional feature for such writes.
+    /// and must mark them `NonWritable` to run on a device that lacks the optional feature for such
+    /// writes.
     fn access(&self) -> Option<Decoration> {
         match self.module.stage {
             Stage::Compute { .. } => self.coherent.then_some(Decoration::Coherent),
@@ -225,7 +226,8 @@ impl<'m> Globals<'m> {
         self.connect(writer, var, StorageClass::Input, vec![(id, shape)]);
     }
 
-    /// Makes `parts` hold `var`: directly if there is one part of its type, or else by a stand-in.
+    /// Gives `var` its home. If `parts` is a single variable of the same type, that variable is used
+    /// directly. Otherwise `var` gets a stand-in.
     fn connect(
         &mut self,
         writer: &mut Writer,

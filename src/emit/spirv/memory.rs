@@ -175,7 +175,7 @@ impl FunctionWriter<'_, '_> {
         match chain.class {
             StorageClass::PhysicalStorageBuffer => {
                 let alignment = Layout::Std430.alignment(self.writer.types, chain.ty);
-                // Only 16 bytes are promised of a buffer's address.
+                // A buffer's address is only guaranteed to be aligned to 16 bytes.
                 operands![MemoryAccess::ALIGNED, alignment.min(16)]
             }
             _ => operands![],
@@ -244,7 +244,8 @@ impl FunctionWriter<'_, '_> {
         self.typed(Op::CompositeConstruct, ty, parts)
     }
 
-    /// An atomic takes the type of its place, and its signedness from its opcode.
+    /// Emits an atomic operation. Its operands are bitcast to the type that `chain` points at, and
+    /// the opcode carries the signedness.
     pub fn atomic(
         &mut self,
         op: AtomicOp,

@@ -56,13 +56,14 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
     lower::pointers_except(&mut lowered.module, |derivations, roots| {
-        // SPIR-V puts a matrix's stride on its struct member, so a pointer to the matrix loses it.
+        // Pointers that involve a matrix are lowered. SPIR-V puts a matrix's stride on its struct
+        // member, so a pointer to the matrix loses the stride.
         let physical = roots.iter().all(|var| addressed.contains(var))
             && derivations.is_disjoint(Derivation::Undef | Derivation::Matrix);
         let variable = profile.has(Feature::VariablePointers)
             && roots.iter().all(is_variable)
             && derivations.is_subset(Derivation::Merge | Derivation::Cast);
-        // One pointer type cannot serve two layouts, so only pointers into the usual one are kept.
+        // One pointer type cannot serve two layouts, so only pointers into std430 are kept.
         let is_usual = |&var| {
             case.module.variables.get(var).is_some_and(|v| v.buffer_layout() == Layout::Std430)
         };

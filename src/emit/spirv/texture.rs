@@ -102,7 +102,7 @@ impl<'m> FunctionWriter<'_, 'm> {
         operands
     }
 
-    /// Gives the result, which for a store is no id.
+    /// Emits an image instruction and gives its result. A store gives the null id, 0.
     pub fn image(&mut self, ImageAccess { op, image, .. }: ImageAccess) -> Id {
         let InstKind::Load { pointer } = *self.defs.kind(self.function, image.value) else {
             unreachable!("a handle comes from a load");

@@ -96,7 +96,7 @@ impl<'m> Writer<'m> {
         }
     }
 
-    /// The mask for the first of `hints` that is spelled, or else the one that gives no hint.
+    /// The control mask of the first spelling in `hints` that applies, or `none` if neither does.
     pub fn hint<T: Copy>(
         &self,
         recorded: EnumSet<Spelling>,

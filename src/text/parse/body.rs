@@ -21,7 +21,7 @@ pub(super) struct Body<'p, 's> {
     pub labels: FxHashMap<&'s str, BlockId>,
     pub temps: FxHashMap<&'s str, TempId>,
     lines: &'p [Line<'s>],
-    /// The ids that labels have, and the least id that an unlabelled block may still take.
+    /// The block ids in use so far. The search for a free id starts at `next_block`.
     taken: FxHashSet<BlockId>,
     next_block: u32,
 }
@@ -249,7 +249,7 @@ impl<'s> Body<'_, 's> {
         if cursor.eat(keyword) { self.braced(cursor, depth) } else { Ok(self.blank_region()) }
     }
 
-    /// Reads a construct, and gives the line of its operand.
+    /// Reads a construct, and gives the number of the line that has its condition or selector.
     fn construct(
         &mut self,
         mut cursor: Cursor<'s>,

@@ -65,7 +65,8 @@ impl<'s> Parser<'s> {
             } else if let Some(layout) = cursor.eat_word() {
                 variable.layout = Some(layout);
             } else if cursor.eat("tolerance") {
-                // Stored cases may have one. Each lane is now compared within its own error bound.
+                // Older cases may give a tolerance. It is ignored, because each lane is compared
+                // within its own error bound.
                 cursor.word::<f32>("a number")?;
             } else if cursor.eat("=") {
                 cursor.expect("[")?;

@@ -156,7 +156,7 @@ impl<'a> Printer<'a> {
             }
             function::print(self, id, function);
         }
-        // A note whose place was not printed must not be lost.
+        // Notes whose locations were never printed go at the end, so that they are not lost.
         let mut strays: Vec<String> = self.notes.drain().map(|(_, note)| note).collect();
         strays.sort();
         for note in strays {

@@ -1,4 +1,4 @@
-//! What grafting says about its candidates.
+//! Tests the notes in which the `graft` pass says what it did with each candidate variable.
 
 use std::fs;
 

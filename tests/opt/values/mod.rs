@@ -1,4 +1,4 @@
-//! Tests of the value passes that go beyond before and after.
+//! Tests of the value passes on sampled operands, in addition to the before-and-after files.
 
 mod algebraic;
 mod const_fold;

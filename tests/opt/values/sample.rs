@@ -27,7 +27,7 @@ const WILD_FLOATS: &[f64] = &[
     f64::NAN,
 ];
 
-/// Draws such cases.
+/// Draws random cases that each output one expression over edge values.
 pub struct Sampler {
     random: ChaCha8Rng,
     /// Whether `a`, `b` and `c` are hidden from a pass that looks for constants.
@@ -46,8 +46,8 @@ impl Sampler {
         }
     }
 
-    /// A case for `op` of `operands` that `pass` is checked on, unless the types drawn do not fit or
-    /// the case has no right answer. Panics if the pass gets it wrong.
+    /// Draws a case that computes `op` of `operands`, and checks `pass` on it. Gives `None` if the
+    /// types drawn do not fit or the case is undefined. Panics if the pass gets the case wrong.
     pub fn checked(&mut self, pass: &str, op: Op, operands: &[Expr]) -> Option<Case> {
         let mut case = self.case(op, operands)?;
         case.passes.push(pass.into());
@@ -134,7 +134,8 @@ impl Sampler {
         }
     }
 
-    /// Tame values keep most operations defined.
+    /// Draws the bits of one lane. `tame` leaves out extreme values, so most operations stay
+    /// defined.
     fn edge(&mut self, scalar: Scalar, tame: bool) -> u64 {
         let wild = !tame && self.random.random();
         match scalar {

@@ -1,4 +1,4 @@
-//! Checks that no text upsets the parser, or what comes after it.
+//! Checks that no text crashes the parser, or the code that takes a parsed case.
 
 fn main() {
     afl::fuzz!(|bytes: &[u8]| shadersmith::check::fuzz::parse(bytes));

@@ -9,7 +9,7 @@ use crate::ir::{
 /// What calling a function may do, besides giving a result.
 #[derive(Clone, Copy, Default)]
 pub struct Effects {
-    /// Whether it matters that the call is made, and when.
+    /// Whether the call has a side effect or is convergent, so that it may not be moved or dropped.
     pub any: bool,
     pub discards: bool,
 }

@@ -167,9 +167,9 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Joins arms that fall through into `last`, for a language that has no fallthrough. Each runs
-    /// once the selector has matched it or an earlier one. So `case 1: a; case 2: b;` becomes
-    /// `case 1, 2: entered = entered || selector == 1; if (entered) { a; } b;`.
+    /// Joins arms that fall through into `last`, for a language that has no fallthrough. Each arm's
+    /// body runs if the selector matched that arm or an earlier arm. So `case 1: a; case 2: b;`
+    /// becomes `case 1, 2: entered = entered || selector == 1; if (entered) { a; } b;`.
     fn merge_arms(&mut self, selector: ExprId, chain: Vec<Arm>, last: Arm) -> Arm {
         if chain.is_empty() {
             return last;

@@ -113,12 +113,14 @@ impl Tree<'_> {
         }
     }
 
-    /// An index or shift, made acceptable to a front end. The IR leaves one from `limit` up undefined.
+    /// Keeps a front end from seeing a constant index or shift of `limit` or more. The IR leaves
+    /// such an operation undefined, so the operand may be changed.
     pub fn below(&mut self, operand: ExprId, limit: u32) -> ExprId {
         self.sanitize(operand, |lane| if lane < limit.into() { lane } else { 0 })
     }
 
-    /// A divisor, made acceptable to a front end. The IR leaves division by zero undefined.
+    /// Keeps a front end from seeing a zero divisor. The IR leaves division by zero undefined, so
+    /// the divisor may be changed.
     fn divisor(&mut self, operand: ExprId) -> ExprId {
         if !self.language.traces_divisors || self.at(operand).literal().is_some() {
             return self.sanitize(operand, |lane| lane.max(1));
@@ -140,7 +142,7 @@ impl Tree<'_> {
         }
     }
 
-    /// An operation from the table.
+    /// An IR operation, with any operand that a front end would reject repaired or put in a local.
     pub fn op(&mut self, op: Op, ty: impl Into<Type>, operands: &[ExprId]) -> ExprId {
         let (ty, mut operands) = (ty.into(), SmallVec::<[ExprId; 4]>::from(operands));
         match op {
@@ -179,7 +181,7 @@ impl Tree<'_> {
         self.apply(op, &[value, number])
     }
 
-    /// A `convert` or `bitcast` to lanes of this type, unless they have it.
+    /// Converts or bitcasts `value` to lanes of type `scalar`, unless its lanes have that type.
     pub fn cast(&mut self, op: Op, value: ExprId, scalar: Scalar) -> ExprId {
         let Shape { scalar: from, lanes } = self.at(value).shape();
         match &self.at(value).kind {
@@ -191,7 +193,7 @@ impl Tree<'_> {
         }
     }
 
-    /// A vector of these scalars, or the only one.
+    /// A vector of these scalars, or the scalar itself if there is only one.
     pub fn vector(&mut self, lanes: &[ExprId]) -> ExprId {
         let shape = self.at(lanes[0]).shape().scalar.by(lanes.len() as u8);
         self.op(Op::vector(shape.lanes), shape, lanes)

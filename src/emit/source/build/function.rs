@@ -26,7 +26,7 @@ use crate::ir::{
     TempId, Type, ValueId, VarId, Variable,
 };
 
-/// The height at which an expression gets a name. This also bounds every recursion over one.
+/// An expression this deep is put in a local. That also bounds every recursion over expressions.
 const MAX_HEIGHT: u32 = 5;
 
 pub struct Translator<'t, 'a> {
@@ -44,19 +44,19 @@ pub struct Translator<'t, 'a> {
     pub enclosing: Vec<Enclosing>,
     /// How many `return` statements there are so far.
     pub returns: u32,
-    /// The local that edges assign for each phi.
+    /// The local that holds each phi. The phi's predecessors assign it.
     pub phis: SecondaryMap<ValueId, Option<LocalId>>,
     /// The phis of a loop's header that are read after the loop, past its `break_if`. Their locals
     /// are assigned for the next iteration before that test, so they are copied at the header.
     pub carried: SecondaryMap<ValueId, bool>,
-    /// Whether statements are being kept few, so that they might fit in the head of a `for`.
+    /// Whether to avoid optional locals, so that a loop's test and step may fit in a `for` head.
     pub terse: bool,
     values: SecondaryMap<ValueId, Option<ExprId>>,
     /// The registers whose expressions are pending and read memory.
     pending: Vec<ValueId>,
 }
 
-/// One phi and what an edge gives it.
+/// A phi, and the value that it takes on one incoming edge.
 pub type Move = (ValueId, ExprId);
 
 /// The body of a function.

@@ -33,7 +33,8 @@ impl Translator<'_, '_> {
                 self.tree.program.locals[local].precise = true;
             }
             InstKind::Alu(Alu { op: Op::Mov, .. }) => _ = self.name(dest.id, expr),
-            // As an operand of `&&` or `?:`, it would run only some of the time.
+            // A call with effects, or a convergent operation, gets its own statement. As an operand
+            // of `&&` or `?:`, it would run only some of the time.
             _ if self.is_statement(&inst.kind) => _ = self.name(dest.id, expr),
             _ => self.define(dest.id, expr),
         }
@@ -81,7 +82,7 @@ impl Translator<'_, '_> {
             }
             // Any value will do for poison.
             InstKind::Undef => self.tree.splat(ty, 0),
-            // No case is a default, so that a new kind of instruction must be given one.
+            // There is no `_` arm, so that a new kind of instruction fails to compile here.
             InstKind::Phi(_)
             | InstKind::Deref(_)
             | InstKind::SelectPointer { .. }

@@ -52,7 +52,7 @@ impl Translator<'_, '_> {
                 .any(|phi| self.phis[phi.id] == Some(counter) && self.reads[phi.id].last < end)
         {
             // The counter is dead after the loop, so its declaration can move into the `for`. Only
-            // other declarations and phi moves lie between the two.
+            // other declarations and phi moves lie between the declaration and the loop.
             let depth = self.tree.depth();
             let scope = &mut self.tree.scopes[depth].body;
             let declares = |stmt: &Stmt| matches!(stmt, Stmt::Declare(Name::Local(local), _) if *local == counter);
@@ -137,7 +137,8 @@ impl Translator<'_, '_> {
         Stmt::For { init: None, test: None, step: vec![Stmt::Assign(again, yes)], body }
     }
 
-    /// A `for` or `while`, whose test is the `if` that starts the body, if one arm of that just breaks.
+    /// Makes a `for` or `while`. If the body starts with an `if` that has only a `break` in one arm,
+    /// the condition of that `if` becomes the loop's test.
     fn tested_first(&mut self, mut body: Body, step: Body) -> Stmt {
         let breaks = |arm: &Body| matches!(arm[..], [Stmt::Break]);
         let (test, rest) = match body.first_mut() {

@@ -1,7 +1,7 @@
 //! Accesses to variables that are declared as arrays of 32-bit words, or of rows of four words.
 //!
-//! That is done where a language cannot give a variable's own type the right layout. An access
-//! then computes an offset, and converts between words and lanes.
+//! A variable is declared that way where a language cannot give a variable's own type the right
+//! layout. An access then computes an offset, and converts between words and lanes.
 
 use smallvec::SmallVec;
 
@@ -156,7 +156,8 @@ impl Tree<'_> {
         self.cast(op, vector, shape.scalar)
     }
 
-    /// A lane's word if it has 32 bits, and otherwise something that converts to it.
+    /// Reads one lane. A 32-bit lane is given as its word, for the caller to bitcast. Any other lane
+    /// is given as a value for the caller to convert.
     fn load_lane(&mut self, place: Packed) -> ExprId {
         let (scalar, word) = (shape_of(place.ty).scalar, self.word(place));
         match scalar.bits() {
@@ -219,7 +220,8 @@ impl Tree<'_> {
         }
     }
 
-    /// Another invocation may be writing the word's other half, so this takes atomics.
+    /// Stores a 16-bit lane with atomics, as another invocation may be writing the word's other
+    /// half.
     fn store_half(&mut self, place: Packed, value: ExprId) {
         let bits = if self.at(value).shape().scalar.is_float() {
             let lanes = [self.cast(Op::Convert, value, Scalar::F32), self.splat(Scalar::F32, 0)];

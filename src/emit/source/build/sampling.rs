@@ -1,4 +1,5 @@
-//! Texture accesses. Filtering is nearest, so one that a language lacks can be made of fetches.
+//! Texture accesses. Samplers always pick the nearest texel, so an access that a language lacks can
+//! be emulated with texel fetches.
 
 use smallvec::SmallVec;
 
@@ -80,7 +81,8 @@ impl Tree<'_> {
         self.expr(access.op.result(sampler), Kind::Texture(access.op, var, roles), &operands)
     }
 
-    /// Applies a projector, or a fetch's offset.
+    /// Divides the coordinate and comparator by the projector, or adds a fetch's offset to the
+    /// coordinate, for a language that has no such operands.
     fn fold_into_coordinate(&mut self, access: &mut Access) {
         if let Some(projector) = access.take(Projector) {
             let projector = self.share(projector);

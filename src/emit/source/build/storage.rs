@@ -29,7 +29,8 @@ impl Tree<'_> {
                 } else if is_buffer && !has_layout {
                     if takes_words { Storage::Words(Scalar::U32) } else { Storage::Rows }
                 } else {
-                    // The IR's atomics may be on a vector's lane, or share a place with plain accesses.
+                    // A variable with atomics is declared as words, because the IR's atomics may be
+                    // on a vector's lane, or share a place with plain accesses.
                     info.atomics[var].map_or(Storage::Typed, Storage::Words)
                 };
         }

@@ -206,7 +206,7 @@ fn declarations(w: &mut Writer<Glsl>) {
     }
 }
 
-/// The rest of a resource's declaration, from inside its layout qualifier.
+/// Finishes a resource's declaration, after the caller has written `layout(binding = N`.
 fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
     let variable = w.variable(var);
     let memory = match w.program.module.stage {

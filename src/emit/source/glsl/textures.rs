@@ -22,7 +22,7 @@ pub fn handle_type(w: &mut Writer<Glsl>, ty: Type) {
     w.put(kind).dim(dim).put(if shadow { "Shadow" } else { "" });
 }
 
-/// Whether core GLSL lacks this function, as it does for a shadow array's bias or level.
+/// Whether `expr` samples a shadow array with a bias or a level, which needs an extension.
 pub fn needs_shadow_lod(w: &Writer<Glsl>, expr: &Expr) -> bool {
     matches!(expr.kind, Kind::Texture(TextureOp::Txb | TextureOp::Txl, var, _)
         if w.sampler(var).shadow && w.sampler(var).dim == Dim::D2Array)

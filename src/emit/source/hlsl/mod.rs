@@ -112,7 +112,7 @@ impl Dialect for Hlsl {
         match (barrier, program.module.stage) {
             (Barrier::Workgroup, _) => &["AllMemoryBarrierWithGroupSync"],
             (Barrier::Memory, Stage::Compute { .. }) => &["AllMemoryBarrier"],
-            // Other stages write no memory.
+            // Vertex and fragment shaders write no buffers or images, so they need no barrier.
             (Barrier::Memory, _) => &[],
         }
     }
@@ -178,8 +178,8 @@ fn parameter(builtin: SystemValue) -> Option<&'static str> {
     })
 }
 
-/// Whether a list passes between stages. Narrow vectors there would share locations, so each is
-/// declared with four lanes.
+/// Whether the variables of `list` pass from the vertex stage to the fragment stage. Narrow vectors
+/// there would share locations, so each is declared with four lanes.
 fn is_varying(stage: Stage, list: List) -> bool {
     matches!((stage, list), (Stage::Vertex, List::Outputs) | (Stage::Fragment, List::Inputs))
 }

@@ -5,13 +5,15 @@ use crate::emit::source::print::outer_product;
 use crate::emit::source::tree::shape_of;
 use crate::ir::{Op, Scalar, Shape, Type};
 
-/// Multiplies 16 bits at a time. The top halves keep their sign, so it serves both kinds of integer.
+/// The high 32 bits of a product, computed from 16-bit halves. The top halves keep their sign, so
+/// the same code serves signed and unsigned integers.
 const MUL_HIGH: &str = "$U low = $U(a & 0xffff) * $U(b & 0xffff);
     $T first = (a >> 16) * (b & 0xffff) + $T(low >> 16);
     $T second = (a & 0xffff) * (b >> 16) + (first & 0xffff);
     return (a >> 16) * (b >> 16) + (first >> 16) + (second >> 16);";
 
-/// Ends a helper by counting the bits of `x`, and giving `$result` in terms of that `count`.
+/// A helper that runs `$start` to define `x`, counts the set bits of `x` into `count`, and returns
+/// `$result`.
 macro_rules! counting {
     ($start:literal, $result:literal) => {
         Helper(concat!(
@@ -36,7 +38,7 @@ const BIT_REVERSE: &str = "$U x = $U(a);
 const BITFIELD_INSERT: &str = "uint mask = d == 0 ? 0u : 0xffffffffu >> 32 - d << c;
     return $R($U(a) & ~mask | $U(b) << c & mask);";
 
-/// HLSL's own `ldexp` goes through `exp2`, which need not be exact.
+/// Replaces HLSL's own `ldexp`, which goes through `exp2` and so need not be exact.
 const LDEXP: &str = "$I first = b >> 1;
     return $R($F(a) * asfloat(first + 127 << 23) * asfloat(b - first + 127 << 23));";
 
@@ -64,7 +66,8 @@ pub fn syntax_of(op: Op, operand: Shape, result: Type) -> Syntax {
         BitfieldExtract => Helper("return c == 0 ? ($T)0 : a << int(32 - b - c) >> int(32 - c);"),
         BitfieldInsert => Helper(BITFIELD_INSERT),
         Ffma => Call("mad"),
-        // HLSL's is `-a * sign(dot(b, c))`, which is zero where the other languages give `-a`.
+        // HLSL's `faceforward` is `-a * sign(dot(b, c))`. For a dot product of zero that gives zero,
+        // where the other languages give `-a`.
         FfaceForward => Helper("return dot(b, c) == 0 ? -a : faceforward(a, b, c);"),
         Ffract => Call("frac"),
         Fmix => Call("lerp"),

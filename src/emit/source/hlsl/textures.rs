@@ -62,7 +62,8 @@ pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
     };
 }
 
-/// A size or a count of levels, by way of a function, as `GetDimensions` has no result.
+/// Writes a query of a texture's size or number of levels. It calls a helper function, because
+/// `GetDimensions` gives its results through `out` parameters.
 fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
     let levels = matches!(expr.kind, Kind::Texture(TextureOp::QueryLevels, ..));
     let lod = expr.operand(Lod);

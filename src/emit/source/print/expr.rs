@@ -65,7 +65,7 @@ pub enum Syntax {
     /// `a ? b : c`
     Conditional,
     Call(&'static str),
-    /// A call of the result's type.
+    /// A constructor of the result's type, such as `vec2(a, b)`.
     Construct,
     /// A template that has each operand once, and needs no parentheses around it.
     Form(&'static str),
@@ -106,7 +106,7 @@ impl Syntax {
             FfaceForward => Call("faceforward"),
             Fmod => Self::Helper("return a - b * floor(a / b);"),
             Any | All | Transpose | Determinant => Call(op.into()),
-            // These are named for the function, after a letter for the kind of number.
+            // Without its leading `i` or `f`, each of these operations has the function's name.
             Iabs | Isign | Imin | Imax | Iclamp | Fabs | Fsign | Ffma | Fmin | Fmax | Fclamp
             | Ffloor | Fceil | Ftrunc | Ffract | Fmix | Fstep | Fldexp | Fdot | Fcross
             | Freflect | Fsqrt | Fsmoothstep | Flength | Fdistance | Fnormalize | Fexp | Fexp2
@@ -140,7 +140,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
         self.operand(id, D::ARGUMENT)
     }
 
-    /// Each argument that is there, after a comma.
+    /// Writes each argument that is not `None`, with a comma before it.
     pub fn more_arguments(&mut self, ids: impl IntoIterator<Item = Option<ExprId>>) -> &mut Self {
         for id in ids.into_iter().flatten() {
             self.put(", ").argument(id);
@@ -152,7 +152,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
         self.put("(").list(ids, |w, &id| _ = w.argument(id)).put(")")
     }
 
-    /// An expression, in parentheses if it is looser than `least`.
+    /// Writes an expression, in parentheses if its precedence is lower than `least`.
     pub fn operand(&mut self, id: ExprId, least: Level) -> &mut Self {
         let expr = self.at(id);
         let syntax = self.syntax(expr);

@@ -114,7 +114,8 @@ pub fn print<D: Dialect>(program: &Program) -> String {
     writer.out
 }
 
-/// Adds the ASCII words of a name to a numbered stem, which keeps it unique and unreserved.
+/// Appends the ASCII words of `name` to a numbered stem such as `v3`. The stem makes the identifier
+/// unique, and never a reserved word.
 fn append_name(stem: &mut String, name: &str) {
     let end = stem.len() + MAX_NAME;
     for word in name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
@@ -290,7 +291,8 @@ impl<'a, D: Dialect> Writer<'a, D> {
         bytes.div_ceil(if self.program.storage[var] == Storage::Rows { 16 } else { 4 })
     }
 
-    /// Defines the structs that variables hold, each after those that it holds.
+    /// Defines the structs that variables use. A nested struct comes before the struct that holds
+    /// it.
     pub fn structs(&mut self) {
         let module = &self.program.module;
         let functions = self.program.functions.iter().map(|&(id, _)| &module.functions[id]);
@@ -319,7 +321,8 @@ impl<'a, D: Dialect> Writer<'a, D> {
         self.close().put(if D::LIKE_C { ";" } else { "" });
     }
 
-    /// Defines the functions, after the helpers that they need, and then what `main` writes.
+    /// Writes the helper functions, then the program's functions, and then calls `main` to write the
+    /// entry point.
     pub fn functions(&mut self, main: impl FnOnce(&mut Self)) {
         let start = self.out.len();
         for (id, body) in &self.program.functions {

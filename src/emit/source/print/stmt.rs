@@ -79,7 +79,7 @@ impl<D: Dialect> Writer<'_, D> {
         }
     }
 
-    /// What follows `if`, `while` or `switch`.
+    /// Writes the condition or selector that follows `if`, `while` or `switch`.
     fn head(&mut self, condition: ExprId) -> &mut Self {
         if D::LIKE_C {
             self.put(" (").expr(condition).put(")")

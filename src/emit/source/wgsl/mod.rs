@@ -85,7 +85,8 @@ impl Dialect for Wgsl {
             Scalar::U32 => w.integer(scalar, bits).put("u"),
             Scalar::F16 if value.is_finite() => w.float(value).put("h"),
             Scalar::F32 if value.is_finite() => w.float(value).put("f"),
-            // No constant expression may be infinite or NaN, so a function makes these.
+            // No constant expression may be infinite or NaN, so a function makes such a value from
+            // its bits.
             _ => {
                 let value = match scalar {
                     Scalar::F16 => "f16(unpack2x16float(bits).x)",
@@ -148,7 +149,8 @@ impl Dialect for Wgsl {
     fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str] {
         let is_image = |&(var, _)| matches!(program.module.variables[var].ty, Type::Image(_));
         match barrier {
-            // An invocation always sees its own accesses in order.
+            // A memory barrier needs no call, as an invocation always sees its own accesses in
+            // order.
             Barrier::Memory => &[],
             _ if program.resources.iter().any(is_image) => {
                 &["textureBarrier", "storageBarrier", "workgroupBarrier"]

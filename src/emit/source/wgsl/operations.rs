@@ -5,7 +5,8 @@ use crate::emit::source::print::outer_product;
 use crate::emit::source::tree::shape_of;
 use crate::ir::{Op, Shape, Type};
 
-/// Multiplies 16 bits at a time. The top halves keep their sign, so it serves both kinds of integer.
+/// The high 32 bits of a product, computed from 16-bit halves. The top halves keep their sign, so
+/// the same code serves signed and unsigned integers.
 const MUL_HIGH: &str = "let mask = $T(0xffff);
     let half = $U(16);
     let low = $U(a & mask) * $U(b & mask);

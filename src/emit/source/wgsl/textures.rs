@@ -23,7 +23,7 @@ fn is_depth(sampler: SamplerType) -> bool {
     sampler.shadow && sampler.dim != Dim::D1
 }
 
-/// A handle's declaration, from its name on.
+/// Finishes the declaration of a sampler or image, after the caller has written `var`.
 pub fn declare(w: &mut Writer<Wgsl>, var: VarId, binding: usize) {
     w.var(var).put(": texture_");
     let variable = w.variable(var);
