@@ -19,7 +19,7 @@ fn seconds<T>(work: impl FnOnce() -> T) -> (T, f64) {
     (result, start.elapsed().as_secs_f64())
 }
 
-/// A whole check against `spirv-opt -O`, a process for each program.
+/// Times a whole built-in check, and compares it with a `spirv-opt -O` process on the same program.
 fn whole_check() {
     const CASES: u64 = 500;
     let size = Config::default().size;

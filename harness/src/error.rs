@@ -93,7 +93,7 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         use io::ErrorKind::{OutOfMemory, QuotaExceeded, StorageFull, WouldBlock};
         match error.kind() {
-            // `fork` gives the last of these when there are too many processes.
+            // `fork` gives `WouldBlock` when there are too many processes.
             StorageFull | QuotaExceeded | OutOfMemory | WouldBlock => {
                 Self::Disturbed(error.kind().to_string())
             }

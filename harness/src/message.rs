@@ -15,8 +15,9 @@ const LONGEST_LINE: usize = 400;
 /// How many lines of a long message a report keeps from its start, and again from its end.
 const EXCERPT_LINES: usize = 20;
 
-/// Where a compiler stopped itself. `site` and `more` are text from its own source, and so are kept
-/// as they are; `what` may quote the program.
+/// Patterns for a compiler's assertions, panics and other crash reports. The captures `site` and
+/// `more` come from the compiler's source and are kept as they are. `what` may quote the program, so
+/// it is normalised.
 static CRASHES: LazyLock<[Regex; 10]> = LazyLock::new(|| {
     [
         r"(?s)(?<site>NIR validation failed[^\n]*?)(?: in \S+)?\n.*?error: (?<more>[^\n]*?) \([^\n(]*:\d+\)",
@@ -33,7 +34,7 @@ static CRASHES: LazyLock<[Regex; 10]> = LazyLock::new(|| {
     .map(pattern)
 });
 
-/// The line that says why a program was refused, by the most telling form that is present.
+/// Patterns for the line that says why a program was refused, the most specific first.
 static REFUSALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     [
         r"SPIR-V parsing FAILED:\s+In file [^\n]*\s+([^\n]*)",
@@ -43,20 +44,21 @@ static REFUSALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
         r"(?m)^[^\n]*?\b(?i:error|E\d{4})\b[^\n:]*:+([^\n]*\w[^\n]*)",
         r"(?m)^([^\n]*(?i:error|fail|exception)[^\n]*)",
         r"(?m)^([^\n]*(?i:fatal|supported|cannot|can't|could not|unable|invalid)[^\n]*)",
-        // The first line may be no more than a banner.
+        // Failing all else, take the last line, since the first may be no more than a banner.
         r"(\S[^\n]*)\s*\z",
     ]
     .map(pattern)
 });
 
-/// What varies with the program, and what stands for it.
+/// Patterns for the parts of a message that vary with the program, each with its replacement.
 static VARYING: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
     [
         (r"\x1b\[[\d;]*m", ""),
         (r"^[\s\d:()]*(?:line \d+:)?|\[VUID-\S+", ""),
         (r"\w+ \{.*\}", "_"),
         (r"\S*/\S+/\S+|\binput\.\w+", "_"),
-        // An opcode is the compiler's word, where another quoted name is the program's.
+        // A quoted opcode identifies the bug, so it is unquoted before other quoted names are
+        // erased.
         (r#"['"`](Op[A-Z]\w*)['"`]"#, "$1"),
         (r#"\B'[^']*'\B|"[^"]*"|`[^`']*[`']"#, "_"),
         (r"%[\w.]+|-?\b[\w.]*\d[\w.]*", "_"),
@@ -81,7 +83,7 @@ fn clip(text: &str, most: usize) -> String {
     text.chars().filter(|c| *c == '\t' || !c.is_control()).take(most).collect()
 }
 
-/// The symptom of a crash, if this is how a crash ends rather than a refusal.
+/// The symptom of a crash, or `None` if neither the status nor the output shows a crash.
 pub fn crash(status: ExitStatus, printed: &str) -> Option<String> {
     let site = CRASHES.iter().find_map(|pattern| pattern.captures(printed)).map(|found| {
         let part = |name| found.name(name).map(|part| part.as_str().to_owned());
@@ -120,7 +122,7 @@ fn is_warning(line: &str) -> bool {
     line.contains("warning") && !line.contains("error")
 }
 
-/// What blames the machine for a failure, in the words of the C library or of a shell.
+/// A message from the C library or a shell that says the machine ran out of a resource, if any.
 pub(crate) fn shortage(printed: &str) -> Option<&str> {
     static SHORTAGE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -130,7 +132,8 @@ pub(crate) fn shortage(printed: &str) -> Option<&str> {
     SHORTAGE.find(printed).map(|found| found.as_str())
 }
 
-/// Why a program aborted itself, if it said. A shell's own notice of the signal is not that.
+/// The last line that a program printed before it aborted itself, as a symptom. A shell's own notice
+/// of the signal is skipped.
 pub fn last_words(symptom: &str, stderr: &str) -> Option<String> {
     last_line(symptom, stderr).map(self::symptom)
 }

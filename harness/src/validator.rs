@@ -21,12 +21,12 @@ pub struct Validator {
 }
 
 impl Validator {
-    /// The one on `PATH`, if there is one.
+    /// The `spirv-val` on `PATH`, if there is one.
     pub fn find(flags: Vec<String>) -> Option<Self> {
         which::which("spirv-val").ok().map(|program| Self { program, flags })
     }
 
-    /// The one on `PATH`, holding modules to the rules of the newest Vulkan.
+    /// The `spirv-val` on `PATH`, set to check modules against the rules of Vulkan 1.3.
     pub fn for_vulkan() -> Result<Self> {
         Self::find(Self::vulkan_flags()).ok_or(Error::NoValidator)
     }
@@ -35,7 +35,7 @@ impl Validator {
         ["--target-env", "vulkan1.3"].map(Into::into).into()
     }
 
-    /// What it has against a module, if anything.
+    /// What `spirv-val` printed if it does not accept a module, or `None` if the module is valid.
     pub fn objection(&self, module: &[u8]) -> Result<Option<String>> {
         let (is_valid, printed) = retrying(|| {
             let mut file = tempfile::tempfile()?;

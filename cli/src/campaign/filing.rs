@@ -17,7 +17,7 @@ use crate::finding::{Group, REDUCED, Store, Stored};
 use crate::triage::{Excuse, Failing, Known, Triage};
 use crate::worker::{Certainty, DID_NOT_REPEAT, Subject};
 
-/// How many cases of a signature are looked at for each that may be reduced.
+/// For each reduction that a signature is allowed, this many of its cases are screened.
 const SCREENED: u64 = 100;
 
 /// After this many cases of a signature have failed to repeat, the rest are not tried.
@@ -38,7 +38,7 @@ pub struct Filed {
     pub first_case: u64,
     pub count: u64,
     pub is_known: bool,
-    /// Whether it may pass for a known finding only because its reduction was cut short.
+    /// Whether it was taken as known although its reduction was cut short, so it may be a new bug.
     pub is_in_doubt: bool,
 }
 
@@ -63,17 +63,19 @@ pub(super) struct Filer<'a> {
 /// What has been done for each signature so far.
 #[derive(Default)]
 struct Spent {
-    /// Cases that resemble none of a signature's findings have an allowance of reductions of their
-    /// own, so that a common bug cannot use up a rare one's. The flag says which allowance.
+    /// How many reductions were made. The flag is true for cases that resemble none of the
+    /// signature's findings: they have a separate allowance, so that a common bug cannot use up a
+    /// rare bug's.
     reductions: HashMap<(Signature, bool), u64>,
     /// How many cases did not fail again.
     withdrawn: HashMap<Signature, u64>,
-    /// Those whose stored findings have been given the chance of a better reduction.
+    /// The signatures for which reductions that an earlier run cut short have been resumed.
     resumed: HashSet<Signature>,
 }
 
 impl Filer<'_> {
-    /// Takes hits until there are no more. After each, it tells `news` whether a finding is new.
+    /// Files hits until there are no more. After each hit, sends on `news` whether any finding so
+    /// far is not a known one.
     pub fn drain(
         mut self,
         hits: Receiver<Hit>,
@@ -91,7 +93,8 @@ impl Filer<'_> {
             let new = waiting.iter().position(|hit| !self.has_filed(&hit.failure.signature));
             let hit = waiting.remove(new.unwrap_or(0));
             let signature = &hit.failure.signature;
-            // Once time is up, more cases of a signature are looked at only if they may yet fail the run.
+            // Once time is up, more cases of a filed signature are screened only while all its
+            // findings are known, since a new finding would still change the exit status.
             let is_out_of_time = self.plan.cases.is_none() && !is_searching.load(Ordering::Relaxed);
             let is_settled = process::is_stopped() || (is_out_of_time && self.has_new(signature));
             if new.is_some() || (Group::applies_to(signature) && !is_settled) {
@@ -111,7 +114,8 @@ impl Filer<'_> {
             .any(|filed| !filed.is_known && filed.stored.record.signature == *signature)
     }
 
-    /// Files a case if an allowance has room, and otherwise counts it towards what it resembles.
+    /// Reduces and files a case if its signature has reductions left. Otherwise counts the case
+    /// towards the finding that it resembles.
     fn screen(&mut self, hit: Hit, spent: &mut Spent) -> Result<()> {
         let signature = hit.failure.signature.clone();
         let withdrawn = spent.withdrawn.entry(signature.clone()).or_default();
@@ -126,7 +130,8 @@ impl Filer<'_> {
         let resembled = if has_filed { self.resembled(&failing)? } else { None };
         let is_unlike = has_filed && resembled.is_none();
         let made = spent.reductions.entry((signature.clone(), is_unlike)).or_default();
-        // A case that cannot be any known finding so far must not pass for one, whatever that costs.
+        // If all of a signature's findings are known and this case resembles none, it is reduced
+        // even beyond the allowance, so that a new bug is not counted as known.
         if *made < self.plan.reductions || (is_unlike && !self.has_new(&signature)) {
             let tally = if self.file(failing)? { made } else { withdrawn };
             *tally += 1;
@@ -143,13 +148,14 @@ impl Filer<'_> {
         let breakable = (setup.subject == Subject::Validator).then(|| Breakable::from_seed(seed));
         let mut case = text::parse(&case)?;
         if let Some(breakable) = &breakable {
-            // Text cannot spell every break.
+            // Some invalid cases cannot be written as text, so the case is rebuilt from its seed.
             case = Case { origin: case.origin, ..breakable.broken() };
         }
         Ok(Failing { case, breakable, setup, failure, certainty, index })
     }
 
-    /// The first finding whose whole group is in a case that is not yet reduced.
+    /// The index of the first finding that an unreduced case resembles: the signatures are equal,
+    /// and the case contains everything in the finding's group.
     fn resembled(
         &mut self,
         Failing { case, setup, failure, .. }: &Failing,
@@ -205,7 +211,8 @@ impl Filer<'_> {
 
     fn store_or_count(&mut self, failing: Failing) -> Result<Option<Stored>> {
         let (store, meter, signature) = (self.store, self.meter, &failing.failure.signature);
-        // Unless the signature may hide several bugs, a stored finding saves a reduction.
+        // If a signature stands for one bug, count the case towards a stored finding that still
+        // fails, and skip the reduction.
         if !Group::applies_to(signature) {
             for old in store.findings()? {
                 let is_final = !old.record.cut_short || failing.breakable.is_none();
@@ -216,7 +223,8 @@ impl Filer<'_> {
         }
         meter.status(&format!("reducing case {}: {signature}", failing.index));
         let Some(finding) = self.triage.write_up(failing, &mut |_| {})? else { return Ok(None) };
-        // If the disk is full, what is printed is the only copy.
+        // If the finding cannot be saved, as on a full disk, print the reduced case so it is not
+        // lost.
         let added = store.add(&finding, |old| self.still_fails(old));
         added.inspect_err(|_| meter.say(&finding.reduced())).map(Some)
     }
@@ -227,8 +235,8 @@ impl Filer<'_> {
     }
 }
 
-/// Counts the cases that were not reduced towards the first finding of their signature. If it has
-/// none, they are skips.
+/// Counts the cases that were not reduced towards the first finding of their signature. If the
+/// signature has no finding, they are counted as skipped.
 pub(super) fn count_the_rest(store: &Store, tally: &mut Tally, filed: &mut [Filed]) -> Result<()> {
     filed.sort_by_key(|filed| filed.first_case);
     for (signature, &total) in &tally.failures {

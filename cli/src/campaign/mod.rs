@@ -34,7 +34,7 @@ pub struct Plan {
     pub jobs: usize,
     pub shard: Shard,
     pub stop_at_first: bool,
-    /// How many cases to reduce of a signature that may hide several bugs.
+    /// How many cases to reduce for each signature that may hide several bugs.
     pub reductions: u64,
     /// How long one reduction may take.
     pub reduce_time: Duration,
@@ -56,7 +56,7 @@ pub struct Summary {
 
 /// Runs a campaign. Whatever ends it, its findings and its record are saved in `out`.
 pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
-    // One worker is for triage. It is started now, since after a signal none can be.
+    // The triage worker is started now, because no process can be started after a signal.
     let worker = Worker::start(&plan.setup)?;
     let (mut tally, name) = (Tally::new(plan, &worker.greeting), worker.name());
     let mut triage = Triage::new(1, Budget { time: Some(plan.reduce_time), steps: None });
@@ -103,7 +103,8 @@ fn search_and_file(filer: Filer<'_>, tally: &mut Tally) -> Result<()> {
                 {
                     continue;
                 }
-                // Only filing can tell whether a failure is real and new. It is gone after an error.
+                // Only the filing thread can tell whether a failure is real and new, so
+                // `stop_at_first` waits for its answer. The channels close if that thread fails.
                 if hits.send(Hit { index, case, failure, certainty }).is_err()
                     || (plan.stop_at_first && news.recv().unwrap_or(true))
                 {

@@ -85,12 +85,12 @@ impl Tally {
         *count
     }
 
-    /// Passes run on a case that passed.
+    /// The mean number of optimizer passes run, over the cases that did not fail or get skipped.
     pub fn mean_passes(&self) -> f64 {
         self.passes as f64 / self.passed.max(1) as f64
     }
 
-    /// Instructions executed by a case that passed.
+    /// The mean number of instructions executed, over the cases that did not fail or get skipped.
     pub fn mean_executed(&self) -> f64 {
         self.executed as f64 / self.passed.max(1) as f64
     }

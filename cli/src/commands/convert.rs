@@ -22,7 +22,7 @@ pub struct Args {
     /// Where to write; its extension is shir, spv, glsl, hlsl or wgsl
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    // With a target, the program is the very one that the target is given.
+    // With a target, the output is exactly the program that the target's compiler would be given.
     #[command(flatten)]
     target: TargetOptions,
 }

@@ -27,7 +27,7 @@ use crate::files::input::{Diagnostic, Invalid};
 use crate::files::output;
 use crate::worker;
 
-/// How a command ended. Of several, the last in this order counts.
+/// How a command ended. When several statuses apply, the one declared last is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     /// Every check that was asked for was made, and nothing is wrong.
@@ -129,7 +129,7 @@ fn dispatch(Cli { command, verbose }: Cli) -> Result<Status> {
 
 /// Prints an error, and gives the status that it calls for.
 fn complain(error: &anyhow::Error) -> Status {
-    // Whoever closed the pipe, such as `head`, has read all that they want.
+    // A broken pipe gets no message: the reader, such as `head`, has read all that it wants.
     if error
         .downcast_ref::<io::Error>()
         .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)

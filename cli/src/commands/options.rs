@@ -83,7 +83,7 @@ pub struct SizeOption {
     size: u64,
 }
 
-/// A bare number is seconds.
+/// Parses a duration such as `10m`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse()
         .map(|seconds: u32| Duration::from_secs(seconds.into()))

@@ -68,7 +68,7 @@ impl Args {
     }
 }
 
-/// A status, and the words for it.
+/// A case's status, and the verdict to print for it.
 type Judged = (Status, String);
 
 fn show(path: &Path, judged: Result<Judged>) -> Result<Status> {
@@ -125,7 +125,8 @@ fn passed(comparison: Comparison) -> Judged {
     }
 }
 
-/// A failure passes if its case records it for this version of the tool at fault.
+/// A failure counts as known, with a clean status, if the case records it for the installed version
+/// of the tool at fault.
 fn judge(failing: &Failing, known: &[KnownFailure], versions: &[String]) -> Judged {
     let (failure, signature) = (&failing.failure, failing.failure.signature.to_string());
     let known = known.iter().filter(|known| known.signature == signature);

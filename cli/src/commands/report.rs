@@ -51,7 +51,7 @@ impl Args {
     }
 }
 
-/// Refuses a name that stands for a case, or has one of these `other` extensions.
+/// Refuses an output path with the extension of a case or shader, or one of the `other` extensions.
 fn ensure_named(path: Option<&Path>, format: &str, other: &[&str]) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
     let is_other =

@@ -1,6 +1,6 @@
 //! Ctrl-C and other signals that ask a command to stop.
 //!
-//! The first one kills every child and makes every wait fail, so a command soon reaches the point
+//! The first signal kills every child and makes every wait fail, so a command soon reaches the point
 //! where it saves what it has.
 
 use std::sync::OnceLock;
@@ -31,7 +31,8 @@ pub fn listen() -> std::io::Result<()> {
         process::stop();
         thread::sleep(GRACE);
         if HAS_WORK_TO_SAVE.load(Ordering::Relaxed) {
-            // `timeout` sends its signal twice, so only a later one means "do not save".
+            // `timeout` sends its signal twice, so signals that came during the grace period are
+            // discarded. Only a signal after that means "exit without saving".
             signals.pending().count();
             signals.forever().next();
         }

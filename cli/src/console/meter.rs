@@ -10,19 +10,19 @@ use super::{printable, remark};
 const STEPS: u64 = 1000;
 const LINE_EVERY: Duration = Duration::from_secs(10);
 
-/// The live line goes when this is dropped.
+/// A progress display. Dropping it clears its line from the terminal.
 pub struct Meter {
     bar: ProgressBar,
     last_line: Mutex<Instant>,
 }
 
 impl Meter {
-    /// For work whose end is in sight.
+    /// A progress bar, for work of known length.
     pub fn bar() -> Self {
         Self::new("{spinner} [{bar:24}] {elapsed} {wide_msg}")
     }
 
-    /// For work that ends when it ends.
+    /// A spinner, for work of unknown length.
     pub fn spinner() -> Self {
         Self::new("{spinner} {elapsed} {wide_msg}")
     }
@@ -49,7 +49,7 @@ impl Meter {
         self.bar.set_message(printable(message));
     }
 
-    /// Prints a line that stays.
+    /// Prints a permanent line above the progress display.
     pub fn say(&self, line: &str) {
         self.bar.suspend(|| remark!("{line}"));
     }

@@ -8,7 +8,7 @@ use shadersmith::text::Document;
 use shadersmith_harness::Language;
 use strum::Display;
 
-/// The extensions of shaders and reports that no case is written as.
+/// The extensions of shader and report formats that a case cannot be written in.
 const FOREIGN: [&str; 18] = [
     "amber",
     "cl",
@@ -103,7 +103,7 @@ impl Format {
         self.language().map_or(Profile::FULL, Language::profile)
     }
 
-    /// A case in this format. For any but `shir`, it must be valid.
+    /// A case in this format. For any format but `shir`, the case must be valid.
     pub fn render(self, document: &Document, profile: &Profile) -> Result<Vec<u8>> {
         Ok(match self.language() {
             Some(language) => language.emit(&document.case, profile)?,

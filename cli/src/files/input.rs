@@ -10,7 +10,7 @@ use shadersmith::ir::Location;
 use shadersmith::text::{self, Document, Lines, ParseError, Problem};
 use shadersmith::{spirv, validate};
 
-/// A message that is complete as it stands, with its file and line.
+/// An error message that already has its `error:` prefix and location, and is printed as it is.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Diagnostic(pub String);
@@ -30,12 +30,12 @@ pub enum Input {
     Artifact(Vec<u8>),
 }
 
-/// A file's bytes, but no more than it takes to see that it is over the limit for a case.
+/// Reads a file, stopping one byte past the size limit for a case.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_up_to(path, text::MAX_BYTES)
 }
 
-/// A file's bytes, but no more than it takes to see that it is over `limit`.
+/// Reads a file, stopping one byte past `limit`, so the caller can tell that it is too large.
 pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
@@ -126,7 +126,8 @@ fn diagnose(path: &Path, error: &ParseError) -> anyhow::Error {
 }
 
 impl Input {
-    /// Fuzzers name their artifacts with no extension. Such a file is one unless it is `.shir` text.
+    /// Opens a file as `.shir` text. If it does not parse and is named like a fuzzer's artifact, it
+    /// is taken as an artifact.
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = read(path)?;
         match CaseFile::parse(path, &bytes) {
@@ -139,7 +140,7 @@ impl Input {
     }
 }
 
-/// Whether a file is named as fuzzers name theirs.
+/// Whether a file is named like a fuzzer's artifact: no extension, `.bin`, or AFL++'s `id:` prefix.
 pub fn is_artifact_name(path: &Path) -> bool {
     // AFL++ puts the seed's name, dots and all, into the names of its files.
     let is_afl = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"id:"));

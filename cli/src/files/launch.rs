@@ -24,7 +24,8 @@ pub fn read(path: &Path) -> Result<Launch> {
     parse().with_context(|| format!("cannot use the inputs in {}", path.display()))
 }
 
-/// A line for each setting and each resource. Indenting all of it would give each number a line.
+/// The inputs as JSON, with a line for each setting and each resource. Ordinary pretty-printing
+/// would give every number a line.
 pub fn render(launch: &Launch) -> Result<Vec<u8>> {
     let mut text = serde_json::to_string(launch)?;
     // Quotes inside a string are escaped, so these match only keys.

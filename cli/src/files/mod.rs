@@ -13,14 +13,14 @@ use serde::de::DeserializeOwned;
 
 pub use format::Format;
 
-/// Reads one of our JSON files, which must say that it is in this version of its format.
+/// Reads one of our JSON files, whose `format` field must equal `known`.
 pub fn from_json<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
     }
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    // The version goes first, since a later one may have keys that this one refuses.
+    // The version is checked first, since a later format may have keys that this release refuses.
     let Version { format } = serde_json::from_str(&text)?;
     ensure!(format == known, "it is in format {format}, and this release reads format {known}");
     Ok(serde_json::from_str(&text)?)

@@ -42,7 +42,7 @@ pub fn is_stream(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
-/// Whether a path is a folder, or ends in a slash as one that is to be made does.
+/// Whether a path is an existing folder, or ends in a slash and so names a folder to create.
 pub fn names_folder(path: &Path) -> bool {
     path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }

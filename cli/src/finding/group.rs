@@ -13,7 +13,8 @@ use shadersmith::spirv::Module;
 pub struct Group(pub BTreeSet<String>);
 
 impl Group {
-    /// An outside compiler's wrong result, hang, bare signal or unknown error says nothing of its cause.
+    /// Whether findings with this signature need a group to tell bugs apart. They do for an outside
+    /// compiler's wrong result, hang, bare signal or unknown error, which say nothing of the cause.
     pub fn applies_to(signature: &Signature) -> bool {
         let is_silent = match signature.kind {
             Kind::Miscompile | Kind::Hang => true,
@@ -62,13 +63,15 @@ impl Group {
         Self::applies_to(signature).then(|| Self(opcodes.chain(passes.iter().cloned()).collect()))
     }
 
-    /// A case that contains all that a known bug needs is taken to be that bug, less well reduced.
+    /// Whether `other` has every part of `known`, and so is taken to be the same bug, less well
+    /// reduced. True if either group is absent.
     pub fn covers(known: Option<&Self>, other: Option<&Self>) -> bool {
         known.zip(other).is_none_or(|(known, other)| known.0.is_subset(&other.0))
     }
 }
 
-/// The reducer makes a type 32 bits wide if it can, so any other width matters.
+/// The name of a result's scalar type, unless it is boolean or 32 bits wide. The reducer makes a
+/// type 32 bits wide if it can, so any other width matters to the bug.
 fn unusual_type(inst: &Inst) -> Option<String> {
     let scalar =
         inst.dest?.ty.data()?.scalar().filter(|scalar| !matches!(scalar.bits(), 1 | 32))?;
@@ -89,7 +92,8 @@ fn family(op: Op) -> String {
     }
 }
 
-/// `None` for what nearly every case needs in order to read its inputs and show a result.
+/// The name that an instruction adds to a group. `None` for instructions that nearly every case
+/// needs in order to read its inputs and show a result.
 fn name(kind: &InstKind) -> Option<String> {
     Some(match kind {
         InstKind::Alu(alu) if matches!(alu.op, Op::Mov | Op::Vec2 | Op::Vec3 | Op::Vec4) => {

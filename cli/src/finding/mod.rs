@@ -100,8 +100,8 @@ pub fn reduced_in(folder: &Path) -> PathBuf {
     folder.join(if folder.join(ORIGINAL_MODULE).exists() { REDUCED_MODULE } else { REDUCED })
 }
 
-/// The line of `versions` for the tool or driver that a signature blames, if that tells its version.
-/// It lacks the name of the device, which differs from machine to machine.
+/// The line of `versions` for the tool or driver that a signature blames, if there is such a line.
+/// The name of the device is cut off, since it differs from machine to machine.
 pub fn guilty_version<'a>(signature: &Signature, versions: &'a [String]) -> Option<&'a str> {
     let line = match &signature.pass {
         Some(step) => versions.iter().find(|line| line.starts_with(&format!("{step}: "))),
@@ -114,7 +114,8 @@ pub fn guilty_version<'a>(signature: &Signature, versions: &'a [String]) -> Opti
 impl Record {
     /// The record of one failure, of which nothing more is known yet.
     pub fn new(Failure { signature, detail }: Failure, passes: Vec<String>) -> Self {
-        // An outside compiler's signature names a step, and a pass that is left alone says more.
+        // An outside compiler's signature names only a step. If the case has just one pass, that
+        // pass is the more precise culprit.
         let pass = match &passes[..] {
             [only] if signature.target != check::OPTIMIZER => Some(only.clone()),
             _ => signature.pass.clone(),
@@ -174,7 +175,8 @@ impl Record {
     pub fn covers(&self, other: &Self) -> bool {
         (&self.signature, &self.fault) == (&other.signature, &other.fault)
             && Group::covers(self.group.as_ref(), other.group.as_ref())
-            // A case that is not fully reduced has a little of everything.
+            // A case that is not fully reduced contains parts of many groups by chance, so its group
+            // must match exactly.
             && (!other.cut_short || self.group == other.group)
     }
 

@@ -42,7 +42,7 @@ pub struct Run {
 }
 
 impl Run {
-    /// Why finding nothing in this run would prove little, if it would.
+    /// Why this run checked too little to count as clean, or `None` if it checked enough.
     pub fn shortfall(&self) -> Option<String> {
         let skipped = self.skipped.values().copied().fold(0, u64::saturating_add);
         let checked = self.cases.saturating_sub(skipped);

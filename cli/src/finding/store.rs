@@ -63,7 +63,7 @@ impl Store {
         lock.with_context(|| format!("cannot write in {}", self.folder.display()))
     }
 
-    /// The folder of each finding. A finding's own folder holds just that one.
+    /// The folder of each finding. The store's own folder counts, if it is itself a finding.
     fn folders(&self) -> Result<Vec<PathBuf>> {
         let folders = [self.folder.clone()].into_iter().chain(entries(&self.folder)?);
         Ok(folders.filter(|folder| is_finding(folder)).collect())
@@ -75,15 +75,16 @@ impl Store {
         Ok(self.folders()?.into_iter().filter_map(open).collect())
     }
 
-    /// What is wrong with each of the others. They are left as they are.
+    /// The error for each finding that cannot be read. Such findings are left as they are.
     pub fn damage(&self) -> Result<Vec<anyhow::Error>> {
         Ok(self.folders()?.iter().filter_map(|folder| Record::open(folder).err()).collect())
     }
 
     /// Files a finding, or counts it towards one that covers it. Gives the one on disk.
     ///
-    /// A stored finding whose bug has been fixed must not absorb a later one, so it has to pass
-    /// `still_fails`. That runs a compiler, and so is asked before the folder is locked.
+    /// A stored finding whose bug has been fixed must not absorb a new finding, so the stored one
+    /// has to pass `still_fails`. That callback runs a compiler, so it is called before the folder
+    /// is locked.
     pub fn add(
         &self,
         new: &Finding,
@@ -156,8 +157,8 @@ fn recount(folder: &Path, more: u64) -> Result<Stored> {
     Ok(Stored { folder: folder.into(), record })
 }
 
-/// Each file is replaced whole, and the record last, so after a kill the finding is still marked as
-/// cut short and the next run puts it right.
+/// Replaces a finding's cut-short reduction with `new`, if that is better. The record is written
+/// last, so after a kill the finding is still marked as cut short and the next run repairs it.
 fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stored> {
     let rank = |record: &Record| (record.instructions, record.cut_short);
     if !old.cut_short || rank(&new.record) >= rank(&old) {
@@ -173,7 +174,8 @@ fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stor
     Ok(Stored { folder, record: finding.record })
 }
 
-/// Readable, and safe on every file system whatever a target is called.
+/// The name of a finding's folder: readable, and safe on every file system whatever the target's
+/// name.
 fn folder_name(record: &Record) -> String {
     let signature = record.signature.to_string();
     let parts = [&signature].into_iter().chain(record.group.iter().flat_map(|group| &group.0));

@@ -40,7 +40,7 @@ pub fn cases_of_all(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(paths.iter().map(|path| cases(path)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// A file, and those that make up the finding that it belongs to, if it belongs to one.
+/// A file and, if it lies in a finding's folder, that finding's record, README and cases.
 pub fn with_its_finding(file: &Path) -> Result<Vec<PathBuf>> {
     let file = std::path::absolute(file)?;
     match file.parent().filter(|folder| is_finding(folder)) {

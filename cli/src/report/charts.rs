@@ -43,7 +43,8 @@ struct Family {
     missed: Vec<String>,
 }
 
-/// Targets differ too much in speed, and in what they support, to share a chart.
+/// Separate chart data for each target, since targets differ too much in speed and features to share
+/// a chart.
 pub fn targets(runs: &[Run]) -> Vec<Target<'_>> {
     let mut by_name = BTreeMap::<&str, Vec<&Run>>::new();
     for run in runs {

@@ -61,7 +61,7 @@ impl Report {
             ensure!(!is_empty, "{} holds no findings, and no record of a run", root.display());
         }
         ensure!(!records.is_empty() || !report.runs.is_empty(), "{}", report.damage.join("\n"));
-        // A finding can only be covered by one with fewer parts, so those go first.
+        // A finding can only be covered by one whose group is no larger, so small groups go first.
         records.sort_by_cached_key(|(record, folder)| {
             let parts = record.group.as_ref().map(|group| group.0.len());
             (record.signature.clone(), parts, record.instructions, folder.clone())
@@ -106,7 +106,8 @@ impl Report {
     }
 }
 
-/// Links are not followed: a page that is meant to be shared shows only what its folders hold.
+/// Lists the entries that are not hidden. Links are not followed, so that a page that is meant to be
+/// shared shows only what the given folders hold.
 fn walk(walker: WalkDir, root: &Path) -> Result<Vec<DirEntry>> {
     let is_visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -124,7 +125,7 @@ fn folders_under(root: &Path) -> Result<Vec<PathBuf>> {
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = walk(WalkDir::new(folder).max_depth(1), folder)?.into_iter();
     let files = entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
-    // An earlier report may be among them, and may be replaced.
+    // An earlier HTML or SARIF report in the folder is left out, so that it may be overwritten.
     let is_report = |path: &Path| path.extension().is_some_and(|e| e == "html" || e == "sarif");
     Ok(files.filter(|path| !is_report(path)).collect())
 }

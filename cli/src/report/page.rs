@@ -16,7 +16,7 @@ use crate::finding::{Finding, REDUCED, Record};
 /// The unchanged lines to show around a change: enough for all of a reduced case.
 const DIFF_CONTEXT: usize = 40;
 
-/// After this long, a diff settles for being right and not also shortest.
+/// After this long, the diff algorithm gives a correct diff that may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]

@@ -37,7 +37,7 @@ pub fn sarif(report: &Report) -> Result<Value> {
     }))
 }
 
-/// What was not checked. SARIF keeps that apart from results, as notifications about the tool's run.
+/// The SARIF invocation, which lists what was not checked as notifications, apart from the results.
 fn invocation(report: &Report) -> Value {
     let notification =
         |level, text: &str| json!({ "level": level, "message": { "text": literal(text) } });
@@ -92,12 +92,14 @@ fn result(Entry { finding, folders }: &Entry) -> Result<Value> {
     }))
 }
 
-/// Text in which a viewer finds no placeholder, such as `{0}`, and no link, such as `[a](b)`.
+/// Escapes text so that a SARIF viewer sees no placeholder, such as `{0}`, or link, such as
+/// `[a](b)`.
 fn literal(text: &str) -> String {
     printable(text).replace('{', "{{").replace('}', "}}").replace("](", "] (")
 }
 
-/// Relative where it can be, which is how a service matches a file to its repository.
+/// A file's URI. It is relative if the file is under the current folder, so that a code-scanning
+/// service can match it to a file in the repository.
 fn uri(path: &Path) -> Result<String> {
     let path = path::absolute(path)?;
     let (scheme, path) = match path.strip_prefix(env::current_dir()?) {

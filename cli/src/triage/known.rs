@@ -1,8 +1,8 @@
 //! The failures that a project already knows of.
 //!
-//! A signature says little: every wrong result of one compiler has the same one. So an entry that
-//! has a case excuses a finding only while that case still fails here, or else a bug that was fixed
-//! long ago would hide a new one.
+//! A signature says little: every wrong result of one compiler has the same signature. So a known
+//! failure that comes with a case excuses a finding only while that case still fails here. Otherwise
+//! a bug that was fixed long ago would hide a new bug.
 
 use std::path::Path;
 
@@ -24,7 +24,7 @@ pub struct Known(Vec<Entry>);
 struct Entry {
     /// Its file, or its line in a list.
     source: String,
-    /// One signature; or the two readings of a line in a list that has a `#`.
+    /// One signature. A line in a list gives two: with and without any trailing `#` comment.
     signatures: Vec<Signature>,
     group: Option<Group>,
     /// The case that shows the failure. A line in a list has none.
@@ -38,7 +38,8 @@ struct Entry {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Excuse {
     None,
-    /// It has all that a known case needs, but so does nearly any case that is not fully reduced.
+    /// The finding contains all that a known case needs, but its reduction was cut short, so that
+    /// may be chance.
     Doubtful,
     Sure,
 }
@@ -46,16 +47,17 @@ pub enum Excuse {
 /// The entries that excused nothing, each as its source.
 #[derive(Default, Serialize)]
 pub struct Unused {
-    /// Their cases no longer fail that way here.
+    /// Entries whose cases no longer fail with their signature here.
     pub fixed: Vec<String>,
-    /// Nothing that was found matches them.
+    /// Entries that no finding matched.
     pub unmatched: Vec<String>,
     /// How many more are cases for other targets, which were not tried.
     pub for_other_targets: usize,
 }
 
 impl Known {
-    /// Adds those of findings folders and of regressions' `fails` lines, or of a list of signatures.
+    /// Adds the known failures at `path`: findings, regressions' `fails` lines, or a list of
+    /// signatures.
     pub fn add(&mut self, path: &Path) -> Result<()> {
         let is_case = |path: &Path| Format::of_path(path) == Some(Format::Shir);
         if path.is_file() && !is_case(path) {
@@ -133,7 +135,7 @@ impl Known {
         excuse
     }
 
-    /// Sorts the entries that excused nothing, in a campaign on `setup`, which is called `name`.
+    /// Classifies the entries that excused nothing in a campaign on `setup`, whose target is `name`.
     pub fn unused(&mut self, triage: &mut Triage, setup: &Setup, name: &str) -> Unused {
         let mut unused = Unused::default();
         for entry in self.0.iter_mut().filter(|entry| !entry.has_excused) {
@@ -159,7 +161,8 @@ impl Entry {
         *self.still_fails.get_or_insert_with(|| {
             match triage.revisit(setup, document, &self.signatures[0]) {
                 Ok(failing) => failing.is_some(),
-                // An interrupted run does not pass anyway, and must not raise a false alarm.
+                // If a signal stops the check, assume that the case still fails, so that a known bug
+                // is not reported as new. An interrupted run never exits with 0 anyway.
                 Err(error) => interrupt::is_cause_of(&error),
             }
         })

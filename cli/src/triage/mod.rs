@@ -31,9 +31,10 @@ const FLAKY_TRIES: usize = 6;
 #[derive(Clone)]
 pub struct Failing {
     pub case: Case,
-    /// For the validator, what the case was broken from. Only valid cases can be reduced.
+    /// For a failure of the validator, the valid case and the choices that made it invalid. They are
+    /// kept because only valid cases can be reduced.
     pub breakable: Option<Breakable>,
-    /// What it fails on.
+    /// The target and settings that the case fails on.
     pub setup: Setup,
     pub failure: Failure,
     pub certainty: Certainty,
@@ -138,12 +139,13 @@ impl Triage {
     }
 }
 
-/// Whether tests are being turned away untried, so that a search that ends now proves nothing.
+/// Whether a signal or the deadline has stopped a reduction. Candidates are then rejected untested,
+/// so the result may not be minimal.
 fn is_over(limits: &Limits<'_>) -> bool {
     process::is_stopped() || limits.deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }
 
-/// Does some work on one of a pool, which has as many members as there are tests in flight.
+/// Runs `work` on a free member of a pool. The pool has a member for each test that runs at once.
 fn with_a_free<T, R>(pool: &[Mutex<T>], work: impl FnOnce(&mut T) -> R) -> R {
     let free = pool.iter().cycle().find_map(|member| member.try_lock().ok());
     work(&mut free.expect("the cycle is endless"))
@@ -156,7 +158,7 @@ fn replay_command(setup: &Setup, file: &str) -> Vec<String> {
         Subject::Outside(name) if !Target::is_preset(name) => {
             std::path::absolute(name).ok().map(|path| path.display().to_string())
         }
-        // A module names nothing.
+        // A SPIR-V module, unlike a case, does not record its target, so even a preset is named.
         Subject::Outside(name) if file != REDUCED => Some(name.clone()),
         _ => None,
     };

@@ -17,7 +17,7 @@ use crate::worker::{Certainty, Effort};
 /// How many other places the rule breaker tries on each candidate.
 const BREAK_TRIES: u64 = 100;
 
-/// Is told of each smaller case that still fails.
+/// A callback for each smaller case that still fails.
 pub(super) type OnBetter<'a> = &'a mut dyn FnMut(&Case);
 
 /// How far a reduction has come. Whatever stops it, this is fit to be saved.
@@ -28,15 +28,17 @@ pub(super) struct Progress {
 }
 
 impl Triage {
-    /// The same failure of `case`, with a fresh message, if it fails as `like` does.
+    /// Checks `case`, and gives its failure if that has the same signature as `like`.
     pub(super) fn retry(&mut self, like: &Failing, case: &Case) -> Result<Option<Failing>> {
         if let Some(breakable) = &like.breakable {
-            // Text cannot spell every break, so this check does not go through a worker.
+            // Workers get cases as text, which cannot express every invalid case, so this check runs
+            // in this process.
             let failure = validator_failure(like, case);
             let (case, breakable) = (case.clone(), Some(breakable.clone()));
             return Ok(failure.map(|failure| Failing { case, breakable, failure, ..like.clone() }));
         }
-        // Each try at a hang costs the whole time limit, and this one is already a repeat.
+        // A hang is tried only once: each try costs the whole time limit, and the hang has been seen
+        // before.
         let is_hang = like.failure.signature.kind == Kind::Hang;
         let effort = if is_hang { Effort::Once } else { Effort::Confirm };
         for attempt in 0..like.tries() {
@@ -56,7 +58,8 @@ impl Triage {
         Ok(None)
     }
 
-    /// Gives whether its last act was to see the result fail again, as with a hang.
+    /// Reduces the case in `progress`. Gives true if the result has just been seen to fail again, as
+    /// happens for a hang, so that the caller need not retry it.
     pub(super) fn reduce(
         &mut self,
         progress: &mut Progress,
@@ -70,8 +73,9 @@ impl Triage {
             *progress = reduce_broken(&start, breakable, &limits);
             return Ok(false);
         }
-        // The reducer validates and interprets each candidate, so it cannot take a case that upsets
-        // either. Nor one that is invalid on purpose: any valid candidate would seem to hide the break.
+        // The reducer validates and interprets each candidate, so it cannot reduce a failure of the
+        // generator, validator or interpreter. Nor can it reduce a case that is invalid on purpose:
+        // the validator would accept every valid candidate, which would look like the same failure.
         let phase = start.failure.signature.phase();
         if matches!(phase, Some(Phase::Generate | Phase::Validate | Phase::Interpret))
             || start.case.breaks.is_some()
@@ -89,8 +93,9 @@ impl Triage {
         {
             progress.best = expanded;
         }
-        // Each step of a hang's reduction waits out the limit, so most are taken under a shorter
-        // one. A compiler that is only slow passes that too, and then the result is of no use.
+        // Each candidate that hangs costs the whole time limit, so a hang is first reduced under a
+        // shorter limit. A compiler that is only slow exceeds that limit too, so the result is kept
+        // only if it also hangs under the full limit.
         let is_hang = start.failure.signature.kind == Kind::Hang;
         if is_hang {
             let hurried = self.search(&progress.best, Effort::Hurried, &limits, &mut |_| {})?;
@@ -146,7 +151,7 @@ impl Triage {
     }
 }
 
-/// How the validator fails on a broken case, if that is as on `like`.
+/// The validator's failure on an invalid case, if it has the same signature as `like`.
 fn validator_failure(like: &Failing, broken: &Case) -> Option<Failure> {
     match Checker::default().with_fault(like.setup.fault()).check_broken(broken) {
         Err(Error::Failed(failure)) if failure.signature == like.failure.signature => {
@@ -156,13 +161,14 @@ fn validator_failure(like: &Failing, broken: &Case) -> Option<Failure> {
     }
 }
 
-/// Shrinks the valid case for as long as the validator misses some break of it, then breaks it.
+/// Reduces a failure of the validator. Shrinks the valid case for as long as some way of breaking it
+/// still shows the failure, and gives the smallest such broken case.
 fn reduce_broken(start: &Failing, breakable: &Breakable, limits: &Limits<'_>) -> Progress {
     let missed = |valid: &Case| {
         let others = (0..BREAK_TRIES).map(|seed| breakable.elsewhere(&generate::bytes(seed, 1)));
         let choices = [breakable.choices.clone()].into_iter().chain(others);
         let cases = choices.map(|choices| Breakable { valid: valid.clone(), choices }.broken());
-        // The break has to survive being saved as text.
+        // The broken case must still fail after it is saved as text and parsed again.
         let saved =
             cases.filter(|case| validator_failure(start, case).is_some()).filter_map(|case| {
                 let case = text::parse(&text::print(&case)).ok()?;

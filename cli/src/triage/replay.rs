@@ -22,9 +22,9 @@ pub enum Replayed {
     /// The file is not `.shir` text, and the fuzz targets pass on its bytes.
     PassedAsBytes,
     Skipped(String),
-    /// With the failures that the file itself records.
+    /// The failure, and the known failures that the file itself records.
     Failed(Box<Failing>, Vec<KnownFailure>),
-    /// The bytes upset the parser, or what follows it, and give no case to reduce.
+    /// The bytes fail the `parse` fuzz target's check, and give no case to reduce.
     FailedAsText(Failure),
 }
 
@@ -53,7 +53,8 @@ impl Triage {
             setup = selection.for_failure(setup, &record.signature);
         }
         if setup.subject == Subject::Validator {
-            // A broken case can be reduced only by way of the valid one that its seed gives.
+            // Reducing an invalid case needs the valid case that it was made from, so try to
+            // regenerate that from the seed.
             let is_same = |breakable: &Breakable| {
                 text::print(&Case { origin: case.origin.clone(), ..breakable.broken() })
                     == text::print(case)
@@ -132,7 +133,8 @@ impl Triage {
     }
 }
 
-/// Text cannot spell every break, so this check does not go through a worker.
+/// Checks the validator on an invalid case. This runs in this process, because workers get cases as
+/// text, which cannot express every invalid case.
 fn replay_broken(setup: Setup, breakable: Breakable) -> Replayed {
     let case = breakable.broken();
     let Err(error) = Checker::default().with_fault(setup.fault()).check_broken(&case) else {

@@ -54,7 +54,8 @@ impl Triage {
         self.describe(&original, progress).map(Some)
     }
 
-    /// A driver's bug that turned up behind a tool is reduced and reported without the tool.
+    /// If a failure on a tool's target is blamed on the driver, tries the case on the driver's own
+    /// preset, so that the bug can be reduced and reported without the tool.
     fn on_blamed_driver(&mut self, failing: &Failing) -> Result<Option<Failing>> {
         let blamed = &failing.failure.signature.target;
         if !Target::is_preset(blamed) || self.worker(&failing.setup)?.name() == *blamed {
@@ -75,7 +76,8 @@ impl Triage {
             (finding::REDUCED.into(), text(&case)),
         ];
         let mut commands = vec![replay_command(&setup, finding::REDUCED)];
-        // Writing the case out would only meet our own bug again.
+        // If the failure is in shadersmith itself, other than in its runner, emitting the shader
+        // could hit the same bug, so no shader is attached.
         let is_writable = matches!(signature.phase(), None | Some(Phase::Runner));
         if let Some(target) = worker.target.as_ref().filter(|_| is_writable) {
             let name = format!("reduced.{}", target.language.extension());

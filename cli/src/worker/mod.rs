@@ -74,7 +74,8 @@ impl Worker {
         })
     }
 
-    /// Asks a new process again if this one is killed or held up from outside.
+    /// Sends a request to the worker. If the worker is killed or held up from outside, the request
+    /// is sent again to a new process.
     fn call<T: DeserializeOwned>(
         &mut self,
         request: &Request,
@@ -163,7 +164,7 @@ impl Worker {
         Ok(self.call(&request, false, limit(size(case)))?.unwrap_or_else(|_| case.passes.clone()))
     }
 
-    /// What more running tells about a failure; nothing if the case kills the worker.
+    /// Runs a failing case again to find the guilty pass. The evidence is empty if the worker dies.
     pub fn investigate(&mut self, case: &Case, signature: &Signature) -> Result<Evidence> {
         let request =
             Request::Investigate { case: text::print(case), signature: signature.clone() };
@@ -171,7 +172,8 @@ impl Worker {
     }
 }
 
-/// Trouble that lasts through every attempt costs the case, and any other error ends the work.
+/// Turns trouble on the machine that outlasted every retry into a skipped case. Any other error is
+/// passed on.
 fn skip_for(error: anyhow::Error) -> Result<Outcome> {
     match error.downcast_ref() {
         Some(harness::Error::Disturbed(_)) => Ok(Outcome::Skipped(error.to_string())),

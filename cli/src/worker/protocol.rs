@@ -30,7 +30,7 @@ pub struct Greeting {
     pub features: EnumSet<Feature>,
 }
 
-/// Every later message is one of these, and whether to announce each step of it.
+/// Every message after `Start` is a request, paired with whether to announce each step of the work.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Generates and checks the case of each seed, and gives a [`Batch`].
@@ -100,7 +100,7 @@ pub struct Batch {
     pub outside_time: Duration,
 }
 
-/// What more running can tell about a failure.
+/// What running a failing case again reveals about the pass or step at fault.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// Files by name: the IR on each side of a guilty built-in pass.

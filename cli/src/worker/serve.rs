@@ -21,7 +21,7 @@ pub fn serve() -> Result<()> {
     let Start { setup, log_level } = supervisor.receive()?.context("the supervisor is gone")?;
     console::show_log(log_level);
     if !setup.subject.is_outside() {
-        // A limit that is already lower does the same job.
+        // The error is ignored: the call fails if the hard limit is already lower, which is as good.
         let limit = Some(MEMORY_LIMIT);
         let _ = setrlimit(Resource::As, Rlimit { current: limit, maximum: limit });
     }

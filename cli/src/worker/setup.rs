@@ -143,7 +143,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The setup for a recorded failure: only the driver can show again one that involves it.
+    /// The setup for replaying a recorded failure. If the signature names Vulkan and the user named
+    /// no target, Vulkan becomes the default runner, since the interpreter cannot show that failure.
     pub fn for_failure(&self, mut setup: Setup, signature: &Signature) -> Setup {
         let names = [Some(&signature.target), signature.pass.as_ref()];
         let is_vulkan = |name: &String| name.parse() == Ok(RunnerKind::Vulkan);

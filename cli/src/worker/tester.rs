@@ -19,7 +19,7 @@ use super::{Setup, Subject};
 pub enum Tester {
     Optimizer,
     Validator,
-    /// With the signatures that a search has seen come back on every try.
+    /// An outside compiler's session, and the signatures that a search has seen repeat on every try.
     Outside(Box<Session>, HashSet<Signature>),
 }
 
@@ -86,8 +86,9 @@ impl Tester {
         }
     }
 
-    /// Checks a case of a search. A common bug would take most of the time if each of its cases
-    /// were repeated, so only the first is; any other is tried again before it is filed.
+    /// Checks a case of a search. A failure is confirmed by repeating it only until its signature
+    /// has once repeated on every try, or a common bug would take most of the time. Later cases with
+    /// that signature are tried again before they are filed.
     pub(super) fn search(&mut self, checker: &Checker<'_>, case: &Case) -> Result<Outcome> {
         let outcome = self.check(checker, case, Effort::Once)?;
         let (Self::Outside(session, sure), Outcome::Failed(failure, Certainty::Unconfirmed)) =
@@ -157,7 +158,7 @@ impl Tester {
         match self {
             Self::Optimizer => {
                 let mut before = case.clone();
-                // The failure is already known, and here only cuts the list of steps short.
+                // The trace's error is ignored: it is the failure that is being investigated.
                 let _ = checker.trace(case, |step| {
                     if step.changed && Some(step.pass) == signature.pass.as_deref() {
                         let file = |name: &str, case| (name.into(), text::print(case).into());
@@ -177,7 +178,7 @@ impl Tester {
     }
 }
 
-/// Our own checks are deterministic, so one failure is as good as many.
+/// The outcome of a built-in check. Such checks are deterministic, so a failure needs no repeat.
 fn own_outcome(result: Result<Summary, Error>) -> Outcome {
     match result {
         Ok(Summary { passes, executed, .. }) => Outcome::Passed { passes, executed },

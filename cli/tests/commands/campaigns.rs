@@ -216,7 +216,8 @@ fn a_campaign_outlives_its_own_executable() {
 
     let sandbox = Sandbox::new();
     let copy = sandbox.path("shadersmith");
-    // Were this process to write it, another test's child could hold it open and make it busy.
+    // `cp` makes the copy. If this process wrote it, another test's child could inherit the open
+    // file, and running the copy would fail with "text file busy".
     let copied = Command::new("cp").arg(env!("CARGO_BIN_EXE_shadersmith")).arg(&copy).status();
     assert!(copied.unwrap().success());
     sandbox.write("cc", r#"rm -f "$1/shadersmith"; kill -SEGV $$"#);

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{Sandbox, findings};
 
-/// Starts a child of its own, notes it, and waits for it for ever.
+/// A compiler script that starts a child, appends its id to the file `hung`, and waits for it.
 const HANG: &str = "sleep 600 & echo $! >>\"$1/hung\"; wait";
 
 /// Notes how many lines the first program that it is given has, and crashes on any with exactly that
@@ -35,7 +35,8 @@ fn wait_until(is_so: impl Fn() -> bool) {
     }
 }
 
-/// Signals a command once its compiler hangs. Gives its status and output, once all is gone.
+/// Signals a command once its compiler hangs. Gives the command's status and output, after waiting
+/// for the hung processes to end.
 fn interrupt(sandbox: &Sandbox, line: &str, signal: Signal) -> (Option<i32>, Vec<u8>) {
     let child = spawn(sandbox.command(line));
     wait_until(|| fs::metadata(sandbox.path("hung")).is_ok_and(|file| file.len() > 0));

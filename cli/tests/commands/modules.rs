@@ -146,7 +146,7 @@ fn a_driver_is_compared_with_the_interpreter_on_a_module() {
 #[test]
 fn a_compiler_that_changes_the_interface_or_breaks_the_module_is_not_skipped() {
     let sandbox = sandbox();
-    // The first moves binding 0 to 40, and the second gives `OpISub` the opcode of `OpLoad`.
+    // The first edit moves binding 0 to 40, and the second gives `OpISub` the opcode of `OpLoad`.
     for edit in
         [r"s/\x21\x00\x00\x00\x00/\x21\x00\x00\x00\x28/", r"s/\x82\x00\x05\x00/\x3d\x00\x05\x00/"]
     {

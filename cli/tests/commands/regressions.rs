@@ -28,7 +28,8 @@ fn regressions(outside: bool) -> Vec<(PathBuf, Document)> {
     cases
 }
 
-/// The command inherits `SHADERSMITH_PLANT`.
+/// Replays cases, which must pass. The command inherits `SHADERSMITH_PLANT`, so a fault can be
+/// planted from outside the test.
 fn replay(cases: Vec<(PathBuf, Document)>) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_shadersmith"));
     let output = command.arg("replay").args(cases.iter().map(|(path, _)| path)).output().unwrap();

@@ -44,7 +44,8 @@ fn the_interpreters_own_time_is_no_hang() {
 
 #[test]
 fn a_failure_that_does_not_come_back_is_not_filed() {
-    // The second fails often enough for the search, but never again once the case is reduced.
+    // The compiler crashes on its first `runs` runs only. Six are enough for the search to confirm
+    // the failure, which is then gone by the time the case is reduced.
     for runs in [1, 6] {
         let script =
             format!("echo >>\"$1/runs\"; [ $(wc -l <\"$1/runs\") -gt {runs} ] || kill -SEGV $$");

@@ -29,7 +29,7 @@ fn case(name: &str) -> (Case, Oracle) {
     (case, expected)
 }
 
-/// Options under which this program holds the driver.
+/// Options that start `program` as the child process that loads the driver.
 fn hosted_by(program: impl Into<PathBuf>) -> Options {
     Options { runner_host: Some(program.into()), ..Options::default() }
 }
@@ -52,7 +52,7 @@ struct StandIn {
 }
 
 impl StandIn {
-    /// `keys` go at the top level of the target's file, and `env` in that table.
+    /// `keys` go at the top level of the target's file, and `env` goes in its `env` table.
     fn new(faults: &[&str], keys: &str, env: &str) -> Self {
         let notes = TempDir::new().unwrap();
         let mut file = format!(

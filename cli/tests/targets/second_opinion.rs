@@ -1,5 +1,6 @@
-//! The interpreter's verdict on a compiler's output is the driver's. `CASES=2000` tries that many on
-//! each preset, and `--nocapture` shows the counts and each difference.
+//! The interpreter and the Vulkan driver must give the same verdict on a compiler's output.
+//! `CASES=2000` tries that many cases on each preset, and `--nocapture` shows the counts and each
+//! difference.
 
 use std::collections::BTreeMap;
 
@@ -41,7 +42,7 @@ fn runners_agree(preset: &str) {
             continue;
         }
         let theirs = driver.check(Sample::of_case(&case, &oracle)).unwrap();
-        // A driver that fails on the untouched program has no opinion of the compiler.
+        // If the driver fails even on the untouched program, a difference is not counted.
         let is_drivers_bug = matches!(&theirs, Verdict::Fail(f) if f.signature.target == "vulkan");
         let key = format!("{} | {}", describe(&ours), describe(&theirs));
         if describe(&ours) != describe(&theirs) {

@@ -190,7 +190,7 @@ fn a_later_step_is_named_if_it_miscompiles_alone() {
 
 #[test]
 fn the_interpreter_blames_no_compiler_for_what_it_gets_wrong_untouched() {
-    // To expect another case's results is to meet an emitter that is always wrong.
+    // Expecting the results of other inputs simulates an emitter that is always wrong.
     let (mut case, _) = case("sum");
     let run = interpret::run(&case, Semantics::Portable).unwrap();
     case.data.clear();
@@ -212,7 +212,7 @@ fn invalid_output_is_never_blamed_on_the_driver() {
 #[test]
 #[ignore = "needs lavapipe and SPIRV-Tools"]
 fn a_failure_of_the_untouched_program_is_the_drivers() {
-    // To expect another case's results is to meet a driver that is always wrong.
+    // Expecting the results of other inputs simulates a driver that is always wrong.
     let (mut case, _) = case("sum");
     let run = interpret::run(&case, Semantics::Portable).unwrap();
     case.data.clear();

@@ -86,7 +86,8 @@ impl Clock {
         if elapsed < interval {
             return Ok(false);
         }
-        // If we were suspended ourselves, one look says nothing about all the time that passed.
+        // Cap the interval: if this process was suspended, one sample says nothing about what the
+        // child did in all that time.
         let elapsed = elapsed.min(2 * (interval + POLL));
         let tree = Tree::of(self.child);
         let before = self.processor_time.replace(tree.processor_time);

@@ -17,7 +17,7 @@ use super::output::Log;
 use super::tree::Tree;
 use crate::{Error, Result};
 
-/// The largest file that a child may write, its log included. A signal ends one that goes on.
+/// The largest file that a child may write, its log included. Writing more raises `SIGXFSZ`.
 const FILE_LIMIT: u64 = 256 << 20;
 
 /// The signals that no mistake in a program raises: a person or the kernel ended it from outside.
@@ -41,7 +41,8 @@ impl Ending {
         }
     }
 
-    /// The signal that ended the child, or the command that it wraps: a shell exits with 128 more.
+    /// The signal that ended the child, or that ended a command which the child wraps: a shell
+    /// reports that by exiting with 128 plus the signal.
     pub fn signal(self) -> Option<i32> {
         let status = self.status()?;
         status.signal().or(status.code().map(|code| code - 128).filter(|n| (1..32).contains(n)))
@@ -77,7 +78,8 @@ impl Group {
         let lifeline = Lifeline::attach(&mut command)?;
         let leader = command.spawn().map_err(|error| {
             let program = Path::new(command.get_program());
-            // What is not found is then the interpreter, often because the line ends in CRLF.
+            // If the program exists, "not found" means the interpreter on its `#!` line, often
+            // because that line ends in CRLF.
             let is_there = error.kind() == io::ErrorKind::NotFound
                 && program.components().count() > 1
                 && program.exists();

@@ -12,7 +12,7 @@ use std::process::Command;
 pub struct Lifeline(#[expect(dead_code, reason = "holding it is its use")] PipeWriter);
 
 impl Lifeline {
-    /// Ties a command that will lead its own process group.
+    /// Makes a command's process group die with this process. The command must lead its own group.
     pub fn attach(command: &mut Command) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         #[cfg(target_os = "linux")]

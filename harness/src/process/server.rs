@@ -1,4 +1,4 @@
-//! A child that stays and answers messages, so that its crash or hang costs only one of them.
+//! A long-lived child that answers messages, so that its crash or hang costs only one message.
 //!
 //! The child's standard input is a socket. Each message on it is a length and then a `postcard`
 //! value. What the child prints goes to a log, so a chatty driver cannot corrupt a message.

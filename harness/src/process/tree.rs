@@ -1,4 +1,4 @@
-//! What a child and all that it started are doing. Only Linux tells.
+//! What a child and all that it started are doing. This can be read only on Linux.
 
 use std::time::Duration;
 

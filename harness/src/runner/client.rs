@@ -12,13 +12,15 @@ use super::{Api, SUBCOMMAND, server};
 use crate::process::{Ending, Limit, Loss, Server};
 use crate::{Error, Options, Result};
 
-/// A driver's JIT compiler keeps a little memory from each shader, so runners retire.
+/// A runner process is replaced after this many jobs, because a driver's JIT compiler keeps a little
+/// memory from each shader.
 const JOBS_PER_PROCESS: u32 = 2000;
 
 /// How long a driver may take to start.
 const STARTUP: Duration = Duration::from_secs(60);
 
-/// Caches would hide the compiler, and driver threads would compete with other workers.
+/// The driver's environment. Shader caches are off because they would bypass the compiler, and
+/// driver threads are off because they would compete with other workers.
 const DRIVER_SETTINGS: [(&str, &str); 5] = [
     ("MESA_SHADER_CACHE_DISABLE", "true"),
     ("__GL_SHADER_DISK_CACHE", "0"),

@@ -175,8 +175,8 @@ fn format(output: &Attribute) -> TexelFormat {
     }
 }
 
-/// The 32-bit lanes that a shader must write to store these texels. There are none for a format
-/// that would round them, or for depth.
+/// The 32-bit lanes that a shader must write to store these texels. `None` for a depth format, or a
+/// format that would round the values.
 fn widen(format: TexelFormat, texels: &[u8]) -> Option<Vec<u8>> {
     let channel = format.channels().next()?;
     let is_integer = matches!(channel.numeric, Numeric::Uint | Numeric::Sint);

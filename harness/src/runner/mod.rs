@@ -56,7 +56,7 @@ pub enum RunnerKind {
 }
 
 impl RunnerKind {
-    /// What it takes.
+    /// The language of the programs that the runner takes.
     pub(crate) fn language(self) -> Option<Language> {
         match self {
             Self::Interpreter | Self::Vulkan => Some(Language::Spirv),

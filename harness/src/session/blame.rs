@@ -21,13 +21,13 @@ pub struct Culprit {
     pub reason: String,
     /// For a pass, what the compiler writes just before it and just after it.
     pub before_and_after: Option<[Vec<u8>; 2]>,
-    /// The language of those.
+    /// The language of the programs in `before_and_after`.
     pub language: Language,
 }
 
 impl Session {
-    /// Runs each stage of a sample that is miscompiled, to find the first that is wrong. There is
-    /// none to name if only the step in the failure's signature can be blamed.
+    /// Finds the step or pass at which a sample's miscompile begins. `None` if nothing more precise
+    /// than the step in the failure's signature can be blamed.
     pub fn culprit(&mut self, sample: Sample<'_>) -> Result<Option<Culprit>> {
         let Some(language) = self.target.runner.language() else { return Ok(None) };
         retrying(|| match self.guilty_later_step(sample, language)? {
@@ -36,8 +36,9 @@ impl Session {
         })
     }
 
-    /// Source text between two steps cannot be run. But if a later step gets the program wrong even
-    /// as shadersmith itself writes it, the steps before it are not needed to show the bug.
+    /// Looks for a later step that miscompiles the program even when shadersmith writes that step's
+    /// input itself. Source text between two steps cannot be run, but this shows that the earlier
+    /// steps are not needed for the bug.
     fn guilty_later_step(
         &mut self,
         sample: Sample<'_>,
@@ -106,7 +107,8 @@ impl Session {
         })
     }
 
-    /// Decides between the steps and the runner, when the last file that they wrote failed on it.
+    /// Decides whether the steps or the runner are at fault, when the steps' final output failed on
+    /// the runner.
     pub(super) fn blame(
         &mut self,
         sample: Sample<'_>,
@@ -139,9 +141,10 @@ impl Session {
         (signature.kind, signature.pass) = match (signature.kind, runner) {
             (Kind::Miscompile, _) => (Kind::Miscompile, Some(self.first_wrong(sample, written)?)),
             (Kind::Invalid, _) => (Kind::Invalid, Some(last.step.clone())),
-            // Nothing but the driver vouches for a tool's GLSL.
+            // No validator checks a tool's GLSL, so the driver's refusal is taken to mean that the
+            // tool wrote invalid GLSL.
             (Kind::Rejected, RunnerKind::Opengl) => (Kind::Invalid, Some(last.step.clone())),
-            // No valid program should stop a driver, whoever wrote it.
+            // No valid program should make a driver crash, hang or refuse, so the driver is named.
             (kind, _) => (kind, Some(runner.to_string())),
         };
         if runner != RunnerKind::Interpreter {
@@ -150,10 +153,11 @@ impl Session {
         Ok(Verdict::Fail(failure))
     }
 
-    /// The first step that wrote anything since the last output that was run and seen to be right.
+    /// The step to blame for a wrong result: the first step that wrote a file after the last output
+    /// that was run and found right.
     fn first_wrong(&mut self, sample: Sample<'_>, written: &[Written]) -> Result<String> {
         let mut suspect = 0;
-        // An earlier output has not been validated, so no driver may be given it.
+        // Earlier outputs have not been validated, so they are run only on the interpreter.
         if self.target.runner == RunnerKind::Interpreter {
             let earlier = written[..written.len() - 1].iter().enumerate();
             for (index, output) in earlier.filter(|(_, output)| output.is_spirv) {

@@ -43,7 +43,7 @@ impl Session {
         let Some(launch) = sample.launch() else { return Ok(Verdict::Skipped(NO_INPUTS.into())) };
         if self.target.runner == RunnerKind::Interpreter {
             let verified = sample.verify_spirv(program, bindings);
-            // On validity `spirv-val` has the last word, where it is installed.
+            // If the interpreter finds the module invalid but `spirv-val` accepts it, skip the case.
             if let Err(Mismatch::Stopped(SpirvError::Invalid { why, .. })) = &verified
                 && self.target.validator().is_some()
                 && self.target.objection(program)?.is_none()

@@ -20,7 +20,7 @@ pub use sample::Sample;
 const STREAK: u32 = 5;
 /// A failure with one chance in three comes within this many tries 99 times in 100.
 const TRIES: u32 = 12;
-/// Each try at a hang costs the whole time limit, so it needs one in this many.
+/// A hang is tried at most this many times, since each try costs the whole time limit.
 const HANG_TRIES: u32 = 2;
 
 /// How to start a [`Session`].
@@ -39,12 +39,12 @@ pub struct Options {
 /// Whether a session compares results, which is how wrong code is found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Comparison {
-    /// It does.
+    /// Results are compared.
     #[default]
     Made,
-    /// The target or the options ask for none, for this reason.
+    /// The target or the options ask for no comparison, for this reason.
     NotAsked(String),
-    /// It should, but cannot, for this reason.
+    /// Results should be compared but cannot be, for this reason.
     Impossible(String),
 }
 
@@ -89,7 +89,8 @@ impl Session {
             RunnerKind::None => Comparison::NotAsked("the target has no runner".into()),
             _ => Comparison::Made,
         };
-        // A driver's own compiler runs only when a case is set up on it, so it is always started.
+        // If the driver is itself the target, it is started even with `compile_only`, since its
+        // compiler runs only when a case is set up on it.
         let (is_driver, mut driver) = (target.is_driver(), None);
         if let Some(api) = target.runner.api().filter(|_| is_driver || !options.compile_only) {
             match retrying(|| Runner::start(api, options, target.conditions.env.clone())) {

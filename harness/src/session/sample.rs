@@ -43,12 +43,12 @@ impl<'a> Sample<'a> {
         Self { passes, ..self }
     }
 
-    /// Whether shadersmith writes the program, and so answers for it.
+    /// Whether shadersmith emits the program from a case, and so is at fault if it is invalid.
     pub(super) fn is_ours(self) -> bool {
         matches!(self.program, Program::Case(..))
     }
 
-    /// Its stage, if that is one which a case could have.
+    /// The program's stage. `None` for a module that is not a compute, vertex or fragment shader.
     pub fn stage(self) -> Option<Stage> {
         let (module, reference) = match self.program {
             Program::Case(case, _) => return Some(case.module.stage),
@@ -75,7 +75,7 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// What to run it on, if it has a right answer.
+    /// The inputs and work to run the program with. `None` for a module with no reference run.
     pub(super) fn launch(self) -> Option<&'a Launch> {
         match self.program {
             Program::Case(_, oracle) => Some(oracle.launch()),

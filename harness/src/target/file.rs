@@ -136,7 +136,8 @@ impl Target {
 
     fn parse(source: &str, stem: &str, path: Option<PathBuf>) -> Result<Self, String> {
         let describe = |error: toml::de::Error| error.to_string().trim_end().to_owned();
-        // The version goes first, since a later one may have keys that this one refuses.
+        // The version is checked first, since a later version may have keys that this release
+        // refuses.
         match toml::from_str::<toml::Table>(source).map_err(describe)?.get("version") {
             Some(toml::Value::Integer(VERSION)) => {}
             Some(other) => {
@@ -150,7 +151,8 @@ impl Target {
             for step in &mut file.steps {
                 step.anchor(dir);
             }
-            // Under a built-in target's name, its cases would be replayed on that target.
+            // A target file may not keep a built-in target's name, or its cases would be replayed on
+            // the built-in target.
             if is_reserved(&name) {
                 name.insert_str(0, "custom-");
             }

@@ -57,8 +57,8 @@ impl Target {
         self.passes.usual()
     }
 
-    /// Lets through passes that the user has typed, which unlike a stored case's can be trusted.
-    /// Gives them as the compiler spells them.
+    /// Adds passes that the user has typed to those that the target allows. Unlike a stored case's
+    /// passes, they can be trusted. Gives them as the compiler spells them.
     pub fn admit_passes(&mut self, named: &[String]) -> crate::Result<Vec<String>> {
         if self.passes.is_empty() && !named.is_empty() {
             let (target, problem) = (self.name.clone(), "it takes no passes".into());

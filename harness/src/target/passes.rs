@@ -28,7 +28,7 @@ impl Default for Passes {
 }
 
 impl Passes {
-    /// No list is longer, so that a command line can hold it.
+    /// The largest value allowed for `most`, so that a list of passes fits on a command line.
     pub const LIMIT: usize = 1000;
 
     /// The first group, which is what users run; or else nothing.
@@ -61,7 +61,8 @@ impl Passes {
     /// One group, or a random list.
     pub fn draw(&self, seed: u64) -> Vec<String> {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        // The groups are what users run, so their bugs matter most; lists reach more states.
+        // One case in three gets a group, since groups are what users run. The others get random
+        // lists, which try more orders of passes.
         let grouped = self.choices.is_empty() || !self.groups.is_empty() && rng.random_ratio(1, 3);
         if grouped {
             return self.groups.keys().choose(&mut rng).into_iter().cloned().collect();

@@ -114,7 +114,8 @@ impl Target {
         Ok(Ok(written))
     }
 
-    /// The verdict on a step that failed, on what `author` wrote or else on our own program.
+    /// The verdict on a step that failed. `author` is the step that wrote its input, or `None` if
+    /// shadersmith did.
     fn judge_exit(
         &self,
         step: &str,
@@ -141,8 +142,9 @@ impl Target {
         })
     }
 
-    /// What is left of the target after each step that writes a language of ours, shortest first,
-    /// if a later step writes too. Each comes with the name of its own first step that writes.
+    /// For each step that writes a language which shadersmith can emit, a target made of only the
+    /// steps after it, shortest first. Each comes with the name of its first step that writes a
+    /// file, and is left out if it has no such step.
     pub(crate) fn tails(&self) -> impl Iterator<Item = (&str, Self)> {
         self.steps.iter().enumerate().rev().filter_map(|(index, step)| {
             let (language, rest) =

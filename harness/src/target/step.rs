@@ -95,7 +95,8 @@ impl Step {
         }
     }
 
-    /// Makes each argument that names a file in `dir` stand for that file, since steps run elsewhere.
+    /// Prefixes `{dir}/` to each argument that names a file in `dir`, since steps run in a temporary
+    /// folder.
     pub fn anchor(&mut self, dir: &Path) {
         let arguments = self.command.iter_mut().skip(1).chain(self.version.iter_mut().skip(1));
         for argument in

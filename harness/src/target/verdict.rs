@@ -12,7 +12,7 @@ use crate::message;
 pub enum Verdict {
     /// Nothing went wrong.
     Pass,
-    /// The case says nothing about the compiler, for this reason. Reasons are fit to be counted.
+    /// The case says nothing about the compiler, for this reason. Campaigns count skips by reason.
     Skipped(String),
     /// A compiler is at fault; or, if the signature has a [`phase`](Signature::phase), we are.
     Fail(Failure),

@@ -128,7 +128,7 @@ fn failing(mut document: Document, signature: &Signature, versions: &[String]) -
     document
 }
 
-/// The text of a case, less where it came from and what it fails on.
+/// The text of a case without its origin and known failures, for recognising duplicates.
 fn essence(Document { case, target, .. }: &Document) -> String {
     Document::new(Case { origin: Origin::default(), ..case.clone() }, target.clone()).to_string()
 }
@@ -159,7 +159,8 @@ impl Corpus<'_> {
             add_lines(path, &Document { known_failures, ..old })?;
             return Ok((path.clone(), "recorded another failure"));
         }
-        // The name comes from the case alone, since the input's own might give away a planted fault.
+        // The file is named after the case's contents, since the input file's name might reveal
+        // which fault was planted.
         let topic = new.case.breaks.as_ref().or(new.case.passes.last());
         let name = slug(topic.map_or("case", String::as_str));
         let name = format!("{name}-{}.shir", digest([essence.as_bytes()]));
@@ -175,7 +176,8 @@ fn index(folder: &Path) -> Result<HashMap<String, PathBuf>> {
     Ok(paths.into_iter().rev().filter_map(entry).collect())
 }
 
-/// Puts a document's `fails` lines under the `target` line of a file, whose comments and names stay.
+/// Inserts a document's `fails` lines under the `target` line of a file. The rest of the file,
+/// including its comments and names, is left as it is.
 fn add_lines(path: &Path, document: &Document) -> Result<()> {
     let (bytes, printed) = (input::read(path)?, document.to_string());
     let source = text::decode(&bytes)?;

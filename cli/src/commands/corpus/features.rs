@@ -1,4 +1,5 @@
-//! What an input exercises in a fuzz target, and the few inputs that exercise as much as many do.
+//! Measuring which features an input exercises in a fuzz target, and choosing a small set of inputs
+//! that covers them all.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -38,7 +39,7 @@ impl FuzzTarget {
             Self::Optimize => optimized(&checker, bytes, &mut features),
             Self::Validate => validated(&checker, bytes, &mut features),
             Self::Parse => parsed(&checker, bytes, &mut features),
-            // These two fail by panicking.
+            // The `emit` and `spirv` fuzz targets report a failure by panicking.
             Self::Emit => {
                 add_contents(&check::fuzz::emitted_case(bytes), &mut features);
                 check::fuzz::emit(bytes);
@@ -95,14 +96,15 @@ fn add_contents(case: &Case, features: &mut Features) {
     }
 }
 
-/// Inputs that together have every feature, by index. Each adds the most that is left to add, and
-/// the smaller input wins a tie.
+/// The indices of a set of inputs that together have every feature. Each step takes the input that
+/// adds the most new features, and the smaller input wins a tie.
 pub fn cover(inputs: &[Coverage]) -> Vec<usize> {
     let rank = |gain, index: usize| (gain, Reverse((inputs[index].size, index)));
     let mut queue: BinaryHeap<_> =
         inputs.iter().enumerate().map(|(index, input)| rank(input.features.len(), index)).collect();
     let (mut seen, mut chosen) = (BTreeSet::new(), Vec::new());
-    // A gain only ever falls, so an input whose gain is still as recorded is the best.
+    // An input's gain (its number of new features) can only fall as others are chosen. So if the top
+    // input's gain is still as recorded, no other input is better.
     while let Some((recorded @ 1.., Reverse((_, index)))) = queue.pop() {
         let features = &inputs[index].features;
         let gain = features.iter().filter(|feature| !seen.contains(feature)).count();

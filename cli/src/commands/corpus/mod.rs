@@ -42,7 +42,7 @@ impl Args {
     }
 }
 
-/// Writes to `wanted`, or to a numbered name beside it if other contents have that one.
+/// Writes to `wanted`, or to a numbered name beside it if that file exists with other contents.
 fn save(wanted: &Path, bytes: &[u8]) -> Result<PathBuf> {
     let folder = wanted.parent().unwrap_or(Path::new(""));
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;

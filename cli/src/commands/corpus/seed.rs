@@ -17,7 +17,7 @@ use crate::files::digest;
 /// How many inputs are looked at for each one that is kept.
 const CHOICE: u64 = 20;
 
-/// The size of the programs for `validate`, `parse` and `spirv`, where a small one tests as much.
+/// The size of the programs for `validate`, `parse` and `spirv`, which gain nothing from large ones.
 const SMALL: usize = 30;
 
 /// Write a small, varied set of seeds for each fuzz target

@@ -23,10 +23,11 @@ use crate::files::launch;
 use crate::finding::{self, Finding, Group, Record};
 use crate::triage::{FLAKY_TRIES, is_over, replay_command, with_a_free};
 
-/// Is told of each smaller module that still fails.
+/// A callback for each smaller module that still fails.
 type OnBetter<'a> = &'a mut dyn FnMut(&ModuleCase);
 
-/// How `case` fails, if that is as `like` does. For a hang, outlasting a tenth of the limit will do.
+/// The failure of `case`, if it has the same signature as `like`. A hang is tested with a tenth of
+/// the time limit.
 fn fails_like(
     session: &mut Session,
     like: &FailingModule,
@@ -108,7 +109,8 @@ impl ModuleTriage {
         loop {
             self.drop_passes(&mut best, limits);
             is_complete = self.reduce_module(&mut best, limits, on_better)?;
-            // A pass that prepared the ground may be idle now, and without it more may go.
+            // A pass that only set up the bug may be unnecessary on the smaller module. If one can
+            // be dropped, the module may shrink further, so go round again.
             let size = |best: &FailingModule| {
                 (best.case.passes.len(), best.case.launch().map(|launch| launch.work))
             };
@@ -123,7 +125,8 @@ impl ModuleTriage {
         self.session.set_deadline(None);
         match unless_stopped(self.retry(&best))? {
             Some(Some(again)) => best = again,
-            // A compiler that is only slow passes for hung under the shorter limit.
+            // The reduced module no longer fails, so fall back to the original. For example, a
+            // compiler that is only slow looks hung under the reduction's shorter time limit.
             Some(None) => match self.retry(original)? {
                 Some(again) => (best, is_complete) = (again, false),
                 None => return Ok(None),
@@ -133,7 +136,7 @@ impl ModuleTriage {
         self.describe(original, best, is_complete).map(Some)
     }
 
-    /// The same failure under the whole limit, if it comes again.
+    /// Runs a failing module again with the full time limit. `None` unless it fails in the same way.
     fn retry(&mut self, failing: &FailingModule) -> Result<Option<FailingModule>> {
         if failing.failure.signature.kind == Kind::Hang {
             let verdict = self.session.check(failing.case.sample())?;
@@ -157,7 +160,8 @@ impl ModuleTriage {
         }
     }
 
-    /// Goes from the last pass to the first, so that those after the guilty one go at once.
+    /// Drops each pass that the failure does not need. Goes from the last pass to the first, so that
+    /// the passes after the guilty one are dropped first.
     fn drop_passes(&mut self, best: &mut FailingModule, limits: &Limits<'_>) {
         for index in (0..best.case.passes.len()).rev() {
             let mut fewer = best.case.clone();
@@ -243,7 +247,8 @@ impl ModuleTriage {
                 on_better(&best.case);
             }
         };
-        // An undefined value would only make the outputs unknown.
+        // When results are compared, the reducer may not add `OpUndef`, which would only make the
+        // outputs unknown.
         let options = Options { no_undef: like.case.reference.is_some(), ..Options::default() };
         let reduced = spirv::reduce(like.case.module.clone(), &options, limits, test, &mut watch);
         Ok(reduced.ending == Ending::Minimal && !is_over(limits))

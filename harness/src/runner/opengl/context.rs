@@ -79,7 +79,7 @@ fn devices(egl: &Egl) -> Result<Vec<(*mut c_void, bool)>, String> {
     }
 }
 
-/// The error names the call that failed.
+/// Creates an OpenGL 4.5 context on a device and makes it current. An error names the failed call.
 fn make_current(egl: &Egl, device: *mut c_void) -> Result<glow::Context, String> {
     let failed = |call| move |error: egl::Error| format!("{call} failed ({error:?})");
     // SAFETY: EGL itself listed `device`.
@@ -105,7 +105,7 @@ fn make_current(egl: &Egl, device: *mut c_void) -> Result<glow::Context, String>
 }
 
 fn describe(gl: &glow::Context) -> Device {
-    // These are the extensions that emitted GLSL asks of OpenGL. None has arithmetic in 8 bits.
+    // Emitted GLSL needs these extensions on OpenGL. No OpenGL extension has 8-bit arithmetic.
     let extensions = [
         (Feature::Int16, "GL_AMD_gpu_shader_int16"),
         (Feature::Float16, "GL_AMD_gpu_shader_half_float"),

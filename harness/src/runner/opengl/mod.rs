@@ -66,14 +66,16 @@ impl Driver for OpenGl {
 }
 
 impl OpenGl {
-    /// A driver rightly refuses a shader that requires an extension which it does not offer.
+    /// Reports a shader as unsupported if it requires an extension that the driver lacks, since the
+    /// driver's refusal would be no bug.
     fn check_extensions(&self, source: &str) -> Result<(), Problem> {
         let mut required = required_extensions(source).into_iter();
         let lacked = required.find(|&name| !self.gl.supported_extensions().contains(name));
         lacked.map_or(Ok(()), |name| Err(Problem::lacks(name)))
     }
 
-    /// A driver rightly fails to link a program that is past these limits.
+    /// Reports a launch as unsupported if it exceeds the device's resource limits, since a failure
+    /// to link would be no bug.
     fn check_limits(&self, launch: &Launch) -> Result<(), Problem> {
         // SAFETY: the context is current, and each limit is one integer.
         let limit = |name| unsafe { self.gl.get_parameter_i32(name) } as u32;

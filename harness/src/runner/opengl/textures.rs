@@ -157,7 +157,7 @@ impl Texture {
 }
 
 impl Format {
-    /// Knows the formats that a case can have.
+    /// The OpenGL form of a texel format. `None` for a format that generated cases do not use.
     fn of(format: TexelFormat) -> Option<Self> {
         use glow::*;
         let (internal, channels, ty) = match format {

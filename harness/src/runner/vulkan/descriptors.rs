@@ -142,7 +142,8 @@ fn share(first: Binding, second: Binding) -> Result<Binding, Problem> {
         let reason = format!("a {:?} and a {:?} share a binding", first.ty, second.ty);
         return Err(Problem::Unsupported(reason));
     };
-    // The image's resource has a sampler too, and the longer of two arrays covers the shorter.
+    // Keep the image's resources, which include a sampler, over a bare sampler's. Otherwise keep the
+    // longer array, which covers the shorter.
     let fuller =
         std::cmp::max_by_key(first, second, |b| (b.ty != Type::SAMPLER, b.resources.len()));
     Ok(Binding { ty, ..fuller })

@@ -90,7 +90,8 @@ fn lossy(text: Option<&CStr>) -> String {
     text.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The loader hides portability drivers, such as MoltenVK, from an instance that does not ask.
+/// Creates an instance that asks for portability drivers, such as MoltenVK, which the loader
+/// otherwise hides.
 fn create_instance(loader: &ash::Entry) -> VkResult<ash::Instance> {
     let portability = khr::portability_enumeration::NAME;
     let extensions = [portability.as_ptr()];

@@ -28,7 +28,7 @@ pub struct Editor {
 
 impl Editor {
     pub fn new(module: &Module, entry: Id) -> Self {
-        // Every later section starts with or after a type, or a line number for one.
+        // The preamble ends at the first type declaration or line-number instruction.
         let starts_globals = |inst: &Inst| {
             inst.op.is_type() || matches!(inst.op, Op::TypeForwardPointer | Op::Line | Op::NoLine)
         };

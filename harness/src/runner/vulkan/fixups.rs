@@ -1,6 +1,7 @@
-//! Correcting what compilers declare without need, and which would keep a case off the device.
+//! Correcting needless declarations in a compiler's output that would stop a case from running on
+//! the device.
 //!
-//! These change only declarations, never code, and only in a module that was compiled from a case.
+//! The corrections change only declarations, never code, and only in a module compiled from a case.
 
 use rspirv::spirv::{Capability, ImageFormat, Op};
 use shadersmith::launch::Bindings;

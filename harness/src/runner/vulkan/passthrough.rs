@@ -73,7 +73,8 @@ pub fn as_centred_point(shader: &Shader, location: u32) -> Vec<u32> {
                 has_size = true;
                 editor.constant(Scalar::F32, 1f32.to_bits())
             }
-            // glslang declares these two in every shader, but only one that uses them may write them.
+            // glslang declares clip and cull distances in every shader, but writing them is valid
+            // only with the matching capability.
             BuiltIn::ClipDistance if !declares(Capability::ClipDistance) => continue,
             BuiltIn::CullDistance if !declares(Capability::CullDistance) => continue,
             // Zero clips nothing, and chooses the first layer and viewport.

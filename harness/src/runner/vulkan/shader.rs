@@ -68,7 +68,8 @@ impl<'a> Shader<'a> {
         Problem::check_limit("invocations to a workgroup", all, most)
     }
 
-    /// The types that name another format than their storage image has, which makes it undefined.
+    /// The image types whose declared format differs from that of the storage image bound to them.
+    /// Using such an image is undefined.
     pub fn mismatched_image_types(&self, bindings: Bindings) -> Vec<Id> {
         let mut types = Vec::new();
         for descriptor in self.module.descriptors(&self.annotations) {
