@@ -6,7 +6,7 @@
 pub(super) enum Doubt {
     /// All agree.
     None,
-    /// All agree if it goes on to a `precise` variable.
+    /// All agree, provided that the value is stored in a `precise` variable.
     UnlessPrecise,
     /// They may differ, within bounds.
     Bounded,
@@ -47,7 +47,7 @@ impl History {
 pub(super) struct Lane {
     /// The value; for a doubtful float, the one that IEEE arithmetic gives.
     pub bits: u64,
-    /// Only a float has any doubt between none and poison.
+    /// How far compilers agree on the value. Unless it is a float, this is `None` or `Poison`.
     pub doubt: Doubt,
     /// The doubt about a zero's sign or a NaN's bits.
     pub encoding: Doubt,
@@ -73,8 +73,8 @@ impl Lane {
         (self.doubt == Doubt::None).then_some(self.bits)
     }
 
-    /// The lane after it has gone into a variable, temp register or call. That is where it turns out
-    /// whether the arithmetic behind it feeds a `precise` variable.
+    /// The lane once it is stored in a variable or temp register, or passed to or from a call. This
+    /// settles `UnlessPrecise` doubt: to `None` if `precise`, and otherwise to `Bounded`.
     #[inline]
     pub fn stored(self, precise: bool) -> Self {
         let settle = |doubt| match doubt {

@@ -50,7 +50,7 @@ impl Options {
 /// A run that had no undefined behaviour.
 #[derive(Clone, Debug)]
 pub struct Run {
-    /// What it left behind. Other lanes may be right too: use [`Self::compare`].
+    /// The results of the run. A correct compiler's may differ, so check with [`Self::compare`].
     pub outputs: Outputs,
     /// How many instructions and branches all invocations executed.
     pub executed: u64,
@@ -62,8 +62,8 @@ pub struct Run {
 impl Run {
     /// Finds the first lane of `actual` that no correct compiler could have given.
     ///
-    /// It allows each float its own error bound, a zero either sign unless that is known, and a
-    /// computed NaN any bits.
+    /// A float may be off by its error bound, a zero may have either sign unless its sign is known,
+    /// and a computed NaN may have any NaN's bits.
     pub fn compare(&self, actual: &Outputs) -> Result<(), Difference> {
         self.results.iter().try_for_each(|result| result.compare(&self.outputs, actual))
     }

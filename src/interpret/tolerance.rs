@@ -12,7 +12,7 @@ use crate::ir::{Scalar, Semantics};
 pub(super) enum Tolerance {
     /// Only the interpreter's bits.
     SameBits,
-    /// Any float this near. At a distance of 0 that still leaves a zero's sign and a NaN's bits open.
+    /// Any float within this distance. Even at 0, a zero's sign and a NaN's bits may differ.
     Within(f32),
 }
 

@@ -14,7 +14,7 @@ pub struct Undefined {
     pub kind: UndefinedKind,
     /// Where it happened.
     pub location: Location,
-    /// The invocation that did it, if it was any one of them.
+    /// The invocation that caused it; `None` if no single invocation did.
     pub invocation: Option<u32>,
 }
 

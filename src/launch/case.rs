@@ -30,7 +30,8 @@ impl From<&Interface> for Launch {
 }
 
 impl Interface {
-    /// What a run of its [`Launch`] gave back, in the form that [`Self::decode`] takes.
+    /// Converts what a run of this interface's [`Launch`] gave back to the form that
+    /// [`Self::decode`] takes.
     pub fn results(&self, readback: Readback) -> Results {
         let slot = |output| match output {
             Output::Resource(index) => Some(Slot::Binding(self.resources.get(index)?.binding)),
@@ -73,7 +74,7 @@ impl Work {
 }
 
 impl Texture {
-    /// The texture of a case, which says the same in fewer dimensions and formats.
+    /// Converts a case's description of a texture, which has fewer dimensionalities and formats.
     pub(crate) fn of(dim: Dim, format: Format, size: [u32; 3], levels: u32) -> Self {
         let (view, samples) = match dim {
             Dim::D1 => (View::D1, 1),

@@ -32,7 +32,8 @@ enum Numbers {
 }
 
 impl Data {
-    /// The most bytes that are read from a file. A few characters can ask for any number of zeros.
+    /// The most bytes that data read from JSON may hold. A limit is needed because a short `zeros`
+    /// entry can ask for gigabytes.
     const MAX_BYTES: usize = 256 << 20;
 
     /// Guesses the type of each word. A wrong guess is only harder to read: the bytes are the same.

@@ -129,9 +129,9 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Address {
-    /// The index of the resource that holds it; `None` for the push constants.
+    /// The index of the resource that the address is written into; `None` for the push constants.
     pub within: Option<usize>,
-    /// Where it goes, in bytes.
+    /// The offset at which the address is written, in bytes.
     pub offset: u32,
     /// The index of the storage buffer that it points at.
     pub of: usize,
@@ -167,8 +167,8 @@ pub enum Output {
 
 /// The bytes that a run left in each output.
 ///
-/// It must hold all of [`Launch::read_back`]. [`Output::Position`] and [`Output::Depth`] are compared
-/// if it holds them, since not every runner can read them.
+/// A readback must hold every output of [`Launch::read_back`]. [`Output::Position`] and
+/// [`Output::Depth`] are optional, since not every runner can read them, and are compared if present.
 pub type Readback = BTreeMap<Output, Vec<u8>>;
 
 /// Why a launch cannot be run.

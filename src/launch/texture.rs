@@ -13,7 +13,7 @@ pub struct Texture {
     pub view: View,
     /// How texels are stored.
     pub format: TexelFormat,
-    /// The size along each axis, then the number of layers, then ones. A cube is six layers.
+    /// The size along each axis, then the number of layers, padded with 1s. A cube is six layers.
     pub size: [u32; 3],
     /// How many levels there are.
     #[serde(default = "one")]
@@ -53,7 +53,7 @@ pub enum View {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sampler {
-    /// Where sampling goes outside the texture.
+    /// How coordinates outside the texture are wrapped or clamped.
     pub wrap: Wrap,
     /// Whether it compares depths, with "less than or equal".
     pub compare: bool,
@@ -66,7 +66,7 @@ pub enum Numeric {
     Uint,
     /// A signed integer.
     Sint,
-    /// A float. One of 10 or 11 bits is a half without its sign and its last digits.
+    /// A float. A 10- or 11-bit float is an `f16` without its sign and its lowest significand bits.
     Float,
     /// A fraction from 0 to 1.
     Unorm,
@@ -175,7 +175,7 @@ impl TexelFormat {
 }
 
 impl View {
-    /// The axes that shrink from level to level.
+    /// How many axes a texture has, not counting layers. Only these shrink from level to level.
     pub fn axes(self) -> usize {
         match self {
             Self::D1 | Self::D1Array | Self::Buffer => 1,
@@ -228,7 +228,7 @@ impl Texture {
         self.size.get(self.view.axes()).copied().unwrap_or(1)
     }
 
-    /// The rules of `VkImageCreateInfo` that do not depend on the device.
+    /// Checks the rules of `VkImageCreateInfo` that do not depend on the device.
     pub(super) fn validate(&self) -> Result<(), &'static str> {
         let Self { view, size, levels, samples, .. } = *self;
         let used = view.axes() + usize::from(view.is_array() || view.is_cube());

@@ -63,7 +63,8 @@ fn reverse_postorder(flow: &Flow) -> Vec<BlockId> {
     order
 }
 
-/// The rank of each rank's immediate dominator. An entry's is `order.len()`.
+/// For each block of `order`, the index in `order` of its immediate dominator. A function's entry
+/// block gets `order.len()`.
 fn immediate_dominators(flow: &Flow, order: &[BlockId]) -> Vec<usize> {
     // Here ranks start at 1, so that the root comes before all.
     let mut ranks = vec![0; flow.blocks.len()];

@@ -41,7 +41,7 @@ pub struct Block {
     pub merge: Option<BlockId>,
     /// Its continue target, if it is a loop header.
     pub continues: Option<BlockId>,
-    /// The header of the innermost construct around it, other than its own.
+    /// The header of the innermost construct around this block, not counting one that it heads.
     pub parent: Option<BlockId>,
     /// The header that names it as a merge block or a continue target.
     pub named_by: Option<BlockId>,
@@ -105,7 +105,7 @@ impl Flow {
         if self[block].continues.is_some() { Some(block) } else { self[block].parent }
     }
 
-    /// Which blocks the edges lead to from the functions' entries and from `roots`.
+    /// For each block, whether it can be reached from a function's entry or from one of `roots`.
     pub fn reachable(&self, roots: impl Iterator<Item = BlockId>) -> Vec<bool> {
         let mut seen = vec![false; self.blocks.len()];
         let mut pending: Vec<_> = self.entries().chain(roots).collect();

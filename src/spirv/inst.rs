@@ -29,7 +29,8 @@ impl Operand {
     }
 }
 
-/// Why the clean-up that follows an edit must leave an instruction alone. It is not part of the binary.
+/// Why the reducer's clean-up after an edit must leave an instruction alone. This is not part of
+/// the binary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hold {
     /// It may be changed or removed.
@@ -43,7 +44,7 @@ pub enum Hold {
     Frozen,
 }
 
-/// An instruction. If the grammar knows it, it has every operand that the grammar requires.
+/// An instruction. Unless `is_unknown` is true, it has every operand that SPIR-V's grammar requires.
 #[derive(Clone, Debug)]
 pub struct Inst {
     /// `Nop` if the grammar does not know the instruction.
@@ -80,7 +81,7 @@ impl Inst {
         Self::new(Op::Branch, 0, 0, &[Operand::Id(target)])
     }
 
-    /// The word of an operand that it is known to have.
+    /// The word of the operand at this index. Panics if there is no such operand.
     pub fn word(&self, operand: usize) -> u32 {
         self.operands[operand].word()
     }
@@ -159,7 +160,7 @@ impl Inst {
         has_class.then(|| StorageClass::from_u32(self.word(0)))?
     }
 
-    /// The id that a name or a decoration is attached to, and without which it must be removed.
+    /// The id that this name or decoration is attached to. If that id is removed, this must be too.
     pub fn target(&self) -> Option<Id> {
         let is_attached = match self.op {
             Op::Name | Op::MemberName | Op::TypeForwardPointer => true,

@@ -39,7 +39,7 @@ pub struct Module {
     /// Its functions and blocks.
     pub flow: Flow,
     defs: FxHashMap<Id, At>,
-    /// For each pointer into a function's variable, that variable.
+    /// For each pointer into a local variable, the position of that variable.
     locals: FxHashMap<Id, At>,
 }
 
@@ -85,7 +85,7 @@ impl Module {
         self.def(id).is_some_and(|inst| inst.op == Op::Function)
     }
 
-    /// Whether it declares and does nothing: at most, it has entry points that return at once.
+    /// Whether the module is empty but for boilerplate and entry points that return at once.
     pub fn is_blank(&self) -> bool {
         use Op::*;
         self.insts.iter().all(|inst| {
@@ -144,7 +144,7 @@ impl Module {
         self.def(self.def(value)?.ty)
     }
 
-    /// The function's variable that a pointer points into.
+    /// The position of the local variable that a pointer points into, if any.
     pub fn local(&self, pointer: Id) -> Option<At> {
         self.locals.get(&pointer).copied()
     }
@@ -195,7 +195,7 @@ impl Module {
         self.group(|inst| (inst.op == Op::FunctionCall).then(|| inst.word(0)))
     }
 
-    /// The positions of instructions, by a key that some of them have.
+    /// Groups the positions of instructions by `key`, leaving out those for which it gives `None`.
     pub fn group<K: Hash + Eq>(&self, key: impl Fn(&Inst) -> Option<K>) -> FxHashMap<K, Vec<At>> {
         let mut groups = FxHashMap::<K, Vec<At>>::default();
         for (at, inst) in self.iter() {

@@ -121,7 +121,7 @@ pub fn grammar_of(opcode: u32) -> Option<&'static grammar::Instruction<'static>>
 /// What earlier instructions say about the layout of later ones.
 #[derive(Default)]
 struct Context {
-    /// The words in a literal, for each integer type and each value of one.
+    /// How many words a literal takes, by the id of an integer type or of a value of that type.
     literal_words: FxHashMap<Id, usize>,
     set_names: FxHashMap<Id, String>,
 }

@@ -61,7 +61,7 @@ pub enum DescriptorType {
 }
 
 impl<'m> Annotations<'m> {
-    /// The most decorations that are kept for one id. A group can multiply them without end.
+    /// The most decorations that are kept for one id, since decoration groups can multiply them.
     const MOST: usize = 64;
 
     /// Indexes a module's names and decorations.
@@ -97,7 +97,7 @@ impl<'m> Annotations<'m> {
         self.find((id, None), decoration)
     }
 
-    /// The same for one member of a struct type.
+    /// Like `get`, for a decoration on one member of a struct type.
     pub fn member(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
         self.find((id, Some(member)), decoration)
     }

@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 use super::{Alu, Floats, Lane, Operand};
 use crate::ir::Op;
 
-/// The sum of `count` products, from the first on.
+/// The sum of `count` products, added in order of their index.
 fn sum_of_products(f: Floats, count: usize, factors: impl Fn(usize) -> [Lane; 2]) -> Lane {
     let products = (0..count).map(factors).map(|[a, b]| f.mul(a, b));
     products.reduce(|sum, product| f.add(sum, product)).expect("a vector has lanes")
@@ -16,7 +16,7 @@ fn dot(f: Floats, frame: &[Lane], a: Operand, b: Operand) -> Lane {
     sum_of_products(f, a.count(), |lane| [a.read(frame, lane), b.read(frame, lane)])
 }
 
-/// The determinant of a matrix's last columns and of these rows, by cofactors.
+/// The determinant, by cofactors, of the square made of `rows` and the matrix's last columns.
 fn minor(f: Floats, frame: &[Lane], matrix: Operand, rows: &[usize]) -> Lane {
     let entry = |row| matrix.read(frame, (matrix.rows() - rows.len()) * matrix.rows() + row);
     if let &[row] = rows {

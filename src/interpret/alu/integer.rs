@@ -9,13 +9,14 @@ pub(super) fn number(scalar: Scalar, bits: u64) -> i128 {
     if scalar.is_signed() { scalar.sign_extend(bits).into() } else { bits.into() }
 }
 
-/// The low `count` bits, up to 32.
+/// A mask of the low `count` bits, for a `count` of up to 32.
 fn low_bits(count: u64) -> u64 {
     (1 << count) - 1
 }
 
 impl Alu<'_> {
-    /// Computes on bits, and wraps the result. `None` is poison.
+    /// Applies `compute` to the bits of each lane, and wraps the result to its type. A lane of the
+    /// result is poison if an operand's lane is, or if `compute` gives `None`.
     #[inline(always)]
     fn partial<const N: usize>(&mut self, compute: impl Fn([u64; N]) -> Option<u64>) {
         let mask = self.dest.scalar.mask();
@@ -114,7 +115,7 @@ impl Alu<'_> {
             let [a, b] = [0, 1].map(|index| self.operands[index].read(self.frame, lane).known());
             match number(scalar, b.ok_or(UndefinedKind::PoisonDivisor)?) {
                 0 => return Err(UndefinedKind::DivisionByZero),
-                // Poison might be the minimum.
+                // A poison dividend might be the minimum, which overflows when divided by -1.
                 -1 if a.is_none_or(|a| a == minimum) => {
                     return Err(UndefinedKind::DivisionOverflow);
                 }

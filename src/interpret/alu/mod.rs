@@ -1,4 +1,4 @@
-//! The operations of the table.
+//! Evaluates the IR's arithmetic and logic operations (`ir::Op`).
 
 mod compound;
 mod integer;
@@ -69,7 +69,7 @@ pub(super) fn evaluate(
     Ok(())
 }
 
-/// The next number after a lane's.
+/// Adds one to a lane. An integer wraps, and a `bool` flips.
 pub(super) fn add_one(lane: Lane, scalar: Scalar) -> Lane {
     let bits = if scalar.is_float() {
         scalar.encode_float(scalar.decode_float(lane.bits) + 1.0)
@@ -85,7 +85,8 @@ impl Alu<'_> {
         fill(self.frame, self.dest, lane);
     }
 
-    /// Computes each lane from the same lane of the first `N` operands. A scalar stands for all.
+    /// Computes each lane from the same lane of the first `N` operands. A scalar operand is
+    /// repeated for every lane.
     #[inline(always)]
     fn lanewise<const N: usize>(&mut self, compute: impl Fn([Lane; N]) -> Lane) {
         let operands = self.operands;

@@ -42,7 +42,7 @@ impl Counts {
         self.first_values.get(&(function, inst)).map(Vec::as_slice)
     }
 
-    /// The most iterations that one entry of a loop began; 0 if it was never entered.
+    /// The most iterations that a loop began in any one run of the loop; 0 if it never ran.
     pub fn iterations(&self, function: FunctionId, merge: BlockId) -> u64 {
         self.iterations.get(&(function, merge)).copied().unwrap_or(0)
     }

@@ -26,7 +26,7 @@ pub(super) struct Layout {
     /// Each variable's first lane, in its frame if it is private. An image's texels follow its handle.
     pub variables: SecondaryMap<VarId, u32>,
     pub functions: PrimaryMap<FunctionId, Locals>,
-    /// The shared variables. Nothing after them can be raced on.
+    /// The lanes of the shared variables. Data races are possible only up to the end of this range.
     pub shared: Range<u32>,
     /// The lanes before the first frame.
     pub common: u32,
@@ -179,8 +179,8 @@ pub(super) fn load_data(case: &Case, var: VarId, first: usize, lanes: &mut [Lane
     }
 }
 
-/// Makes each vector one location for races, in lanes that hold any number of `ty`. WGSL lets a write
-/// to one lane of a vector touch all of it.
+/// Makes the race detector treat each vector as one location, since WGSL lets a write to one lane
+/// touch the whole vector. `lanes` holds any number of values of type `ty`.
 fn group_vectors(races: &mut Races, lanes: Range<usize>, ty: Type, types: &Types) {
     match ty {
         Type::Shape(shape) => races.group(lanes, shape.lanes),

@@ -1,4 +1,4 @@
-//! Lays a module's functions flat.
+//! Lowers a module's functions to one flat list of steps for the machine.
 
 use smallvec::SmallVec;
 
@@ -17,7 +17,7 @@ use crate::ir::{
 /// Where the parts of a program came from.
 #[derive(Default)]
 pub(super) struct SourceMap {
-    /// One for each step.
+    /// The source location of each step.
     pub locations: Vec<Location>,
     /// The instruction of each watch.
     pub watched: Vec<(FunctionId, InstId)>,
@@ -48,7 +48,7 @@ struct Lowering<'m, 'l> {
     source: SourceMap,
     location: Location,
     innermost_loop: Option<LoopId>,
-    /// The instructions and branches that the next step completes.
+    /// How many source instructions and branches the next step to be added will count for.
     weight: u32,
 }
 
@@ -96,8 +96,8 @@ impl<'m> Lowering<'m, '_> {
         self.push(Operand::NONE, Action::Return);
     }
 
-    /// Gives an instruction's result its slots. A phi gets a second set just after them, which its
-    /// predecessors write, so that a block's phis act at once.
+    /// Gives an instruction's result its slots. A phi gets a second set just after the first. The
+    /// block's predecessors write the second set, so that all phis of a block act at once.
     fn place(&mut self, inst: &Inst) {
         let Some(dest) = inst.dest else { return };
         self.registers[dest.id] = (self.register(dest.ty), dest.ty);
@@ -247,7 +247,7 @@ impl<'m> Lowering<'m, '_> {
         }
     }
 
-    /// The last step of an instruction. Any that come before it are added here.
+    /// Gives the action of an instruction's last step, after adding any earlier steps that it needs.
     fn action(&mut self, kind: &'m InstKind, dest: Operand, targets: Targets) -> Action<'m> {
         match *kind {
             InstKind::Const(ref lanes) => Action::Const(lanes),

@@ -16,7 +16,7 @@ use super::{Options, Run, Undefined, UndefinedKind};
 use crate::ir::{Case, List, Location, Outputs, Stage, Type};
 use crate::launch::Work;
 
-/// How many invocations can each use all of their fuel.
+/// The fuel for a whole run is this many times the fuel for one invocation.
 const FULL_TANKS: u64 = 512;
 
 /// Feeds a case's data to the machine, and gathers its results.

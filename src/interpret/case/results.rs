@@ -26,7 +26,7 @@ pub struct Difference {
     pub scalar: Scalar,
     /// The interpreter's bits.
     pub expected: u64,
-    /// How far from that a correct compiler's float may be. It is 0 if the lane is exact.
+    /// How far from `expected` a correct compiler's float may be. It is 0 if the lane is exact.
     pub tolerance: f64,
     /// The bits found, or `None` if the lane is missing.
     pub actual: Option<u64>,
@@ -71,13 +71,13 @@ pub(in crate::interpret) struct Recorded {
     pub variable: VarId,
     name: Arc<str>,
     is_output: bool,
-    /// The types of its lanes. An output has such a run of lanes for each invocation.
+    /// The type of each of the variable's lanes. An output repeats these lanes for each invocation.
     scalars: Vec<Scalar>,
     tolerances: Vec<Tolerance>,
 }
 
 impl Recorded {
-    /// For a variable of `lanes` lanes in all.
+    /// An empty record for a variable that has `lanes` lanes, counting every invocation's.
     pub fn new(case: &Case, variable: VarId, lanes: usize) -> Self {
         let declared = &case.module.variables[variable];
         Self {

@@ -48,14 +48,14 @@ impl Floats {
         count * self.limits().epsilon * value.abs()
     }
 
-    /// A figure that depends on the width.
+    /// `half` if the type is `f16`, and otherwise `single`.
     fn half_or(self, half: f64, single: f64) -> f64 {
         if self.scalar == Scalar::F16 { half } else { single }
     }
 
-    /// Applies a function that is monotonic or convex, so that over the operand's range it strays
-    /// farthest at an end. `own_error` gives the function's own error from one operand and its result,
-    /// and is infinite outside the domain.
+    /// Applies a function that is monotonic or convex, so that its largest error is at one end of
+    /// the operand's range. `own_error` takes an operand and its result and gives the error of the
+    /// function itself, which is infinite outside the domain.
     fn curve(self, a: Lane, function: fn(f64) -> f64, own_error: impl Fn(f64, f64) -> f64) -> Lane {
         let x = self.value(a);
         let value = function(x);
@@ -68,21 +68,21 @@ impl Floats {
         self.estimate([a], value, error)
     }
 
-    /// `error` if `x` is a positive normal number.
+    /// `error` if `x` is a positive normal number, and otherwise an unbounded error.
     fn if_positive(self, x: f64, error: f64) -> f64 {
         let limits = self.limits();
         if (limits.smallest_normal..=limits.largest).contains(&x) { error } else { UNBOUNDED }
     }
 
-    /// Whether all that a compiler may have for `a` can be divided by.
+    /// Whether every value that a compiler may have for `a` is normal and has a normal reciprocal.
     fn is_divisor(self, a: Lane) -> bool {
         let (size, error) = (self.value(a).abs(), self.error(a));
         let least = self.limits().smallest_normal;
         size - error >= least && size + error <= 1.0 / least
     }
 
-    /// The product of `a` and the reciprocal of `b`, so that the division may be spread over the
-    /// terms of `a` and moved among the factors around it.
+    /// Divides `a` by `b`. The error is bounded as for `a * (1 / b)`, since a compiler may spread
+    /// the division over the terms of `a` and move it among the factors around it.
     pub fn div(self, a: Lane, b: Lane) -> Lane {
         let (x, y) = (self.value(a), self.value(b));
         let moved = 1.0 / (y.abs() - self.error(b)) - 1.0 / y.abs();
@@ -109,7 +109,7 @@ impl Floats {
         self.estimate([direct], self.value(direct), self.error(direct) + self.error(factored))
     }
 
-    /// Inherited from `1 / rsq(a)`. Every compiler is trusted to give 0 for an exact 0.
+    /// The square root, with the error of `1 / rsq(a)`. An exact 0 is trusted to give 0.
     pub fn sqrt(self, a: Lane) -> Lane {
         if self.is_zero(a) {
             return self.estimate([a], 0.0, 0.0);
@@ -121,7 +121,7 @@ impl Floats {
         self.range(a) == [0.0; 2]
     }
 
-    /// Direct3D allows 2^-21, which is four units.
+    /// The reciprocal square root. Direct3D allows an error of 2^-21: four units in the last place.
     pub fn rsq(self, a: Lane) -> Lane {
         self.curve(a, |x| 1.0 / x.sqrt(), |x, y| self.if_positive(x, self.ulps(4.0, y)))
     }
@@ -137,8 +137,9 @@ impl Floats {
         self.curve(t, polynomial, |_, _| self.ulps(4.0, 5.0))
     }
 
-    /// `exp` or `exp2`. The tables give 3 + 2|x| units. Direct3D's 2^-21 takes a fourth, and the third
-    /// |x| pays for the sum when `exp(x) * exp(y)` becomes `exp(x + y)`.
+    /// `exp` or `exp2`, within `4 + 3|x|` units in the last place. The specifications' tables give
+    /// `3 + 2|x|`. One more unit covers Direct3D's 2^-21, and one more `|x|` covers the rounding of
+    /// the sum when `exp(x) * exp(y)` becomes `exp(x + y)`.
     pub fn exponential(self, a: Lane, function: fn(f64) -> f64) -> Lane {
         let units = 4.0 + 3.0 * self.bounds(a).magnitude;
         self.curve(a, function, |_, y| self.ulps(units, y))
@@ -155,8 +156,8 @@ impl Floats {
         lane
     }
 
-    /// Inherited from `exp2(b * log2(a))`. Every compiler is trusted to give 0 for a positive power of
-    /// an exact 0.
+    /// `a` to the power `b`, with the error of `exp2(b * log2(a))`. Every compiler is trusted to
+    /// give 0 for a positive power of an exact 0.
     pub fn pow(self, a: Lane, b: Lane) -> Lane {
         if self.is_zero(a) && self.range(b)[0] > 0.0 {
             return self.estimate([a, b], 0.0, 0.0);
@@ -164,7 +165,8 @@ impl Floats {
         self.exponential(self.mul(b, self.logarithm(a, libm::log2)), libm::exp2)
     }
 
-    /// The sine or cosine. Singles get 2^-10 and not the tables' 2^-11, since Direct3D allows 0.0008.
+    /// The sine or cosine. An `f32` may be off by 2^-10, and not only the 2^-11 of the other
+    /// specifications, since Direct3D allows 0.0008.
     pub fn wave(self, a: Lane, function: fn(f64) -> f64) -> Lane {
         let (x, inherited) = (self.value(a), self.error(a));
         let own = 2f64.powf(self.half_or(-7.0, -10.0));
@@ -180,10 +182,11 @@ impl Floats {
         self.curve(a, libm::atan, |_, y| self.atan_error(y))
     }
 
-    /// WGSL bounds it only where neither operand is zero.
+    /// The error is unbounded if either operand may be zero, since WGSL gives no bound there.
     pub fn atan2(self, y: Lane, x: Lane) -> Lane {
         let value = libm::atan2(self.value(y), self.value(x));
-        // A point that moves by a share of its distance turns by at most that share of a right angle.
+        // If the point (x, y) moves by some fraction of its distance from the origin, its angle
+        // changes by at most that fraction of a right angle.
         let moved = libm::hypot(self.error(y), self.error(x));
         let turned = FRAC_PI_2 * moved / libm::hypot(self.value(y), self.value(x));
         let error = turned + self.atan_error(value.abs() + turned);
@@ -191,7 +194,7 @@ impl Floats {
         self.estimate([y, x], value, if defined { error } else { UNBOUNDED })
     }
 
-    /// The arc sine or cosine, inherited from an `atan2` of `a` and `sqrt(1 - a * a)`.
+    /// The arc sine or cosine, with the error of an `atan2` of `a` and `sqrt(1 - a * a)`.
     pub fn arc(self, a: Lane, function: fn(f64) -> f64) -> Lane {
         self.curve(a, function, |x, y| {
             let square_error = self.ulps(2.0, 1.0);
@@ -202,7 +205,8 @@ impl Floats {
         })
     }
 
-    /// The relative error of half the sum of `exp(x)` and `exp(-x)`, while it can be divided by.
+    /// The relative error of `cosh(x)`, computed as `(exp(x) + exp(-x)) / 2`. It is unbounded once
+    /// the result is too large to divide by.
     fn cosh_error(self, x: f64) -> f64 {
         let in_range = x.abs() <= self.half_or(10.0, 87.0);
         if in_range { self.ulps(6.0 + 2.0 * x.abs(), 1.0) } else { UNBOUNDED }
@@ -213,7 +217,7 @@ impl Floats {
         self.curve(a, function, |x, _| self.cosh_error(x) * libm::cosh(x))
     }
 
-    /// Inherited from `sinh / cosh`. WGSL also allows 10^-5.
+    /// The hyperbolic tangent, with the error of `sinh / cosh`, or WGSL's 10^-5 if that is larger.
     pub fn tanh(self, a: Lane) -> Lane {
         self.curve(a, libm::tanh, |x, _| (2.0 * self.cosh_error(x) + self.ulps(4.0, 1.0)).max(1e-5))
     }

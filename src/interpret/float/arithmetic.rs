@@ -43,11 +43,12 @@ impl Floats {
         self.joined(a, b, |a, b| a.sum(b, self.limits()))
     }
 
-    /// The rounded sum, and whether it is also the true one.
+    /// The rounded sum, and whether it equals the exact sum.
     #[inline]
     pub(super) fn rounded_sum(self, x: f64, y: f64) -> (f64, bool) {
         let sum = self.round(x + y);
-        // Taking the larger operand away from the sum never rounds.
+        // Subtracting the larger operand from the sum never rounds, so this test for exactness is
+        // itself reliable.
         (sum, sum - x == y && sum - y == x)
     }
 
@@ -81,7 +82,8 @@ impl Floats {
         let Some(exponent) = exponent.known().map(|bits| bits as i32) else { return Lane::POISON };
         let limits = self.limits();
         let factor = libm::scalbn(1.0, exponent);
-        // Compilers multiply by the power, so it must be a number of the type.
+        // Compilers multiply by 2^exponent, so the error is bounded only if that factor and its
+        // reciprocal are normal numbers.
         if (limits.smallest_normal..=1.0 / limits.smallest_normal).contains(&factor) {
             return self.mul(a, self.constant(factor));
         }

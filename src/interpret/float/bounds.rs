@@ -31,12 +31,14 @@ pub(super) struct Bounds {
     /// The binary exponents of the operands of logarithms among the leaves, added up. A compiler may
     /// turn `log(a) + log(b)` into `log(a * b)`, and this bounds the exponent of that product.
     pub logarithms: u8,
-    /// The same for the divisors in any one term, since `a / b / c` may become `a / (b * c)`.
+    /// The largest sum of the binary exponents of the divisors in any one term. A compiler may turn
+    /// `a / b / c` into `a / (b * c)`, and this bounds the exponent of that product.
     pub divisors: u8,
 }
 
 impl Limits {
-    /// Whether there are two factors, by their binary exponents, whose product may be out of range.
+    /// Whether the product of two factors may be out of range, given the sizes of their binary
+    /// exponents. A size of 0 means that there is no such factor.
     #[inline]
     fn may_overflow(&self, a: u8, b: u8) -> bool {
         a > 0 && b > 0 && a.saturating_add(b) > self.exponents
@@ -118,7 +120,8 @@ impl Bounds {
         if relative >= 1.0 {
             return f64::INFINITY;
         }
-        // What is flushed to zero may yet be multiplied by all the other leaves.
+        // An intermediate result that is flushed to zero may then be multiplied by all the other
+        // leaves, so the error from flushing scales with the span.
         let flushed = roundings * limits.smallest_normal * self.span;
         (self.magnitude * relative + flushed) / (1.0 - relative)
     }

@@ -3,7 +3,8 @@
 use super::{Bounds, Doubt, Floats, Lane, Rules};
 use crate::ir::Scalar;
 
-/// How near a tie a scaled value may be when it is packed. Scaling rounds, and a tie may go either way.
+/// A scaled value nearer than this to halfway between two integers packs to poison, since the
+/// scaling rounds and a tie may go either way.
 const TIE_MARGIN: f64 = 1.0 / 32.0;
 
 /// The least and the most that an integer type holds.
@@ -62,12 +63,12 @@ impl Floats {
     pub fn pack_half(self, a: Lane) -> Option<u64> {
         let halves = Self::new(Scalar::F16, self.rules);
         let half = halves.convert_float(a, self);
-        // Packing a zero shows its sign, so that is kept if it was known.
+        // The packed bits show a zero's sign, so a zero keeps whatever was known of its sign.
         let encoding = if self.value(a) == 0.0 { a.encoding } else { half.encoding };
         halves.bits(Lane { encoding, ..half })
     }
 
-    /// The field of type `field` that stands for `a` as a fraction of the largest.
+    /// Packs `a` as a normalized integer of type `field`; `None` if compilers may disagree on it.
     pub fn pack_norm(self, a: Lane, field: Scalar) -> Option<u64> {
         let least = if field.is_signed() { -1.0 } else { 0.0 };
         let number = self.decide(a, |x| {

@@ -19,7 +19,8 @@ fn greater(a: f64, b: f64) -> f64 {
 }
 
 impl Inputs {
-    /// The operands of a decision that their doubt cannot change, except for the sign of a zero.
+    /// These inputs, for a result that is the same whatever their errors. Their doubt then affects
+    /// only the sign of a zero result.
     #[inline]
     fn decided(self) -> Self {
         Self { doubt: Doubt::None, zero_sign: self.zero_sign.max(self.doubt), ordinary: true }
@@ -27,7 +28,7 @@ impl Inputs {
 }
 
 impl Floats {
-    /// Whether every compiler works on this very value.
+    /// Whether every compiler has exactly the interpreter's value for `a`.
     #[inline]
     fn is_certain(self, a: Lane) -> bool {
         a.doubt == Doubt::None && (self.rules == Rules::Exact || self.is_ordinary(a))
@@ -59,7 +60,7 @@ impl Floats {
         }
     }
 
-    /// Whether two lanes differ by more than any compiler can make up.
+    /// Whether two lanes differ by more than their errors, so that all compilers order them alike.
     fn are_apart(self, a: Lane, b: Lane) -> bool {
         (self.value(a) - self.value(b)).abs() > self.margin(a, b)
     }
@@ -71,8 +72,9 @@ impl Floats {
         Lane::or_poison(decided.then(|| test(self.value(a), self.value(b)).into()))
     }
 
-    /// What `answer` says of `a`, if it says the same of all that a compiler may have for `a`. Each
-    /// answer must belong to one unbroken range of numbers, so that it is enough to try the two ends.
+    /// The result of `answer` for `a`, if it is the same for every value that a compiler may have
+    /// for `a`. Each result must come from one unbroken range of numbers, since only the ends of
+    /// the error range are tried.
     #[inline]
     pub(super) fn decide<T: PartialEq>(self, a: Lane, answer: impl Fn(f64) -> T) -> Option<T> {
         if self.is_certain(a) {
@@ -84,7 +86,7 @@ impl Floats {
             .filter(|own| bounded && answer(low) == *own && answer(high) == *own)
     }
 
-    /// Whether `a` is a NaN, or an infinity.
+    /// Applies a test such as "is NaN" to `a`. The result is poison if compilers may disagree.
     pub fn classify(self, a: Lane, test: impl Fn(f64) -> bool) -> Lane {
         Lane::or_poison(self.decide(a, test).map(u64::from))
     }
@@ -115,7 +117,8 @@ impl Floats {
         self.result(self.inputs(from), value, false, || Bounds::leaf(value, error))
     }
 
-    /// The operand that has `value`, which was picked by the operands' order.
+    /// The result of `min`, `max` or `clamp`: the operand equal to `value`, with more error if
+    /// compilers may pick another operand or round differently.
     #[inline]
     fn pick<const N: usize>(self, lanes: [Lane; N], value: f64) -> Lane {
         let picked = lanes.iter().position(|&lane| self.value(lane) == value).unwrap_or(0);

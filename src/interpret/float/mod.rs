@@ -22,21 +22,21 @@ use crate::ir::{Scalar, Semantics};
 /// `x = x * x + c` would have a bound that grows without regard to the values.
 const REARRANGED_AT_ONCE: u32 = 64;
 
-/// When the result of an operation is beyond doubt.
+/// Says when every compiler must agree on the result of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rules {
     /// Always, since the operation must follow IEEE 754.
     Exact,
-    /// If it does not round, or if it feeds a `precise` variable.
+    /// If the operation does not round, or if its result feeds a `precise` variable.
     Plain,
-    /// If it does not round.
+    /// Only if the operation does not round.
     Compound,
-    /// If neither it nor the arithmetic behind it would round, in any order of evaluation.
+    /// If neither the operation nor the arithmetic behind it would round, in any order.
     Portable,
 }
 
 impl Rules {
-    /// For an operation that IEEE 754 defines.
+    /// The rules for an operation that IEEE 754 defines.
     #[inline]
     pub fn new(semantics: Semantics, exact: bool) -> Self {
         match (semantics, exact) {
@@ -84,13 +84,13 @@ const SINGLE: Limits = Limits {
     exponents: 126,
 };
 
-/// What the operands of an operation have in common.
+/// A summary of how doubtful the operands of an operation are.
 #[derive(Clone, Copy)]
 struct Inputs {
     doubt: Doubt,
-    /// The doubt about the sign of any that is zero.
+    /// The worst doubt about the sign of an operand that is zero.
     zero_sign: Doubt,
-    /// Whether all are zero, or finite and normal.
+    /// Whether every operand is zero, or finite and normal.
     ordinary: bool,
 }
 
@@ -123,7 +123,7 @@ impl Floats {
         Self::new(scalar, if strict { Rules::Compound } else { Rules::Portable })
     }
 
-    /// Vulkan and GLSL promise no more of doubles than of singles.
+    /// The limits of this type. Doubles get those of singles, since Vulkan and GLSL promise no more.
     #[inline]
     fn limits(self) -> &'static Limits {
         if self.scalar == Scalar::F16 { &HALF } else { &SINGLE }
@@ -144,7 +144,8 @@ impl Floats {
         Lane::new(self.scalar.encode_float(value))
     }
 
-    /// Whether no compiler flushes it or assumes it away: it is zero, or finite and normal.
+    /// Whether `value` is zero, or finite and normal. No compiler flushes or assumes away such a
+    /// value.
     #[inline]
     fn is_ordinary_value(self, value: f64) -> bool {
         let limits = self.limits();
@@ -165,8 +166,8 @@ impl Floats {
         self.is_ordinary_value(self.value(lane))
     }
 
-    /// The bits, if every compiler gives the same. Portably, not even a copy keeps those of a zero,
-    /// denormal, infinity or NaN.
+    /// The bits of a lane, if every compiler gives the same. Under portable rules, not even a copy
+    /// is sure to keep the bits of a zero, denormal, infinity or NaN.
     pub fn bits(self, lane: Lane) -> Option<u64> {
         let kept =
             self.rules != Rules::Portable || self.is_ordinary(lane) && self.value(lane) != 0.0;
@@ -200,8 +201,8 @@ impl Floats {
         Bounds { fraction, ..Bounds::leaf(value, error) }
     }
 
-    /// The bounds of the polynomial that `join` makes of two lanes. One that rounds too often is
-    /// cut off here: the two lanes become leaves, each with the error that it has so far.
+    /// The bounds of the polynomial that `join` makes of two lanes. If that polynomial would round
+    /// more than `REARRANGED_AT_ONCE` times, the two lanes become leaves, each with its error so far.
     #[inline(always)]
     fn joined(self, a: Lane, b: Lane, join: impl Fn(Bounds, Bounds) -> Bounds) -> Bounds {
         let whole = join(self.bounds(a), self.bounds(b));
@@ -260,7 +261,8 @@ impl Floats {
         Lane { bits: self.scalar.encode_float(value), doubt, encoding, history }
     }
 
-    /// The same for a sum or product, which a portable compiler may rearrange with its neighbours.
+    /// Like `result`, for a sum or product, which a portable compiler may rearrange with its
+    /// neighbours.
     #[inline(always)]
     fn polynomial(
         self,
@@ -283,7 +285,7 @@ impl Floats {
     fn history(self, value: f64, bounds: Bounds) -> History {
         let Bounds { span, magnitude, inherited, terms, degree, fraction, logarithms, divisors } =
             bounds;
-        // Half of the range is left for the roundings that the span does not count.
+        // The limit is half the largest float, to leave room for roundings that the span omits.
         let limit = self.limits().largest / 2.0;
         let bounded = value.is_finite() && span <= limit && inherited <= limit;
         let inherited = match inherited {

@@ -24,7 +24,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// What an update makes of the `old` contents of its place.
+    /// The value that an atomic update leaves in memory that held `old`.
     pub(super) fn updated(
         &self,
         old: Lane,

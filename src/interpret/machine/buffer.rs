@@ -89,7 +89,7 @@ impl Buffers {
 }
 
 impl Machine<'_> {
-    /// The cells of a scalar, once it is known that touching them is defined.
+    /// Checks that an access to a scalar is in bounds, allowed and race-free, and gives its cells.
     #[inline]
     fn touch_cells(
         &mut self,

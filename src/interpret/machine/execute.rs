@@ -28,7 +28,7 @@ pub(super) struct Invocation {
     pub returns: Vec<usize>,
     pub fuel: u64,
     pub state: State,
-    /// Whether it is a fragment that runs only for its quad's sake, and whose writes are dropped.
+    /// Whether it is a fragment that runs only to complete its 2x2 quad. Its writes are dropped.
     pub is_helper: bool,
 }
 
@@ -48,7 +48,7 @@ impl Invocation {
         Self { number, base, next, returns: Vec::new(), fuel, state: State::Running, is_helper }
     }
 
-    /// Blames the step that it stopped at.
+    /// A trap that blames this invocation and the step at which it stopped.
     pub fn trap(&self, kind: UndefinedKind) -> Trap {
         Trap { kind, culprit: Some((self.last_step(), self.number)) }
     }
@@ -241,19 +241,19 @@ impl Machine<'_> {
         }
     }
 
-    /// Sets a register from the first of `lanes`.
+    /// Copies the leading `lanes` into the register `dest`, as many as the register holds.
     pub(super) fn write(&mut self, base: usize, dest: Operand, lanes: &[Lane]) {
         for (slot, &lane) in dest.slots().zip(lanes) {
             self.memory[base + slot] = self.settled(lane);
         }
     }
 
-    /// A lane that has just been computed, as this run keeps it.
+    /// A newly computed lane, with its error bound dropped if this run is concrete.
     pub(super) fn settled(&self, lane: Lane) -> Lane {
         if self.is_concrete { without_doubt(lane) } else { lane }
     }
 
-    /// The lanes that a pointer points at, once it is known that touching them is defined.
+    /// Checks that an access through a pointer is defined, and gives the lanes that it touches.
     #[inline]
     fn access(
         &mut self,

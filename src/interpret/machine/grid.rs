@@ -12,7 +12,7 @@ pub const QUAD: u32 = 4;
 #[derive(Clone, Copy)]
 pub struct Grid {
     pub work: Work,
-    /// Ones, unless the work is a dispatch.
+    /// The size of a workgroup; `[1, 1, 1]` unless the work is a dispatch.
     pub workgroup_size: [u32; 3],
     /// At most 128. Subgroups are runs of this many invocations within a workgroup.
     pub subgroup_size: u32,
@@ -21,8 +21,8 @@ pub struct Grid {
 /// Where one invocation is in its grid.
 #[derive(Clone, Copy)]
 pub struct Position {
-    /// Its number in the results, with x fastest: by workgroup and then within it, by vertex, or by
-    /// pixel.
+    /// The invocation's index in the results. Compute invocations are numbered by workgroup and
+    /// then within it, and fragments by pixel, always with x varying fastest.
     pub number: u32,
     /// Its index within its workgroup or quad.
     pub index: u32,

@@ -1,7 +1,7 @@
 //! The machine that runs a [`Program`], whichever front end made it.
 //!
-//! Memory is one run of lanes: what invocations can write and so race on, then a workgroup's shared
-//! memory, then what is only read, then a frame for each invocation in flight.
+//! Memory is one array of lanes. It holds, in order: writable buffers and images, a workgroup's
+//! shared memory, read-only data, and a frame for each invocation in flight.
 //!
 //! Invocations run one at a time, each until it ends or reaches a *sync point*: a barrier, a
 //! derivative or a subgroup operation. One order is enough, because a program whose result depends on
@@ -53,16 +53,16 @@ pub trait FrontEnd {
 /// Undefined behaviour, or a limit that was passed.
 pub struct Trap {
     pub kind: UndefinedKind,
-    /// The step and the number of the invocation, if it was any one of them.
+    /// The step that trapped and the number of its invocation; `None` if no one invocation did.
     pub culprit: Option<(usize, u32)>,
 }
 
 /// How many steps may be taken.
 #[derive(Clone, Copy)]
 pub struct Fuel {
-    /// By each invocation.
+    /// The limit for each invocation.
     pub each: u64,
-    /// By all together.
+    /// The limit for all invocations together.
     pub total: u64,
 }
 
@@ -77,7 +77,7 @@ pub struct Machine<'a> {
     /// Where the first frame starts.
     frames: usize,
     shared: Range<usize>,
-    /// What the start of a frame is set to for each invocation.
+    /// The initial values of a frame's first lanes, copied in when an invocation starts.
     pub blank_frame: Vec<Lane>,
     pub buffers: Buffers,
     /// The textures that handles stand for.
@@ -139,7 +139,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Runs every invocation. Each workgroup finds shared memory as it is now.
+    /// Runs every invocation. Each workgroup starts with what shared memory held before this call.
     pub fn run<F: FrontEnd>(&mut self, front_end: &mut F) -> Result<(), F::Error> {
         let group = self.grid.group_size();
         // Without sync points, each invocation can finish before the next starts, in the same frame.
@@ -174,7 +174,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Takes fuel from what all invocations share.
+    /// Takes fuel from the total that all invocations share.
     fn spend(&mut self, fuel: u64) -> Result<(), Trap> {
         let left = self.fuel.total.checked_sub(fuel);
         self.fuel.total = left.ok_or(Trap { kind: UndefinedKind::OutOfFuel, culprit: None })?;

@@ -15,9 +15,9 @@ use crate::interpret::program::Access;
 /// then only the first records accesses.
 #[derive(Clone, Copy, Default)]
 struct Record {
-    /// How many lanes back its location starts.
+    /// This lane's offset from the first lane of its location.
     lane: u8,
-    /// When the last access was, and by whom.
+    /// The phase of the last access. `invocation` made that access.
     phase: u64,
     invocation: u32,
     by_invocation: EnumSet<Access>,
@@ -26,7 +26,8 @@ struct Record {
     by_other_workgroups: EnumSet<Access>,
 }
 
-/// The accesses so far to the start of memory, which holds all that invocations can race on.
+/// The race detector. It records accesses to the first part of memory, which holds everything that
+/// invocations can race on.
 pub struct Races {
     records: Vec<Record>,
     shared_start: usize,
@@ -38,7 +39,7 @@ pub struct Races {
 }
 
 impl Races {
-    /// For the memory up to the end of `shared`, with each lane a location of its own.
+    /// A detector for memory up to the end of `shared`, with each lane a location of its own.
     pub(super) fn new(shared: Range<usize>) -> Self {
         let records = vec![Record::default(); shared.end];
         let shared_start = shared.start;

@@ -23,7 +23,8 @@ type Quad<'a> = Option<[&'a [Lane]; 4]>;
 /// How near a position may come to the next texel, layer or level. Vulkan promises only four bits
 /// of fraction for each.
 const MARGIN: f64 = 1.0 / 16.0;
-/// The farthest position, in texels. Beyond it an `f32` coordinate's own rounding nears the margin.
+/// The largest position that can be sampled, in texels. Beyond it, the rounding error of an `f32`
+/// coordinate comes close to `MARGIN`.
 const FARTHEST: f64 = 4096.0;
 /// The least `maxSamplerLodBias` of Vulkan.
 const LARGEST_BIAS: f64 = 2.0;
@@ -35,7 +36,8 @@ pub(super) fn integers(frame: &[Lane], operand: Operand) -> Result<[i64; 4]> {
     let mut numbers = [0; 4];
     for (lane, number) in numbers.iter_mut().enumerate().take(operand.count()) {
         let bits = operand.read(frame, lane).known().ok_or(UndefinedKind::PoisonTextureOperand)?;
-        // No texture is so large that the clamp matters, and sums of these then cannot overflow.
+        // Clamping to `i32` keeps sums of coordinates and offsets from overflowing. No texture is
+        // large enough for the clamp to change a result.
         *number = operand.scalar.sign_extend(bits).clamp(i32::MIN.into(), i32::MAX.into());
     }
     Ok(numbers)
@@ -74,13 +76,14 @@ impl Real {
     }
 }
 
-/// The one whole number that `pick` gives for everything in a range and its margins.
+/// What `pick` gives for the floor of every number from `low - MARGIN` to `high + MARGIN`; `None`
+/// if the two ends give different results.
 fn settled(low: f64, high: f64, pick: impl Fn(f64) -> i64) -> Option<i64> {
     let (first, last) = (pick((low - MARGIN).floor()), pick((high + MARGIN).ceil() - 1.0));
     (low <= high && first == last).then_some(first)
 }
 
-/// The nearest of `count` layers or levels to everything in a range.
+/// The layer or level, out of `count`, that is nearest to every number in a range, if only one is.
 fn nearest(low: f64, high: f64, count: u32) -> Option<i64> {
     settled(low + 0.5, high + 0.5, |index| (index as i64).clamp(0, i64::from(count) - 1))
 }
@@ -112,7 +115,7 @@ struct Detail {
 }
 
 impl Detail {
-    /// The result of a function that rises with both of its operands.
+    /// Combines this level of detail with `other`. `join` must not decrease as either operand grows.
     fn join(self, other: Real, join: fn(f64, f64) -> f64) -> Self {
         Self {
             ideal: join(self.ideal, other.value),
@@ -145,7 +148,7 @@ impl<'a> Sampling<'a> {
         Ok(Self { machine, bound, wrap, step, frame, floats })
     }
 
-    /// The result, padded.
+    /// The instruction's result, padded to four lanes.
     pub fn evaluate(&self, quad: Quad) -> Result<[Lane; 4]> {
         let level = || u32::try_from(self.ints(Role::Lod)[0]).ok().filter(|&l| l < self.levels());
         let result = match self.step.op {
@@ -206,7 +209,7 @@ impl<'a> Sampling<'a> {
         self.reals(self.frame, self.operand(role))
     }
 
-    /// An operand over the projector.
+    /// A float operand, divided by the projector if the instruction has one.
     fn projected(&self, frame: &[Lane], role: Role) -> Option<[Real; 4]> {
         let mut reals = self.reals(frame, self.operand(role))?;
         if let projector @ Some(_) = self.operand(Role::Projector) {
@@ -296,7 +299,7 @@ impl<'a> Sampling<'a> {
                 let [lod, ..] = self.own(Role::Lod)?;
                 Detail { ideal: lod.value, low: lod.low(), high: lod.high() }
             }
-            // Gradients of a direction would have to be turned into gradients on its face.
+            // Explicit gradients on a cube give poison: projecting them onto a face is not done.
             TextureOp::Txd if self.bound.texture.view.is_cube() => return None,
             TextureOp::Txd => self.detail_of(&[[self.own(Role::Ddx)?, self.own(Role::Ddy)?]]),
             _ => {

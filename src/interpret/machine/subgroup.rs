@@ -9,7 +9,7 @@ use crate::interpret::program::{Extent, Operand, Operation, Source, SubgroupOp, 
 use crate::interpret::{UndefinedKind, alu};
 use crate::ir::Op;
 
-/// The lanes that one invocation gives or gets, padded.
+/// One invocation's operand or result, padded to four lanes.
 type Value = [Lane; 4];
 
 /// The members of a subgroup that take part, as bits by their index.

@@ -1,9 +1,9 @@
 //! Brings invocations together at barriers, derivatives and subgroup operations.
 //!
 //! When all invocations of a subgroup or quad are waiting, those that are farthest behind go first.
-//! Steps are laid out with each construct before its merge block, so none of the others can still
-//! arrive where these are. For example, after `if (odd) { a(); } b();` the odd invocations wait at
-//! `a` and the even ones at `b`. The odd ones do `a` alone, and then all do `b` together.
+//! Steps are laid out with each construct before its merge block, so an invocation that is farther
+//! on can no longer join them. For example, after `if (odd) { a(); } b();` the odd invocations wait
+//! at `a` and the even ones at `b`. The odd ones do `a` alone, and then all do `b` together.
 
 use std::array::from_fn;
 
@@ -18,8 +18,8 @@ use crate::interpret::lane::{Doubt, Lane};
 use crate::interpret::program::{Action, Derivative, Grain, SyncPoint};
 use crate::ir::Axis;
 
-/// How far an invocation has come. Those that are equal are at one step, through the same calls and
-/// loop iterations.
+/// How far an invocation has come. Two invocations with equal progress are at the same step, in the
+/// same calls and loop iterations.
 type Progress = SmallVec<[u64; 8]>;
 
 impl<'a> Machine<'a> {
@@ -55,8 +55,9 @@ impl<'a> Machine<'a> {
             for invocation in group.iter_mut().filter(|one| one.state == State::Running) {
                 let fuel = invocation.fuel;
                 match self.resume(invocation) {
-                    // A helper's atomics give undefined values, and shaders branch on those. Wherever it
-                    // goes it writes nothing, so all that is lost is its part in derivatives.
+                    // A helper invocation that branches on poison is just stopped. Its atomics give
+                    // undefined values, which real shaders branch on, and since it writes nothing,
+                    // only its part in derivatives is lost.
                     Err(UndefinedKind::PoisonBranch) if invocation.is_helper => {
                         invocation.state = State::Discarded
                     }
@@ -91,8 +92,8 @@ impl<'a> Machine<'a> {
         invocation.state = State::Running;
     }
 
-    /// For each call under way, outermost first: the start and the iteration of each loop around the
-    /// step, outermost first, and then the step.
+    /// An invocation's progress. For each call under way, outermost first, this lists the start and
+    /// the iteration of each enclosing loop, outermost first, and then the step.
     fn progress(&self, invocation: &Invocation) -> Progress {
         let mut progress = Progress::new();
         for &next in invocation.returns.iter().chain([&invocation.next]).rev() {

@@ -8,7 +8,7 @@ use crate::ir::SecondaryMap;
 pub struct Tally {
     /// How often all invocations together completed each step.
     pub steps: Vec<u64>,
-    /// The most iterations that one entry of each loop began.
+    /// For each loop, the most iterations that it began in any one run of the loop.
     pub iterations: SecondaryMap<LoopId, u64>,
     /// For each of the program's watches, the bits that it first saw.
     pub first_values: Vec<Option<Vec<u64>>>,

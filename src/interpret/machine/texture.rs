@@ -10,11 +10,11 @@ use crate::interpret::program::Operand;
 use crate::ir::{Lanes, Scalar, Semantics, Wrap};
 use crate::launch::{Channel, Numeric, TexelFormat, Texture};
 
-/// The bit of a handle that says that its sampler repeats. The bits below it number its texture.
+/// The bit of a handle that is set if the sampler repeats. The bits below hold the texture's index.
 const REPEATS: u64 = 1 << 32;
 
-/// The handle of a texture with a sampler. A bitwise or joins the handle of a texture that clamps
-/// with that of a sampler on texture 0, and cutting a handle to 32 bits drops its sampler again.
+/// The handle of a texture with a sampler. To attach a sampler to a texture, take the bitwise or of
+/// `handle(texture, Clamp)` and `handle(0, wrap)`. To detach it, keep only the low 32 bits.
 pub fn handle(texture: usize, wrap: Wrap) -> u64 {
     texture as u64 | if wrap == Wrap::Repeat { REPEATS } else { 0 }
 }
@@ -51,7 +51,7 @@ impl Machine<'_> {
 }
 
 impl BoundTexture<'_> {
-    /// The size of a level as a shader is told it, padded.
+    /// The size of a level as a shader's query gives it, padded to four lanes.
     pub(super) fn size(&self, level: u32) -> [Lane; 4] {
         let [x, y, z] = self.texture.level_size(level);
         let z = if self.texture.view.is_cube() { z / 6 } else { z };
@@ -93,7 +93,7 @@ fn mask(channel: Channel) -> u64 {
     (1 << channel.bits) - 1
 }
 
-/// The stored bits of one channel of packed texels, counting the channels of all texels.
+/// The stored bits of one channel of packed texels. `index` counts the channels of all texels.
 pub fn unpack(format: TexelFormat, bytes: &[u8], index: usize) -> u64 {
     let (count, size) = (format.channels().len(), format.bytes() as usize);
     let texel = bytes[index / count * size..][..size].iter();
@@ -111,7 +111,7 @@ fn full_scale(channel: Channel) -> f64 {
     (mask(channel) >> u8::from(channel.numeric == Numeric::Snorm)) as f64
 }
 
-/// How many digits a float channel has fewer than a half.
+/// How many fewer significand bits a float channel has than an `f16`.
 fn missing_digits(channel: Channel) -> u8 {
     15u8.saturating_sub(channel.bits)
 }
@@ -122,7 +122,7 @@ pub fn decode(channel: Channel, bits: u64) -> Lane {
     let signed = ((bits << (64 - channel.bits)) as i64) >> (64 - channel.bits);
     let fraction = |number: i64| match (number as f64 / full_scale(channel)).max(-1.0) {
         end @ (-1.0 | 0.0 | 1.0) => floats.constant(end),
-        // Vulkan asks only that the conversion can be undone, which leaves half a step open.
+        // Vulkan asks only that converting back gives the same bits, so allow half a step of error.
         value => floats.approximately(value, 0.5 / full_scale(channel)),
     };
     match channel.numeric {

@@ -31,7 +31,7 @@ pub(super) struct Loop {
     pub counter: u32,
 }
 
-/// An operation from the table.
+/// An arithmetic or logic operation of the IR, with its operands.
 pub(super) struct Operation {
     pub op: Op,
     pub exact: bool,
@@ -46,7 +46,7 @@ pub(super) struct TempElement {
     pub relative: Option<Operand>,
 }
 
-/// A way to touch memory. Accesses of one kind, other than writes, give one result in any order.
+/// A kind of memory access. Accesses of the same kind do not race with each other, except writes.
 #[derive(EnumSetType, Debug)]
 #[enumset(repr = "u16")]
 pub(super) enum Access {
@@ -60,12 +60,13 @@ pub(super) enum Access {
     And,
     Or,
     Xor,
-    /// Any atomic, in a run that takes whatever order it gets.
+    /// Any atomic in a concrete run of SPIR-V, where atomics may happen in any order without racing.
     Atomic,
 }
 
 impl Access {
-    /// The access of an atomic. If its result is used, the order matters whatever the operation.
+    /// The kind of access that an atomic makes. An atomic whose result is used counts as a write,
+    /// since that result depends on the order.
     pub fn of_atomic(op: AtomicOp, scalar: Scalar, result_is_used: bool) -> Self {
         match op {
             _ if result_is_used => Self::Write,
@@ -82,7 +83,7 @@ impl Access {
     }
 }
 
-/// What an atomic does to its place.
+/// The change that an atomic makes to memory.
 pub(super) struct Update {
     pub op: AtomicOp,
     pub access: Access,
@@ -104,7 +105,7 @@ pub(super) struct Transfer {
 pub(super) struct TextureStep {
     pub op: TextureOp,
     pub sampler: Operand,
-    /// By role.
+    /// The operands, indexed by their `TextureOperand` role.
     pub operands: [Option<Operand>; TextureOperand::VARIANTS.len()],
     /// The least level of detail, for which the IR has no role.
     pub min_lod: Option<Operand>,
@@ -253,8 +254,8 @@ pub(super) enum Action<'m> {
 pub(super) struct Step<'m> {
     pub action: Action<'m>,
     pub dest: Operand,
-    /// How many instructions and branches of the source it completes. An invariant has no step of its
-    /// own, so the step after it counts it.
+    /// How many source instructions and branches this step counts for. Those that became
+    /// `Program::invariants` have no step of their own, so the next step counts them.
     pub weight: u32,
 }
 

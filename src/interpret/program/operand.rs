@@ -21,7 +21,8 @@ impl Slots {
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
     slot: u32,
-    /// Two bits for each of four lanes. A scalar repeats, and a matrix takes each four in order.
+    /// The swizzle: two bits for each of four lanes, giving the offset to read. A scalar reads
+    /// offset 0 every time, and a matrix applies the identity swizzle to each group of four lanes.
     picks: u8,
     count: u8,
     rows: u8,
@@ -67,7 +68,7 @@ impl Operand {
         self.rows.into()
     }
 
-    /// Where its lanes lie, if it is whole.
+    /// The slots that hold the operand's lanes, provided that it is not swizzled.
     #[inline]
     pub fn slots(self) -> Range<usize> {
         self.slot as usize..self.slot as usize + self.count()

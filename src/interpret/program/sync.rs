@@ -5,7 +5,8 @@ use crate::ir::{Axis, Op};
 
 /// A step at which an invocation waits for the rest of its workgroup, subgroup or quad.
 pub enum SyncPoint {
-    /// It always orders accesses to shared memory, and may order those to buffers and images too.
+    /// A workgroup barrier. It always orders accesses to shared memory, and with `orders_buffers`
+    /// also accesses to buffers and images.
     Barrier {
         orders_buffers: bool,
     },
@@ -23,11 +24,11 @@ pub struct Derivative {
 /// Which row or column of its quad a derivative is taken from.
 #[derive(Clone, Copy)]
 pub enum Grain {
-    /// The fragment's own.
+    /// The fragment's own row or column.
     Fine,
-    /// The same one for the whole quad.
+    /// The same row or column for the whole quad.
     Coarse,
-    /// Whichever of those the implementation chooses.
+    /// `Fine` or `Coarse`, as the implementation chooses.
     Either,
 }
 
@@ -41,17 +42,17 @@ pub struct SubgroupStep {
 /// What each invocation gets from the values of its subgroup.
 #[derive(Clone, Copy)]
 pub enum SubgroupOp {
-    /// Whether it is the first that takes part.
+    /// Whether this invocation is the first active one.
     Elect,
-    /// The value of the first that takes part.
+    /// The value of the first active invocation.
     First,
-    /// The value of another.
+    /// The value of the invocation that the index operand names.
     Shuffle(Source),
-    /// Four words, with a bit for each whose value is true.
+    /// Four words, with a bit set for each active invocation whose value is true.
     Ballot,
-    /// One bit of its own ballot: that at the index, or else its own.
+    /// One bit of the ballot given as the value: the bit at the index, or else this invocation's bit.
     BallotBit,
-    /// How many bits of its own ballot are set.
+    /// How many bits are set in the ballot given as the value.
     BallotCount(Extent),
     BallotLowest,
     BallotHighest,
@@ -71,7 +72,7 @@ pub enum Source {
     Up,
     Down,
     InQuad,
-    /// So many places on, within clusters of this size.
+    /// The invocation `index` places later, wrapping around within clusters of this size.
     Rotate(u32),
 }
 
@@ -79,10 +80,10 @@ pub enum Source {
 #[derive(Clone, Copy)]
 pub enum Extent {
     All,
-    /// Itself and those before it.
+    /// The invocation itself and all earlier invocations.
     Inclusive,
-    /// Those before it.
+    /// Only the earlier invocations.
     Exclusive,
-    /// Those in its cluster of this size.
+    /// The invocations in the same cluster of this size.
     Cluster(u32),
 }

@@ -30,7 +30,7 @@ pub struct Placement<'a> {
     pub map: MemoryMap,
 }
 
-/// A buffer as the texel buffer of words that HLSL sees it as.
+/// Describes a buffer as a texel buffer of 32-bit words, which is how compiled HLSL may see it.
 fn as_words(resource: &Resource) -> Texture {
     let size = [(resource.data.len() / 4) as u32, 1, 1];
     Texture { view: View::Buffer, format: TexelFormat::R32ui, size, levels: 1, samples: 1 }
@@ -63,7 +63,7 @@ impl<'a> Placement<'a> {
         Ok(placement)
     }
 
-    /// Finds the resources of each descriptor that is used. The others need none.
+    /// Finds the resources of each descriptor that the entry point uses. Unused descriptors get none.
     fn match_descriptors(&mut self, bindings: Bindings) -> Result {
         let mut seen_as_buffers = Vec::new();
         for binding in &self.interface.bindings {
@@ -218,7 +218,7 @@ impl<'a> Placement<'a> {
         }
     }
 
-    /// Puts the handles of images and samplers in the blank frame. One that is not bound stays poison.
+    /// Puts the handles of images and samplers in the blank frame. An unbound handle stays poison.
     fn load_handles(&self, machine: &mut Machine<'a>) {
         for (binding, resources) in self.interface.bindings.iter().zip(&self.bound) {
             let Elements::Handles { slot, image } = binding.elements else { continue };

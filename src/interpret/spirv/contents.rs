@@ -13,7 +13,7 @@ pub struct Contents {
     pub initial: Vec<u8>,
     /// The format of an image.
     pub format: Option<TexelFormat>,
-    /// In order. An image has one for each channel.
+    /// The scalars, sorted by position. An image has a value for each channel of each texel.
     pub values: Vec<Value>,
 }
 
@@ -42,7 +42,7 @@ impl Contents {
                 at += buffers.cell_bytes;
                 continue;
             };
-            // What is left of a scalar that was partly overwritten is only bits.
+            // The rest of a partly overwritten scalar is recorded cell by cell, as plain integers.
             let whole = buffers.cells(buffer, at.into(), stored);
             let whole = whole.filter(|cells| {
                 buffers.stored_as[cells.clone()].iter().all(|&s| s == Some(stored))
@@ -80,7 +80,7 @@ impl Contents {
         self.values.iter().any(|value| value.lane.doubt == Doubt::Poison)
     }
 
-    /// Its bytes, with these bits in place of each undefined value.
+    /// The output's bytes, with the bits of `undefined` in place of each undefined value.
     pub fn bytes(&self, undefined: u64) -> Vec<u8> {
         let mut bytes = self.initial.clone();
         for &Value { at, scalar, lane, is_written } in &self.values {
@@ -98,7 +98,7 @@ impl Contents {
         bytes
     }
 
-    /// The bits that some other run's bytes have for one of the values.
+    /// Reads the bits at the position of `value` from `bytes`, which another run left in this output.
     pub fn read(&self, bytes: &[u8], value: &Value) -> u64 {
         let at = value.at as usize;
         match self.format {
@@ -111,7 +111,7 @@ impl Contents {
     }
 }
 
-/// Stores a 32-bit lane in one channel of packed texels, counting the channels of all texels.
+/// Stores a 32-bit lane in one channel of packed texels. `index` counts the channels of all texels.
 pub fn pack(format: TexelFormat, bytes: &mut [u8], index: usize, bits: u64) {
     let (count, size) = (format.channels().len(), format.bytes() as usize);
     let texel = &mut bytes[index / count * size..][..size];

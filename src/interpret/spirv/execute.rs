@@ -18,12 +18,12 @@ pub struct Outcome {
     pub outputs: BTreeMap<Output, Contents>,
     /// The steps that all invocations took.
     pub executed: u64,
-    /// How many blocks ran, and how many control flow can reach. Only a reference run counts them.
+    /// How many blocks ran, and how many are reachable. Only a reference run counts blocks that ran.
     pub coverage: (usize, usize),
 }
 
 impl Outcome {
-    /// Its bytes, with these bits in place of each undefined value.
+    /// The bytes of each output, with the bits of `undefined` in place of each undefined value.
     pub fn readback(&self, undefined: u64) -> Readback {
         self.outputs.iter().map(|(&output, contents)| (output, contents.bytes(undefined))).collect()
     }

@@ -33,7 +33,7 @@ pub struct Interface {
     pub sample_mask: Option<u32>,
     /// Two slots that are given a fragment's pixel, for reading input attachments.
     pub pixel: u32,
-    /// The global variables that reachable code names, among other pointers.
+    /// The pointers outside the `Function` class that reachable code uses, such as global variables.
     pub used: FxHashSet<Id>,
     pub uses_subgroups: bool,
 }
@@ -49,14 +49,15 @@ pub struct Binding {
 pub enum Elements {
     /// Buffers that each hold a block of this type.
     Buffers(TypeId),
-    /// Images of a type, or else samplers, whose handles go in the slots from this one on.
+    /// Images of type `image`, or samplers if that is `None`. Their handles go in slots from `slot`
+    /// on.
     Handles { slot: u32, image: Option<ImageType> },
 }
 
 #[derive(Clone, Copy)]
 pub enum BufferSource {
-    /// One of the launch's resources, as a physical pointer reaches it. These come first, so that an
-    /// address means the same in every module that runs on one launch.
+    /// One of the launch's resources, as a physical pointer reaches it. These come first in the
+    /// list of buffers, so that an address means the same in every module that runs on one launch.
     Resource(usize),
     /// An element of one of the interface's bindings.
     Descriptor {
@@ -79,7 +80,7 @@ pub struct Component {
     pub slot: u32,
     /// Its location, or the built-in output that it is part of.
     pub place: Output,
-    /// Which of the four components there it is.
+    /// Its index among the four components of `place`.
     pub index: u32,
     pub scalar: Scalar,
     pub is_interpolated: bool,
@@ -140,7 +141,7 @@ impl BuiltInInput {
         self.lanes <= 4 && self.value(&grid, grid.position(0)).is_some()
     }
 
-    /// Its lanes in one invocation, padded.
+    /// The built-in's value in one invocation, padded to four lanes; `None` if it is not supported.
     pub fn value(self, grid: &Grid, position: Position) -> Option<[Lane; 4]> {
         let system = |value| {
             let [x, y, z] = grid.system_value(value, position);
@@ -181,7 +182,7 @@ impl BuiltInInput {
             BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::SampleId => {
                 [0; 4]
             }
-            // Nothing gives these a value for a triangle whose vertex shader writes no distances.
+            // These are undefined: a launch draws no points, and writes no clip or cull distances.
             BuiltIn::PointCoord | BuiltIn::ClipDistance | BuiltIn::CullDistance => {
                 return Some([Lane::POISON; 4]);
             }

@@ -65,10 +65,10 @@ pub(crate) trait Verdict: From<Error> + ToString {
 /// Runs a compiler's output concretely, and has `compare` judge its results. The program that was
 /// compiled took `steps` steps.
 ///
-/// The first run treats every undefined value as poison, which finds any use of one. But poison spreads
-/// too far: a compiler may turn `false ? undef : false` into `false && undef`, which is right whatever
-/// the undefined value is. So if poison may be what failed the run, it is repeated twice with real bits
-/// in its place, and the failure stands unless both of those runs are right.
+/// The first run treats every undefined value as poison, which finds any use of one. But poison
+/// spreads too far: a compiler may turn `false ? undef : false` into `false && undef`, which is right
+/// whatever the undefined value is. So if poison may be what failed the run, the run is repeated twice
+/// with real bits in place of poison, and the failure stands unless both of those runs are right.
 pub(crate) fn verify_compiled<E: Verdict>(
     module: &Module,
     launch: &Launch,
@@ -76,14 +76,14 @@ pub(crate) fn verify_compiled<E: Verdict>(
     steps: u64,
     compare: impl Fn(Readback) -> Result<(), E>,
 ) -> Result<(), E> {
-    // A compiler may expand one instruction, such as a copy of an array, into very many. Over a long
-    // run it does not do so throughout.
+    // A compiler may expand one instruction, such as a copy of an array, into very many, so a short
+    // run gets 256 times its steps. Expansion averages out over a long run, which gets 16 times.
     let fuel = (1 << 23) + (256 * steps).min(DEFAULT_FUEL).max(16 * steps);
     let run = |mode| execute(module, launch, bindings, mode, fuel, &mut 0);
     let failure = match run(Mode::Concrete) {
         Ok(outcome) => match compare(outcome.readback(UNDEFINED_BITS)) {
             Err(mut wrong) if outcome.outputs.values().any(|contents| contents.has_poison()) => {
-                // If other bits in place of poison change the message, it is about poison.
+                // The wrong value is an undefined one if other bits for poison change the message.
                 let other = compare(outcome.readback(!UNDEFINED_BITS));
                 if other.err().is_none_or(|other| other.to_string() != wrong.to_string()) {
                     wrong.mark_undefined();

@@ -39,7 +39,7 @@ pub struct WrongValue {
     pub scalar: Scalar,
     /// The reference's bits.
     pub expected: u64,
-    /// How far from that a correct compiler's float may be. It is 0 if the value is exact.
+    /// How far from `expected` a correct compiler's float may be. It is 0 if the value is exact.
     pub tolerance: f64,
     /// The bits found.
     pub actual: u64,
@@ -107,12 +107,12 @@ impl Reference {
         Ok(Self { launch, outcome })
     }
 
-    /// What it ran on.
+    /// The launch that the module ran on.
     pub fn launch(&self) -> &Launch {
         &self.launch
     }
 
-    /// What it left behind, with zeros for undefined values. Other bytes may be right too.
+    /// The results of the run, with zeros for undefined values. A correct compiler's may differ.
     pub fn outputs(&self) -> Readback {
         self.outcome.readback(0)
     }
@@ -153,7 +153,7 @@ impl Reference {
 
     /// What a correct run may have in place of a value; `None` if it may have anything.
     fn tolerance(&self, value: &Value) -> Option<Tolerance> {
-        // A device gives buffers other addresses than the interpreter does.
+        // A buffer's address cannot be checked, since a device's addresses differ from ours.
         let is_address = |address: &Address| {
             value.lane.bits / Buffers::SPACING == Buffers::address(address.of) / Buffers::SPACING
         };
@@ -274,7 +274,8 @@ impl Reference {
         let compare = |readback| self.compare(&readback);
         let verdict =
             verify_compiled(compiled, &self.launch, Bindings::Numbers, self.executed(), compare);
-        // Some compilers are meant to fix specialization constants at their defaults.
+        // Some compilers are meant to fix specialization constants at their defaults. So if the
+        // launch sets a constant that the compiler removed, a failure is reported as unsupported.
         let is_declared = |id| compiled.specialization_constants().any(|(own, _)| own == id);
         match self.launch.specialization.keys().find(|&&id| verdict.is_err() && !is_declared(id)) {
             Some(id) => Err(unsupported(format!(
@@ -285,10 +286,9 @@ impl Reference {
         }
     }
 
-    /// The run of a reducer's candidate on the same launch, if that is as well defined as this one: it
-    /// has no undefined behaviour, writes no more unknown values, and does not take much longer.
-    /// Resources that the candidate no longer uses do not matter, and nor does a new name for its only
-    /// entry point.
+    /// Runs a reducer's candidate on the same launch, and gives that run if it is as well defined
+    /// as this one: it has no undefined behaviour, writes no more unknown values, and does not take
+    /// much longer. The candidate may stop using resources, and may rename its only entry point.
     pub fn admits(&self, candidate: &Module) -> Option<Self> {
         let fuel = (1 << 16) + 8 * self.executed();
         let (mut launch, mut entries) = (self.launch.clone(), candidate.entry_points());

@@ -109,7 +109,7 @@ fn convert(lane: Lane, from: Scalar, to: Scalar, mode: Mode) -> Lane {
     }
 }
 
-/// What an output component leaves in its attribute, and the type of that.
+/// The value that an output component leaves in its attribute, and that value's type.
 fn output(component: Component, frame: &[Lane], mode: Mode) -> (Lane, Scalar) {
     let (mut lane, mut scalar) = (frame[component.slot as usize], component.scalar);
     if mode == Mode::Reference && component.is_relaxed && scalar == Scalar::F32 {

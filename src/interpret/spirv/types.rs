@@ -1,4 +1,4 @@
-//! A module's types, each with its place in lanes and in bytes.
+//! A module's types, each with its layout in lanes and in bytes.
 //!
 //! In a frame a value is its scalars, one lane each, in order. In a buffer they lie where the module's
 //! `Offset`, `ArrayStride` and `MatrixStride` decorations say.
@@ -27,7 +27,7 @@ pub struct Type {
     pub declared: TypeId,
     /// The same type in the IR's terms, if it is a scalar, vector or matrix.
     pub number: Option<ir::Type>,
-    /// Its lanes, saturating. A runtime array counts for nothing here or in `bytes`.
+    /// How many lanes it has, saturating. A runtime array adds nothing here or to `bytes`.
     pub lanes: u32,
     pub bytes: u32,
     /// Whether it holds no runtime array, and so can be a value.

@@ -1,11 +1,12 @@
 //! Makes up a launch for a module, from its interface.
 //!
-//! Nothing says what a module's inputs mean, so this is a search. A *plan* is a list of seeds: one picks
-//! the style of all values, such as small integers and floats below 1, and one more fills each resource.
-//! Plans are drawn at random until some are defined, and then the best so far is changed a few seeds at
-//! a time. A run is better if it writes no unknown values, then if it reaches more blocks, and then if
-//! it writes more different values. Odd seeds trade the other way: they put blocks first, and also set
-//! specialization constants, so that a few seeds together see more of the code.
+//! Nothing says what a module's inputs mean, so this is a search. A *plan* is a list of seeds: one
+//! picks the style of all values, such as small integers and floats below 1, and one more fills
+//! each resource. Plans are drawn at random until some give a defined run, and then the best so far
+//! is changed a few seeds at a time. A run is better if it writes no unknown values, then if it
+//! reaches more blocks, and then if it writes more different values. If the seed of the whole
+//! search is odd, reaching more blocks comes first and specialization constants are set too, so
+//! that a few searches together see more of the code.
 
 mod resources;
 mod style;
@@ -23,28 +24,30 @@ use crate::spirv::Module;
 
 /// All the choices behind one launch.
 struct Plan {
-    /// The first picks the style. Resources beyond the number of the others share theirs.
+    /// The first seed picks the style. The rest fill inputs and resources in turn, and are reused
+    /// if there are too few.
     seeds: [u64; 16],
     /// What every float is multiplied by.
     scale: f64,
 }
 
-/// Tiny floats keep the errors small in code that multiplies by large factors, as hashes do. They show
-/// fewer mistakes elsewhere, so they are tried only when nothing else has been fully defined.
+/// Factors for all floats, tried only when no ordinary plan gave a fully defined run. Tiny floats
+/// keep errors small in code that multiplies by large factors, as hashes do, but show fewer
+/// mistakes elsewhere.
 const LAST_RESORT_SCALES: [f64; 3] = [1.0, 1.0 / 256.0, 1.0 / 4096.0];
 
 /// How long a search may go on.
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// How many plans are tried. The first third are all fresh. If no run is fully defined by the end,
-    /// the search goes on for four times as many.
+    /// How many plans are tried; the first third are wholly random. If no run is fully defined by
+    /// then, the search goes on, up to four times as many plans in all.
     plans: u32,
     /// The steps that all runs together may take. One run may take a quarter of them.
     fuel: u64,
 }
 
 impl Effort {
-    /// A second or two for the hardest modules.
+    /// The usual effort, which takes a second or two on the hardest modules.
     const FULL: Self = Self { plans: 96, fuel: 1 << 25 };
     /// For a fuzz target.
     pub const QUICK: Self = Self { plans: 1, fuel: 1 << 18 };
@@ -52,10 +55,10 @@ impl Effort {
 
 /// Finds a launch on which a module is defined and reaches much of its code, and gives that run.
 ///
-/// `entry` names the entry point; without it, the first compute, vertex or fragment shader is taken. The
-/// same module and `seed` give the same launch, within one version of this crate. An even seed puts
-/// known results before reach, and an odd one puts reach first. If no launch that was tried is defined,
-/// the error is that of the first.
+/// `entry` names the entry point; without it, the first compute, vertex or fragment shader is
+/// taken. The same module and `seed` give the same launch, within one version of this crate. An
+/// even seed prefers results that can be checked, and an odd seed prefers reaching more blocks. If
+/// no launch that was tried is defined, the first launch's error is returned.
 pub fn make_up(module: &Module, entry: Option<&str>, seed: u64) -> Result<Reference> {
     search(module, entry, seed, Effort::FULL)
 }
@@ -99,7 +102,7 @@ pub fn search(
                 log::trace!("plan {attempt} is undefined: {error}");
                 first_error.get_or_insert(error);
             }
-            // A specialization constant may be an operand that has a rule of its own.
+            // A made-up specialization constant can make the module invalid, so try other plans.
             Err(error @ Error::Invalid { .. }) if puts_reach_first => {
                 _ = first_error.get_or_insert(error)
             }
@@ -113,7 +116,7 @@ pub fn search(
 /// How good a run is. The fields are in order of importance.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
-    /// The same as `blocks` if reach comes first and anything can be checked, and otherwise 0.
+    /// Equal to `blocks` if the search puts coverage first and some value can be checked; else 0.
     reach: usize,
     /// Whether it writes something, and all of it can be checked.
     is_fully_known: bool,

@@ -40,8 +40,8 @@ struct Draft<'a> {
     random: ChaCha8Rng,
     launch: Launch,
     bytes: u64,
-    /// Each type of pointer that was met, or `None` for integers, and the addresses that it needs. All
-    /// pointers of a type lead to one buffer.
+    /// Each pointer type found in the buffers (`None` for 64-bit integers used as addresses), and
+    /// the places that hold such a pointer. All pointers of a type lead to one buffer.
     addressed: Vec<(Option<TypeId>, Vec<Address>)>,
 }
 
@@ -54,7 +54,8 @@ impl<'a> Maker<'a> {
         let interface = &self.lowered.interface;
         let mut seeds = plan.seeds[1..].iter().cycle().map(|&seed| ChaCha8Rng::seed_from_u64(seed));
         let mut next = || seeds.next().expect("a cycle does not end");
-        // Nothing says which vertices or quads share a subgroup, so those that use subgroups run alone.
+        // Nothing says which vertices or quads share a subgroup, so a vertex or fragment shader
+        // that uses subgroups gets only one vertex or pixel.
         let is_alone = interface.uses_subgroups && !matches!(self.blank.work, Work::Dispatch(_));
         let mut random = ChaCha8Rng::seed_from_u64(plan.seeds[0]);
         let mut style = Style::draw(
@@ -77,8 +78,8 @@ impl<'a> Maker<'a> {
             }
         }
 
-        // Several variables may have one binding. One that is used decides what is bound there, and an
-        // image brings a sampler with it.
+        // Several variables may share a binding, and one of them decides what is bound there. Prefer a
+        // variable that is used, and then an image, since an image brings a sampler with it.
         let mut bindings: Vec<&Binding> = interface.bindings.iter().collect();
         bindings.sort_by_key(|Binding { descriptor: d, .. }| {
             (
@@ -239,7 +240,7 @@ impl Draft<'_> {
     fn block(&mut self, ty: TypeId, copies: u32, holder: Option<usize>) -> Result<Data> {
         let types = &self.maker.lowered.types;
         let stride = u64::from(types.natural_stride(ty));
-        // Each run is so many values of one type, from an offset on and a stride apart.
+        // Each run is a type, a count of values, the offset of the first, and their stride.
         let mut runs = vec![(ty, copies, 0, stride)];
         let last = types.part_count(ty).checked_sub(1).and_then(|index| types.part(ty, index).ok());
         let (tail, start) = last.map_or((ty, 0), |member| (member.ty, member.offset));
@@ -253,7 +254,8 @@ impl Draft<'_> {
         let mut data =
             self.zeros(runs.iter().map(end).max().unwrap_or(0).max(1).next_multiple_of(16))?;
         for (ty, count, start, stride) in runs {
-            // Overlapping members could make a small buffer hold any number of scalars.
+            // Count the scalars against the size limit too, since overlapping members could make a
+            // small buffer hold any number of them.
             self.zeros(u64::from(types[ty].lanes) * u64::from(count) / 4)?;
             for index in 0..u64::from(count) {
                 types.visit(ty, (start + index * stride) as u32, &mut |at, leaf| {
@@ -282,7 +284,7 @@ impl Draft<'_> {
         {
             return;
         }
-        // The buffer that it leads to is filled in once that has been made.
+        // `addressed_buffers` sets `of`, once it has made the buffer that this address points at.
         let address = Address { within: holder, offset: at, of: 0 };
         match self.addressed.iter_mut().find(|(ty, _)| *ty == pointer) {
             Some((_, places)) => places.push(address),

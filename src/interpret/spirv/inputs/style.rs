@@ -14,7 +14,7 @@ pub struct Style {
     integers: Vec<u64>,
     /// Floats are drawn from this range.
     floats: (f64, f64),
-    /// What they are then multiplied by.
+    /// What each float drawn from `floats` is multiplied by.
     pub scale: f64,
     /// How often a float is a whole number from the same list as integers, in sixteenths.
     whole_floats: u32,

@@ -12,7 +12,8 @@ pub struct Usage {
     pub comparing: FxHashSet<Id>,
     /// Whether it makes pointers of integers, so that a 64-bit input may be an address.
     pub casts_to_pointers: bool,
-    /// The `SpecId` of each Boolean or 32-bit integer that steers only code, and whether it is a Boolean.
+    /// The `SpecId` of each specialization constant that is safe to change, and whether it is a
+    /// Boolean.
     pub switches: Vec<(u32, bool)>,
 }
 
@@ -31,8 +32,9 @@ impl Usage {
     }
 }
 
-/// Other specialization constants give the length of an array or the size of a workgroup, and another
-/// value could make the module invalid.
+/// Finds the Boolean and 32-bit integer specialization constants that are safe to change. Constants
+/// that may set an array's length or a workgroup's size are left out, since another value could
+/// make the module invalid.
 fn switches(module: &Module) -> Vec<(u32, bool)> {
     let mut sizes = FxHashSet::default();
     for (_, inst) in module.globals().filter(|(_, inst)| inst.op == Op::ExecutionModeId) {

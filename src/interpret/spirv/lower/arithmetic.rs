@@ -10,13 +10,13 @@ use crate::interpret::spirv::error::{Result, require, unsupported};
 use crate::ir::{Op, Scalar};
 use crate::spirv::Inst;
 
-/// An operation of the table, and whether it reads integers as signed.
+/// An IR operation, and whether it reads integers as signed.
 pub type Direct = (Op, bool);
 
 pub const SIGNED: bool = true;
 pub const PLAIN: bool = false;
 
-/// The instructions that are one operation of the table, with the same operands.
+/// The IR operation for an instruction that maps to exactly one, with the same operands.
 fn direct(op: Spv) -> Option<Direct> {
     Some(match op {
         Spv::SNegate => (Op::Ineg, SIGNED),
@@ -82,7 +82,7 @@ fn direct_without_integers(op: Spv) -> Option<Op> {
     })
 }
 
-/// An unordered comparison is true of a NaN, so it is the negation of the opposite ordered one.
+/// For an unordered comparison, which is true of a NaN, the ordered comparison that it negates.
 fn opposite(op: Spv) -> Option<Op> {
     Some(match op {
         Spv::FUnordLessThan => Op::Fge,
@@ -164,7 +164,8 @@ impl Lowering<'_> {
         self.finish(inst, result)
     }
 
-    /// A count of bits or an index as a `u32`. One that is too large stays too large.
+    /// Converts a bit count or an index to `u32`. A 64-bit value is first capped at 255, so that an
+    /// out-of-range value cannot wrap into range.
     pub(super) fn small(&mut self, count: Operand) -> Result<Operand> {
         require(count.scalar.is_int(), "an integer is needed")?;
         let mut count = count.unsigned();

@@ -31,7 +31,8 @@ impl Operand {
         }
     }
 
-    /// The same lanes, read as another type. In SPIR-V, it is the instruction that has a signedness.
+    /// The same lanes, read as another type. SPIR-V takes signedness from the instruction, not the
+    /// type.
     pub(super) fn cast(mut self, scalar: Scalar) -> Self {
         self.scalar = scalar;
         self
@@ -86,7 +87,8 @@ impl Lowering<'_> {
         Ok(Operand::whole(0, self.number_type(self.ty(inst.ty)?)?.into()))
     }
 
-    /// An id that must be a scalar, vector or matrix. All that computes or decides reads through here.
+    /// The operand for an id that must be a scalar, vector or matrix. All arithmetic and branches
+    /// read through here, so this is where `Mode::Frozen` replaces poison.
     pub(super) fn number(&mut self, id: Id) -> Result<Operand> {
         let value = self.value(id)?;
         let operand = Operand::whole(value.slot, self.number_type(value.ty)?.into());
@@ -96,12 +98,12 @@ impl Lowering<'_> {
         Ok(operand)
     }
 
-    /// The same for an instruction's operand.
+    /// Like `number`, for the operand of `inst` at `index`.
     pub(super) fn operand(&mut self, inst: &Inst, index: usize) -> Result<Operand> {
         self.number(word(inst, index)?)
     }
 
-    /// The same for `N` operands, from `first` on.
+    /// Like `number`, for `N` operands of `inst`, from `first` on.
     pub(super) fn operands<const N: usize>(
         &mut self,
         inst: &Inst,
@@ -168,8 +170,8 @@ impl Lowering<'_> {
         Ok(dest)
     }
 
-    /// An implementation may compute a `RelaxedPrecision` result with halves. The error bounds of halves
-    /// also cover every implementation that is more precise.
+    /// Adds a `RelaxedPrecision` operation, computed with halves as an implementation may do. The
+    /// error bounds of halves also cover every implementation that is more precise.
     fn emit_relaxed(&mut self, op: Op, args: &[Operand], like: Operand) -> Result<Operand> {
         let halved = |scalar| if scalar == Scalar::F32 { Scalar::F16 } else { scalar };
         let mut halves = SmallVec::<[Operand; 4]>::new();
@@ -241,7 +243,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// A value as it may be once it has been kept with `RelaxedPrecision`.
+    /// Rounds `f32` lanes to halves and back, as `RelaxedPrecision` allows. Other types are unchanged.
     pub(super) fn relaxed(&mut self, value: Value) -> Result<Value> {
         let ty = self.out.types[value.ty].number.filter(|ty| ty.scalar() == Some(Scalar::F32));
         let Some(ty) = ty else { return Ok(value) };

@@ -70,8 +70,9 @@ impl Lowering<'_> {
 
     /// Makes slots that are already filled the result of an instruction.
     ///
-    /// They cannot change while the result is in use. Only their own instruction writes them, and since
-    /// that dominates this one, it cannot run again between this one and a use of this one's result.
+    /// No copy is needed, because the slots cannot change while the result is in use. Only the
+    /// instruction that defined them writes them, and since it dominates `inst`, it cannot run
+    /// again between `inst` and a use of the result.
     fn alias(&mut self, inst: &Inst, value: Value) -> Result {
         let ty = self.ty(inst.ty)?;
         self.check_type(value.ty, ty)?;

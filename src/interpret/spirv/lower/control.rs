@@ -38,11 +38,12 @@ struct Blocks {
     /// Each phi has a second set of slots, which its block's predecessors write before they branch.
     /// The phi then copies from there, so that all phis of a block act at once.
     incoming: FxHashMap<At, Value>,
-    /// For each block, the second slots that it writes, and what it writes to them.
+    /// For each block, the `incoming` slots that it writes before it branches, and the id for each.
     feeds: FxHashMap<Id, Vec<(Value, Id)>>,
 }
 
-/// Each block has three labels. A loop is entered through the second, and repeated through the third.
+/// A block's three labels: its start and, for a loop header, the labels through which the loop is
+/// entered and repeated.
 fn labels(block: BlockId) -> [Label; 3] {
     [0, 1, 2].map(|index| Label(3 * block as u32 + index))
 }
@@ -266,7 +267,8 @@ impl Lowering<'_> {
 }
 
 impl Calls {
-    /// Takes away functions that nothing left calls. Any that remain are part of a cycle.
+    /// Whether any function calls itself, directly or not. Functions with no remaining callers are
+    /// removed one by one, and only a cycle leaves any behind.
     fn has_cycle(&self) -> bool {
         let mut callers = vec![0; self.callees.len()];
         for &callee in self.callees.iter().flat_map(|caller| &caller.calls) {

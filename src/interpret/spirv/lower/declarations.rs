@@ -24,7 +24,7 @@ impl Lowering<'_> {
         let mut variables = self.variables(&entry);
         for (at, inst) in module.globals() {
             self.at = at;
-            // A forward pointer is defined once the instruction that it announces is known.
+            // At a forward pointer, declare the `OpTypePointer` that it announces, ahead of its turn.
             let (id, inst) = match inst.op {
                 Spv::TypeForwardPointer => (inst.word(0), module.def(inst.word(0)).unwrap_or(inst)),
                 Spv::TypePointer if self.defs.contains_key(&inst.id) => continue,
@@ -156,7 +156,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Runs the steps that a constant was lowered to, on the blank frame, and takes them away again.
+    /// Evaluates a constant by running its steps on the blank frame, and then removes those steps.
     fn fold_constants(&mut self) {
         let (frame, program) = (&mut self.out.blank_frame, &mut self.out.program);
         for step in program.steps.drain(..) {

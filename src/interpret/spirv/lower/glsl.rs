@@ -1,7 +1,7 @@
 //! The extended instructions of `GLSL.std.450`.
 //!
-//! Those that the table of operations lacks are lowered to the formula that the specification gives,
-//! from which Vulkan has them inherit their precision.
+//! An instruction that has no IR operation is lowered to the formula in its specification. Vulkan
+//! defines the instruction's precision by that formula.
 
 use rspirv::spirv::GlslStd450Op as Glsl;
 use smallvec::SmallVec;
@@ -13,10 +13,10 @@ use crate::interpret::spirv::error::{Result, invalid, require, unsupported};
 use crate::ir::{Matrix, Op, Scalar};
 use crate::spirv::Inst;
 
-/// The operand of an `OpExtInst` that follows its set and its number.
+/// The index of the first argument of an `OpExtInst`, after its set and its instruction number.
 const FIRST: usize = 2;
 
-/// The instructions that are one operation of the table, with the same operands.
+/// The IR operation for an instruction that maps to exactly one, with the same operands.
 fn direct(op: Glsl) -> Option<Direct> {
     Some(match op {
         Glsl::SAbs => (Op::Iabs, SIGNED),
@@ -63,7 +63,7 @@ fn direct_on_floats(op: Glsl) -> Option<Op> {
         Glsl::Sqrt => Op::Fsqrt,
         Glsl::InverseSqrt => Op::Frsq,
         Glsl::Determinant => Op::Determinant,
-        // The table's operations ignore a NaN where they can, as the `N` instructions must.
+        // The IR's min, max and clamp ignore a NaN operand, as `NMin`, `NMax` and `NClamp` must.
         Glsl::FMin | Glsl::NMin => Op::Fmin,
         Glsl::FMax | Glsl::NMax => Op::Fmax,
         Glsl::FClamp | Glsl::NClamp => Op::Fclamp,
@@ -130,7 +130,8 @@ impl Lowering<'_> {
         self.finish(inst, result)
     }
 
-    /// The table has these operations only for vectors, so a scalar is given a second lane of zero.
+    /// Lowers a geometric function such as `length`. The IR has these only for vectors, so a scalar
+    /// is given a second lane of zero.
     fn geometric<const N: usize>(&mut self, inst: &Inst, op: Op) -> Result<Operand> {
         let (mut args, like) = (self.operands::<N>(inst, FIRST)?, self.result_like(inst)?);
         if args[0].count() > 1 {
@@ -167,7 +168,7 @@ impl Lowering<'_> {
         self.select(is_reflected, zero.spread(i), refracted)
     }
 
-    /// The transposed cofactors, each over the determinant.
+    /// Inverts a matrix: its transposed cofactors, each divided by the determinant.
     fn inverse(&mut self, inst: &Inst) -> Result<Operand> {
         let matrix = self.operand(inst, FIRST)?;
         let (size, determinant) =
@@ -205,7 +206,7 @@ impl Lowering<'_> {
         Ok(dest)
     }
 
-    /// An implementation may round a tie either way.
+    /// Lowers `Round`. A tie gives poison in a reference run, since it may be rounded either way.
     fn round(&mut self, inst: &Inst) -> Result<Operand> {
         let x = self.operand(inst, FIRST)?;
         let rounded = self.apply(Op::FroundEven, [x])?;

@@ -18,7 +18,7 @@ struct Variant {
     projects: bool,
 }
 
-/// What an instruction that reads through a sampler, or fetches, does. A sparse one does the same.
+/// Classifies a sample, gather or fetch instruction. A sparse form is treated as its plain form.
 fn variant(op: Spv) -> Option<Variant> {
     let (op, compares, projects) = match op {
         Spv::ImageSampleImplicitLod | Spv::ImageSparseSampleImplicitLod => {
@@ -51,7 +51,7 @@ fn leading(coord: Operand, count: usize) -> Result<Operand> {
     Ok(coord.part(0, count))
 }
 
-/// The components of an integer coordinate. The face of a cube counts as its layer.
+/// How many components an integer texel coordinate has. The face of a cube counts as its layer.
 fn texel_coordinates(image: ImageType) -> usize {
     image.view.axes() + usize::from(image.view.is_array() || image.view.is_cube())
 }
@@ -133,7 +133,8 @@ impl Lowering<'_> {
         )
     }
 
-    /// Adds a step that reads a texel, and makes that the result. A sparse result starts with a code.
+    /// Adds a step that reads a texel, and makes the texel the result. A sparse instruction's
+    /// result is a pair: a residency code, and then the texel.
     fn finish_texel(
         &mut self,
         inst: &Inst,
@@ -159,8 +160,8 @@ impl Lowering<'_> {
         Ok(dest)
     }
 
-    /// Gives a step the optional operands whose mask is operand `first`. A gather may have an offset for
-    /// each of its texels, and those are returned.
+    /// Copies an instruction's optional image operands into `step`; their mask is operand `first`.
+    /// Gives a gather's array of four offsets, if it has one.
     fn image_operands(
         &mut self,
         inst: &Inst,
@@ -226,7 +227,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Each offset stands for a gather of its own, of which the last texel is taken.
+    /// Lowers a gather with four offsets as four gathers, taking the last texel of each.
     fn gather_at_offsets(
         &mut self,
         step: &TextureStep,

@@ -20,8 +20,8 @@ impl Lowering<'_> {
     pub(super) fn memory(&mut self, inst: &Inst) -> Result<bool> {
         match inst.op {
             Spv::Variable => self.local_variable(inst)?,
-            // If an atomic load or store can overlap a write, its outcome depends on their order.
-            // So treating it as a plain access finds a race just when there is no one right answer.
+            // Atomic loads and stores are treated as plain ones. They then race with another
+            // invocation's write, which is right, since the outcome depends on the order.
             Spv::Load | Spv::AtomicLoad | Spv::AtomicStore if self.is_texel(word(inst, 0)?) => {
                 self.access_texel(inst)?;
             }
@@ -54,7 +54,8 @@ impl Lowering<'_> {
         Ok(true)
     }
 
-    /// How far apart the addresses of a value's lanes are in a storage class; `None` if decorations say.
+    /// The distance between the addresses of a value's lanes in a storage class; `None` if the
+    /// module's layout decorations decide it.
     ///
     /// Any layout will do for plain shared memory, so each lane gets room for the widest scalar. Some
     /// compilers leave decorations on its types, and those mean nothing there.
@@ -132,7 +133,7 @@ impl Lowering<'_> {
         let key @ (ty, spacing) = (pointer.pointee, self.lane_spacing(pointer.class));
         if !self.buffer_layouts.contains_key(&key) {
             require(self.out.types[ty].is_plain, "a buffer cannot hold this type")?;
-            // Taking slots that nothing uses holds these lists to the same limit as the frame.
+            // Allocate unused slots, so that cached layouts count against the frame's size limit.
             self.allocate(self.out.types[ty].lanes / 4)?;
             let (types, mut lanes) = (&self.out.types, Vec::new());
             types.visit(ty, 0, &mut |offset, leaf| {
@@ -178,7 +179,8 @@ impl Lowering<'_> {
                 .map_or(stride, |spacing| types[element].lanes.saturating_mul(spacing).into());
             let length = match length {
                 Some(length) => length,
-                // The buffer's end is checked when it is accessed. This keeps the address near it.
+                // A runtime array's real end is checked on access. This limit only keeps the
+                // address from running into another buffer.
                 None if spacing.is_none() => (i32::MAX as u64 / stride.max(1)) as u32,
                 None => return Err(unsupported("runtime arrays outside buffers")),
             };
@@ -210,7 +212,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The bytes from what a pointer points at to the next of its kind.
+    /// The distance in bytes between consecutive pointees, for pointer arithmetic.
     fn pointer_stride(&mut self, pointer: Pointer) -> Result<Operand> {
         require(is_in_buffer(pointer.class), "this storage class has no pointer arithmetic")?;
         let types = &self.out.types;
@@ -222,7 +224,7 @@ impl Lowering<'_> {
         self.splat(word_at(0).signed(), stride.into())
     }
 
-    /// Applies the first index of an `OpPtrAccessChain`, which counts whole pointees either way.
+    /// Applies the first index of an `OpPtrAccessChain`, which is a signed count of whole pointees.
     fn step_pointer(&mut self, inst: &Inst) -> Result<Pointer> {
         let (base, count) = (self.pointer(word(inst, 0)?)?, self.index(word(inst, 1)?)?);
         let factors = [self.convert(count.signed(), Scalar::I64)?, self.pointer_stride(base)?];
@@ -296,7 +298,7 @@ impl Lowering<'_> {
                 let used = self.used_results.get_or_insert_with(|| used_results(self.module));
                 Access::of_atomic(op, value.scalar, used.contains(&inst.id))
             }
-            // The reference has shown that the order does not matter, whatever a compiler made of it.
+            // The reference run has shown that order does not matter, so atomics may overlap freely.
             Mode::Concrete | Mode::Frozen(_) => Access::Atomic,
         };
         let (update, dest) = (Update { op, access, value, comparand }, self.register(like.ty())?);
@@ -357,8 +359,8 @@ impl Lowering<'_> {
     }
 }
 
-/// The ids that some instruction reads. A store to a local variable that nothing else mentions does not
-/// count, since front ends keep the result of every atomic in one.
+/// The ids that some instruction reads. A store to a local variable that is never otherwise used
+/// does not count, since shader compilers store every atomic's result in such a variable.
 fn used_results(module: &Module) -> FxHashSet<Id> {
     let (stores, others): (Vec<_>, Vec<_>) =
         module.code().map(|(_, inst)| inst).partition(|inst| inst.op == Spv::Store);

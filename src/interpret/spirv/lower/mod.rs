@@ -1,4 +1,4 @@
-//! Lays one entry point of a module flat, as a program for the machine.
+//! Lowers one entry point of a module to a flat list of steps for the machine.
 //!
 //! Every id becomes a [`Def`]. A value is a run of slots in the frame, so taking part of a composite
 //! costs nothing at run time. Each instruction becomes a few steps, whose arithmetic is that of the IR's
@@ -43,7 +43,7 @@ pub enum Mode {
     Reference,
     /// With each float just as it is computed. Undefined values are still poison.
     Concrete,
-    /// The same, but with these bits in place of each undefined value.
+    /// Like `Concrete`, but with these bits in place of each undefined value.
     Frozen(u64),
 }
 
@@ -74,7 +74,7 @@ struct Pointer {
     /// Its own type.
     ty: TypeId,
     class: StorageClass,
-    /// What it points at, with the layout that this has there.
+    /// The type that it points at, including any layout that a containing struct gives that type.
     pointee: TypeId,
     target: Target,
 }
@@ -83,7 +83,7 @@ struct Pointer {
 enum Target {
     /// A slot of the frame that is known now, so that a load or store is a plain move.
     Slot(u32),
-    /// Wherever this register says.
+    /// The address is held in this register, and known only at run time.
     Register(Operand),
 }
 
@@ -100,7 +100,7 @@ enum Def {
         sample: Operand,
     },
     InstructionSet(InstructionSet),
-    /// A declaration that cannot be used. That is no error until something uses it.
+    /// A declaration that could not be lowered. The error is reported only if something uses the id.
     Failed(Rc<Error>),
 }
 
@@ -122,19 +122,20 @@ struct Lowering<'m> {
     slots: Slots,
     /// The instruction being lowered.
     at: At,
-    /// Whether that is outside all functions, so that its slots are part of the blank frame.
+    /// Whether the instruction is outside all functions, so that its slots are in the blank frame.
     is_global: bool,
-    /// Whether it may compute with halves in place of 32-bit floats.
+    /// Whether the instruction may compute with halves in place of 32-bit floats.
     is_relaxed: bool,
     /// Whether shared memory consists of blocks with explicit layouts, which all start at its first byte.
     has_shared_blocks: bool,
     innermost_loop: Option<LoopId>,
-    /// Whether a memory barrier on buffers or images came before it in its block.
+    /// Whether the current block has had a memory barrier on buffers or images since its last
+    /// workgroup barrier.
     is_fenced: bool,
     calls: control::Calls,
     /// Where the lanes of a type lie in a buffer, for each type and [`Self::lane_spacing`] so far.
     buffer_layouts: FxHashMap<(TypeId, Option<u32>), BufferLayout>,
-    /// The ids whose values something depends on, once an atomic has needed to know.
+    /// The ids whose values are used. This is computed when the first atomic needs it.
     used_results: Option<FxHashSet<Id>>,
 }
 
@@ -228,7 +229,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Lowers an instruction that only computes, if it is one. These can also be constants.
+    /// Lowers `inst` if it only computes a value, and says whether it did. `OpSpecConstantOp` is
+    /// lowered through here too.
     fn pure(&mut self, inst: &Inst) -> Result<bool> {
         Ok(self.composite(inst)? || self.arithmetic(inst)? || self.conversion(inst)?)
     }

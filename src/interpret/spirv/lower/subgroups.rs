@@ -35,7 +35,7 @@ fn combination(op: Spv) -> Option<Direct> {
     })
 }
 
-/// The bits of the value that an operation leaves any other unchanged with.
+/// The bits of an operation's identity element, such as 0 for a sum and 1 for a product.
 fn identity(op: Op, scalar: Scalar) -> u64 {
     let most = scalar.mask() >> u8::from(scalar.is_signed());
     match op {
@@ -103,7 +103,8 @@ impl Lowering<'_> {
         let buffers = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
         self.is_fenced |= semantics & buffers.bits() != 0;
         if inst.op == Spv::ControlBarrier && self.literal(inst, 0)? == Scope::Workgroup as u32 {
-            // A compiler may have moved the memory barrier out of the block.
+            // In a compiler's output every barrier orders buffers, since the compiler may have
+            // moved the memory barrier to another block.
             let orders_buffers =
                 std::mem::take(&mut self.is_fenced) || self.mode != Mode::Reference;
             self.push(Operand::NONE, Action::Sync(SyncPoint::Barrier { orders_buffers }));
@@ -222,8 +223,8 @@ impl Lowering<'_> {
         Ok(true)
     }
 
-    /// The subgroup instructions whose operands need more than passing on. `first` is the operand that
-    /// follows the scope.
+    /// Lowers the subgroup instructions that need more than their operands passed on, such as votes
+    /// and reductions. `first` is the index of the operand that follows the scope.
     fn derived_subgroup(&mut self, inst: &Inst, first: usize) -> Result<Option<Operand>> {
         Ok(Some(match inst.op {
             Spv::GroupNonUniformAll | Spv::SubgroupAllKHR => {

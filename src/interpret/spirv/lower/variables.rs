@@ -21,7 +21,8 @@ const MAX_DESCRIPTORS: usize = 1 << 14;
 /// What lowering the global variables keeps track of.
 pub struct Variables {
     descriptors: FxHashMap<Id, Descriptor>,
-    /// Those that the entry point lists. Other inputs and outputs belong to other entry points.
+    /// The variables that the entry point lists. Other inputs and outputs belong to other entry
+    /// points.
     listed: FxHashSet<Id>,
     /// The descriptors so far, counting each element of an array.
     elements: usize,
