@@ -12,7 +12,8 @@ use crate::opt;
 static PASS_NAMES: LazyLock<Vec<String>> =
     LazyLock::new(|| opt::passes().map(|pass| pass.name.into()).collect());
 
-/// What a fuzzer's bytes mean to the built-in optimizer: libFuzzer's, AFL++'s and a seed's alike.
+/// Turns bytes into a case for the built-in optimizer. The bytes may come from libFuzzer, AFL++ or
+/// a seed.
 pub fn decode(bytes: &[u8], size: usize) -> Case {
     let mut u = Unstructured::new(bytes);
     // A case with `-O` takes about ten times as long, so only one case in 64 has it added to its passes.
@@ -34,8 +35,8 @@ pub fn optimizer_case(seed: u64, size: usize) -> Case {
 
 /// A compute shader within [`Profile::BASELINE`]. [`generate::case`] takes other profiles.
 ///
-/// If the thread panics before it makes its next case, this one is printed as `.shir`, with the commands
-/// that reduce it. To that end, the first call wraps the process's panic hook.
+/// If the thread panics before it makes its next case, this case is printed as `.shir`, with the
+/// commands that reduce it. To that end, the first call wraps the process's panic hook.
 impl<'a> Arbitrary<'a> for Case {
     fn arbitrary(u: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
         let config = Config { profile: Profile::BASELINE, ..Config::default() };

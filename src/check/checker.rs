@@ -1,4 +1,5 @@
-//! What the checks share: their settings, their errors, and the proof that a case is usable.
+//! What the checks share: their settings, their errors, and the test that a case is valid and
+//! defined.
 
 use super::{Failure, Kind, OPTIMIZER, Phase, Signature, panics};
 use crate::interpret::{self, Run, Undefined};
@@ -37,7 +38,7 @@ pub enum Unusable {
     /// It names a pass that does not exist.
     #[error("there is no pass `{0}`")]
     UnknownPass(String),
-    /// It claims to break a rule that does not exist, or that it keeps.
+    /// It names no rule to break, or names a rule that does not exist.
     #[error("the case does not break a rule `{0}`")]
     UnbrokenRule(String),
 }
@@ -54,7 +55,8 @@ pub enum Error {
 }
 
 impl Error {
-    /// The failure, for a case that was generated: if that is unusable, the generator has failed.
+    /// Turns this error into a failure. Use it for generated cases, where an unusable case is a bug
+    /// in the generator.
     pub fn blame_generator(self) -> Failure {
         let (symptom, detail) = match self {
             Self::Failed(failure) => return *failure,

@@ -8,7 +8,7 @@ use strum::{Display, EnumString, IntoStaticStr};
 
 use super::OPTIMIZER;
 
-/// The oracle that a failure offends.
+/// The kind of a failure: which check it did not pass.
 #[derive(
     Clone,
     Copy,
@@ -40,7 +40,8 @@ pub enum Kind {
     UnsoundValidator,
 }
 
-/// A part of shadersmith's own work on a case, other than a pass. Its failure is our own bug.
+/// A part of shadersmith's own work on a case, other than a pass. A failure in a phase is a bug in
+/// shadersmith.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Phase {
@@ -57,7 +58,7 @@ pub enum Phase {
 }
 
 impl Phase {
-    /// What a signature calls it, in the place of a pass.
+    /// The phase's name, which a signature holds in its `pass` field.
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -75,7 +76,7 @@ impl Phase {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Signature {
-    /// The oracle.
+    /// The kind of failure.
     pub kind: Kind,
     /// What was being tested.
     pub target: String,

@@ -1,7 +1,7 @@
 //! The bodies of the fuzz targets, shared by libFuzzer and AFL++.
 //!
-//! Each panics on a failure, after printing the case and how to reduce it. A fault is planted by
-//! naming it in `SHADERSMITH_PLANT`.
+//! Each target panics on a failure. Targets that generate a case first print it, with advice on
+//! what to do next. A fault is planted by naming it in `SHADERSMITH_PLANT`.
 
 use std::cell::RefCell;
 use std::panic;
@@ -23,9 +23,9 @@ pub const PLANT_VARIABLE: &str = "SHADERSMITH_PLANT";
 /// The case that a thread is checking, kept for the panic hook: a fuzzer aborts before anything unwinds.
 struct Current {
     case: Case,
-    /// The step of the built-in check that it is in, if any.
+    /// The name of the checker's latest step on this case; empty if no step has begun.
     step: String,
-    /// How to go on from a failure.
+    /// Gives the advice to print after the case, such as the command that reduces it.
     advice: fn() -> String,
 }
 
@@ -103,7 +103,8 @@ pub fn parse(bytes: &[u8]) {
 
 const EVERY_FEATURE: Profile = Profile::portable(Profile::FULL.features);
 
-/// What a fuzzer's bytes mean to [`emit`]: a case of any stage, with any features.
+/// The case that the [`emit`] target makes from a fuzzer's bytes. It may have any stage and
+/// features.
 pub fn emitted_case(bytes: &[u8]) -> Case {
     let config = Config { profile: EVERY_FEATURE, ..Config::default() };
     generate::case(&mut Unstructured::new(bytes), &config)
@@ -126,7 +127,8 @@ pub fn emit(bytes: &[u8]) {
 }
 
 /// Reads the bytes as a SPIR-V module, which must be written back unchanged, and runs it on made-up
-/// inputs. If it is defined, a concrete run must agree with the reference run.
+/// inputs. If the module is defined on those inputs, a concrete run must agree with the reference
+/// run.
 pub fn spirv(bytes: &[u8]) {
     let Ok(module) = Module::parse(bytes) else { return };
     assert!(module.to_bytes() == bytes, "the module is not written back as it was read");

@@ -1,4 +1,5 @@
-//! Checking passes: each must keep the module valid, keep its results, and own up to its changes.
+//! Checking passes: each must keep the module valid, keep its results, and report truthfully
+//! whether it changed anything.
 
 use super::checker::failure;
 use super::{Checker, Error, Failure, Kind, Phase, Summary, Unusable};
@@ -7,8 +8,9 @@ use crate::ir::{Case, Changes, FunctionId, Module, SecondaryMap, Semantics, Snap
 use crate::opt::{self, Context, Pass};
 use crate::{text, validate};
 
-/// `-O` usually settles in a handful of rounds, but a chain can take one for each link. This many
-/// more than the module has instructions means that passes undo each other.
+/// `-O` may run one round for each instruction, plus this many, before it counts as a hang. It
+/// usually settles in a few rounds, but a chain of dependent instructions can take one round each.
+/// Any more means that passes undo each other.
 const SPARE_ROUNDS: usize = 64;
 
 /// One run of one pass, as [`Checker::trace`] reports it.
@@ -16,9 +18,9 @@ const SPARE_ROUNDS: usize = 64;
 pub struct Step<'a> {
     /// The pass.
     pub pass: &'a str,
-    /// Whether it says that it changed anything.
+    /// Whether the pass reported a change.
     pub changed: bool,
-    /// What it said it did and declined to do.
+    /// The pass's notes on what it did and declined to do.
     pub notes: Vec<String>,
     /// The case as the pass left it, not yet validated.
     pub case: &'a Case,
@@ -43,7 +45,8 @@ impl Checker<'_> {
     /// A failure names the first pass at fault.
     pub fn check(&self, case: &Case) -> Result<Summary, Error> {
         let expected = self.expected(case, Semantics::Strict)?;
-        // Interpreting costs more than a pass does, so it follows every pass only to place blame.
+        // Interpreting costs more than a pass does, so results are first compared only at the end.
+        // After a failure they are compared after every pass, to find the pass at fault.
         let mut quick = Pipeline::new(self, case, None, None);
         let outcome = quick
             .run(&case.passes)
@@ -106,8 +109,9 @@ impl<'a, 'l> Pipeline<'a, 'l> {
 
     /// Runs rounds of passes until none changes anything.
     ///
-    /// A pass that left a function alone would do so again. So each pass is given only the functions
-    /// that have changed since it last began, with time counted in passes run.
+    /// Rerunning a pass on a function that has not changed would do nothing. So each pass is given
+    /// only the functions that changed since the start of its previous run. The `_at` variables are
+    /// times, measured as the number of passes run so far.
     fn run_to_fixed_point(&mut self) -> Result<(), Error> {
         let mut passes: Vec<_> = opt::round().map(|pass| (pass, 0)).collect();
         let mut function_changed_at = SecondaryMap::<FunctionId, u64>::new();

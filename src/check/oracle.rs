@@ -16,7 +16,7 @@ pub enum VerifyError {
     /// What was read back does not fit the case's interface.
     #[error(transparent)]
     Malformed(#[from] emit::DecodeError),
-    /// The case has no right answer for an outside compiler. A generated one always has.
+    /// The case has no right answer for an outside compiler. A generated case always has one.
     #[error("the case has undefined behaviour: {0}")]
     Undefined(#[from] Undefined),
     /// The compiler's SPIR-V could not be run to its end. It is the compiler's fault unless this is
@@ -33,7 +33,7 @@ impl spirv::Verdict for VerifyError {
     }
 }
 
-/// A case's launch and its right answer. Keep one to check several outputs of the same case.
+/// A case's launch and its right answer. Keep an oracle to check several outputs of the same case.
 #[derive(Clone, Debug)]
 pub struct Oracle {
     interface: Interface,
@@ -42,12 +42,14 @@ pub struct Oracle {
 }
 
 impl Oracle {
-    /// Runs a valid case, as an outside compiler must.
+    /// Interprets a valid case under portable semantics, to find the answer that an outside
+    /// compiler must give.
     pub fn new(case: &Case) -> Result<Self, Undefined> {
         Ok(Self::with_run(case, interpret::run(case, Semantics::Portable)?))
     }
 
-    /// The same, from a run of the case under [`Semantics::Portable`] that has already been made.
+    /// As `new`, but takes a run of the case under [`Semantics::Portable`] that has already been
+    /// made.
     pub fn with_run(case: &Case, expected: Run) -> Self {
         let interface = Interface::new(case);
         Self { launch: Launch::from(&interface), interface, expected }
@@ -67,7 +69,7 @@ impl Oracle {
         Ok(self.expected.compare(&self.interface.decode(actual)?)?)
     }
 
-    /// Runs what a compiler made of the case in the interpreter, and compares its results.
+    /// Interprets the SPIR-V that a compiler made of the case, and compares its results.
     pub fn verify_spirv(&self, compiled: &Module, bindings: Bindings) -> Result<(), VerifyError> {
         let compare = |readback| self.verify(readback);
         spirv::verify_compiled(compiled, &self.launch, bindings, self.expected.executed, compare)

@@ -26,7 +26,7 @@ pub fn catch_panics() {
             let (true, Some(location)) = (GUARDED.get(), info.location()) else {
                 return previous(info);
             };
-            // What precedes `src/` depends on where the code was built.
+            // Drop the part of the path before `src/`, which depends on where the code was built.
             let file = location.file().replace('\\', "/");
             let site = format!("{}:{}", &file[file.rfind("src/").unwrap_or(0)..], location.line());
             CAUGHT.set(Some(Panic { site, message: info.payload_as_str().unwrap_or("").into() }));

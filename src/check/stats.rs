@@ -1,4 +1,4 @@
-//! Measures what generated cases contain, and how much of that runs and matters.
+//! Measures what generated cases contain, and how much of that runs and affects the outputs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -23,9 +23,9 @@ pub fn features(case: &Case) -> BTreeSet<String> {
 /// How many of some things have a property.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Share {
-    /// Those that have it.
+    /// How many have the property.
     pub part: u64,
-    /// All of them.
+    /// How many there are in all.
     pub whole: u64,
 }
 
@@ -51,7 +51,8 @@ impl AddAssign for Share {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
-    /// The cases that ran without undefined behaviour. The others count for nothing else.
+    /// The cases that ran without undefined behaviour. Undefined cases are left out of every other
+    /// field.
     pub defined: Share,
     /// For each name that [`features`] gives, its occurrences that some invocation executed.
     pub rows: BTreeMap<String, Share>,
@@ -59,9 +60,11 @@ pub struct Stats {
     pub executed: Share,
     /// The loops that ran three times or more, not counting a last trip that only reaches a test.
     pub iterating_loops: Share,
-    /// Of one random executed value for each case, those where adding one changes an output.
+    /// In each case, one is added to a random executed value. This counts the cases in which that
+    /// changes an output.
     pub observed: Share,
-    /// Those where it made the run undefined instead. They do not count as observed.
+    /// The cases in which adding one makes the run undefined instead. They do not count as
+    /// observed.
     pub upsetting: Share,
     /// The opcodes in the cases' SPIR-V.
     pub opcodes: BTreeSet<u16>,
@@ -162,7 +165,7 @@ impl Stats {
             return;
         };
         let mut rest = &words[HEADER..];
-        // An instruction's first word has its length above its opcode.
+        // An instruction's first word holds its length in the high half and its opcode in the low.
         while let Some(&first) = rest.first() {
             self.opcodes.insert(first as u16);
             rest = &rest[(first >> 16) as usize..];

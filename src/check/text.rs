@@ -1,4 +1,5 @@
-//! Checking that no file can upset the parser, or what comes after it.
+//! Checking that no input file makes the parser, printer, validator, interpreter or passes
+//! misbehave.
 
 use super::checker::failure;
 use super::{Checker, Error, Failure, Kind};
@@ -30,7 +31,8 @@ impl Checker<'_> {
         passes.retain(|name| opt::find(name).is_some());
         passes.push(opt::OPTIMIZE.into());
         let case = Case { passes, ..case };
-        // A case with undefined behaviour has no results to compare, but passes must still take it.
+        // A case with undefined behaviour has no results to compare, but passes must still run on
+        // it without failing.
         let outcome = match self.check(&case) {
             Err(Error::Unusable(_)) => self.optimize(&case).err(),
             outcome => outcome.err(),

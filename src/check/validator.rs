@@ -8,10 +8,12 @@ use crate::invalidate;
 use crate::ir::{Case, Profile};
 use crate::validate::{self, Rule};
 
-/// The bytes that choose the break. They come first, so that a long program cannot use them up.
+/// How many of a fuzzer's bytes choose which rule to break, and where. They come first, so that a
+/// long program cannot use them up.
 const BREAK_BYTES: usize = 256;
 
-/// Rules are local, so small programs test them as well as large ones, and faster.
+/// The size of the generated programs. Each rule concerns a small piece of code, so small programs
+/// test the rules as well as large programs do, and faster.
 const SIZE: usize = 60;
 
 impl Checker<'_> {
@@ -39,12 +41,12 @@ impl Checker<'_> {
 pub struct Breakable {
     /// The case before the break.
     pub valid: Case,
-    /// What the rule breaker draws from.
+    /// The bytes from which the rule breaker makes its choices.
     pub choices: Vec<u8>,
 }
 
 impl Breakable {
-    /// What a fuzzer's bytes mean to the `validate` target.
+    /// Decodes a fuzzer's bytes as the `validate` fuzz target does.
     pub fn decode(bytes: &[u8]) -> Self {
         let (choices, program) = bytes.split_at(BREAK_BYTES.min(bytes.len()));
         let config = Config { profile: Profile::FULL, size: SIZE, passes: Vec::new() };
@@ -54,12 +56,13 @@ impl Breakable {
         }
     }
 
-    /// What a seed stands for.
+    /// The case and choices that a seed generates.
     pub fn from_seed(seed: u64) -> Self {
         Self::decode(&generate::bytes(seed, SIZE))
     }
 
-    /// Choices that break the same rule as these do, at a place and in a way that `bytes` choose.
+    /// New choices that break the same rule as `self.choices`, at a place and in a way that `bytes`
+    /// choose.
     pub fn elsewhere(&self, bytes: &[u8]) -> Vec<u8> {
         self.choices.iter().take(1).chain(bytes).copied().collect()
     }

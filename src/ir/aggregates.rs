@@ -1,4 +1,4 @@
-//! A module's table of array and struct types, and the questions that need it.
+//! A module's table of array and struct types, and the queries on types that need the table.
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct Part {
     pub index: u32,
     /// Its type.
     pub ty: Type,
-    /// Its first lane, with its parent laid flat.
+    /// The index of its first lane among all the lanes of its parent.
     pub offset: u32,
 }
 
@@ -29,7 +29,7 @@ pub struct Types {
     structs: IndexMap<Arc<[Type]>, u32, FxBuildHasher>,
 }
 
-/// The order counts, since it gives each type its id.
+/// Equal tables list their types in the same order, since a type's position is its id.
 impl PartialEq for Types {
     fn eq(&self, other: &Self) -> bool {
         self.arrays.keys().eq(other.arrays.keys()) && self.structs.keys().eq(other.structs.keys())
@@ -69,7 +69,7 @@ impl Types {
         self.structs.get_index(id.index()).expect("a struct of this module").0
     }
 
-    /// What an index selects in an array, matrix or vector, and how many there are.
+    /// The element type and element count of an array, matrix or vector.
     pub fn elements(&self, ty: Type) -> Option<(Type, u32)> {
         match ty {
             Type::Array(id) => Some(self.array_parts(id)),

@@ -40,7 +40,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// That of a case which this version generated from `seed`.
+    /// The origin of a case that this version generated from `seed`.
     pub fn of_seed(seed: u64) -> Self {
         Self { tool: Some(env!("CARGO_PKG_VERSION").into()), seed: Some(seed) }
     }

@@ -194,7 +194,7 @@ impl ConstructKind {
         first.into_iter().chain(cases.iter_mut().map(|case| &mut case.body)).chain([last])
     }
 
-    /// Whether `jump`, directly inside a construct of this kind, goes no further than it.
+    /// Whether a construct of this kind is the target of a `jump` directly inside it.
     pub fn catches(&self, jump: Jump) -> bool {
         matches!(
             (self, jump),

@@ -35,8 +35,9 @@ pub enum Memory {
     Images,
     /// All that other invocations can write. After a barrier, their writes may have become visible.
     Shared,
-    /// All that a callee can reach: everything but the caller's locals and temp registers, and what
-    /// pointer arguments point at, as far as their [`Direction`](super::Direction)s say.
+    /// All that a callee can reach. That excludes the caller's locals and temp registers, except
+    /// for what pointer arguments point at, which is read or written as their
+    /// [`Direction`](super::Direction)s say.
     Callee,
 }
 
@@ -66,13 +67,13 @@ pub struct Description {
     pub needs: Option<Feature>,
     /// Whether other invocations must reach it too, so that it cannot move into or out of a branch.
     pub is_convergent: bool,
-    /// Whether it may be run needlessly.
+    /// Whether it may be run on a path where the program did not run it.
     pub speculation: Speculation,
 }
 
 impl InstKind {
     /// What it reads, writes and needs, and how it may be moved.
-    // Inlined, the fields that a caller does not ask for are never computed.
+    // Always inlined, so that the fields that a caller does not ask for are never computed.
     #[inline(always)]
     #[rustfmt::skip]
     pub fn describe(&self) -> Description {

@@ -82,7 +82,8 @@ pub enum AtomicOp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Barrier {
-    /// The whole workgroup, whose earlier writes to any memory it makes visible to itself.
+    /// Waits for the whole workgroup, and makes each invocation's earlier writes to any memory
+    /// visible to the rest of the workgroup.
     Workgroup,
     /// Nothing: it only orders this invocation's own accesses.
     Memory,

@@ -1,13 +1,14 @@
-//! Finding out what a pass changed, whatever it says of itself.
+//! Finding out what a pass changed, without trusting the pass's own report.
 //!
-//! A [`Snapshot`] is a copy of a module that is compared with it after each pass. Most of a module
-//! is instructions, and a pass changes few of them. So their arena keeps a journal of those that it
-//! has lent out mutably, and only those are compared.
+//! A [`Snapshot`] is a copy of a module that is compared with the module after each pass. Most of a
+//! module is instructions, and a pass changes few of them. So the arena of instructions keeps a
+//! journal of the entries that were borrowed mutably, and only those entries are compared.
 //!
-//! No pass can get around the journal. An arena with checkpoint `c` equals what it was at `c`, but
-//! for the entries in its journal and those pushed since. Every method that could break that also
-//! drops the checkpoint, no two checkpoints are alike, and arenas that do not share one are compared
-//! in full. That covers a pass that swaps two functions, or puts back an old copy of one.
+//! No pass can get around the journal. A checkpoint is a unique number that an arena and its copy
+//! are given when they are equal. While an arena keeps its checkpoint, it has changed only in the
+//! entries that are in its journal or were pushed since. Every method that could change it in
+//! another way drops the checkpoint, and arenas that do not share a checkpoint are compared in
+//! full. That covers a pass that swaps two functions, or puts back an old copy of one.
 
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
@@ -76,7 +77,8 @@ impl Index<InstId> for Insts {
 impl IndexMut<InstId> for Insts {
     #[inline]
     fn index_mut(&mut self, id: InstId) -> &mut Inst {
-        // A journal that has grown as long as the arena saves nothing.
+        // Once the journal is as long as the arena, stop keeping it: a full comparison is no
+        // slower.
         if self.journal.len() >= self.items.len() {
             self.checkpoint = None;
         }
@@ -168,7 +170,7 @@ impl Changes {
     }
 }
 
-/// A valid module as it was when it was last looked at.
+/// A valid module as it was at the last call of `new` or `update`.
 pub(crate) struct Snapshot(Module);
 
 impl Snapshot {
@@ -185,7 +187,8 @@ impl Snapshot {
         // Every field is named, here and below, so that a new one cannot be forgotten.
         let (old, Module { stage, types, variables, functions, entry, lists }) =
             (&mut self.0, &mut *module);
-        // With other functions or types, the same id may not mean what it did.
+        // If the types or the number of functions changed, ids may have new meanings, so everything
+        // counts as changed.
         if old.functions.len() != functions.len() || old.types != *types {
             let functions = functions.keys().map(|id| (id, Kept::new())).collect();
             *self = Self::new(module);

@@ -10,7 +10,8 @@ use super::{Scalar, StructId, Type, Types};
 pub enum Layout {
     /// Arrays, matrices and structs are aligned to at least 16 bytes. Every uniform buffer has it.
     Std140,
-    /// Each is aligned only as its parts need. It is the default for a storage buffer.
+    /// Arrays, matrices and structs are aligned only as their parts need. This is the default for a
+    /// storage buffer.
     Std430,
 }
 

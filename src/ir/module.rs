@@ -117,8 +117,8 @@ impl Module {
         self.lists.iter().flatten().copied()
     }
 
-    /// Each resource with its binding. The resources are the uniforms and then, in a compute shader,
-    /// the outputs. Those that name no binding take the lowest free ones, in order.
+    /// Each resource with its binding. The resources are the uniforms and then, in a compute
+    /// shader, the outputs. Resources that name no binding take the lowest free bindings, in order.
     pub fn bindings(&self) -> Vec<(VarId, u32)> {
         let is_compute = matches!(self.stage, Stage::Compute { .. });
         let outputs = if is_compute { self.list(List::Outputs) } else { &[] };
@@ -131,7 +131,8 @@ impl Module {
             .collect()
     }
 
-    /// Adds a variable to the list for its mode. The caller lists a local or parameter.
+    /// Adds a variable to the list for its mode. A local or parameter has no such list, so the
+    /// caller must add it to its function.
     pub fn declare(&mut self, variable: Variable) -> VarId {
         let list = variable.mode.list();
         let id = self.variables.push(variable);
@@ -149,7 +150,8 @@ impl Module {
         }
     }
 
-    /// Removes the functions that `keep` refuses, and renumbers the rest. No call to one may remain.
+    /// Removes the functions that `keep` refuses, and renumbers the rest. No call to a removed
+    /// function may remain.
     pub fn retain_functions(&mut self, mut keep: impl FnMut(FunctionId) -> bool) {
         let mut renamed = SecondaryMap::with_default(self.entry);
         for (id, function) in std::mem::take(&mut self.functions) {

@@ -77,7 +77,7 @@ impl Swizzle {
     /// Whether it picks only lanes that a vector of `lanes` lanes has.
     #[inline]
     pub fn fits(self, lanes: u8) -> bool {
-        // The bits of the lanes that it does not yield are zero.
+        // Unused positions of `packed` are zero, so checking all four is harmless.
         (0..4).map(|index| self.lane(index)).fold(0, u8::max) < lanes
     }
 
@@ -121,7 +121,8 @@ impl Mask {
     }
 }
 
-/// How an operand sees its register. Every appearance of a register must agree.
+/// How an operand sees its register. All operands that read one register must agree on whether it
+/// is a scalar or a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Dimension {
     /// No dimension, which is never valid.
@@ -160,7 +161,8 @@ impl Src {
         }
     }
 
-    /// One operand that yields these scalars, if there is only one or all are lanes of one register.
+    /// Combines scalar operands into one operand. Gives `None` unless there is just one scalar, or
+    /// all are lanes of the same register.
     pub fn gather(scalars: &[Self]) -> Option<Self> {
         let (&first, rest) = scalars.split_first()?;
         if rest.is_empty() {

@@ -38,7 +38,7 @@ pub struct Signature {
     pub(super) result: Pattern,
 }
 
-/// Values for the blanks of a signature. Those that it does not have are ignored.
+/// Values for the blanks of a signature. Values for blanks that the signature lacks are ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instance {
     /// The lane type that it works on.
@@ -124,7 +124,8 @@ impl Signature {
         self.allows(instance).then_some(instance).ok_or(Mismatch::Result)
     }
 
-    /// `free`, changed as needed to give `result`; or `None` if that is not allowed.
+    /// An instance whose result type is `result`, with the blanks that `result` leaves open taken
+    /// from `free`. Gives `None` if the signature does not allow that instance.
     pub fn giving(&self, result: Type, free: Instance) -> Option<Instance> {
         let mut blanks = Blanks::default();
         self.unify(self.result, result.into(), &mut blanks)?;

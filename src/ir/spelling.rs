@@ -8,8 +8,8 @@ use strum::{Display, EnumString, VariantArray};
 /// Real front ends differ in these, and a compiler's bug may need one of them. They are kept in the
 /// case so that editing one part of it never changes how another part is emitted.
 ///
-/// A spelling does not affect results. Any set is valid anywhere, an emitter ignores those that do
-/// not apply, and a pass may keep or drop them. Only SPIR-V has any so far.
+/// A spelling does not affect results. Any set is valid anywhere, an emitter ignores the spellings
+/// that do not apply, and a pass may keep or drop them. Only SPIR-V has any so far.
 #[derive(EnumSetType, Debug, Hash, Display, EnumString, VariantArray)]
 #[enumset(repr = "u16")]
 #[strum(serialize_all = "snake_case")]

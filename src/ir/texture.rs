@@ -109,7 +109,7 @@ impl Format {
 pub enum TextureOp {
     /// Samples at the level that the quad's derivatives imply.
     Tex,
-    /// The same, with a bias added to the level.
+    /// As `Tex`, with a bias added to the level.
     Txb,
     /// Samples at a given level.
     Txl,

@@ -101,8 +101,8 @@ impl Scalar {
     pub fn encode_float(self, value: f64) -> u64 {
         match self {
             Self::F16 => {
-                // `half` narrows through `f32` or drops low bits, which rounds twice. Rounding to
-                // the spacing of halves first leaves it nothing to round.
+                // `half` narrows through `f32` or drops low bits, which rounds twice. So round to a
+                // multiple of the `f16` spacing first, which makes the conversion by `half` exact.
                 let spacing = libm::ldexp(1.0, libm::ilogb(value).clamp(-14, 16) - 10);
                 let rounded = (value / spacing).round_ties_even() * spacing;
                 half::f16::from_f64(rounded).to_bits().into()

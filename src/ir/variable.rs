@@ -132,7 +132,8 @@ pub struct Variable {
     pub compact: bool,
     /// Which system value it is.
     pub builtin: Option<SystemValue>,
-    /// An image's format. A uniform image may leave it to the locals that hold it.
+    /// An image's format. A uniform image may have none, if the locals that hold its handle give
+    /// the format.
     pub format: Option<Format>,
     /// A resource's binding in set 0. See [`Module::bindings`](super::Module::bindings).
     pub binding: Option<u32>,
@@ -143,7 +144,8 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// How many bindings a variable may choose from. In WGSL, those above belong to samplers.
+    /// How many bindings a variable may choose from. In WGSL, higher bindings are reserved for
+    /// samplers.
     pub const BINDINGS: u32 = 32;
 
     /// A variable with no qualifiers.

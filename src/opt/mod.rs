@@ -9,7 +9,7 @@ mod variables;
 
 use pass::Run;
 pub use pass::{Builtin, Context, Pass};
-// For the test that holds each algebraic rule to the interpreter.
+// Exported only for the test that checks each algebraic rule against the interpreter.
 #[doc(hidden)]
 pub use values::algebraic::{Expr, Number, RULES, Rule};
 

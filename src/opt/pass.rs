@@ -59,7 +59,8 @@ pub struct Builtin {
 #[derive(Debug)]
 pub(super) enum Run {
     Module(fn(&mut Module, &mut Context) -> bool),
-    /// What it makes of one function does not depend on the code of any other.
+    /// The pass runs on each function separately, and its result for one function does not depend
+    /// on the code of any other.
     EachFunction(fn(&mut Module, FunctionId, &mut Context) -> bool),
 }
 

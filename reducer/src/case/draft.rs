@@ -1,4 +1,4 @@
-//! A case while it is being edited. Ids stay as they were until it is finished.
+//! A case while it is being edited. Ids are not renumbered until the draft is finished.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::ir::analysis::{CallGraph, named_variables};
@@ -20,7 +20,7 @@ pub(super) struct Draft<'a> {
     pub sweeps: bool,
     /// Whether jumps or constructs were edited.
     pub needs_repair: bool,
-    /// Whether a pass rewrote the module, so that the base's ids mean nothing in it.
+    /// Whether a pass rewrote the module, so that ids from `base` no longer apply.
     pub is_rewritten: bool,
     /// Whether to remove the functions that nothing called even before the edits.
     pub drops_orphans: bool,
@@ -28,11 +28,11 @@ pub(super) struct Draft<'a> {
     pub initializes: bool,
     /// The built-in passes to run after the edits.
     pub tidy: Vec<&'static str>,
-    /// What to keep of the constructs that go, by their merge blocks.
+    /// The constructs to remove, by merge block, and which part of each to keep.
     pub splices: FxHashMap<(FunctionId, BlockId), Keep>,
     substitutions: SecondaryMap<FunctionId, Substitution>,
     removed: FxHashSet<(FunctionId, InstId)>,
-    /// Instructions that may go if they are unused, though they were dead in the base too.
+    /// Instructions to remove if they are unused. Other code that was already dead in `base` stays.
     released: FxHashSet<(FunctionId, InstId)>,
     released_variables: SecondaryMap<VarId, bool>,
 }
@@ -76,12 +76,12 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Lets an instruction go if nothing needs it, even if it was dead before.
+    /// Allows an unused instruction to be removed, even if it was dead before the edits.
     pub fn release(&mut self, function: FunctionId, inst: InstId) {
         self.released.insert((function, inst));
     }
 
-    /// Lets a variable go that was unused before.
+    /// Allows an unused variable to be removed, even if it was unused before the edits.
     pub fn release_variable(&mut self, var: VarId) {
         self.released_variables[var] = true;
     }
@@ -96,7 +96,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The candidate, if it is valid.
+    /// Applies the edits, and gives the resulting candidate if it is valid.
     pub fn finish(mut self) -> Option<Candidate> {
         if !self.is_rewritten {
             for id in self.case.module.functions.keys() {
@@ -174,7 +174,8 @@ fn zero_new_undefs(function: &mut Function, original: &Function) {
     }
 }
 
-/// A builder just before `inst`, which is in `block`, or after the phis if it is one.
+/// A builder just before `inst`, which is in `block`. If `inst` is a phi, the builder is just after
+/// the block's phis.
 pub(super) fn before(function: &mut Function, block: BlockId, inst: InstId) -> Builder<'_> {
     let position = function.blocks[block].insts.iter().position(|&other| other == inst);
     let position = position.unwrap_or(0).max(function.phis(block).len());

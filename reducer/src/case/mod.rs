@@ -1,7 +1,7 @@
 //! Reducing IR cases: the module, its inputs and its passes.
 //!
-//! Moves may be optimistic. Every candidate is validated and interpreted before the test sees it,
-//! so the test only ever gets valid cases with no undefined behaviour.
+//! A move need not keep the case valid or defined. Every candidate is validated and interpreted
+//! before the test sees it, so the test only ever gets valid cases with no undefined behaviour.
 
 mod draft;
 mod moves;
@@ -41,13 +41,14 @@ impl Candidate {
             [function]
     }
 
-    /// What ran, and the values that it gave.
+    /// How often each instruction ran, and the first value that each gave.
     fn counts(&self) -> Option<&Counts> {
         let options = Options { profile: true, ..Options::new(self.semantics) };
         self.counts.get_or_init(|| interpret::run_with(&self.case, &options).ok()?.profile).as_ref()
     }
 
-    /// Whether no effect or branch needs an instruction. One that this case lacks is not dead.
+    /// Whether no effect or branch needs `inst`. Gives `false` for an instruction that this case
+    /// lacks, such as one that an edit added.
     fn is_dead(&self, function: FunctionId, inst: InstId) -> bool {
         let functions = &self.case.module.functions;
         let of = |function: &Function| Liveness::new(function, |_, inst| inst.kind.has_effect());
@@ -82,7 +83,7 @@ pub fn reduce(
     reduce_watched(case, semantics, limits, is_interesting, &mut |_| {}).best.case
 }
 
-/// As [`reduce`], and tells `watch` how it goes.
+/// As [`reduce`], and reports progress to `watch`.
 pub fn reduce_watched(
     case: &Case,
     semantics: Semantics,
@@ -93,7 +94,7 @@ pub fn reduce_watched(
     let test = |candidate: &Candidate| {
         interpret::run(&candidate.case, semantics).is_ok() && is_interesting(&candidate.case)
     };
-    // A seed no longer gives the case once it is edited.
+    // Drop the seed, because it will not generate the edited case.
     let mut start = case.clone();
     start.origin.seed = None;
     engine::reduce(Candidate::new(start, semantics), &moves::all(), limits, &test, watch)

@@ -1,7 +1,7 @@
 //! The one place where the reducer runs built-in passes.
 //!
-//! No edit relies on a pass. A pass only proposes a candidate, with no fault planted, and that is
-//! validated, interpreted and tested like any other.
+//! The reducer does not trust a pass to be correct. A pass runs with no fault planted, and its
+//! result is validated, interpreted and tested like any other candidate.
 
 use shadersmith::ir::Module;
 use shadersmith::opt::{self, Context, Pass};

@@ -8,10 +8,12 @@ use shadersmith::ir::{
 use super::moves::spellings::spellings;
 use super::passes;
 
-/// The operations that others are replaced by where possible, so that the cases of one bug end up alike.
+/// The operations that count as simplest. The reducer replaces others by these where it can, so
+/// that different cases of one bug end up alike.
 pub(super) const PLAIN_OPS: [Op; 5] = [Op::Mov, Op::Iadd, Op::Fadd, Op::Ieq, Op::Feq];
 
-/// Compared field by field, so a step may worsen a later field to improve an earlier one.
+/// The size of a case. Sizes are compared field by field, in order, so a step may worsen a later
+/// field to improve an earlier one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size {
     passes: usize,

@@ -1,8 +1,9 @@
-//! The search that every reducer shares. It knows sizes and verdicts, and nothing of programs.
+//! The search that every reducer shares. It sees only the sizes of candidates and the test's
+//! verdicts, and knows nothing about programs.
 //!
-//! Each move lists the sites where it could act. The search applies it to runs of sites, long runs
-//! first, and keeps a candidate that is smaller and still interesting. It ends when no move helps at
-//! any single site.
+//! Each move lists the sites where it could act. The search applies the move to runs of consecutive
+//! sites, long runs first, and keeps a candidate that is smaller and still interesting. It ends
+//! when no move helps at any single site.
 
 mod search;
 
@@ -14,10 +15,11 @@ pub use search::reduce;
 
 /// Something that can be reduced.
 pub trait Subject: Send + Sync + Sized {
-    /// What must go down with each step, so that the search ends.
+    /// A measure of the subject. Every accepted step must lower it, so that the search ends.
     type Size: Ord + Send;
 
-    /// Into how many runs a move's sites are divided at most, until no move helps that way.
+    /// At first, a move's sites are divided into at most this many runs. The search tries shorter
+    /// runs only once no move helps.
     ///
     /// Trying a candidate takes time in proportion to the subject, so to try every site of a large
     /// one takes quadratic time. A low number lets every move take its big steps first.
@@ -29,7 +31,7 @@ pub trait Subject: Send + Sync + Sized {
     /// Equal for candidates that the test cannot tell apart.
     fn fingerprint(&self) -> u64;
 
-    /// Names for the edits that made this candidate, which stay the same as the subject shrinks.
+    /// Ids of the edits that made this candidate. An edit keeps its id as the subject shrinks.
     ///
     /// An edit that failed alone will most likely fail again, so the search puts it off until
     /// nothing else helps.
@@ -42,7 +44,7 @@ pub trait Subject: Send + Sync + Sized {
 pub struct Move<'m, T> {
     /// A name for progress reports.
     pub name: &'static str,
-    /// Finds where it could act on a subject.
+    /// Finds where the move could act on a subject.
     pub sites: FindSites<'m, T>,
 }
 
@@ -50,11 +52,12 @@ type FindSites<'m, T> = Box<dyn for<'s> Fn(&'s T) -> Sites<'s, T> + Sync + 'm>;
 
 /// The places where a move could act on one subject.
 pub struct Sites<'s, T> {
-    /// How many there are.
+    /// How many sites there are.
     pub count: usize,
-    /// The most that are worth trying at once: 1 where sites are alternatives to each other.
+    /// The most sites that are worth trying at once: 1 where sites are alternatives to each other.
     pub longest_run: usize,
-    /// The subject with a run of them applied; `None` if that gives nothing worth testing.
+    /// Gives the subject with the move applied at a range of sites; `None` if that gives nothing
+    /// worth testing.
     pub apply: Box<dyn Fn(Range<usize>) -> Option<T> + Sync + 's>,
 }
 

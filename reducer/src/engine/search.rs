@@ -1,4 +1,4 @@
-//! The schedule of candidates.
+//! The search loop, which decides which candidates to test and in what order.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering;
@@ -37,7 +37,8 @@ struct Search<'a, T> {
     steps: u64,
     /// Into how many runs a move's sites may be divided for now.
     resolution: usize,
-    /// Whether some move has more sites than that on the present best.
+    /// Whether some move has more sites on `best` than `resolution`, so that shorter runs remain to
+    /// be tried.
     was_too_fine: bool,
     failures: Failures,
     limits: &'a Limits<'a>,
@@ -88,7 +89,7 @@ impl<T: Subject> Search<'_, T> {
         Ok(improved)
     }
 
-    /// Tests candidates from `cursor` on, and leaves it at the first that is interesting.
+    /// Tests candidates from `cursor` on, and leaves `cursor` at the first interesting candidate.
     ///
     /// Several are tested at once on the guess that all will fail. Only the verdicts that one job
     /// would have asked for are used, so the outcome does not depend on the number of jobs.
@@ -191,7 +192,7 @@ struct Failures {
     refused: FxHashSet<u64>,
     /// The edits that failed alone, and whether each is put off for now.
     failed_edits: FxHashMap<u64, bool>,
-    /// Whether an untested candidate of the present best was put off.
+    /// Whether any candidate made from the current best subject was put off without being tested.
     has_postponed: bool,
 }
 

@@ -34,7 +34,7 @@ impl CallGraph {
         graph
     }
 
-    /// The functions that may run, each after those that it calls. The entry point is last.
+    /// The functions that may run, each listed after its callees. The entry point is last.
     pub fn callees_first(&self) -> &[FunctionId] {
         &self.order
     }

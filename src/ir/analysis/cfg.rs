@@ -4,7 +4,8 @@
 //! block comes from an earlier block, except a loop's back edge. That edge comes from a block that
 //! the header dominates, so it cannot change the header's dominator. When the walk reaches a block,
 //! the block's immediate dominator is therefore the nearest common dominator of the predecessors
-//! seen so far. In `b0; if { b1 } else { b2 }; b3`, that of `b3` is `b0`. If `b1` returns, it is `b2`.
+//! seen so far. In `b0; if { b1 } else { b2 }; b3`, the immediate dominator of `b3` is `b0`, or
+//! `b2` if `b1` returns.
 
 use std::ops::Range;
 
@@ -23,7 +24,8 @@ struct Node {
     position: u32,
     /// Its number in a preorder walk of the dominator tree.
     preorder: u32,
-    /// How many blocks it dominates. They have the numbers from its own on.
+    /// How many blocks it dominates, itself included. Their preorder numbers are consecutive,
+    /// starting at its own.
     subtree: u32,
 }
 
@@ -70,7 +72,7 @@ impl Cfg {
         &self.order
     }
 
-    /// The blocks in program order from the first of `range`, up to but not including the last.
+    /// The blocks in program order from `range.start`, up to but not including `range.end`.
     pub fn blocks_between(&self, range: Range<BlockId>) -> &[BlockId] {
         &self.order[self.position(range.start) as usize..self.position(range.end) as usize]
     }
@@ -172,8 +174,8 @@ impl Cfg {
                 }
                 arm(default, merge, targets);
                 for region in construct.kind.regions() {
-                    // An arm that the previous arm falls into got that edge before the edge from
-                    // the switch itself, which is not program order.
+                    // Put the predecessors in program order: a fallthrough edge from the previous
+                    // arm was added before the edge from the switch itself.
                     self.nodes[region.entry].predecessors.reverse();
                 }
             }
@@ -238,8 +240,8 @@ impl Cfg {
     }
 
     fn number_dominator_tree(&mut self) {
-        // Going backward, each block adds its subtree to that of its dominator, and notes where among
-        // that one's numbers its own begin. Going forward, those offsets are summed.
+        // The backward loop sums the sizes of subtrees, and sets each block's `preorder` to its
+        // offset from its dominator's number. The forward loop turns the offsets into numbers.
         for &block in self.order.iter().rev() {
             self.nodes[block].subtree += 1;
             if let Some(dominator) = self.nodes[block].dominator {

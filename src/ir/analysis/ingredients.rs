@@ -16,7 +16,8 @@ use crate::ir::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Ingredient {
-    /// The stage. Every compute shader counts as one of a single invocation.
+    /// The stage. All compute shaders are recorded with a workgroup size of 1, so that they compare
+    /// equal.
     Stage(Stage),
     /// An operation from the table.
     Op(Op),
@@ -126,7 +127,8 @@ impl Ingredient {
         all
     }
 
-    /// The feature that a stage, type or mode needs. [`InstKind::describe`] has an instruction's.
+    /// The feature that a stage, type or mode needs. [`InstKind::describe`] gives the feature that
+    /// an instruction needs.
     pub(super) fn needs(self) -> Option<Feature> {
         match self {
             Self::Stage(Stage::Vertex) => Some(Feature::Vertex),

@@ -1,9 +1,9 @@
 //! Which instructions are needed: the mark of a mark-and-sweep.
 //!
-//! Every instruction starts dead. The roots are marked live, then whatever a live instruction reads,
-//! until the worklist is empty. Because nothing is live without a path from a root, a cycle that
-//! only feeds itself stays dead: in `%1 = phi(%0, %2); %2 = iadd %1, 1`, both go unless something
-//! else reads one of them.
+//! Every instruction starts dead. The roots are marked live, then whatever a live instruction
+//! reads, until the worklist is empty. Because nothing is live without a path from a root, a cycle
+//! that only feeds itself stays dead: in `%1 = phi(%0, %2); %2 = iadd %1, 1`, both instructions are
+//! dead unless something else reads one of them.
 
 use crate::ir::{
     ConstructKind, Function, Inst, InstId, InstKind, SecondaryMap, Src, TempId, ValueId,
@@ -28,7 +28,8 @@ impl Liveness {
         mut is_root: impl FnMut(InstId, &Inst) -> bool,
         counts: impl Fn(&ConstructKind) -> bool,
     ) -> Self {
-        // A definition is taken out of this table as it goes on the worklist, so it goes on once.
+        // A definition is taken out of this table as it goes on the worklist, so that it is queued
+        // only once.
         let mut unmarked: SecondaryMap<ValueId, Option<InstId>> = function.value_table();
         let mut temp_writes = SecondaryMap::<TempId, Vec<InstId>>::new();
         let mut worklist = Vec::with_capacity(function.insts.len());

@@ -1,7 +1,7 @@
 //! Where a pointer leads.
 //!
 //! A pointer is a chain of derefs. The chain starts at a variable, or else at a phi, a select or an
-//! `undef`, beyond which more than one place is possible.
+//! `undef`, in which case the variable is not known.
 
 use std::iter;
 
@@ -43,7 +43,8 @@ impl Defs {
         self.chain(function, pointer).find_map(Deref::variable)
     }
 
-    /// The variable that `pointer` points at all of, with no step or cast in between.
+    /// The variable, if `pointer` is a direct deref of a whole variable, with no index, member or
+    /// cast.
     pub fn whole_variable(&self, function: &Function, pointer: ValueId) -> Option<VarId> {
         self.deref(function, pointer)?.variable()
     }

@@ -10,7 +10,8 @@ use crate::ir::{Function, InstKind, Mode, Scalar, SecondaryMap, Src, ValueId, Va
 /// Tells which pointers and registers may lead into a `precise` variable.
 pub(crate) struct Precise<'v> {
     variables: &'v Variables,
-    /// The modes that have such a variable. Only pointers from phis and selects need them.
+    /// The modes that have a `precise` variable. This is computed only when a pointer's variable is
+    /// not known, as after a phi or select.
     modes: OnceCell<FxHashSet<Mode>>,
 }
 

@@ -5,9 +5,9 @@ use crate::ir::{BlockId, Construct, ConstructKind, Function, Jump, Region, Secon
 /// The constructs around a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Nesting {
-    /// How many there are.
+    /// How many constructs enclose the block.
     pub depth: u32,
-    /// Whether one is a loop.
+    /// Whether any enclosing construct is a loop.
     pub in_loop: bool,
     /// Whether the block is in a loop's continuing part, which no jump may leave.
     pub in_continuing: bool,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{BlockId, Function, InstKind, Region, Src, ValueId};
 
-/// Copies regions, and knows what each register and block is called in the latest copy of it.
+/// Copies regions, and maps each original register and block to its latest copy.
 #[derive(Debug, Default)]
 pub struct Copier {
     values: FxHashMap<ValueId, Src>,
@@ -52,12 +52,12 @@ impl Copier {
         copy
     }
 
-    /// The copy of an operand. One that is defined outside the original is unchanged.
+    /// The copy of an operand. An operand defined outside the copied region is unchanged.
     pub fn src(&self, src: Src) -> Src {
         self.values.get(&src.value).map_or(src, |&copy| src.through(copy))
     }
 
-    /// The copy of a block. One that is outside the original is unchanged.
+    /// The copy of a block. A block outside the copied region is unchanged.
     pub fn block(&self, block: BlockId) -> BlockId {
         self.blocks.get(&block).copied().unwrap_or(block)
     }

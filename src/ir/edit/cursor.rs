@@ -107,8 +107,9 @@ impl Cursor<'_> {
     /// Calls `visit` with the cursor just before each instruction of `block`.
     ///
     /// What `visit` inserts is not visited. A phi may be turned into another instruction, or have
-    /// others inserted before it: those are moved to after the block's phis. While `visit` runs, the
-    /// block ends at the visited instruction, so that no insertion has to shift the rest.
+    /// other instructions inserted before it; these non-phis are then moved to after the block's
+    /// phis. While `visit` runs, the block ends at the visited instruction, so that no insertion
+    /// has to shift the rest.
     pub fn rewrite_block(&mut self, block: BlockId, mut visit: impl FnMut(&mut Self, InstId)) {
         let phi_count = self.function.phis(block).len();
         let mut unvisited = take(&mut self.unvisited);
@@ -140,7 +141,8 @@ impl Cursor<'_> {
         let mut part = region.entry;
         for construct in region.constructs {
             self.take_insts(part);
-            // Phis within the region name its blocks, so each gives its id to the half that it ends.
+            // Phis within the region name its blocks, so the half that ends with a block's
+            // instructions takes that block's id.
             let head = std::mem::replace(&mut part, construct.merge);
             self.split(head, construct);
         }

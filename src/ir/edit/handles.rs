@@ -7,8 +7,9 @@ use crate::ir::{Defs, Function, InstId, InstKind, VarId, Variables};
 /// Makes every load of a sampler or image give the same handle if it is repeated at one of its uses.
 ///
 /// A handle may not pass through a phi, so [`repair`](super::repair) repeats its load instead. That
-/// goes wrong in `h = load a; store a, other; use h`. So a load from a local that is written further
-/// on goes through a fresh local, which nothing else writes.
+/// goes wrong in `h = load a; store a, other; use h`. So if a local is written after a handle is
+/// loaded from it, the handle is first copied to a fresh local that nothing else writes, and is
+/// loaded from there.
 pub fn pin_handles(function: &mut Function, variables: &mut Variables) {
     if !function.variables().any(|var| variables[var].ty.is_handle()) {
         return;

@@ -37,7 +37,8 @@ pub struct Inlining {
     pub copied_out: Vec<usize>,
     /// Whether locals get their initial values from stores, because the call may run repeatedly.
     pub resets_locals: bool,
-    /// For a temp register of the callee, the one of the caller that stands for it, if not a new one.
+    /// Maps each temp register of the callee to a temp register of the caller. `None` means that a
+    /// new register is made.
     pub temps: SecondaryMap<TempId, Option<TempId>>,
 }
 
@@ -60,7 +61,8 @@ impl CallSite<'_> {
     }
 }
 
-/// Inlines one call of `caller`, and keeps the callee. Gives `false` if there is no room for it.
+/// Inlines one call of `caller`, and keeps the callee. Gives `false`, and changes nothing, if
+/// constructs would nest too deeply or a `discard` would land in a continuing part.
 pub fn inline_call(module: &mut Module, caller: FunctionId, call: InstId) -> bool {
     inline_calls(module, caller, |site| (site.inst == call).then(|| site.inlining()))
 }
@@ -77,7 +79,8 @@ pub fn inline_calls(
     if !module.functions[caller].any_inst(|inst| matches!(inst.kind, InstKind::Call { .. })) {
         return false;
     }
-    // Nothing calls itself, so no callee is missed while the caller is out of the module.
+    // Take the caller out of the module while it is edited. There is no recursion, so it is never
+    // needed as a callee.
     let mut function = std::mem::replace(&mut module.functions[caller], Function::new(""));
     let Module { functions, variables, .. } = module;
     let nesting = nesting(&function);
@@ -96,8 +99,8 @@ pub fn inline_calls(
             changed = true;
         }
     });
-    // A continuing part that nothing reaches may use what the loop's header defines. Once the
-    // header is split, only its first half dominates that part.
+    // Inlining into a loop's header can split it. An unreachable continuing part is then dominated
+    // only by the header's first half, so its uses of values from the second half need repair.
     if changed && has_block_without_predecessor(&function) {
         pin_handles(&mut function, variables);
         repair(&mut function);

@@ -1,9 +1,9 @@
 //! Restoring SSA form after control flow was edited.
 //!
 //! A register whose definition no longer dominates a use is treated as a variable: the definition
-//! writes it, the use reads it, and [`Slots`] places the phis. Every path that ran the definition
-//! before still sees its value, and only paths that the edit added see `undef`. If a `break` is put
-//! before `x` in `loop { x = 1; break }; use x`, the use becomes `use phi(undef, x)`.
+//! writes it, the use reads it, and [`Slots`] places the phis. Every path that runs the definition
+//! still sees its value, and only paths that the edit added see `undef`. If a `break` is put before
+//! `x` in `loop { x = 1; break }; use x`, the use becomes `use phi(undef, x)`.
 
 use std::cmp::Reverse;
 
@@ -40,8 +40,9 @@ pub(crate) fn repair_with_stand_ins(function: &mut Function, mut stand_ins: Vec<
     let mut repair = Repair::new(function, &cfg);
     function.edit(|cursor| repair.fix_uses(cursor));
 
-    // A stand-in may be a register that earlier ones stand in for. Going backward gives that
-    // register its slot before the loop comes to them.
+    // A stand-in's value may itself be a removed register, with stand-ins in earlier blocks. Handle
+    // later blocks first, so that such a register has a slot by the time that its own stand-ins are
+    // reached.
     stand_ins.sort_by_key(|stand_in| Reverse(cfg.position(stand_in.block)));
     // Each read wants what a slot holds on entry to its block, so the writes are made last.
     let mut writes = Vec::new();
@@ -66,7 +67,8 @@ pub(crate) fn repair_with_stand_ins(function: &mut Function, mut stand_ins: Vec<
 struct Repair<'a> {
     cfg: &'a Cfg,
     inst_of: SecondaryMap<ValueId, Option<InstId>>,
-    /// Filled in program order, so that a definition is not available before it is passed.
+    /// Filled in program order, so that a definition counts as available only once the walk has
+    /// passed it.
     block_of: SecondaryMap<ValueId, Option<BlockId>>,
     slot_of: SecondaryMap<ValueId, Option<Slot>>,
     /// For each type, a slot that nothing writes. Reading it gives one shared `undef`.
@@ -82,7 +84,8 @@ impl<'a> Repair<'a> {
                 inst_of[dest.id] = Some(id);
             }
         };
-        // If a removed instruction and one in the body define the same register, the second wins.
+        // If a removed instruction and one in the body define the same register, the instruction in
+        // the body wins.
         for (id, inst) in function.insts.iter() {
             record(id, inst);
         }
@@ -109,7 +112,8 @@ impl<'a> Repair<'a> {
         for &block in self.cfg.order() {
             cursor.rewrite_block(block, |cursor, id| self.fix_inst(cursor, id));
         }
-        // Phis and loops read at the ends of later blocks, so they wait until all have been passed.
+        // Phi sources and `break_if` conditions may be read at the ends of later blocks, so phis
+        // and conditions are fixed only after every block has been walked.
         for &block in self.cfg.order() {
             for phi in cursor.function.phis(block).to_vec() {
                 self.fix_phi(cursor.function, block, phi);

@@ -1,8 +1,8 @@
-//! Leaving a function with no `return` but at its end.
+//! Rewriting a function so that its only `return` is at its end.
 //!
 //! The body goes inside a loop that runs once, and each `return` becomes a `break`. Inside another
-//! loop or a switch, that leaves only the inner construct. So such a `return` also sets a flag, and
-//! the code after each construct around it breaks again if the flag is set:
+//! loop or a switch, a `break` leaves only the inner construct. So such a `return` also sets a
+//! flag, and the code after each construct around it breaks again if the flag is set:
 //!
 //! ```text
 //! loop { if c { return x } }      once { loop { if c { result = x; returned = true; break } }

@@ -1,11 +1,11 @@
 //! SSA construction: turning reads and writes of mutable slots into phis.
 //!
-//! This is the algorithm of Cytron and others. Two writes can first meet only where the dominance
-//! of one ends, so a phi is proposed at each write's dominance frontier, and counts as a write in
-//! its turn. After that, the nearest dominating write is the only one that a read can see, and one
-//! walk of the dominator tree finds it. Only the phis that some read needs are inserted. In
-//! `x = 1; if c { x = 2 }; read x`, the frontier of the arm is the merge block, and the read becomes
-//! `phi(2, 1)`.
+//! This is the algorithm of Cytron and others. Values from two writes can first meet only at a
+//! write's dominance frontier, so a phi is proposed there. Each such phi also counts as a write.
+//! After that, the nearest dominating write is the only one that a read can see, and one walk of
+//! the dominator tree finds it. Only the phis that some read needs are inserted. In
+//! `x = 1; if c { x = 2 }; read x`, the frontier of the arm is the merge block, and the read
+//! becomes `phi(2, 1)`.
 
 use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
@@ -36,7 +36,8 @@ struct Accesses {
     phis: Vec<(Slot, Value)>,
 }
 
-/// Collects reads and writes. Blocks may come in any order, but each block's come in order.
+/// Collects reads and writes of slots. Blocks may be visited in any order, but the accesses within
+/// a block must be given in program order.
 #[derive(Default)]
 pub struct Slots {
     slots: PrimaryMap<Slot, SlotData>,

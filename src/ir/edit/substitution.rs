@@ -44,7 +44,8 @@ impl Substitution {
     /// Rewrites the operands of one instruction.
     #[inline]
     pub(super) fn apply(&self, insts: &mut Insts, id: InstId) {
-        // Looking first keeps an instruction that does not change out of the arena's journal.
+        // Check before borrowing mutably, because a mutable borrow records the instruction as
+        // possibly changed in the arena's journal.
         if !self.is_empty() && insts[id].kind.any_src(|src| self.contains(src.value)) {
             insts[id].kind.for_each_src_mut(|src| *src = self.resolve(*src));
         }

@@ -3,8 +3,8 @@
 use crate::ir::analysis::Liveness;
 use crate::ir::{Function, Inst, InstId, InstKind, SecondaryMap, TempId, ValueId};
 
-/// Removes every instruction but those that `is_root` accepts, and what they or any construct need.
-/// Says whether it removed any.
+/// Keeps the instructions that `is_root` accepts, and all that they or any construct need, and
+/// removes the rest. Says whether it removed any.
 pub fn sweep(function: &mut Function, is_root: impl FnMut(InstId, &Inst) -> bool) -> bool {
     let liveness = Liveness::new(function, is_root);
     function.retain_insts(|id, _| liveness.is_live(id))

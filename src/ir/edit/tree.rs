@@ -8,7 +8,7 @@ use super::{Builder, Cursor, repair};
 use crate::ir::analysis::leaving_jumps;
 use crate::ir::{Cfg, Construct, ConstructKind, Function, InstKind, Jump, Region, Src};
 
-/// The deepest nesting that is valid. Edits that add a level stop there.
+/// The deepest nesting that is valid. An edit that would nest deeper is not made.
 pub(crate) const MAX_DEPTH: u32 = 256;
 
 /// The regions that run, one after another, in place of a construct.
@@ -58,7 +58,7 @@ impl Cursor<'_> {
         replaced
     }
 
-    /// Continues `region` with `tail`, unless it ends in a jump. Neither may be in the tree.
+    /// Appends `tail` to `region`, unless `region` ends in a jump. Neither may be in the tree.
     ///
     /// Each phi that leads `tail` is replaced by its source from the end of `region`, or by `undef`
     /// if it has none.
@@ -130,7 +130,7 @@ pub fn splice(function: &mut Function, choose: impl Fn(&Construct) -> Option<Kee
     }
 }
 
-/// Empties the blocks that no path reaches, and removes the constructs that none enters. Says
+/// Empties the blocks that no path reaches, and removes the constructs that no path enters. Says
 /// whether there were any, in which case SSA form needs [`repair`].
 pub fn remove_unreachable(function: &mut Function, cfg: &Cfg) -> bool {
     let mut changed = false;

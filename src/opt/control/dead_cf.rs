@@ -71,7 +71,8 @@ fn fold(function: &mut Function, context: &Context) -> bool {
 }
 
 struct Folder<'a> {
-    /// The graph from before the folding. What it calls unreachable stays so.
+    /// The graph from before the folding. A block that is unreachable in this graph stays
+    /// unreachable.
     cfg: Cfg,
     defs: Defs,
     context: &'a Context,
@@ -107,7 +108,7 @@ impl Folder<'_> {
         }
     }
 
-    /// Makes `default` all that the switch runs for `selector`.
+    /// Replaces `default` by the code that the switch runs for `selector`, fallthroughs included.
     fn select_case(
         &self,
         cursor: &mut Cursor<'_>,
@@ -156,7 +157,8 @@ impl Folder<'_> {
 
 /// Removes the constructs that nothing after them can observe.
 ///
-/// That includes loops which might not end, since running out of fuel is undefined.
+/// That includes loops which might not end, since exceeding the interpreter's limit on steps is
+/// undefined behaviour.
 fn remove_idle(function: &mut Function, context: &Context) -> bool {
     let cfg = Cfg::new(function);
     let mut last_use = function.value_table::<u32>();

@@ -26,7 +26,7 @@ const GUARDED_LOAD: Fault = Fault::new(
 const GUARDED_DIVISION: Fault =
     Fault::new("select-guarded-division", "A division loses the condition that guarded it.");
 
-/// The most operations and loads that may come to run needlessly.
+/// The most operations and loads that the two arms may hold together, since all will then run.
 const SPECULATION_BUDGET: usize = 16;
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {

@@ -1,4 +1,4 @@
-//! Leaving each function with no `return` but at its end. [`EarlyReturns`] does the work.
+//! Rewriting each function so that its only `return` is at its end. [`EarlyReturns`] does the work.
 
 use crate::Fault;
 use crate::ir::analysis::{depth, returns_early};

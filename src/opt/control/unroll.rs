@@ -1,9 +1,9 @@
 //! Unrolling loops whose trip count is known.
 //!
-//! The trip count comes from running the loop's counters. The copies go inside a loop that runs
-//! once, so that every other exit stays a `break`. Tests whose outcome is known become constants,
-//! and `dead-cf` then removes them, and that loop too if no other exit remains. So
-//! `loop { i = phi(0, i + 1); if i == 1 { break }; work(i) }` first becomes
+//! The trip count is found by simulating the loop's counters. The copies go inside a loop that runs
+//! once, so that each exit from the original loop can stay a `break`. Tests whose outcome is known
+//! become constants, and `dead-cf` then removes them, and also the run-once loop if no other exit
+//! remains. So `loop { i = phi(0, i + 1); if i == 1 { break }; work(i) }` first becomes
 //! `once { if false { break }; work(0); if true { break }; work(1) }`, and then `work(0)`.
 
 use rustc_hash::FxHashMap;
@@ -45,7 +45,8 @@ const EXPRESSION_DEPTH: u32 = 5;
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let function = &mut module.functions[id];
     let mut changed = false;
-    // Each round takes the innermost loops, and may show the counts of others.
+    // Each round unrolls the innermost counted loops, which may make other loops' trip counts
+    // known.
     while let plans = plan_function(function, context)
         && !plans.is_empty()
     {
@@ -59,7 +60,7 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     changed
 }
 
-/// A test that each trip makes, and that leaves the loop one way.
+/// A test that every trip makes. The loop is left when `condition` equals `leaves_when`.
 #[derive(Clone, Copy)]
 struct Exit {
     /// The index of its `if` in the body; `None` for the loop's `break_if`.
@@ -96,7 +97,7 @@ struct Planner<'a> {
 type Counters = FxHashMap<ValueId, u64>;
 
 impl Planner<'_> {
-    /// Gives the number of instructions in `region`.
+    /// Plans the loops in `region`, and gives the number of instructions in it.
     fn region(&mut self, region: &Region, depth: u32, plans: &mut Plans) -> usize {
         let mut total = self.function.blocks[region.entry].insts.len();
         for (index, Construct { kind, merge, .. }) in region.constructs.iter().enumerate() {
@@ -253,7 +254,8 @@ impl Unroller<'_> {
         cursor.function.run_once(unrolled)
     }
 
-    /// Copies the body for a trip that the original enters from `from`, and the copy from `after`.
+    /// Copies the body for one trip. In the original loop, this trip is entered from block `from`.
+    /// The copy is entered from block `after`.
     fn copy_body(&mut self, function: &mut Function, from: BlockId, after: BlockId) -> Region {
         let phis = function.phis(self.body.entry).iter();
         let sources: Vec<Src> =
@@ -274,8 +276,8 @@ impl Unroller<'_> {
         copy
     }
 
-    /// Tells the code after the loop that the latest copy leaves from `block`, where the original
-    /// leaves from `original`.
+    /// Records an exit from the latest copy at `block`, which corresponds to the original loop's
+    /// exit at `original`. Adds the phi sources and stand-ins that the code after the loop needs.
     fn add_exit(&mut self, function: &mut Function, original: BlockId, block: BlockId) {
         for phi in function.phis(self.merge).to_vec() {
             let kind = &mut function.insts[phi].kind;

@@ -1,7 +1,7 @@
 //! Alias analysis: where each pointer leads, and whether two can lead to the same lanes.
 //!
-//! A pointer is a base and a path of steps. Casts change neither. Two pointers from one base are
-//! apart if their paths take different constant steps at the same depth, as `a[i].x` and `a[j].y`
+//! A pointer is a base and a path of steps. Casts change neither. Two pointers from one base cannot
+//! overlap if their paths take different constant steps at the same depth, as `a[i].x` and `a[j].y`
 //! do. A phi or select is a base of its own, which may lead into any variable of its storage whose
 //! address feeds a phi or select.
 
@@ -20,7 +20,7 @@ pub(super) enum Area {
     Variable(VarId),
     /// The variables of one mode that a phi or select may reach.
     Merged(Mode),
-    /// Every image, since handles in locals hide which is which.
+    /// Every image, as one area, since a handle held in a local may refer to any image.
     Images,
     /// A temp register.
     Temp(TempId),
@@ -50,7 +50,8 @@ enum Path {
 
 /// The lanes that a pointer covers. Equal locations are the same memory.
 ///
-/// A vector's lane at a constant index has the vector's path, so that it compares with a write mask.
+/// A vector's lane at a constant index has the vector's path, so that an access to the lane can be
+/// compared with a masked write to the vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct MemoryLocation {
     path: u32,
@@ -166,7 +167,7 @@ impl Aliases {
         if self.merged.contains(&id) { Area::Merged(variable.mode) } else { Area::Variable(id) }
     }
 
-    /// Whether some lane may be in both.
+    /// Whether the two locations may share a lane.
     #[inline]
     pub(super) fn may_overlap(&self, a: MemoryLocation, b: MemoryLocation) -> bool {
         match (a.base, b.base) {

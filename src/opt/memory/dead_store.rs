@@ -70,7 +70,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
             }
         }
         overwritten_before[block] = std::mem::take(&mut pass.overwritten);
-        // Anything in a loop may be read after anything else in it, by the next iteration.
+        // The next iteration may read what this one writes, so every read in a loop counts as
+        // coming after every write in it.
         if let Some(entered) = outer_loops.pop_if(|last| last.merge == block)
             && !context.planted(NEXT_ITERATION)
         {

@@ -142,11 +142,11 @@ impl Effects {
     }
 }
 
-/// A set of accesses, kept by area so that it answers in constant time.
+/// A set of accesses, kept by area so that a test for overlap takes constant time.
 #[derive(Default)]
 pub(super) struct Footprint {
     areas: FxHashSet<Area>,
-    /// The narrowest scope of which it holds everything.
+    /// If set, the footprint also covers all memory of this scope or a wider one.
     all: Option<Scope>,
 }
 

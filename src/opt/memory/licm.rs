@@ -37,7 +37,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let mut hoister = Hoister { cfg: &Cfg::new(function), types: &module.types, effects, context };
     let mut changed = false;
     function.edit(|cursor| {
-        // Inner loops go first, so that what leaves one may go on to leave the next.
+        // Inner loops go first, so that code hoisted from an inner loop can then be hoisted from
+        // the outer loop.
         for each in loops.iter().rev() {
             changed |= hoister.hoist(cursor, each);
         }
@@ -65,7 +66,8 @@ impl Hoister<'_> {
         for &block in
             blocks.iter().filter(|&&block| self.cfg.loop_header(block) == Some(from.header))
         {
-            // Whatever reaches the loop runs its header, up to a call, which may discard.
+            // The header runs whenever the loop is reached, but only as far as its first call,
+            // because a callee may discard.
             let mut always_runs =
                 block == from.header && cursor.function.jump(from.before).is_none();
             cursor.rewrite_block(block, |cursor, id| {
@@ -87,7 +89,7 @@ impl Hoister<'_> {
         !hoisted.is_empty()
     }
 
-    /// Whether it only computes a result, and the same one in every iteration.
+    /// Whether an instruction has no effect, and gives the same result in every iteration.
     fn is_invariant(&self, id: InstId, kind: &InstKind, from: &Loop, written: &Footprint) -> bool {
         let (effects, start) = (&self.effects, self.cfg.position(from.header));
         !(kind.has_effect()

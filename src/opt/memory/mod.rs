@@ -13,7 +13,8 @@ use super::Builtin;
 pub(super) const PASSES: &[Builtin] =
     &[graft::PASS, var_copy_prop::PASS, dead_store::PASS, licm::PASS, sink::PASS];
 
-/// How many facts about memory a pass carries at once. Forgetting the oldest keeps it linear.
+/// How many facts about memory a pass carries at once. Forgetting the oldest keeps the pass's time
+/// linear.
 const MAX_FACTS: usize = 32;
 
 fn remember<T>(facts: &mut Vec<T>, fact: T) {

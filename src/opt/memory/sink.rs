@@ -32,7 +32,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     // The instructions that move to each block, in reverse program order.
     let mut arrivals = function.block_table::<Vec<InstId>>();
     let mut moved = function.inst_table::<bool>();
-    // Going backward, every user has settled before its operands are looked at.
+    // Going backward, every user of a value has its final block before the value's definition is
+    // visited.
     for &block in cfg.order().iter().rev() {
         for &id in function.blocks[block].insts[function.phis(block).len()..].iter().rev() {
             let inst = &function.insts[id];
@@ -55,7 +56,7 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     changed
 }
 
-/// Whether it gives the same result later, and on fewer paths.
+/// Whether an instruction may move to a later block, where it may run on fewer paths.
 fn can_sink(kind: &InstKind, defs: &Defs, context: &Context) -> bool {
     match kind.describe().reads {
         _ if kind.has_effect() => false,
@@ -71,7 +72,8 @@ fn can_sink(kind: &InstKind, defs: &Defs, context: &Context) -> bool {
     }
 }
 
-/// The last dominator of `target` that is in no loop which `block` is outside of.
+/// The nearest dominator of `target`, or `target` itself, to which code can move from `block`
+/// without entering a loop.
 fn outside_new_loops(cfg: &Cfg, block: BlockId, mut target: BlockId) -> BlockId {
     while let Some(header) = cfg.loop_header(target)
         && cfg.position(header) > cfg.position(block)

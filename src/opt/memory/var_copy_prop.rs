@@ -1,9 +1,9 @@
 //! Variable copy propagation: a load takes the value that its location is known to hold, or reads the
 //! source of the copy that filled it.
 //!
-//! Facts flow forward. A merge keeps those that every predecessor has, and a loop's header those
-//! that nothing in the loop can change. After `a = b; b.x = 1; c = a`, nothing is known of `a`, and a
-//! load of `c.y` becomes one of `a.y`.
+//! Facts flow forward. A merge block keeps the facts that every predecessor has, and a loop's
+//! header keeps the facts that nothing in the loop can change. After `a = b; b.x = 1; c = a`,
+//! nothing is known of `a`, and a load of `c.y` becomes one of `a.y`.
 
 use smallvec::SmallVec;
 
@@ -114,7 +114,8 @@ impl Propagator<'_> {
         }
         match (&inst.kind, inst.dest) {
             (&InstKind::Load { pointer }, Some(dest)) => self.load(cursor, id, pointer, dest),
-            // A store to a precise variable writes the exact result, which the register need not hold.
+            // Nothing is learned from a store to a precise variable: it writes the exact result,
+            // which the stored register need not hold.
             (&InstKind::Store { pointer, value, mask }, _)
                 if !self.precise.may_reach(cursor.function, defs, pointer) =>
             {
@@ -161,7 +162,8 @@ impl Propagator<'_> {
         });
     }
 
-    /// Notes that `location` holds `value`, unless that is a handle: an image's format comes from the variable that it is loaded from.
+    /// Notes that `location` holds `value`, unless `value` is a handle. Loads of handles must stay,
+    /// because an image's format comes from the variable that it is loaded from.
     fn learn(&mut self, location: MemoryLocation, value: Src, pointer: Src) {
         if let Some(scalar) = self.effects.defs.pointee(pointer).scalar() {
             let is_vector = self.effects.defs.src_type(value).is_vector();

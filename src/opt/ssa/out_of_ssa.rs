@@ -44,7 +44,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     }) {
         return false;
     }
-    // `precise` reaches back through phis, but not through temp registers.
+    // Arithmetic that feeds a `precise` variable through a phi is exact, but through a temp
+    // register it is not. So mark it `exact` before the phis are replaced.
     function.mark_exact(&module.variables);
     lower(function, context);
     true
@@ -84,7 +85,8 @@ fn lower(function: &mut Function, context: &Context) {
     for edge in copies.chunk_by(|a, b| a.0 == b.0) {
         let (successor, predecessor) = edge[0].0;
         let moves = edge.iter().map(|&(_, to, src)| {
-            // Another block's register may have been written again since its phi was read.
+            // Read a source from its temp register only if it is a phi of this same block. Another
+            // block's temp register may have been overwritten since its phi was read.
             let intact = |&(_, home): &_| home == successor || context.planted(LOST_COPY);
             Move { to, src, from: homes[src.value].filter(intact).map(|(temp, _)| temp) }
         });
@@ -110,7 +112,8 @@ fn copy_in_parallel(builder: &mut Builder, moves: Vec<Move>, context: &Context) 
     for from in moves.iter().filter_map(Move::reads) {
         *readers.entry(from).or_default() += 1;
     }
-    // First come the chains, each from a register that nothing reads. What waits after that is cycles.
+    // The first round makes chains of moves, each starting at a destination that no move reads. The
+    // moves that remain form cycles, which the second round breaks.
     for breaks_cycles in [false, true] {
         for first in moves.iter().map(|step| step.to) {
             if !waiting.contains_key(&first) || !breaks_cycles && readers.contains_key(&first) {

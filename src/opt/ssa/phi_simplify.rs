@@ -48,7 +48,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let substitution = Substitution::default();
     let mut simplifier = Simplifier { cfg: &cfg, defs, context, substitution };
     let mut changed = false;
-    // An inner loop's phi must go before the outer one that it feeds is seen to be trivial.
+    // Repeat until nothing changes: removing an inner loop's phi can make an outer loop's phi
+    // removable.
     while cfg.order().iter().fold(false, |any, &block| any | simplifier.block(function, block)) {
         changed = true;
     }

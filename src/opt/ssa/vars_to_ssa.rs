@@ -1,7 +1,8 @@
 //! Promoting locals to SSA registers.
 //!
-//! The unit is the scalar or vector. One is promoted unless a dynamic index may reach it, or a
-//! pointer to it goes anywhere but a load, store or copy. The rest of its variable stays in memory.
+//! Each scalar or vector within a local is considered separately. It is promoted unless a dynamic
+//! index may reach it, or a pointer to it goes anywhere but a load, store or copy. The rest of its
+//! variable stays in memory.
 
 use std::ops::Range;
 
@@ -89,7 +90,8 @@ struct Span {
     /// Where the part starts within the variable.
     offset: u32,
     ty: Type,
-    /// For one lane of a vector, which. The other fields then describe the vector.
+    /// The lane, if the span is a single lane of a vector. The other fields then describe the
+    /// vector.
     lane: Option<u8>,
 }
 

@@ -1,8 +1,10 @@
 //! Common subexpression elimination.
 //!
-//! A table holds the latest instruction of each form. A later one of the same form is replaced by it
-//! if it dominates, and otherwise takes its place in the table. That loses little, because blocks are
-//! visited in program order, where the blocks that one dominates mostly come right after it.
+//! Two instructions have the same form if they must give the same result. A table holds the latest
+//! instruction of each form. If that entry dominates a later instruction of the same form, the
+//! later instruction is removed; otherwise the later instruction becomes the entry. Keeping one
+//! entry for each form misses little, because in program order the blocks that a block dominates
+//! mostly come right after it.
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
@@ -43,7 +45,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let mut changed = false;
     function.rewrite(|cursor, id| {
         let Some(dest) = cursor.function.insts[id].dest else { return };
-        // Mode `constant` does not qualify: another pointer may write the same buffer.
+        // Mode `constant` does not count as read-only, because another pointer may write the same
+        // buffer.
         is_read_only[dest.id] =
             dest.ty.pointer().is_some_and(|ty| ty.mode.storage().is_read_only());
         if !is_pure(&cursor.function.insts[id].kind, &is_read_only) {
@@ -75,7 +78,7 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     changed
 }
 
-/// Whether its result follows from its operands alone.
+/// Whether an instruction's result follows from its operands alone.
 fn is_pure(kind: &InstKind, is_read_only: &SecondaryMap<ValueId, bool>) -> bool {
     match kind.describe().reads {
         _ if kind.has_effect() => false,
@@ -84,7 +87,8 @@ fn is_pure(kind: &InstKind, is_read_only: &SecondaryMap<ValueId, bool>) -> bool 
     }
 }
 
-/// An instruction without the differences that do not change its result, and a phi's block.
+/// The key by which instructions are compared: the instruction without `exact` and with its
+/// operands in a standard order, and, for a phi, its block.
 fn form<'a>(
     block: BlockId,
     inst: &'a Inst,

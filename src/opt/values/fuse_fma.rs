@@ -1,4 +1,5 @@
-//! Fuses a product into the sum that uses it. That skips a rounding, so both must be plain.
+//! Fuses a product into the sum that uses it. That skips a rounding, so neither operation may be
+//! `exact`, and the sum may not feed a `precise` variable.
 
 use crate::Fault;
 use crate::ir::analysis::Precise;
@@ -70,7 +71,8 @@ impl Fuser<'_> {
         Some(InstKind::alu(Op::Ffma, &fused))
     }
 
-    /// The factors of a plain product. It stays for any other uses that it has.
+    /// The factors of `product`, if it is an `fmul` that is not `exact`. The `fmul` itself is kept,
+    /// since it may have other uses.
     fn factors(&self, function: &Function, product: Src) -> Option<[Src; 2]> {
         let InstKind::Alu(Alu { op: Op::Fmul, exact: false, operands }) =
             self.defs.kind(function, product.value)

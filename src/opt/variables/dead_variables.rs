@@ -76,7 +76,7 @@ fn remove_writes(
     variables: &Variables,
     is_needed: &SecondaryMap<VarId, bool>,
 ) -> bool {
-    // For each deref that leads into such a variable, which one.
+    // For each deref that leads into a variable that is not needed, that variable.
     let mut dead_root = SecondaryMap::<_, Option<VarId>>::new();
     let mut feeds_precise = false;
     let dead_target = |kind: &InstKind, dead_root: &SecondaryMap<_, _>| match *kind {

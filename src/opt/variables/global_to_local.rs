@@ -46,7 +46,8 @@ fn run(module: &mut Module, context: &mut Context) -> bool {
     let users = users(module, &defs, context);
     let mut changed = false;
     for var in std::mem::take(module.list_mut(List::Globals)) {
-        // Any function but the entry point may run twice, and expect the global to keep its value.
+        // Only the entry point may take a global. Any other function may be called twice, and
+        // expect the global to keep its value between the calls.
         let list = match users[var] {
             Users::One(user) if user == module.entry || context.planted(ANY_FUNCTION) => {
                 module.variables[var].mode = Mode::FunctionTemp;

@@ -1,4 +1,4 @@
-//! Shortening the way from a variable to an access.
+//! Simplifying the casts, phis and selects between a variable and an access to it.
 
 use crate::Fault;
 use crate::ir::edit::{Cursor, sweep_derefs};
@@ -28,7 +28,7 @@ const CYCLE_OVERFLOW: Fault = Fault::new(
     "The search through pointer phis forgets where it has been, and overflows the stack.",
 );
 
-/// How many phis are looked through from one.
+/// The most phis that the search for one pointer phi's origins follows.
 const MAX_PHIS: usize = 16;
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -99,7 +99,7 @@ impl Simplifier<'_> {
         changed
     }
 
-    /// A pointer to the only memory that a pointer phi can lead to, if there is just one such.
+    /// If all the sources of a pointer phi lead to the same memory, a pointer to that memory.
     fn only_origin(&self, cursor: &Cursor<'_>, phi: Value) -> Option<Src> {
         phi.ty.pointer()?;
         let mut origins = Vec::new();
@@ -171,8 +171,9 @@ impl Simplifier<'_> {
         true
     }
 
-    /// Repeats, at the cursor, the derefs and constants of a chain that do not dominate it. The
-    /// chain's other operands are the same for every source of the phi, so they already do.
+    /// Repeats, at the cursor, the derefs and constants of a chain that do not dominate the cursor.
+    /// The chain's other operands are the same for every source of the phi, so they already
+    /// dominate the cursor.
     fn make_available(&mut self, cursor: &mut Cursor<'_>, src: Src) -> Src {
         let src = cursor.resolve(src);
         let home = self.defs.block(src.value);

@@ -150,7 +150,8 @@ impl Splitter<'_> {
         }
     }
 
-    /// Two pieces of memory of one type are the same or apart, so their parts may be copied in turn.
+    /// Replaces a copy by a copy of each part. That is safe because two places of the same type are
+    /// either identical or do not overlap at all.
     fn copy_by_parts(&self, builder: &mut Builder<'_>, to: Src, from: Src) {
         for part in self.types.parts(self.defs.pointee(to)) {
             let [to, from] = [to, from].map(|whole| {

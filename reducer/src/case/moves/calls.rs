@@ -65,7 +65,8 @@ pub(super) fn remove_parameters(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Inlining alone adds copies, so it is tried with and without the passes that remove them.
+/// Inlines one call. That adds copies of the arguments, so each call is tried both with and without
+/// the passes that remove such copies.
 pub(super) fn inline(base: &Candidate) -> Vec<Edit> {
     let calls = instructions(base).filter(|site| matches!(site.inst.kind, InstKind::Call { .. }));
     let each = |Site { function, id, .. }: Site<'_>| {

@@ -28,7 +28,8 @@ pub(super) fn remove_constructs(base: &Candidate) -> Vec<Edit> {
         .collect()
 }
 
-/// Where only one arm ever ran, keeping it leaves the run as it was.
+/// Replaces each construct in which only one arm ran by that arm, which usually leaves the results
+/// unchanged.
 pub(super) fn keep_taken_arms(base: &Candidate) -> Vec<Edit> {
     let Some(counts) = base.counts() else { return Vec::new() };
     let each = |(function, construct): (FunctionId, &Construct)| {

@@ -1,4 +1,5 @@
-//! The moves, coarse first. Each lists edits, and the engine tries runs of them.
+//! The moves that shrink a case, ordered from large cuts to small details. Each move lists the
+//! edits that it could make, and the engine tries consecutive runs of those edits.
 
 mod calls;
 mod control;
@@ -17,21 +18,22 @@ use crate::engine::{Move, Sites};
 
 type Edit = Box<dyn Fn(&mut Draft<'_>) + Sync>;
 
-/// Moves that try every pair of something wait until a case is this small.
+/// `WhenSmall` moves are tried only on a case with at most this many instructions.
 const SMALL: usize = 60;
-/// Moves that make a case less plain as they shrink it stop once it is no larger than this.
+/// `WhenLarge` moves are tried only on a case with more instructions than this, because they add
+/// clutter, such as initializers, as they shrink it.
 const LARGE: usize = 400;
 
-/// How the edits of a move relate.
+/// Whether a move's edits can be combined, and at what size of case they are tried.
 #[derive(Clone, Copy, PartialEq)]
 enum Edits {
     /// Many can be made at once.
     Together,
-    /// Many can be made at once, and they pay only on a large case.
+    /// Many can be made at once, but they are worth trying only on a large case.
     WhenLarge,
-    /// They are alternatives.
+    /// The edits are alternatives, so each is tried alone.
     OneAtATime,
-    /// They are alternatives, and too many to try on a large case.
+    /// Each edit is tried alone, and only on a small case, because there are so many.
     WhenSmall,
 }
 
@@ -121,7 +123,8 @@ struct Site<'a> {
     inst: &'a Inst,
 }
 
-/// Every instruction, last first, because removing a use may let what it reads go too.
+/// Every instruction, last first, because removing a use may leave its operands unused and
+/// removable too.
 fn instructions(base: &Candidate) -> impl Iterator<Item = Site<'_>> {
     let mut sites = Vec::new();
     for (function, body) in &base.case.module.functions {

@@ -9,7 +9,7 @@ use crate::case::Candidate;
 use crate::case::draft::Draft;
 use crate::case::size::oddness;
 
-/// Writes bits to the lane with an index.
+/// Sets one lane of a constant, initializer or input, given the lane's index and new bits.
 type SetLane = dyn Fn(&mut Draft<'_>, usize, u64) + Send + Sync;
 
 fn lanes_mut(input: &mut Input) -> &mut Vec<u64> {
@@ -50,7 +50,7 @@ pub(super) fn simplify_inputs(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Sets each lane that is less simple than `number` to it.
+/// Sets lanes of constants, initializers and inputs to `number`, wherever `number` is simpler.
 pub(super) fn set_to(base: &Candidate, number: i64) -> Vec<Edit> {
     let module = &base.case.module;
     let mut edits = Vec::new();

@@ -7,19 +7,21 @@ use super::{Edit, edit};
 use crate::case::{Candidate, passes};
 
 pub(super) fn remove_passes(base: &Candidate) -> Vec<Edit> {
-    // Last first, so that the indices of the rest of a run stay right.
+    // List the last pass first, so that one removal does not shift the indices that later edits
+    // use.
     (0..base.case.passes.len())
         .rev()
         .map(|index| edit(move |draft| _ = draft.case.passes.remove(index)))
         .collect()
 }
 
-/// Any built-in pass that makes the case smaller and keeps the failure is a simplification.
+/// Tries each built-in pass on the module, since a pass may shrink the case and keep the failure.
 pub(super) fn apply_pass(_: &Candidate) -> Vec<Edit> {
     passes::names().map(|name| edit(move |draft| draft.tidy = vec![name])).collect()
 }
 
-/// A pass that only prepares the ground for the guilty one need not stay in the list.
+/// Applies the case's first pass to the module and drops it from the list. This removes a pass that
+/// only sets up the code on which a later pass fails.
 pub(super) fn bake_first_pass(base: &Candidate) -> Vec<Edit> {
     let first = base
         .case
@@ -70,7 +72,8 @@ pub(super) fn shrink_launch(base: &Candidate) -> Vec<Edit> {
     shapes.into_iter().map(each).collect()
 }
 
-/// Stage inputs become uniform buffers, with the first vertex's data.
+/// Turns a vertex or fragment shader into a compute shader. Stage inputs become uniform buffers,
+/// with the first vertex's data.
 pub(super) fn to_compute(base: &Candidate) -> Vec<Edit> {
     let convert = edit(|draft| {
         let module = &mut draft.case.module;

@@ -5,8 +5,9 @@ use shadersmith::ir::{Location, Module, Spelling};
 use super::{Edit, edit};
 use crate::case::Candidate;
 
-/// A case from a `shir 1` file is spelled anew after every edit, which can hide its bug. If the bug
-/// needs no spelling, this move ends that for the rest of the reduction.
+/// Turns off `derives_spellings`. A case from a `shir 1` file derives its spellings from positions
+/// in the code, so any edit can change them and hide the bug. This move succeeds if the bug does
+/// not depend on those spellings.
 pub(super) fn stop_deriving(base: &Candidate) -> Vec<Edit> {
     if !base.case.derives_spellings {
         return Vec::new();

@@ -1,10 +1,10 @@
 //! The move that cuts a large case down, by removing long stretches of its code.
 //!
-//! To remove only the effects of a stretch would leave its loops without their counters, and later
-//! code reading variables that nothing wrote. Somewhere in a long stretch one of those is sure to
-//! happen, so only short ones would ever go, and the time would be quadratic. Here a stretch loses
-//! its constructs too, and every variable gets a starting value. Then only what crosses the two ends
-//! of a stretch can make the candidate undefined, however long the stretch is.
+//! Removing only the writes in a stretch would leave loops that never advance their counters, and
+//! later code that reads unwritten variables. Nearly every long stretch would then be undefined, so
+//! only short stretches could be removed, which takes quadratic time. So this move also removes the
+//! stretch's constructs, and gives every variable a starting value. Then only code that crosses
+//! either end of the stretch can make the candidate undefined, however long the stretch is.
 
 use shadersmith::ir::edit::Keep;
 use shadersmith::ir::{Defs, Direction, InstKind, List, Memory, Mode, Module};
@@ -17,7 +17,8 @@ pub(super) fn remove(base: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (id, function) in &base.case.module.functions {
         for block in function.blocks_in_order() {
-            // Only a merge block stands for a construct. For any other, this edit does nothing.
+            // Only a merge block stands for a construct. For any other block, this edit does
+            // nothing.
             edits.push(edit(move |draft| {
                 draft.splices.insert((id, block), Keep::Nothing);
                 draft.initializes = true;
@@ -36,8 +37,9 @@ pub(super) fn remove(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Whether it is a write that later code can do without. Temp registers, shared memory and handles
-/// cannot be given a starting value, and without a barrier there would be a race.
+/// Whether `kind` is a write or call that later code can do without. Writes to temp registers,
+/// shared memory and handles stay, because these cannot be given a starting value. Barriers stay,
+/// because removing one could cause a race.
 fn can_go(kind: &InstKind, defs: &Defs) -> bool {
     match kind.describe().writes {
         Some(Memory::Pointee(pointer)) => {

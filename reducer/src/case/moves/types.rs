@@ -14,7 +14,7 @@ use crate::case::draft::{Draft, before};
 /// What becomes of one type.
 #[derive(Clone, Copy)]
 enum Change {
-    /// An aggregate, matrix or vector variable becomes this one of its parts.
+    /// An aggregate, matrix or vector variable is replaced by its part at this index.
     Collapse(Type, u32),
     /// A struct loses this member.
     DropMember(Type, u32),
@@ -95,7 +95,8 @@ impl Change {
     }
 
     fn data(self, types: &Types, ty: Type, old: &[u64]) -> Vec<u64> {
-        // A short list repeats, and a long one has a run for each vertex.
+        // A list of lanes shorter than `ty` repeats to fill it. A longer list holds one `ty` for
+        // each vertex.
         let runs = old.len().div_ceil(types.lane_count(ty) as usize);
         let (mut old, mut new) = (old.iter().copied().cycle(), Vec::new());
         for _ in 0..runs {
@@ -174,7 +175,7 @@ impl Change {
     }
 }
 
-/// After vectors of one type became scalars, their readers and writers follow.
+/// Fixes swizzles and write masks after a vector type has been replaced by a scalar.
 fn to_scalar_operands(function: &mut Function) {
     let defs = Defs::new(function);
     function.for_each_src_mut(|src| {
@@ -218,8 +219,8 @@ fn edits(changes: impl IntoIterator<Item = Change>) -> Vec<Edit> {
 }
 
 pub(super) fn simplify_aggregates(base: &Candidate) -> Vec<Edit> {
-    /// How many of the first parts are tried. The later elements of a long array get their turn
-    /// as it is halved.
+    /// A type is collapsed only to one of its first this many parts. A long array is shortened by
+    /// other edits.
     const PARTS: u32 = 8;
     let mut changes = Vec::new();
     for ty in used_types(base).into_iter().rev() {

@@ -62,7 +62,8 @@ pub(super) fn remove_only_effects(base: &Candidate) -> Vec<Edit> {
     edits.map(keeping).collect()
 }
 
-/// Replacing a value by what it came to leaves the rest of the run as it was.
+/// Replaces each computed value by a constant: the first result that it had when the case ran. The
+/// rest of the run then usually stays the same.
 pub(super) fn freeze(base: &Candidate) -> Vec<Edit> {
     computations(base).map(|(site, _, ty)| to_constant(site, computed(base, site, ty))).collect()
 }
@@ -72,7 +73,8 @@ pub(super) fn small_constants(base: &Candidate) -> Vec<Edit> {
     computations(base).flat_map(each).collect()
 }
 
-/// As [`freeze`], but through a uniform, for a bug that constant folding would hide.
+/// As [`freeze`], but reads the value from a new uniform, to keep a bug that constant folding would
+/// hide.
 pub(super) fn read_input(base: &Candidate) -> Vec<Edit> {
     let each = |(site, value, ty): (Site<'_>, Value, Type)| {
         let (Site { function, block, id, .. }, lanes) = (site, computed(base, site, ty));
@@ -138,7 +140,7 @@ pub(super) fn forward(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Replaces a value by one of the few before it that have its type.
+/// Replaces a value by one of the nearest earlier values that has, or can be swizzled to, its type.
 pub(super) fn reuse(base: &Candidate) -> Vec<Edit> {
     const NEAREST: usize = 4;
     let values: Vec<_> =
@@ -156,7 +158,8 @@ pub(super) fn reuse(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Makes one value, or one lane of it, the only output, which drops all that came after it.
+/// Stores one value, or one lane of it, to a new output and removes existing writes of outputs, so
+/// that the code which fed only those writes can be removed.
 pub(super) fn observe(base: &Candidate) -> Vec<Edit> {
     let writes_output = |site: &Site<'_>| match site.inst.kind {
         InstKind::Store { pointer, .. }
@@ -226,7 +229,8 @@ fn output(
     module.declare(variable);
 }
 
-/// Makes an operation a sum, or a test of equality, of its first two operands or its only one.
+/// Replaces an operation by an addition or an equality test of its first two operands. If it has no
+/// second operand of the same type, the first is used twice.
 pub(super) fn plain_operations(base: &Candidate) -> Vec<Edit> {
     let plainer = |(site, _, ty): (Site<'_>, Value, Type)| {
         let InstKind::Alu(alu) = &site.inst.kind else { return None };

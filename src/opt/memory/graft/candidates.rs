@@ -35,7 +35,8 @@ pub(super) fn find(module: &Module, context: &mut Context) -> SecondaryMap<VarId
     candidates
 }
 
-/// An `out` argument and an atomic's pointer count as reads.
+/// Counts the reads and writes of each variable. An `out` argument and an atomic's pointer count as
+/// reads.
 fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
     let mut references = SecondaryMap::<VarId, References>::new();
     for function in module.functions.values() {
@@ -61,7 +62,7 @@ fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
     references
 }
 
-/// Why the store to a variable has to stay.
+/// Why a variable must not be grafted, as words for a note; `None` if it may be.
 fn exclusion(
     variable: &Variable,
     direction: Option<Direction>,
@@ -79,7 +80,7 @@ fn exclusion(
     })
 }
 
-/// What notes call a variable.
+/// The name of a variable as it appears in the pass's notes.
 pub(super) fn name(module: &Module, id: VarId) -> String {
     match &*module.variables[id].name {
         "" => format!("@{}", id.as_u32()),

@@ -1,4 +1,5 @@
-//! Scans each block once, and decides where each candidate goes.
+//! Scans each block once, and decides which candidate variables are grafted, and where their stored
+//! expressions move.
 
 use std::fmt;
 
@@ -16,14 +17,14 @@ use crate::opt::memory::alias::Area;
 use crate::opt::memory::effects::Effects;
 
 /// The most instructions that one graft moves; the rest of a tree stays put. A chain of grafts
-/// moves the same tree again and again, which this keeps linear.
+/// moves the same tree again and again, and would take quadratic time without this limit.
 const MAX_TREE: usize = 64;
 
 /// The grafts of one function.
 pub(super) struct Plan {
     /// In program order.
     pub(super) grafts: Vec<Graft>,
-    /// Where each instruction goes. Those at one position keep their order.
+    /// Where each instruction goes. Instructions with the same position keep their order.
     pub(super) positions: SecondaryMap<InstId, u32>,
 }
 
@@ -39,7 +40,8 @@ pub(super) struct Graft {
 pub(super) enum Edit {
     /// The stored value replaces a load's result.
     Result { load: ValueId, value: Src },
-    /// What the variable was filled from replaces a pointer to it.
+    /// In `user`, the pointer to the variable is replaced by the source that the variable was
+    /// filled from.
     Operand { user: InstId, pointer: Src, source: Src },
 }
 
@@ -53,7 +55,7 @@ struct Pending {
     copied: Option<Area>,
 }
 
-/// Why a candidate stays.
+/// Why a candidate cannot be grafted.
 enum Obstacle {
     Write(Area),
     Call,
@@ -74,11 +76,12 @@ pub(super) struct Planner<'a> {
     uses: SecondaryMap<ValueId, u32>,
     /// The loads that grafts have replaced so far.
     grafted: Substitution,
-    /// What the loads and copies that grafts have given a new pointer now read.
+    /// For each instruction whose pointer a graft has replaced, the new pointer and the area that
+    /// it reads.
     redirected: FxHashMap<InstId, (Src, Area)>,
     /// The candidates written since the fence, in order.
     pending: Vec<VarId>,
-    /// The writes of those that still await their read.
+    /// The write of each pending candidate whose read has not been met yet.
     writes: FxHashMap<VarId, Pending>,
     /// The position of the last write to each area.
     last_write: FxHashMap<Area, u32>,

@@ -141,7 +141,8 @@ impl Rewriter<'_> {
                 InstKind::Const(search.constant(k).iter().map(|k| k.ilog2().into()).collect())
             }
             Expr::Op(op, operands) => {
-                // Where the result does not settle the operands' type, it is that of `a`.
+                // If the result type does not determine the operands' type, use the type of the
+                // rule's `a`.
                 let scalar = search.scalar(name(0));
                 let free = Instance { scalar, target: scalar, counts: [1; 3] };
                 let instance = op.signature().giving(ty, free).expect("rules are well typed");

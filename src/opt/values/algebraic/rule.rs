@@ -69,7 +69,8 @@ pub struct Rule {
     pub from: Expr,
     /// What that becomes.
     pub to: Expr,
-    /// Whether it holds only for plain floats, which are finite and have no sign of zero.
+    /// Whether it holds only for plain floats, which are not `exact`, and so are taken to be finite
+    /// and to have no sign of zero.
     pub plain: bool,
     pub(super) condition: Option<fn(Lane) -> bool>,
 }

@@ -25,8 +25,8 @@ struct Swaps {
     met: u32,
 }
 
-/// The operations and constants among some operands. Comparing those of a rule with those of an
-/// instruction rules most rules out at a glance.
+/// The operations and constants among some operands. Comparing the kinds that a rule needs with the
+/// kinds that an instruction has rejects most rules cheaply.
 #[derive(Clone, Copy, Default)]
 pub(super) struct OperandKinds {
     ops: EnumSet<Op>,
@@ -34,7 +34,7 @@ pub(super) struct OperandKinds {
 }
 
 impl OperandKinds {
-    /// Those that an instruction must have for `rule` to match it.
+    /// The kinds of operand that an instruction must have for `rule` to match it.
     pub(super) fn needed_by(rule: &Rule) -> Self {
         let mut kinds = Self::default();
         let Expr::Op(_, operands) = rule.from else { return kinds };

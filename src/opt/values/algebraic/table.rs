@@ -1,4 +1,5 @@
-//! The rules. The first that matches wins, and no chain of them leads back to where it began.
+//! The algebraic rules. The first rule that matches is applied, and no sequence of rules may turn
+//! an expression back into itself.
 //!
 //! No rule may make a lane poison that was not: so `select a, b, false` never becomes `and a, b`,
 //! which is poison if `b` is, even where `a` is false.

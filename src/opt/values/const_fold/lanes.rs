@@ -4,7 +4,7 @@ use super::{BOOL_FRACTION, FIND_MSB};
 use crate::ir::{Op, Scalar};
 use crate::opt::Context;
 
-/// One lane of type `target`, from one lane of each operand. The first is of type `scalar`.
+/// One lane of type `target`, from one lane of each operand. The first operand is of type `scalar`.
 pub(in crate::opt) fn evaluate(
     op: Op,
     scalar: Scalar,
@@ -123,7 +123,7 @@ fn float(op: Op, scalar: Scalar, bits: [u64; 3], target: Scalar) -> Option<u64> 
         Op::Fadd => a + b,
         Op::Fsub => a - b,
         Op::Fmul | Op::Fscale | Op::MatScale => a * b,
-        // The one case where `f64` is not wide enough.
+        // For an `f32` fma alone, rounding to `f64` and then to `f32` could give the wrong result.
         Op::Ffma if scalar == Scalar::F32 => libm::fmaf(a as f32, b as f32, c as f32).into(),
         Op::Ffma => libm::fma(a, b, c),
         Op::Fmin => libm::fminimum_num(a, b),

@@ -63,7 +63,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     changed
 }
 
-/// The lanes of a result of type `ty`, if the operands are constants for which it has a value.
+/// The lanes of the result of `alu`, which has type `ty`. Gives `None` unless all operands are
+/// constants and the operation is defined for them.
 ///
 /// Floats are folded as if `exact`, which is one of the answers that plain arithmetic allows.
 pub(super) fn fold(
