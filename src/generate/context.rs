@@ -22,14 +22,14 @@ pub struct Context {
     pub in_callee: bool,
     /// How many constructs and calls are around this point.
     pub depth: u32,
-    /// How many times the loops around this point may run it.
+    /// How many times the enclosing loops may run the code at this point.
     pub repeats: usize,
     /// The percentage of new indices that are not literals.
     pub dynamic_indices: u32,
 }
 
 impl Context {
-    /// How deep constructs and calls nest. Passes seldom tell deeper nests from these.
+    /// How deep constructs and calls may nest. Deeper nesting seldom reaches new code in a pass.
     pub const MOST_DEPTH: u32 = 5;
 
     /// The context at the start of the entry point.

@@ -46,7 +46,7 @@ fn phi_sources(b: &mut Breaker) {
     let index = b.below(sources.len());
     let blocks = b.function().body.blocks();
     let is_stranger = |block: &BlockId| sources.iter().all(|source| source.block != *block);
-    // A phi's own block is never one of its predecessors, so some block is not among them.
+    // A phi's own block is never its predecessor, so there is always a non-predecessor to pick.
     let block = b.pick(blocks.into_iter().filter(is_stranger));
     match b.below(5) {
         0 => _ = sources.remove(index),

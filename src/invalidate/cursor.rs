@@ -43,8 +43,8 @@ impl<'a, 'data> Breaker<'a, 'data> {
         items.swap_remove(self.below(items.len()))
     }
 
-    /// One of `items`, or now and then none, so that the code which the caller adds in that event is
-    /// tested too.
+    /// Picks one of `items`. Gives `None` if there are none, and one time in eight anyway, so that
+    /// the caller's fallback of adding new code is tested too.
     pub fn prefer<T>(&mut self, items: Vec<T>) -> Option<T> {
         (!items.is_empty() && self.below(8) != 7).then(|| self.pick(items))
     }
@@ -107,7 +107,8 @@ impl<'a, 'data> Breaker<'a, 'data> {
         self.at = Point { block, position, ..self.at };
     }
 
-    /// Goes to just before an instruction that is `wanted`, or else to the last that `add` inserts.
+    /// Moves the cursor to just before an instruction that is `wanted`. If none is picked, calls
+    /// `add` and moves to just before the last instruction that `add` inserted.
     pub fn seek<T>(
         &mut self,
         wanted: impl Fn(&Inst, &Defs) -> bool,
@@ -130,7 +131,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
         });
     }
 
-    /// As [`Self::seek`], by what the instruction does alone.
+    /// As [`Self::seek`], but `wanted` sees only the instruction's kind.
     pub fn seek_kind<T>(
         &mut self,
         wanted: impl Fn(&InstKind) -> bool,
@@ -178,7 +179,8 @@ impl<'a, 'data> Breaker<'a, 'data> {
         });
     }
 
-    /// Puts a copy of the instruction after the cursor before it, with a result that nothing reads.
+    /// Duplicates the instruction after the cursor, and leaves the cursor just before the copy. The
+    /// copy comes first, and nothing reads its result.
     pub fn fork(&mut self) {
         let Inst { dest, kind, .. } = self.inst().clone();
         self.build(|builder| {
@@ -213,8 +215,8 @@ impl<'a, 'data> Breaker<'a, 'data> {
         self.function().body.find_construct_mut(merge).expect("a merge block").0
     }
 
-    /// The merge block of a construct that is `wanted`, or else of the one that `add` inserts.
-    /// Goes to where its operand is read.
+    /// Gives the merge block of a construct that is `wanted`, or else of the construct that `add`
+    /// inserts. Moves the cursor to where the construct's condition or selector is read.
     pub fn seek_construct<T>(
         &mut self,
         wanted: impl Fn(&ConstructKind) -> bool,

@@ -1,8 +1,9 @@
-//! Makes a valid case invalid in one known way, to test a validator from the other side.
+//! Makes a valid case invalid in one known way, to test that a validator rejects it.
 //!
-//! It shares nothing with the validator, not even the limits: both follow `docs/rules.md`, and a
-//! limit is broken by exactly one. It changes an instruction or variable that is there when it
-//! can, and otherwise adds a valid one first. The case then breaks the chosen rule and no other.
+//! This module shares no code with the validator, not even the limits: both follow `docs/rules.md`.
+//! A limit is exceeded by exactly one. An existing instruction or variable is changed where
+//! possible; otherwise a valid one is added first. The case then breaks the chosen rule and no
+//! other.
 
 mod calls;
 mod control;

@@ -1,4 +1,4 @@
-//! Small valid pieces to insert at the cursor, and near misses of a type.
+//! Small valid pieces to insert at the cursor, and types that differ slightly from a given type.
 
 use enumset::EnumSet;
 use smallvec::smallvec;
@@ -46,7 +46,7 @@ impl Breaker<'_, '_> {
         (0..self.below(3)).fold(inner.into(), |ty, _| self.aggregate_of(ty))
     }
 
-    /// A shape that is not `ty`, but is like it if `ty` is a shape.
+    /// A shape that is not `ty`. If `ty` is a shape, only the lane type or the lane count differs.
     pub fn other_shape(&mut self, ty: impl Into<ValueType>) -> Shape {
         match ty.into().shape() {
             Some(Shape { scalar, lanes }) if self.flip() => {
@@ -262,7 +262,7 @@ impl Breaker<'_, '_> {
 
 /// Constructs and functions. Each `add` of a construct leaves the cursor just after it.
 impl Breaker<'_, '_> {
-    /// Gives the blocks of the two arms.
+    /// Inserts an empty `if`, and gives the blocks of its two arms.
     pub fn add_if(&mut self) -> [BlockId; 2] {
         let condition = self.zero(Scalar::Bool).src();
         let (then, otherwise) = (self.region(), self.region());
@@ -271,7 +271,7 @@ impl Breaker<'_, '_> {
         blocks
     }
 
-    /// Gives the blocks of the one case and the default.
+    /// Inserts an empty `switch`, and gives the blocks of its one case and its default.
     pub fn add_switch(&mut self) -> [BlockId; 2] {
         let selector = self.zero(Scalar::U32).src();
         let (body, default) = (self.region(), self.region());
@@ -281,7 +281,7 @@ impl Breaker<'_, '_> {
         blocks
     }
 
-    /// Gives the blocks of the body and the continuing part. The loop runs once.
+    /// Inserts an empty loop that runs once, and gives the blocks of its body and continuing part.
     pub fn add_loop(&mut self) -> [BlockId; 2] {
         let break_if = Some(self.build(|builder| builder.constant(Scalar::Bool, &[1])).src());
         let (body, continuing) = (self.region(), self.region());
@@ -290,7 +290,7 @@ impl Breaker<'_, '_> {
         blocks
     }
 
-    /// Gives the blocks of the construct's two regions.
+    /// Inserts an `if`, a `switch` or a loop, and gives the blocks of its two regions.
     pub fn add_construct(&mut self) -> [BlockId; 2] {
         self.pick([Self::add_if, Self::add_switch, Self::add_loop])(self)
     }

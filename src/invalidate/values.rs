@@ -33,7 +33,7 @@ fn const_lanes(b: &mut Breaker) {
     }
 }
 
-/// One bit that a lane of this type lacks.
+/// A mask of one bit that lies above the width of `scalar`.
 fn stray_bit(b: &mut Breaker, scalar: Scalar) -> u64 {
     1 << if b.flip() { b.pick(scalar.bits()..64) } else { scalar.bits() }
 }
@@ -57,7 +57,8 @@ fn unused_bits(b: &mut Breaker) {
                 let id = b.declare(Mode::ShaderTemp, ty);
                 b.variable(id).initializer = Some([0, bit].into());
             } else {
-                // A short list of lanes repeats. This one lane fits the first member, but not the second.
+                // Data that is too short is repeated. So `[bit]` fills both members, and is valid
+                // for the `u64` but too wide for the second member.
                 let (id, lanes) = (b.declare(Mode::Ssbo, ty), b.pick([vec![0, bit], vec![bit]]));
                 b.case.data.insert(id, Input::Lanes(Lanes(lanes)));
             }

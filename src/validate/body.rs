@@ -22,7 +22,8 @@ pub(super) struct Body<'a> {
     /// The instructions that were valid in this function before the latest changes.
     pub kept: &'a Kept,
     pub registers: Registers<'a>,
-    /// The pointers written through, and where; kept only if there is a `const_in` parameter.
+    /// Each pointer that is written through, with the place of the write. `None` unless the function
+    /// has a `const_in` parameter.
     pub writes: Option<RefCell<Vec<(ValueId, Location)>>>,
 }
 

@@ -94,7 +94,7 @@ enum Visit {
     New,
     /// On the search's stack.
     Open,
-    /// Searched, with how deeply the calls that it makes nest.
+    /// Fully searched. Holds the length of the longest chain of calls that the function starts.
     Done(u32),
 }
 
@@ -122,7 +122,7 @@ pub(super) fn check_graph(cx: &Context, calls: &[Call]) {
             };
             cx.at(Location::Inst(caller, inst));
             match visits[callee] {
-                // The call's own check has reported these.
+                // `check_call` has already reported calls of the entry point or of a bad id.
                 _ if callee == module.entry || !module.functions.is_valid(callee) => {}
                 Visit::New => {
                     visits[callee] = Visit::Open;

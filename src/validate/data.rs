@@ -57,7 +57,8 @@ fn check_input(
     let Some(variable) = cx.module.variables.get(id) else {
         return fail!(cx, IdRange, "there is no variable {id} to give data to");
     };
-    // A pass may drop an unused uniform and leave its data behind.
+    // Data for an undeclared variable is ignored, since a pass may drop an unused uniform and leave
+    // its data behind.
     owners[id]?;
     types::inspect(&cx.module.types, variable.ty).ok()?;
     let Variable { mode, ty, .. } = *variable;

@@ -29,7 +29,7 @@ pub(super) fn takes_locations(cx: &Context, mode: Mode) -> bool {
     !cx.is_compute() && matches!(mode, Mode::ShaderIn | Mode::ShaderOut)
 }
 
-/// What the variables so far have taken of the pipeline.
+/// The locations, bindings and system values that the variables checked so far have taken.
 #[derive(Default)]
 pub(super) struct PipelineUse {
     inputs: u32,
@@ -39,7 +39,8 @@ pub(super) struct PipelineUse {
 }
 
 impl PipelineUse {
-    /// Checks what a variable of well-formed type takes of the pipeline.
+    /// Checks and records a variable's binding, locations or system value. The variable's type must
+    /// be well formed.
     pub fn check(&mut self, cx: &Context, variable: &Variable) {
         if let Some(binding) = variable.binding {
             let is_free = self.bindings.insert(binding);

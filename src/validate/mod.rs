@@ -4,8 +4,8 @@
 //! checks. The validator itself takes any value of the IR's types: it checks an id before it
 //! follows it, and a depth before it recurses.
 //!
-//! One mistake gives one error. A register or variable that is already reported has no known
-//! type, and checks that need its type are skipped.
+//! One mistake gives one error. Once a register or variable has an error, its type counts as
+//! unknown, and checks that need the type are skipped.
 
 #[macro_use]
 mod context;
@@ -63,13 +63,13 @@ pub fn case_with_fault(case: &Case, fault: Option<Fault>) -> Result<(), Vec<Erro
     run(&case.module, Some(case), fault, None)
 }
 
-/// As [`module`], for one that was valid before `changes`. It gives the same verdict sooner.
+/// As [`module`], for a module that was valid before `changes`. It gives the same verdict sooner.
 ///
-/// A function's body is checked against the declarations alone. So while those stay the same, a
-/// function that has not changed is still valid. In the others, the types of some instructions need
-/// no second look: see `Body::is_still_valid`.
+/// A function body's validity depends only on itself and the module's declarations. So while the
+/// declarations stay the same, an unchanged function is still valid. In a changed function, some
+/// instructions need no second type check: see `Body::is_still_valid`.
 pub(crate) fn changes(module: &Module, changes: &Changes) -> Result<(), Vec<Error>> {
-    // The errors come from a check of everything, so that they are the same as for a whole module.
+    // On failure the whole module is checked again, so that the errors match those of `module`.
     run(module, None, None, Some(changes)).or_else(|_| self::module(module))
 }
 
@@ -84,7 +84,8 @@ fn run(
     if (same_declarations || variables::ids_in_range(&cx)) && body::within_register_limit(&cx) {
         interface::check_workgroup(&cx);
         let owners = if same_declarations { variables::owners(&cx) } else { variables::check(&cx) };
-        // A function that did not change kept everything. A module that is new has nothing to keep.
+        // The default for a function that `changes` does not list: all of its instructions count as
+        // kept. Without `changes`, no instruction does, so everything is checked.
         let all_or_none = Kept::with_default(changes.is_some());
         let mut calls = Vec::new();
         for id in module.functions.keys() {

@@ -117,9 +117,9 @@ fn read(src: Src, register: &ValueType) -> Option<&ValueType> {
 impl<'a> Body<'a> {
     /// Whether an instruction that was valid before the latest changes is sure to be valid still.
     ///
-    /// The rules for these kinds look at nothing but the instruction and the types of its operands.
-    /// An operand whose definition was also kept has the type that it had. So all that is left to
-    /// check is that those definitions still dominate it.
+    /// The rules for the kinds matched below look only at the instruction and its operands' types.
+    /// An operand whose definition was also kept still has the same type. So all that is left to
+    /// check is that each operand's definition still dominates the instruction.
     #[inline]
     pub fn is_still_valid(&self, id: InstId, kind: &InstKind, point: Point) -> bool {
         let is_as_before = |src: &Src| {
@@ -202,12 +202,14 @@ impl<'a> Body<'a> {
         read(src, self.registers.get(src.value)?.ty.get()?)
     }
 
-    /// The type of an instruction's result; `None` if it has none or it is reported.
+    /// The type of an instruction's result; `None` if there is no result, or the result has an
+    /// error.
     pub fn result_type(&self, dest: Option<&Value>) -> Option<&'a ValueType> {
         self.registers.get(dest?.id)?.ty.get()
     }
 
-    /// The instruction that defines an operand; `None` if either is reported.
+    /// The instruction that defines an operand; `None` if the operand or its definition has an
+    /// error.
     pub fn definition(&self, src: Src) -> Option<&'a InstKind> {
         self.type_of(src)?;
         Some(&self.function.insts[self.registers.get(src.value)?.inst].kind)

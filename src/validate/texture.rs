@@ -107,7 +107,8 @@ impl Body<'_> {
         }
     }
 
-    /// The format of an image instruction, if it is that of its handle's variable.
+    /// Checks that an image instruction has the format of its handle's variable, and gives the
+    /// format.
     fn check_access_format(&self, access: ImageAccess) -> Option<Format> {
         let (cx, format) = (self.cx, access.format);
         let var = self.handle_variable(self.loaded_from(access.image)?)?;

@@ -28,7 +28,7 @@ impl Arm {
 }
 
 impl Generator<'_> {
-    /// The context within a construct whose way depends on `selector`.
+    /// The context inside a construct that branches on `selector`.
     pub fn inside(&self, selector: Src) -> Context {
         let converged = self.context.converged && self.facts(selector).uniform;
         Context { converged, ..self.context.deeper() }
@@ -58,8 +58,8 @@ impl Generator<'_> {
         self.maybe_branch_on_flag();
     }
 
-    /// If a construct has just given a `bool`, mostly branches on it, so that a condition is its
-    /// only use.
+    /// If the newest leftover is a `bool`, such as the phi of a construct, usually appends an `if`
+    /// on it. That `bool` is then used only as a condition.
     pub fn maybe_branch_on_flag(&mut self) {
         if !self.context.pure
             && self.chance(BRANCH_ON_PHI)
@@ -93,7 +93,7 @@ impl Generator<'_> {
         self.append_construct(ConstructKind::If { condition: test.condition, then, otherwise });
         let join = self.close_join();
         if join.edges.len() == 1 {
-            // The other arm jumped away, so this one dominates what follows.
+            // Only one arm reaches the merge block, so that arm's values dominate what follows.
             self.values.show_all(&surviving);
         }
         let phis = self.phis(&join.kinds, &join.edges);

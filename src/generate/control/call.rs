@@ -23,7 +23,7 @@ pub struct Callee {
     cost: usize,
     convergent: bool,
     discards: bool,
-    /// Addresses outside it that it accesses, for callers to access too.
+    /// The last few global addresses that the function accesses, so that callers access them too.
     paths: Vec<Path>,
 }
 
@@ -42,8 +42,8 @@ impl Generator<'_> {
         self.call_function(&callee)
     }
 
-    /// A function to call. It is mostly a recent one, since inlining a function twice is where
-    /// names and results get mixed up.
+    /// Picks or builds a function to call. Recent functions are preferred, since passes mix up names
+    /// and results when they inline the same function twice.
     fn callee(&mut self, gives_shape: bool) -> Option<Rc<Callee>> {
         if self.context.depth > Context::MOST_DEPTH {
             return None;
@@ -212,7 +212,8 @@ impl Generator<'_> {
         }
     }
 
-    /// An argument. `addresses` has the addresses of those before it, and whether they are written.
+    /// Appends one argument of a call. `addresses` lists the earlier arguments that were passed by
+    /// address, each with whether the callee writes it.
     fn argument(
         &mut self,
         direction: Direction,

@@ -11,7 +11,7 @@ pub struct Progression {
     pub shape: Shape,
     pub start: i64,
     pub step: i64,
-    /// The most steps that it takes.
+    /// The most steps that the counter takes.
     pub trips: i64,
 }
 
@@ -20,7 +20,7 @@ impl Progression {
         self.start + steps * self.step
     }
 
-    /// Its values up to and including that after `steps`.
+    /// The range of the counter, from its start to its value after `steps` steps, inclusive.
     pub fn range(self, steps: i64) -> Range {
         let end = self.after(steps.max(0));
         Range::whole(self.start.min(end) as f64, self.start.max(end) as f64)
@@ -62,9 +62,9 @@ impl Generator<'_> {
         }
     }
 
-    /// Tests whether a counter has reached its end if `done`, and whether it has not otherwise. The
-    /// end is `limit`, or a literal if there is none. If the counter `may_skip` over the limit, the
-    /// test is not for equality.
+    /// Appends a test of a counter against its end. With `done`, the test is true once the end is
+    /// reached; without, it is true until then. The end is `limit`, or a literal if that is `None`.
+    /// If the counter `may_skip` over the limit, the test is not for equality.
     pub fn compare_counter(
         &mut self,
         progression: Progression,
@@ -93,7 +93,8 @@ impl Generator<'_> {
         if swapped { self.compare(op, limit, counter) } else { self.compare(op, counter, limit) }
     }
 
-    /// A second test of a counter, at or just before the limit of the first.
+    /// An extra exit condition for a loop, which becomes true when the counter reaches its end, or
+    /// up to two steps sooner.
     pub fn near_the_end(&mut self, counter: Counter) -> Src {
         let trips = (counter.progression.trips - self.choose.one_of(&[1, 0, 0, 1, 2])).max(0);
         let progression = Progression { trips, ..counter.progression };

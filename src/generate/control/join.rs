@@ -33,14 +33,16 @@ pub type JoinIndex = usize;
 pub type PhiKinds = SmallVec<[PhiKind; 4]>;
 pub type Sources = SmallVec<[Src; 4]>;
 
-/// A block that edges lead to, while those are being made.
+/// A block where edges meet, with the edges that have been made so far.
 #[derive(Default)]
 pub struct Join {
     pub kinds: PhiKinds,
     pub edges: Vec<(BlockId, Sources)>,
-    /// The loop header's phis, if this is a continuing part whose values go round into them.
+    /// If this join starts a loop's continuing part: the header's phis, whose next values the edges
+    /// supply. Otherwise empty.
     pub carried: Sources,
-    /// Values from before the construct, if each edge gives the phis these in another order.
+    /// Values from before the construct, which each edge passes to the phis in a rotated order.
+    /// Empty if each edge makes its own sources.
     pub ready: Sources,
     /// The depth of the scope that all edges start within.
     pub scope: usize,
@@ -49,7 +51,7 @@ pub struct Join {
 }
 
 impl Generator<'_> {
-    /// Types for `count` phis. They are often alike, so that they can swap.
+    /// Draws types for `count` phis. Phis often share a type, so that they can swap values.
     pub fn draw_phi_kinds(&mut self, count: u32) -> PhiKinds {
         let mut kinds = PhiKinds::new();
         for _ in 0..count {
@@ -123,7 +125,8 @@ impl Generator<'_> {
         self.carriable(kind, source)
     }
 
-    /// `source`, as a loop's phi may hold it. The phi's range is fixed before the body is built.
+    /// Confines `source` to the range that a loop's phi is assumed to have. That range is fixed
+    /// before the body is built.
     pub fn carriable(&mut self, kind: PhiKind, source: Src) -> Src {
         if matches!(kind, PhiKind::Data(_)) { self.storable(source) } else { source }
     }
@@ -153,8 +156,8 @@ impl Generator<'_> {
         self.record_edge(join, sources);
     }
 
-    /// Mixes leftovers into the source of a phi. Unlike the checksum, that adds no effect to the
-    /// region.
+    /// Uses up leftovers by combining them with the source of a phi. Unlike adding them to the
+    /// checksum, this gives the region no side effect.
     fn mix_leftovers_into(&mut self, kinds: &[PhiKind], sources: &mut [Src]) {
         let carrier = kinds.iter().position(|kind| kind.ty().shape().is_some());
         let Some(index) = carrier.filter(|_| self.context.pure || self.chance(LEFTOVERS_IN_PHI))

@@ -22,12 +22,12 @@ pub enum Exit {
 /// How a region ends.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
-    /// It goes on to what follows.
+    /// Control goes on to what follows the region.
     Fall,
     Jump(Exit),
-    /// It takes any jump that is allowed there.
+    /// The region ends in a random jump, if any is allowed there.
     AnyJump,
-    /// It has an `if` whose sides both jump, and then code that cannot be reached.
+    /// The region has an `if` whose sides both jump, and then code that cannot be reached.
     Fork,
 }
 
@@ -35,11 +35,11 @@ pub enum Ending {
 pub struct Breakable {
     /// The join that `break` leads to.
     pub exit: JoinIndex,
-    /// The same for `continue`, where that is allowed.
+    /// The join that `continue` leads to, or `None` where `continue` is not allowed.
     pub next: Option<JoinIndex>,
     /// A loop's counter.
     pub counter: Option<Counter>,
-    /// Whether all invocations must leave it together.
+    /// Whether all invocations must leave the loop or switch together.
     pub convergent: bool,
 }
 
@@ -90,8 +90,8 @@ impl Generator<'_> {
         }
     }
 
-    /// A jump that is allowed here. Some invocations may leave a construct early only if it holds
-    /// no barrier or derivative.
+    /// Draws a jump that is allowed here. If a construct may hold a barrier or derivative, `break`,
+    /// `continue` and `return` leave it only where all invocations take the jump together.
     fn draw_exit(&mut self) -> Option<Exit> {
         let breakables = &self.control.frame.breakables;
         let may_leave = |first: usize| {

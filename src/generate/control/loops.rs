@@ -1,4 +1,4 @@
-//! Loops. Each has a counter that nothing else writes, so each of them ends.
+//! Loops. Every loop ends, because it has a counter that nothing else writes.
 //!
 //! ```text
 //! loop {
@@ -44,9 +44,9 @@ struct Plan {
     variable: Option<Value>,
     /// About how many instructions the body has.
     size: usize,
-    /// Whether all invocations go round it together.
+    /// Whether all invocations run each iteration together.
     convergent: bool,
-    /// Whether it is a plain walk over an array, which compilers know better than any other loop.
+    /// Whether the loop is a plain walk over an array, the kind that compilers analyse most.
     over_array: bool,
 }
 
@@ -55,9 +55,9 @@ struct Body {
     region: Region,
     counter: Src,
     phis: Sources,
-    /// The visible values at its top level.
+    /// The visible values that the body defines outside its nested constructs.
     values: Vec<Value>,
-    /// How many of those the header starts with.
+    /// How many of `values`, at the front, come from the loop's header.
     header_values: usize,
     first_value: ValueId,
 }
@@ -65,7 +65,8 @@ struct Body {
 impl Generator<'_> {
     pub fn loop_statement(&mut self, room: usize) {
         let pure = self.context.pure || self.chance(PURE_LOOP);
-        // These count the phis in the header, and after the loop. A pure loop needs some to matter.
+        // `carried` is the number of phis in the header, and `exits` the number after the loop. A
+        // pure loop always has a header phi, since phis are its only way to affect the result.
         let carried = self.choose.weighted(&[(when(!pure, 4), 0), (5, 1), (5, 2), (2, 3), (1, 4)]);
         let exits = self.choose.weighted(&[(if pure { 16 } else { 7 }, 0), (3, 1), (1, 2)]);
         let plan = self.plan_loop(room, pure);
@@ -99,7 +100,8 @@ impl Generator<'_> {
         let join = self.close_join();
         let exit_phis = self.phis(&join.kinds, &join.edges);
         self.values.show_all(&visible);
-        // The header's phis are used after the loop, so leaving SSA must not overwrite them too early.
+        // Use the header's phis after the loop. This catches an out-of-SSA pass that overwrites a
+        // phi's register too early.
         for (kind, phi) in kinds.iter().zip(phis) {
             if matches!(kind, PhiKind::Data(_)) {
                 self.leave_over(phi);
@@ -282,8 +284,8 @@ impl Generator<'_> {
     fn test_counter(&mut self, plan: &Plan, counter: Src, exit: JoinIndex) {
         self.choose.next_record();
         if plan.limit.is_some() && !plan.over_array && self.chance(EXTRA_LITERAL_BOUND) {
-            // A compiler can count trips only by a literal bound. This one ends the loop no
-            // sooner than the real one, and may make the counter seem to pass the end of an array.
+            // A compiler can count trips only by a literal bound, so add one. It ends the loop no
+            // sooner than `plan.limit`, and may make the counter seem to overrun an array.
             let trips = plan.progression.trips + if plan.progression.step > 0 { 2 } else { 0 };
             let beyond = Progression { trips, ..plan.progression };
             let at_most = self.compare_counter(beyond, counter, None, false, true);
@@ -297,7 +299,8 @@ impl Generator<'_> {
         self.branch(condition.into(), PhiKinds::new(), arms);
     }
 
-    /// Finishes a loop. Gives it, the values in it that dominate its merge, and the header's phis.
+    /// Builds the continuing part. Gives the finished loop, the body's values that dominate the
+    /// merge block, and the header's phis.
     fn continuing_part(
         &mut self,
         plan: &Plan,

@@ -41,7 +41,8 @@ struct Frame {
     breakables: Vec<Breakable>,
     /// Whether some invocations may have returned already.
     diverged: bool,
-    /// Whether it has a barrier or derivative, so that it may be called only where converged.
+    /// Whether the function has a barrier or derivative. If so, it may be called only where the
+    /// invocations are converged.
     convergent: bool,
     discards: bool,
 }

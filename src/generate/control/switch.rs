@@ -17,7 +17,8 @@ impl Generator<'_> {
         self.choose.next_record();
         let falls: SmallVec<[bool; 4]> = (0..count).map(|_| self.chance(FALL_THROUGH)).collect();
         let kinds = self.draw_phi_kinds(phis);
-        // A case that is fallen into has phis. These are their sources on the edge from the selector.
+        // A case that the previous case falls into starts with phis. `direct` holds their sources
+        // for the edge that comes straight from the selector.
         let direct =
             falls.contains(&true).then(|| kinds.iter().map(|&kind| self.source(kind)).collect());
         let exit = self.open_merge(kinds);

@@ -75,7 +75,7 @@ impl Generator<'_> {
         self.effect(InstKind::Store { pointer: pointer.src(), value, mask });
     }
 
-    /// Mostly all lanes of `ty`, and otherwise some.
+    /// A write mask, which usually has all lanes of `ty`, and otherwise only some.
     pub fn any_mask(&mut self, ty: Type) -> Mask {
         let whole = Mask::whole(ty);
         if whole.0 > 1 && self.chance(PARTIAL_WRITE) {
@@ -176,7 +176,8 @@ impl Generator<'_> {
         (op, value, (op == AtomicOp::CompareExchange).then(|| self.leaf(ty)))
     }
 
-    /// Appends an atomic, mostly with a result where no other invocation could change that.
+    /// Appends an atomic. Its result is usually used if this invocation owns the memory, and never
+    /// otherwise, since the result would depend on the order of invocations.
     pub fn finish_atomic(&mut self, kind: InstKind, ty: Type, access: Access) {
         if access == Access::Write && self.chance(ATOMIC_RESULT) {
             let old = self.fetch(ty, kind);
@@ -186,7 +187,7 @@ impl Generator<'_> {
         }
     }
 
-    /// A run of accesses to one address, with a few to others among them.
+    /// Appends several accesses to one address, mixed with statements that may access other memory.
     pub fn access_run(&mut self) -> Option<()> {
         let wants_atomics = self.policy.has(Topic::Atomics) && self.choose.flip();
         let atomic = wants_atomics.then(|| self.atomic_path()).flatten();
@@ -215,8 +216,8 @@ impl Generator<'_> {
         Some(())
     }
 
-    /// Loads or stores the element that a loop's counter selects, in an array that it fits.
-    /// Gives what it loaded.
+    /// Loads or stores the element that a loop's counter selects, in an array that is long enough
+    /// for every value of the counter. Gives the loaded value, if there is one.
     pub fn visit_element(&mut self, counter: Src) -> Option<Src> {
         let range = self.range(counter);
         if !range.is_below(8) || self.scalar(counter).bits() != 32 {

@@ -54,7 +54,8 @@ impl Generator<'_> {
         }
     }
 
-    /// Walks a path, and now and then views its end through a cast, which may change its sign.
+    /// Gives the deref of a path, now and then through a cast that may change the pointer's mode or
+    /// the signedness of its integers.
     pub fn walk_and_cast(&mut self, path: &mut Path, written: bool) -> Value {
         let pointer = self.walk(path);
         let by_address = pointer_type(pointer).mode == Mode::Ssbo;

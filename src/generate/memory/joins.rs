@@ -13,12 +13,12 @@ use crate::ir::{InstKind, Mode, Pointer, Src, Value};
 pub struct PointerKind {
     pub ty: Pointer,
     access: Access,
-    /// A root that is sure to have such a pointer.
+    /// A root that is known to contain a `ty.pointee`, for use when no other source is found.
     root: RootId,
 }
 
 impl Generator<'_> {
-    /// Draws what a phi or select of pointers gives.
+    /// Draws the pointer type and the allowed access for a phi or select of pointers.
     pub fn draw_pointer_kind(&mut self) -> Option<PointerKind> {
         let purpose = self.choose.one_of(&[Purpose::Write, Purpose::Read]);
         let path = self.find_path(purpose, Goal::Anything)?;

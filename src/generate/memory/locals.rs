@@ -16,7 +16,7 @@ impl Generator<'_> {
         var
     }
 
-    /// A pointer to such a local.
+    /// Declares a local that is not a root, and gives a pointer to it.
     pub fn fresh_local(&mut self, ty: Type) -> Value {
         let var = self.local_variable(ty);
         self.pointer_to(var)
@@ -36,7 +36,8 @@ impl Generator<'_> {
         self.add_local(Base::Variable(var), Access::Write)
     }
 
-    /// Gives a local or global an initializer, which is free, or stores to all of it.
+    /// Initializes a local or global, either by stores to all of it or by an initializer, which
+    /// costs no instructions.
     pub fn give_first_value(&mut self, var: VarId) {
         let ty = self.case.module.variables[var].ty;
         if self.chance(if ty.is_aggregate() { FILL_AGGREGATE } else { FILL_VALUE }) {

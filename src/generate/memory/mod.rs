@@ -54,7 +54,7 @@ pub enum Access {
     Read,
     /// Any access, since no other invocation touches it.
     Write,
-    /// Only this atomic, with no result, by any invocation.
+    /// Any invocation may apply this one atomic operation, without using its result.
     Reduce(AtomicOp),
 }
 
@@ -63,7 +63,7 @@ struct Root {
     base: Base,
     pointer: Pointer,
     access: Access,
-    /// The lane types that occur in it.
+    /// The lane types that occur in the root's type.
     scalars: EnumSet<Scalar>,
 }
 
@@ -111,7 +111,8 @@ impl Memory {
         frame.registers.truncate(registers);
     }
 
-    /// Starts a new function, which revisits its caller's addresses. Gives the caller's frame.
+    /// Starts the frame of a new function, which inherits the caller's recent paths into globals.
+    /// Gives the caller's frame.
     pub fn enter_function(&mut self) -> Frame {
         let paths = self.global_paths().collect();
         mem::replace(&mut self.frame, Frame { paths, ..Frame::default() })

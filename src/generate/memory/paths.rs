@@ -24,9 +24,9 @@ pub struct Path {
     pub(super) root: RootId,
     steps: SmallVec<[Step; 4]>,
     pub ty: Type,
-    /// Its deref, while that is in scope.
+    /// The deref from the last walk of this path, while that deref is in scope.
     pointer: Option<Value>,
-    /// Whether it was written, and nothing has read it since.
+    /// Whether the address was written, and nothing has read it since.
     pub unread: bool,
 }
 
@@ -37,7 +37,8 @@ impl Path {
         self
     }
 
-    /// Drops what it knows of registers from `first` on, which are going out of scope.
+    /// Removes from the path any deref or index whose register is `first` or later, because those
+    /// registers are going out of scope.
     pub fn forget_values_from(&mut self, first: ValueId) {
         self.pointer = self.pointer.filter(|pointer| pointer.id < first);
         for step in &mut self.steps {
@@ -68,7 +69,7 @@ pub enum Purpose {
     Read,
     Write,
     Atomic,
-    /// A source of a phi or select of this mode, through which there may be writes.
+    /// A source of a phi or select of pointers, which has this mode and must allow this access.
     Join(Mode, Access),
 }
 
@@ -161,7 +162,7 @@ impl Generator<'_> {
             path = path.without_values();
         }
         match self.choose.below(8) {
-            // It stays as it is, or has one index redrawn, or loses its last step.
+            // The path stays as it is, or has one index redrawn, or loses its last step.
             0..=4 => {}
             _ if path.steps.is_empty() => {}
             5 | 6 => {
@@ -225,7 +226,7 @@ impl Generator<'_> {
         }
     }
 
-    /// The deref of a path: the one that it had before, or a new chain.
+    /// Gives a pointer to a path's address, by reusing its earlier deref or appending new derefs.
     pub fn walk(&mut self, path: &mut Path) -> Value {
         if let Some(pointer) = path.pointer.filter(|_| !self.chance(NEW_DEREFS)) {
             return pointer;
@@ -239,7 +240,7 @@ impl Generator<'_> {
         *path.pointer.insert(pointer)
     }
 
-    /// Takes a path's steps from another pointer to its root's type.
+    /// Appends derefs for a path's steps, starting at `pointer`, which points to the root's type.
     pub fn walk_from(&mut self, mut pointer: Value, path: &mut Path) -> Value {
         for step in &mut path.steps {
             let elements = self.case.module.types.elements(pointer_type(pointer).pointee);
@@ -267,7 +268,7 @@ impl Generator<'_> {
         Step::Dynamic(self.computed_below(shape, count))
     }
 
-    /// Notes an access, so that later ones come back to it.
+    /// Records an access to a path, so that later accesses can revisit the address.
     pub fn remember(&mut self, mut path: Path, written: bool) {
         let Root { pointer, access, .. } = self.memory.roots[path.root];
         let is_result = matches!(pointer.mode.storage(), Mode::Ssbo | Mode::ShaderOut);

@@ -7,7 +7,7 @@ use crate::generate::policy::{Topic, when};
 use crate::generate::{Context, Generator};
 use crate::ir::{InstKind, List, Mode, Op, Scalar, Src, Type, Value};
 
-/// A statement that may change what an earlier one read.
+/// A kind of statement that may overwrite what an earlier instruction read.
 #[derive(Clone, Copy)]
 enum Interference {
     Store,
@@ -42,7 +42,8 @@ impl Generator<'_> {
         }
     }
 
-    /// Stores a value in a new variable, and then may change what the value was made from.
+    /// Stores a value in a new variable, and then appends up to two statements that may overwrite
+    /// the memory that the value was computed from.
     pub fn store_in_temporary(&mut self, value: Src) -> Value {
         let pointer = self.fresh_variable(self.type_of(value));
         self.store_whole(pointer, value);
@@ -52,14 +53,14 @@ impl Generator<'_> {
         pointer
     }
 
-    /// The same value, by way of a temporary.
+    /// Stores a value in a new variable, and loads it back.
     pub fn through_temporary(&mut self, value: Src) -> Src {
         let pointer = self.store_in_temporary(value);
         let loaded = self.load(pointer);
         self.assume(loaded, self.range(value))
     }
 
-    /// The same value, now and then by way of a temporary.
+    /// Gives `value`, now and then after storing it in a new variable and loading it back.
     pub fn maybe_through_temporary(&mut self, value: Src) -> Src {
         let allowed = !self.context.pure && !self.context.only_uniform;
         if allowed && self.topic_chance(Topic::Temporaries, THROUGH_TEMPORARY) {

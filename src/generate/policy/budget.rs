@@ -31,7 +31,8 @@ impl Budget {
         self.size.saturating_sub(self.spent)
     }
 
-    /// Whether running `work` more instructions keeps the run in proportion to the program.
+    /// Whether an invocation can run `work` more instructions, and still run no more than about five
+    /// for each instruction in the program.
     pub fn affords(&self, work: usize) -> bool {
         self.work + work <= 5 * self.spent + 300
     }

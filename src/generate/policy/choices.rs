@@ -63,7 +63,7 @@ impl<'a> Choices<'a> {
         least + self.below((most - least + 1) as usize) as u32
     }
 
-    /// True this often, and false once the record has run out.
+    /// True `percent` of the time. Below 100, it is always false once the record has run out.
     pub fn percent(&mut self, percent: u32) -> bool {
         u32::from(self.byte()) * 100 >= 100u32.saturating_sub(percent) * 256
     }

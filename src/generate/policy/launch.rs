@@ -4,7 +4,8 @@ use super::choices::{Choices, when};
 use super::weights::*;
 use crate::ir::{Case, Feature, Module, Profile, Stage};
 
-/// An empty case. A handful of invocations are enough to take branches both ways.
+/// Draws a stage and a launch size, and gives a case with an empty module. Launches are small, since
+/// a handful of invocations are enough to take branches both ways.
 pub fn draw_launch(choose: &mut Choices, profile: &Profile) -> Case {
     let compute = |workgroup_size| Stage::Compute { workgroup_size };
     let (vertex, fragment) = (profile.has(Feature::Vertex), profile.has(Feature::Fragment));
@@ -26,7 +27,7 @@ pub fn draw_launch(choose: &mut Choices, profile: &Profile) -> Case {
     Case { launch, ..Case::new(Module::new(stage)) }
 }
 
-/// Nine passes on average, in any order.
+/// Draws a list of passes from `names`: nine on average, in any order.
 pub fn draw_passes(choose: &mut Choices, names: &[String]) -> Vec<String> {
     let mut passes: Vec<&String> = Vec::new();
     let count = choose.between(1, 8) + choose.between(0, 9);

@@ -107,8 +107,8 @@ impl Generator<'_> {
         scalars.into_iter().map(|scalar| self.data_lane(scalar)).collect()
     }
 
-    /// A lane of a literal. An integer is often derived from the one before, as the two constants
-    /// of a rewrite rule are.
+    /// Draws one lane of a literal. An integer is often derived from the previous integer literal,
+    /// because many rewrite rules match only when their two constants are related.
     fn literal_lane(&mut self, scalar: Scalar) -> u64 {
         let bytes = self.choose.pair();
         if !scalar.is_int() {
@@ -130,8 +130,8 @@ impl Generator<'_> {
         self.policy.last_literal
     }
 
-    /// A mask with an edge that follows from a bit position. It is all the bits of an integer of this
-    /// width or a narrower one, shifted either way by the position, or all the bits below the position.
+    /// Draws a bit mask that is related to `position`: either an all-ones integer, of this width or
+    /// a narrower one, shifted left or right by `position`, or all the bits below `position`.
     fn mask_at(&mut self, scalar: Scalar, position: u64) -> u64 {
         let shift = position % u64::from(scalar.bits());
         let width = 8 << self.choose.between(0, scalar.bits().ilog2() - 3);
@@ -139,7 +139,8 @@ impl Generator<'_> {
         self.choose.one_of(&[ones >> shift, ones << shift, (1 << shift) - 1])
     }
 
-    /// The lanes of a constant. Half of the vectors have one value throughout, as most rules require.
+    /// Draws the lanes of a constant. At least half of the vectors have the same value in every
+    /// lane, which most rewrite rules require.
     pub fn literal_lanes(&mut self, ty: Type) -> Constant {
         let scalar = ty.scalar().expect("constants are scalars, vectors and matrices");
         let count = self.case.module.types.lane_count(ty) as usize;

@@ -1,8 +1,8 @@
 //! What a case is about, and how likely each choice is.
 //!
 //! Each case leaves most of the language out and uses the rest densely, which is called policy
-//! testing. A bug needs a few features to meet, and other features get between them. This part
-//! appends no instructions.
+//! testing. Most bugs need a few features close together, and that is likelier when other features
+//! are absent. This part appends no instructions.
 
 mod budget;
 mod choices;
@@ -35,17 +35,17 @@ pub struct Policy {
     emphasis: [u32; Topic::COUNT],
     /// The lane types that variables and expressions have.
     pub scalars: EnumSet<Scalar>,
-    /// The one among them that this case uses most.
+    /// The lane type in `scalars` that this case uses most.
     pub main_scalar: Scalar,
     /// The operations that expressions are made of.
     pub ops: EnumSet<Op>,
-    /// The few among them that this case uses most.
+    /// The few operations in `ops` that this case uses most.
     pub favourites: EnumSet<Op>,
     /// The first few arrays and structs that were drawn, for other variables to share.
     aggregates: Vec<Type>,
     /// The last integer literal, which the next is often derived from.
     last_literal: u64,
-    /// Whether that literal was a shift or a bit position.
+    /// Whether `last_literal` was a shift or a bit position.
     last_was_position: bool,
 }
 
@@ -77,7 +77,7 @@ impl Policy {
         }
         policy.draw_scalars(choose);
         if policy.has(Topic::Ieee) {
-            // These have no `exact` form.
+            // Matrix arithmetic and derivatives have no `exact` form, so they are left out.
             policy.emphasis[Topic::Matrices as usize] = 0;
             policy.emphasis[Topic::Derivatives as usize] = 0;
         }
@@ -87,8 +87,8 @@ impl Policy {
         policy
     }
 
-    /// Favours a family or two of operations on the main lane type, so that the operations of a
-    /// rewrite rule meet, and a few other operations.
+    /// Draws the favourite operations: one or two families that work on the main lane type, and a
+    /// few others at random. Whole families make the patterns of rewrite rules likelier.
     fn draw_favourites(&mut self, choose: &mut Choices) {
         for _ in 0..choose.between(1, 2) {
             let op = choose.member(self.ops & operations::working_on(self.main_scalar));
@@ -105,7 +105,7 @@ impl Policy {
             let percent = match scalar {
                 Scalar::I32 => 70,
                 Scalar::F32 => 35,
-                // Rules that were written for 32 bits break most at 64.
+                // Rewrite rules that were written for 32 bits break most often at 64 bits.
                 Scalar::I64 | Scalar::U64 => 18,
                 _ => 12,
             };
@@ -143,7 +143,8 @@ impl Generator<'_> {
         self.choose.percent(percent)
     }
 
-    /// The same, but never in a case without `topic`, and more often in one that stresses it.
+    /// Like `chance`, but never true in a case without `topic`, and more often true in a case that
+    /// stresses it.
     pub fn topic_chance(&mut self, topic: Topic, percent: u32) -> bool {
         self.choose.percent(self.policy.weight(topic, percent))
     }

@@ -21,7 +21,7 @@ pub const REQUIRED_OPS: EnumSet<Op> = enum_set!(
         | Mat2 | Mat3 | Mat4 | Column
 );
 
-/// What real shaders, and so most rewrite rules, are made of.
+/// The operations that are commonest in real shaders, and so in rewrite rules.
 #[rustfmt::skip]
 pub const COMMON: EnumSet<Op> = enum_set!(
     Select | Convert | Not | And | Or
@@ -30,7 +30,7 @@ pub const COMMON: EnumSet<Op> = enum_set!(
         | Fneg | Fadd | Fsub | Fmul | Fdot | Flt | Fge
 );
 
-/// The operations that `exact` makes IEEE.
+/// The operations that follow IEEE 754 when they are marked `exact`.
 #[rustfmt::skip]
 pub const HAS_EXACT_FORM: EnumSet<Op> = enum_set!(
     Convert | Fneg | Fabs | Fsign | Fadd | Fsub | Fmul | Fscale | Ffma | Fmin | Fmax | Fclamp
@@ -38,7 +38,7 @@ pub const HAS_EXACT_FORM: EnumSet<Op> = enum_set!(
         | Feq | Fne | Flt | Fle | Fgt | Fge | IsNan | IsInf | PackHalf | UnpackHalf
 );
 
-/// The operations that depend on the order of their float operands.
+/// The operations that compare their float operands with each other.
 pub const COMPARING: EnumSet<Op> =
     enum_set!(Feq | Fne | Flt | Fle | Fgt | Fge | Fstep | Fmin | Fmax | Fclamp);
 

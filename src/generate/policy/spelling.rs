@@ -11,19 +11,20 @@ use crate::ir::{
     Module, Op, Spelling, Src, Type, VarId, Variable,
 };
 
-/// How often a case uses a given spelling at all. A real front end has habits too.
+/// The chance that a given spelling is one of a case's habits, the only spellings that the case
+/// uses. A real front end likewise keeps to a few spellings.
 const HABIT: f64 = 0.5;
-/// How often a case that uses a spelling does so where it could.
+/// The chance that a habit is used at each place where it applies.
 const USE: f64 = 0.6;
 /// How often a storage buffer has the layout of a uniform buffer.
 const STD140_STORAGE: f64 = 0.15;
 /// How often bindings are not in the order of declaration.
 const SHUFFLED_BINDINGS: f64 = 0.25;
 
-/// Makes these choices for a module that was generated from `bytes`.
+/// Draws the bindings, layouts and spellings of a module that was generated from `bytes`.
 ///
-/// They come from a random stream that the first bytes seed. So they use up no input, and changing
-/// a later byte of the input leaves the case's habits as they were.
+/// The choices come from a random stream that the first bytes seed. So they use up no input, and
+/// changing a later byte of the input leaves the case's habits as they were.
 pub fn draw_spellings(module: &mut Module, bytes: &[u8]) {
     let seed = std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
     let mut random = ChaCha8Rng::from_seed(seed);

@@ -6,10 +6,10 @@
 
 // Types.
 pub const MAIN_SCALAR: u32 = 40; // A drawn lane type is the case's main one.
-pub const ALLOW_BOOL: u32 = 25; // It may be `bool`, which carries the least.
+pub const ALLOW_BOOL: u32 = 25; // A drawn lane type may be `bool`, which holds only one bit.
 pub const REUSE_AGGREGATE: u32 = 35; // A variable has an earlier type, so that copies fit.
 pub const OTHER_MAIN_SCALAR: u32 = 85; // The main lane type is not `u32`.
-pub const REPEAT_PASS: u32 = 8; // A pass runs again, on what others made of its work.
+pub const REPEAT_PASS: u32 = 8; // The next pass in a case's list repeats an earlier pass.
 
 // Expressions.
 pub const CHAIN_LITERAL: u32 = 70; // A step of a chain takes literals.
@@ -18,23 +18,23 @@ pub const MAIN_OPERAND_SCALAR: u32 = 40; // Operands have the main lane type.
 pub const DYNAMIC_NUMBER: u32 = 35; // A shift or bit position is computed.
 pub const NUMBER_PER_LANE: u32 = 25; // A literal shift differs from lane to lane.
 pub const REPEAT_LANEWISE: u32 = 3; // A lanewise operation is followed by a near copy.
-pub const REPEAT_MIXING: u32 = 20; // An operation that mixes lanes is followed by one.
+pub const REPEAT_MIXING: u32 = 20; // An operation that mixes lanes is followed by a near copy.
 pub const SWIZZLE_PART: u32 = 65; // Part of a vector is taken out of order.
 pub const SWIZZLE_WHOLE: u32 = 35; // A whole vector is taken out of order.
 pub const RESWIZZLE: u32 = 60; // A reused vector gets a new swizzle.
 pub const USE_LEFTOVER: u32 = 70; // An operand is a leftover of its lane type.
-pub const CONVERT_LEFTOVER: u32 = 25; // Failing that, it is a leftover of another type.
+pub const CONVERT_LEFTOVER: u32 = 25; // With no leftover of its type, an operand converts another.
 pub const NEEDLESS_EXACT: u32 = 40; // An operation that cannot round is marked `exact`.
 pub const OP_BEFORE_TYPE: u32 = 60; // A value's operation is drawn before its type.
 pub const VARY_UNIFORM_WORD: u32 = 90; // A uniform word is mixed with the invocation's number.
-pub const VARY_WORD: u32 = 65; // A varying word is mixed with that number too.
+pub const VARY_WORD: u32 = 65; // A varying word is mixed with the invocation's number.
 pub const GUARDING_TEST: u32 = 22; // The condition of an `if` guards an index or divisor.
-pub const GUARD_DIVISOR: u32 = 25; // Such a condition guards a divisor.
-pub const UNDEF_LANE: u32 = 35; // An `undef` is a spare lane, and not on a spare path.
-pub const UNDEF_IN_ARRAY: u32 = 40; // That vector goes through memory.
+pub const GUARD_DIVISOR: u32 = 25; // A guarding condition guards a divisor, and not an index.
+pub const UNDEF_LANE: u32 = 35; // An `undef` is in an unused lane, and not on an unused path.
+pub const UNDEF_IN_ARRAY: u32 = 40; // A vector with an `undef` lane goes through an array.
 
 // Floats that round.
-pub const DIVIDING: u32 = 20; // An approximate operation divides, as most rules on them do.
+pub const DIVIDING: u32 = 20; // An approximate operation is `fdiv` or `fmod`, which rewrites favour.
 pub const PHI_NOT_SELECT: u32 = 60; // One of two floats is chosen by a phi.
 pub const LITERAL_OPERAND: u32 = 20; // An approximate operation's operand is a literal.
 pub const EXTREME_OPERAND: u32 = 30; // A root or logarithm is of a tiny or huge number.
@@ -46,19 +46,19 @@ pub const EXACT_COPY: u32 = 25; // A plain operation is repeated as `exact`.
 // Branches.
 pub const STAY_CONVERGED: u32 = 25; // A construct is uniform, so that it may hold barriers.
 pub const PURE_IF: u32 = 25; // An `if` has no effects, so passes may flatten or delete it.
-pub const BUSY_THEN: u32 = 80; // Its `then` side is not empty.
-pub const BUSY_ELSE: u32 = 55; // Its `else` side is not empty.
+pub const BUSY_THEN: u32 = 80; // The `then` side of an `if` is not empty.
+pub const BUSY_ELSE: u32 = 55; // The `else` side of an `if` is not empty.
 pub const BRANCH_ON_PHI: u32 = 70; // A `bool` phi is used only as the next condition.
 pub const EXIT_IN_ELSE: u32 = 20; // A conditional jump is on the `else` side.
 pub const FALL_THROUGH: u32 = 30; // A switch case falls through.
-pub const TWO_LABELS: u32 = 25; // It has two labels.
+pub const TWO_LABELS: u32 = 25; // A switch case has two labels.
 pub const LITERAL_SELECTOR: u32 = 18; // A selector is a literal.
 pub const NEEDLESS_BREAK: u32 = 25; // A case that would end anyway ends in `break`.
 pub const POINTER_PHI: u32 = 22; // A phi is of pointers.
 pub const PHI_LIKE_LAST: u32 = 60; // A phi has the type of the one before.
 pub const BOOL_PHI: u32 = 12; // A phi is a `bool`.
 pub const PERMUTED_PHIS: u32 = 40; // Phis of one type take the same values in other orders.
-pub const SKIP_A_TURN: u32 = 20; // An edge rotates those values one step further.
+pub const SKIP_A_TURN: u32 = 20; // An edge rotates the sources of permuted phis one extra step.
 pub const LEFTOVERS_IN_PHI: u32 = 40; // Leftovers leave a region through a phi.
 pub const STRAY_INDEX: u32 = 35; // Dead code indexes out of range.
 
@@ -66,11 +66,11 @@ pub const STRAY_INDEX: u32 = 35; // Dead code indexes out of range.
 pub const PURE_LOOP: u32 = 20; // A loop has no effects.
 pub const USE_AFTER_LOOP: u32 = 40; // A value from within a loop is used after it.
 pub const ARRAY_WALK: u32 = 15; // A loop is a plain walk over an array.
-pub const MOST_ARRAY_WALKS: u32 = 40; // The limit of that when aggregates are stressed.
+pub const MOST_ARRAY_WALKS: u32 = 40; // The cap on `ARRAY_WALK` when aggregates are stressed.
 pub const COUNTER_IN_MEMORY: u32 = 20; // The counter is a local, and not a phi.
-pub const OPAQUE_START: u32 = 10; // Its first value comes from a uniform.
-pub const ANY_COUNTER_TYPE: u32 = 25; // It may have any integer type.
-pub const VISIT_ELEMENT: u32 = 35; // It indexes an array.
+pub const OPAQUE_START: u32 = 10; // The counter's first value comes from a uniform.
+pub const ANY_COUNTER_TYPE: u32 = 25; // The counter may have any integer type.
+pub const VISIT_ELEMENT: u32 = 35; // The counter indexes an array.
 pub const LATE_EXIT: u32 = 12; // The body ends in a second test of the counter.
 pub const EXTRA_LITERAL_BOUND: u32 = 40; // An opaque bound has a literal one beside it.
 pub const TEST_FOR_DONE: u32 = 60; // The test asks whether to stop, and not whether to go on.
@@ -82,8 +82,8 @@ pub const STEP_BY_SUBTRACTING: u32 = 60; // A step down is a subtraction.
 pub const NEW_FUNCTION: u32 = 30; // A call goes to a new function, though an old one fits.
 pub const HAS_RESULT: u32 = 55; // A function that is called as a statement has a result.
 pub const OWN_STATE: u32 = 35; // A function updates a variable that only it knows.
-pub const DEAD_TAIL: u32 = 8; // It ends in code that cannot be reached.
-pub const NEEDLESS_RETURN: u32 = 20; // It ends in a `return` that gives nothing.
+pub const DEAD_TAIL: u32 = 8; // A function ends in code that cannot be reached.
+pub const NEEDLESS_RETURN: u32 = 20; // A function with no result ends in an explicit `return`.
 pub const STATE_IS_GLOBAL: u32 = 60; // A function's own variable outlives the call.
 pub const TEMPORARY_ARGUMENT: u32 = 15; // An argument goes through a temporary.
 pub const ALIASED_ARGUMENT: u32 = 35; // An argument has the address of an earlier one.
@@ -116,14 +116,14 @@ pub const STORE_THROUGH_JOIN: u32 = 55; // The first use of a pointer phi or sel
 pub const THROUGH_TEMPORARY: u32 = 12; // A condition or coordinate goes through a temporary.
 pub const LONE_INVOCATION: u32 = 25; // One invocation has a temporary to itself, in any mode.
 pub const ATOMIC_TEMPORARY: u32 = 40; // A temporary is read by an atomic.
-pub const COPIED_TEMPORARY: u32 = 15; // It is read by a copy.
+pub const COPIED_TEMPORARY: u32 = 15; // A temporary is read by a copy.
 pub const STORE_TO_LATEST: u32 = 55; // An interfering store hits the address just used.
 pub const NEW_REGISTER: u32 = 20; // A register statement declares another register.
 pub const REGISTER_ARRAY: u32 = 40; // A temp register is an array.
-pub const RELATIVE_ADDRESS: u32 = 45; // An element of one has a relative address.
-pub const LITERAL_RELATIVE: u32 = 30; // That address may be a literal.
-pub const MEMORY_BARRIER: u32 = 10; // A barrier that could be a workgroup's is a memory barrier.
-pub const STORE_BEFORE_BARRIER: u32 = 70; // An invocation writes its slot just before lending it.
+pub const RELATIVE_ADDRESS: u32 = 45; // An access to a register array has a relative address.
+pub const LITERAL_RELATIVE: u32 = 30; // A relative address may be a literal.
+pub const MEMORY_BARRIER: u32 = 10; // A memory barrier is used where a workgroup barrier could be.
+pub const STORE_BEFORE_BARRIER: u32 = 70; // A slot's owner writes it just before an exchange.
 
 // Resources.
 pub const UNIFORM_OF_EACH_TYPE: u32 = 95; // Every lane type of the case is in some uniform.
@@ -131,7 +131,7 @@ pub const SYSTEM_VALUE: u32 = 35; // Expressions may load a system value.
 pub const COMPACT_ARRAY: u32 = 30; // A stage's input or output is a compact array.
 pub const READ_ONLY_BUFFER: u32 = 15; // A storage buffer is only read.
 pub const ATOMIC_WORDS: u32 = 60; // Shared data is 32-bit words, for atomics.
-pub const REDUCTION: u32 = 30; // All invocations apply one order-free atomic to them.
+pub const REDUCTION: u32 = 30; // All invocations apply one order-free atomic to shared words.
 pub const CONSTANT_TABLE: u32 = 15; // A global is never written again.
 pub const ANY_FORMAT: u32 = 45; // A texture may have any colour format.
 pub const SHADOW_SAMPLER: u32 = 25; // A sampler compares depths.
@@ -144,7 +144,7 @@ pub const WHOLE_TEXEL: u32 = 15; // All four lanes of a one-channel texel are us
 pub const IMAGE_SIZE: u32 = 15; // Reading an image asks for its size.
 pub const LOAD_BESIDE_WRITE: u32 = 55; // A texel is loaded before, or after, it is written.
 
-// Numbers, each after its weight.
+// Weighted choices of a number, as (weight, number) pairs.
 
 /// The instructions in one side of an `if`, or in a case of a `switch`.
 pub const ARM_SIZES: &[(u32, usize)] = &[(1, 0), (6, 1), (5, 8), (3, 16), (1, 36)];
@@ -152,7 +152,8 @@ pub const ARM_SIZES: &[(u32, usize)] = &[(1, 0), (6, 1), (5, 8), (3, 16), (1, 36
 pub const FIRST_LABELS: &[(u32, i32)] = &[(8, 0), (1, -2), (1, i32::MAX - 1)];
 /// The depth of the expression that a phi's source is.
 pub const SOURCE_DEPTHS: &[(u32, u8)] = &[(5, 0), (4, 1), (1, 2)];
-/// The trips of a loop. Three show a rotation or a stale value, and more mostly cost time.
+/// How many times a loop runs. Three trips are enough to expose phis that rotate wrongly or hold a
+/// stale value, and more trips mostly just cost time.
 pub const TRIPS: &[(u32, i64)] = &[(2, 0), (3, 1), (3, 2), (18, 3), (14, 4), (4, 5), (2, 8)];
 /// The step of a loop's counter.
 pub const STEPS: &[(u32, i64)] = &[(12, 1), (3, -1), (2, 2), (1, 3), (1, -2)];
@@ -160,12 +161,12 @@ pub const STEPS: &[(u32, i64)] = &[(12, 1), (3, -1), (2, 2), (1, 3), (1, -2)];
 pub const PARAMETERS: &[(u32, u32)] = &[(1, 0), (4, 1), (5, 2), (3, 3), (1, 4)];
 /// The statements between the write of a temporary and its read.
 pub const INTERFERENCES: &[(u32, u32)] = &[(5, 0), (4, 1), (1, 2)];
-/// The uniforms of a case, besides the one that has the lane types which they lack.
+/// How many uniforms a case has, not counting the struct that supplies any missing lane types.
 pub const UNIFORMS: &[(u32, u32)] = &[(2, 0), (4, 1), (2, 2)];
 /// The outputs of a case, besides the checksum.
 pub const OUTPUTS: &[(u32, u32)] = &[(3, 0), (4, 1), (2, 2)];
 
-// Numbers that are each as likely as the next.
+// Lists of numbers in which every entry is equally likely.
 pub const FUNCTION_SIZES: &[usize] = &[1, 6, 12, 20, 36];
 pub const LOOP_SIZES: &[usize] = &[1, 8, 14, 24, 40];
 pub const SWITCH_CASES: &[usize] = &[1, 2, 2, 2, 3, 3, 0];

@@ -1,4 +1,4 @@
-//! Storage images. In one that is written, each invocation owns a column.
+//! Storage images. To avoid races, an invocation stores only to its own column of an image.
 
 use smallvec::SmallVec;
 

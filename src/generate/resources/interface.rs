@@ -15,8 +15,8 @@ impl Generator<'_> {
         var
     }
 
-    /// Each kind of variable reads a record whether or not the case has any, so that later records
-    /// keep their places.
+    /// Declares the module-level variables. Each kind of variable takes a record of the input even
+    /// if the case has none of that kind, so that later records keep their places.
     pub fn declare_interface(&mut self) {
         let steps: [fn(&mut Self); 7] = [
             Self::declare_uniforms,
@@ -142,7 +142,7 @@ impl Generator<'_> {
             let ty = self.variable_type(false);
             let var = self.declare(Mode::ShaderTemp, ty);
             self.give_first_value(var);
-            // One that is never written again is a table of constants.
+            // A global that is never written again serves as a table of constants.
             let access = if self.chance(CONSTANT_TABLE) { Access::Read } else { Access::Write };
             self.add_global(Base::Variable(var), access);
         }

@@ -11,7 +11,8 @@ use crate::ir::{Input, Lanes, Mode, Scalar, Src, Stage, Type, VarId, Variable};
 use image::Image;
 use texture::Sampler;
 
-/// The most storage buffers and outputs, which every driver can bind. One is the checksum.
+/// A case has at most this many storage buffers and outputs, including the checksum, so that every
+/// driver can bind them all.
 const MOST_RESULTS: usize = 6;
 
 /// How many numbers the table of opaque constants holds.

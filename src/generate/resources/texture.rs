@@ -100,8 +100,8 @@ impl Generator<'_> {
         self.case.data.insert(var, Input::Texture(texture));
     }
 
-    /// Loads a handle from its uniform, or by way of a local. An image whose uniform lacks `format`
-    /// needs such a local.
+    /// Loads a sampler or image handle from its uniform, sometimes by way of a local. If an image's
+    /// uniform does not declare `format`, the handle always goes through a local that does.
     pub fn handle(&mut self, var: VarId, format: Option<Format>) -> Src {
         let variable = &self.case.module.variables[var];
         let (ty, needs_local) = (variable.ty, variable.format != format);
@@ -284,8 +284,9 @@ impl Generator<'_> {
         projector.map_or(coordinate, |projector| self.simple_op(Op::Fmul, &[coordinate, projector]))
     }
 
-    /// A position in texels that steps by 3/4, 3/2 or 3 across a quad. That implies a level beyond
-    /// doubt, and both ends are well inside a texel of every level.
+    /// A position in texels that differs by 3/4, 3/2 or 3 between neighbouring pixels of a quad.
+    /// Such a step leaves no doubt about the mip level, and both pixels' positions are well inside a
+    /// texel of every level.
     fn quad_position(&mut self, axis: u8) -> Src {
         let block = self.uniformly(|this| this.whole_float(2));
         let block = self.with_float(Op::Fmul, block, 4.0);

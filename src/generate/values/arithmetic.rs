@@ -10,8 +10,8 @@ use crate::generate::{Context, Generator};
 use crate::ir::{Constant, InstKind, Instance, Op, Scalar, Shape, Src, Type};
 
 impl Generator<'_> {
-    /// An expression whose operation is drawn before its type, so that one with a rare type of
-    /// result gets its share.
+    /// An expression whose operation is drawn before its type, so that operations with rare result
+    /// types are generated often enough.
     pub fn any_operation(&mut self, depth: u8) -> Option<Src> {
         let liked = if self.choose.flip() { self.policy.favourites } else { self.policy.ops };
         let op = self.choose.member(liked)?;
@@ -19,10 +19,10 @@ impl Generator<'_> {
         self.apply(op, result, depth)
     }
 
-    /// An input put through a few operations of one family, mostly with literals, which is the
-    /// shape of nearly every rewrite rule that looks past one operation.
+    /// Loads a value and applies a few operations of one family to it, mostly with literals as the
+    /// other operands. Nearly every rewrite rule that spans several operations matches such a chain.
     pub fn chain(&mut self) -> Option<Src> {
-        // Rules are written with 32 bits in mind, so other widths get more than their share.
+        // Rewrite rules are written with 32 bits in mind, so other widths are favoured.
         let unusual =
             self.policy.scalars - (Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32);
         let prefers = !unusual.is_empty() && self.choose.flip();
@@ -133,8 +133,8 @@ impl Generator<'_> {
         let previous = earlier.last().copied().filter(|&other| self.type_of(other) == ty);
         let has_literal = earlier.iter().any(|&other| self.is_literal(other));
         let numeric = ty.scalar() != Some(Scalar::Bool);
-        // Rules match `x op constant` most of all, then `x op x`, and then an operation on another
-        // of its family.
+        // Rewrite rules most often match `x op constant`, then `x op x`, and then an operand that
+        // comes from another operation of the same family.
         match (self.choose.below(32), previous) {
             (31, Some(previous)) => self.reswizzle(previous),
             (21..=30, _) if numeric && !earlier.is_empty() && !has_literal => self.literal(ty),

@@ -91,8 +91,8 @@ impl Generator<'_> {
         self.compare_with(op, bits, 0)
     }
 
-    /// The condition of an `if`. Some are guards, of an index or a divisor that is safe only
-    /// within.
+    /// Draws the condition of an `if`. Some conditions prove that a value is a safe index or divisor
+    /// on the `then` side.
     pub fn test(&mut self) -> Test {
         if !self.chance(GUARDING_TEST) {
             return self.condition().into();

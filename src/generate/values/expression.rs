@@ -48,7 +48,7 @@ impl Generator<'_> {
         self.expression_among(ty.into(), depth, EnumSet::empty())
     }
 
-    /// The same, but its outermost operation is among `preferred` if one of those fits.
+    /// Like `expression`, but the outermost operation is among `preferred` if any of them fits.
     pub fn expression_among(&mut self, ty: Type, depth: u8, preferred: EnumSet<Op>) -> Src {
         if depth == 0 || self.budget.left() == 0 {
             return self.leaf(ty);
@@ -141,13 +141,14 @@ impl Generator<'_> {
         found.or_else(|| self.load_exactly(ty)).unwrap_or_else(|| self.literal(ty))
     }
 
-    /// Mostly takes a leftover, if there is one.
+    /// May take a leftover to use as an operand. A leftover whose lane type is `scalar` is usually
+    /// taken, and one of another type less often.
     fn take_leftover(&mut self, scalar: Scalar) -> Option<Src> {
         let unused = &self.values.leftovers;
         let lane_type = |index: usize| unused[index].ty.shape().map(|shape| shape.scalar);
         let same = (0..unused.len()).rfind(|&index| lane_type(index) == Some(scalar));
         let any = || (0..unused.len()).rfind(|&index| lane_type(index).is_some());
-        // Another type is not converted to a `bool`, which would keep too little of it.
+        // A leftover of another type is never used as a `bool`, which would lose most of its bits.
         let (index, percent) = match same {
             Some(index) => (index, USE_LEFTOVER),
             None => (any().filter(|_| scalar != Scalar::Bool)?, CONVERT_LEFTOVER),
@@ -197,7 +198,8 @@ impl Generator<'_> {
         }
     }
 
-    /// A new value for what held `old`: its lanes shuffled, or `old` combined with something.
+    /// The next value of a variable or phi that holds `old`: `old` with its lanes shuffled, or
+    /// combined with a new expression.
     pub fn updated(&mut self, old: Src) -> Src {
         let shape = self.shape(old);
         if shape.lanes > 1 && self.chance(UPDATE_BY_SWIZZLE) {
@@ -245,8 +247,8 @@ impl Generator<'_> {
         }
     }
 
-    /// A value whose only use is in a later branch. That invites a pass to move it past the
-    /// statement in between, which may change what it was made from.
+    /// Appends a value, a statement that may overwrite the value's inputs, and an `if` that holds
+    /// the value's only use. This invites a pass to sink the value past that statement.
     pub fn deferred_statement(&mut self) {
         let (ty, visible) = (self.value_type(), self.values.visible.len());
         let unused = mem::take(&mut self.values.leftovers);

@@ -1,4 +1,5 @@
-//! Guards, which bring operands into an operation's domain. None is added where the range suffices.
+//! Guards: instructions that bring operands into an operation's domain. No guard is added if an
+//! operand's known range is already safe.
 
 use smallvec::SmallVec;
 
@@ -186,8 +187,8 @@ impl Generator<'_> {
         self.assume(value, Range { lo: -3.5, hi: 3.5, fraction: 1 })
     }
 
-    /// `src`, changed as needed so that its bits are defined. Those of a computed NaN or zero are
-    /// not.
+    /// `src`, changed as needed so that its bit pattern is defined. A computed NaN has no defined
+    /// bits, and a computed zero has a defined sign only in `exact` arithmetic.
     fn with_known_bits(&mut self, src: Src) -> Src {
         let (shape, range) = (self.shape(src), self.range(src));
         let known = match (range.is_unknown(), self.policy.has(Topic::Ieee)) {
@@ -276,7 +277,7 @@ impl Generator<'_> {
         self.assume(whole, Range::whole(lo.floor(), hi.ceil()))
     }
 
-    /// A value that memory, a parameter or a loop phi may hold.
+    /// Confines a value to `stored_range`, so that memory, a parameter or a loop phi may hold it.
     pub fn storable(&mut self, src: Src) -> Src {
         match self.scalar(src) {
             scalar if scalar.is_float() => self.confine(src, self.stored_range(scalar)),

@@ -1,7 +1,7 @@
 //! Approximate operations, on operands for which their error bounds are tight.
 //!
-//! Their results stay hidden, and go to outputs that nothing reads back. A comparison or conversion
-//! of one might not be defined.
+//! Their results stay hidden, and go to outputs that nothing reads back, because comparing or
+//! converting an approximate value might not be defined.
 
 use smallvec::SmallVec;
 
@@ -52,7 +52,7 @@ impl Generator<'_> {
                     self.approximation(second, shape, false)
                 }
             };
-            // A product of halves could overflow.
+            // A product of `f16` values could overflow, so they are added instead.
             let product = if shape.scalar == Scalar::F16 { Op::Fadd } else { Op::Fmul };
             let joins = [Op::Fadd, product, Op::Fsub, Op::Fmin, Op::Fmax, Op::Select];
             value = match self.choose.one_of(&joins) {
@@ -100,8 +100,9 @@ impl Generator<'_> {
         self.clamp(value, lo, hi)
     }
 
-    /// Applies `op` where it is well conditioned. Only the `first` of two may be the logarithm of a huge
-    /// number, since a compiler may merge two into the logarithm of their product.
+    /// Applies `op` to operands for which it is well conditioned. When two results are combined,
+    /// only the `first` may have a tiny or huge operand, since a compiler may merge two logarithms
+    /// into the logarithm of a product, which could overflow.
     fn approximation(&mut self, op: Op, result: Shape, first: bool) -> Src {
         let free = Instance {
             scalar: result.scalar,

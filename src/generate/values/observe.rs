@@ -70,7 +70,7 @@ impl Generator<'_> {
         let shape = self.shape(digest);
         let mut sum = self.hidden_load(pointer);
         if self.context.repeats > 1 && self.choose.flip() {
-            // Otherwise iterations could swap their values unseen.
+            // Multiplying first makes the checksum depend on the order of a loop's iterations.
             let factor = self.int(shape, 3);
             sum = self.hidden_op(Op::Imul, shape, &[sum, factor]);
         }

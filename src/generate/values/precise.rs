@@ -7,8 +7,8 @@ use crate::generate::policy::weights::*;
 use crate::ir::{Mode, Op, Scalar, Semantics, Shape, Src};
 
 impl Generator<'_> {
-    /// Stores arithmetic to a `precise` variable or two. Portably that promises nothing, so there
-    /// the arithmetic is exact anyway.
+    /// Stores the result of float arithmetic in one or two `precise` variables. Under portable
+    /// semantics `precise` promises nothing, so there the arithmetic is chosen not to round.
     pub fn precise_statement(&mut self) {
         let shape = self.any_shape(Scalar::FLOATS);
         let mut value = None;

@@ -26,7 +26,7 @@ impl Range {
     /// Any float, NaN included. Only `exact` arithmetic may touch it.
     pub const UNKNOWN: Self = Self { lo: f64::NEG_INFINITY, hi: f64::INFINITY, fraction: u8::MAX };
 
-    /// Floats so small that every operation is exact on them, even a determinant of halves.
+    /// Floats so small that no operation on them rounds, even the determinant of an `f16` matrix.
     pub const TINY: Self = Self::whole(-3.0, 3.0);
 
     pub const fn whole(lo: f64, hi: f64) -> Self {
@@ -99,7 +99,8 @@ impl Range {
         Self { lo: self.lo.max(other.lo), ..self.union(other) }
     }
 
-    /// Itself if `scalar` holds all of it exactly; otherwise anything of that type.
+    /// This range, if `scalar` holds every value in it exactly; otherwise the range of the whole
+    /// type.
     pub fn fit(self, scalar: Scalar) -> Self {
         let digits = match scalar {
             Scalar::F16 => 11,
@@ -110,7 +111,8 @@ impl Range {
                 return if self.bound() < NARROW && self.within(all) { self } else { all };
             }
         };
-        // A clamp may move its limit among the terms, so there must be room for that too.
+        // A compiler may fold a clamp's limit into the sum that is clamped, so the span leaves room
+        // for the largest ordinary limit too.
         let span = self.bound() + Self::ordinary(scalar).hi;
         let fits = span <= power_of_two(digits - i32::from(self.fraction));
         if fits && !self.is_unknown() { self } else { Self::UNKNOWN }
@@ -128,7 +130,7 @@ impl Range {
         )
     }
 
-    /// A sum of `terms` such values.
+    /// The range of a sum of `terms` values that are each in this range.
     fn summed(self, terms: u8) -> Self {
         Self::around_zero(self.bound() * f64::from(terms), self.fraction)
     }
@@ -187,7 +189,7 @@ fn integer_result(op: Op, first: Type, operands: &[Range]) -> Option<Range> {
 
 fn float_result(op: Op, first: Type, scalar: Scalar, operands: &[Range]) -> Range {
     let [a, b, c] = [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)]);
-    // How many terms a product with the first operand on the left sums.
+    // The number of terms in each sum of a dot or matrix product, which the first operand decides.
     let terms = match first {
         Type::Matrix(matrix) => matrix.columns,
         _ => first.shape().map_or(1, |shape| shape.lanes),

@@ -8,7 +8,7 @@ use crate::generate::policy::operations;
 use crate::ir::{InstKind, Op, Src, Swizzle, Type};
 
 impl Generator<'_> {
-    /// A recent operation again, for a pass to merge with it, rightly or by mistake.
+    /// Repeats a recent operation, exactly or nearly, to invite a pass to merge the two.
     pub fn repeat(&mut self, ty: Type) -> Option<Src> {
         let original = self.recent_operation(ty.shape().is_none().then_some(ty))?;
         self.near_copy(original)

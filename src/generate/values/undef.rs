@@ -27,7 +27,7 @@ impl Generator<'_> {
             let wide = if self.chance(UNDEF_IN_ARRAY) { self.through_array(wide) } else { wide };
             return self.visible_copy(wide.swizzled(Swizzle::new(1..=shape.lanes)), range);
         }
-        // What is defined only under a condition is used only under it.
+        // `partial` is defined only if `condition` holds, so the select below picks it only then.
         let condition = self.condition();
         let partial = if self.choose.flip() {
             self.diamond(condition, |this, taken| if taken { value } else { this.undef(shape) })
