@@ -17,6 +17,9 @@ use crate::{Result, message};
 /// Stands for the candidate's path in an argument.
 const PLACEHOLDER: &[u8] = b"@@";
 
+/// The [`Run::signature`] of a run that used up its time.
+pub const HANG: &str = "a hang";
+
 /// A test may take this many times as long as its first run, and [`SLACK`] more.
 const PATIENCE: u32 = 10;
 const SLACK: Duration = Duration::from_secs(2);
@@ -69,14 +72,24 @@ impl Test {
         Self { program, arguments, extension, runs, file_prefix: None, time_limit: None }
     }
 
+    /// The program and its arguments, with `@@` for the candidate.
+    pub fn words(&self) -> Vec<OsString> {
+        [&self.program].into_iter().chain(&self.arguments).cloned().collect()
+    }
+
+    /// Another command, with this one's extension and time limit. `words` must not be empty.
+    pub fn with_words(&self, mut words: Vec<OsString>) -> Self {
+        Self { time_limit: self.time_limit, ..Self::new(words.remove(0), words, &self.extension) }
+    }
+
     /// How many runs have been started.
     pub fn runs(&self) -> u64 {
         self.runs.load(Ordering::Relaxed)
     }
 
-    /// Sets the time limit from a typical run, unless there already is one.
+    /// Sets the time limit from a typical run.
     pub fn pace_by(&mut self, run: &Run) {
-        self.time_limit.get_or_insert(run.time * PATIENCE + SLACK);
+        self.time_limit = Some(run.time * PATIENCE + SLACK);
     }
 
     /// Runs it in a process group and with a `TMPDIR` of its own, and leaves neither behind.
@@ -112,7 +125,8 @@ impl Test {
             Some((folder, path.file_name()?.to_string_lossy().into_owned()))
         };
         parts(Path::new(&first)).zip(parts(path)).is_some_and(|((ours, first), (folder, name))| {
-            let (stem, extension) = (regex::escape(&first[..first.len() - 1]), &self.extension);
+            let (stem, extension) =
+                (regex::escape(&first[..first.len() - 1]), regex::escape(&self.extension));
             let numbered = Regex::new(&format!(r"^{stem}\d{{4,}}\.{extension}$"));
             ours == folder && numbered.is_ok_and(|numbered| numbered.is_match(&name))
         })
@@ -144,7 +158,10 @@ fn with_path(word: &OsStr, path: &Path) -> OsString {
 impl Run {
     /// How it failed, in words that hold no ids, numbers or paths; `None` if it did not.
     pub fn signature(&self) -> Option<String> {
-        let status = self.status.filter(|status| !status.success())?;
+        let Some(status) = self.status else { return Some(HANG.into()) };
+        if status.success() {
+            return None;
+        }
         let [stdout, stderr] = [&self.stdout, &self.stderr]
             .map(|text| text.replace(&*self.path.to_string_lossy(), "input.file"));
         let printed = format!("{stdout}\n{stderr}");
@@ -159,14 +176,20 @@ impl Run {
 }
 
 impl Criterion {
-    /// Whether a run is interesting. One that ran out of time never is.
+    /// Whether a run is interesting. One that ran out of time is so only if the signature is [`HANG`].
     pub fn accepts(&self, run: &Run) -> bool {
-        let Some(status) = run.status else { return false };
+        if run.status.is_none() && self.signature.is_none() {
+            return false;
+        }
         let conditions = [
             self.signature.as_ref().map(|signature| run.signature().as_ref() == Some(signature)),
-            self.exit_code.map(|code| status.code() == Some(code)),
+            self.exit_code.map(|code| run.status.and_then(|status| status.code()) == Some(code)),
             self.stderr.as_ref().map(|pattern| pattern.is_match(&run.stderr)),
         ];
-        conditions.into_iter().flatten().reduce(|a, b| a && b).unwrap_or(status.success())
+        conditions
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| a && b)
+            .unwrap_or(run.status.is_some_and(|status| status.success()))
     }
 }

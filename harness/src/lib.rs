@@ -28,6 +28,7 @@
 //! | [`runner`] | Vulkan and OpenGL drivers |
 //! | [`interestingness`] | A user's test of a reducer's candidates |
 
+pub mod assembly;
 mod error;
 pub mod interestingness;
 pub mod message;

@@ -43,7 +43,7 @@ pub struct Block {
     pub continues: Option<BlockId>,
     /// The header of the innermost construct around this block, not counting one that it heads.
     pub parent: Option<BlockId>,
-    /// The header that names it as a merge block or a continue target.
+    /// The other header that names it as a merge block or a continue target.
     pub named_by: Option<BlockId>,
 }
 
@@ -169,7 +169,8 @@ impl Flow {
         let merge = tail.is_merge().then(|| self.block_named(tail.word(0))).flatten();
         let is_loop = merge.is_some() && tail.op == Op::LoopMerge;
         let continues = is_loop.then(|| self.block_named(tail.word(1))).flatten();
-        for named in merge.into_iter().chain(continues) {
+        // A loop that is its own continue target may be another header's merge block as well.
+        for named in merge.into_iter().chain(continues).filter(|&named| named != block) {
             self.blocks[named].named_by = Some(block);
         }
         (self.blocks[block].merge, self.blocks[block].continues) = (merge, continues);

@@ -21,7 +21,7 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub enum ParseError {
     #[error("it is empty")]
     Empty,
-    #[error("it does not start with the SPIR-V magic number; assembly text needs spirv-as first")]
+    #[error("it does not start with the SPIR-V magic number")]
     NotSpirv,
     #[error("it is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,

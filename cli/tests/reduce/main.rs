@@ -1,8 +1,11 @@
 //! `shadersmith reduce` with a test, as a user runs it. Shell scripts stand in for compilers.
 
+mod failures;
 mod options;
 mod protocol;
 mod safety;
+mod source;
+mod tools;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;

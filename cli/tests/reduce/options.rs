@@ -8,7 +8,7 @@ use crate::{Bench, INSTRUCTIONS, assert_says, input, reduce_line};
 fn a_step_limit_stops_the_search_and_a_prefix_keeps_the_candidates() {
     let bench = Bench::new("has $sum");
     assert_says(
-        &bench.reduce(0, "--step-limit=2 --temp-file-prefix=t_"),
+        &bench.reduce(0, "--jobs 1 --step-limit=2 --temp-file-prefix=t_"),
         &["step limit", "in 5 tests"],
     );
     assert_eq!(fs::read(bench.path("t_0000.spv")).unwrap(), input(u32::to_ne_bytes));
@@ -64,11 +64,13 @@ fn a_module_for_vulkan_stays_one_for_a_compiler_and_otherwise_the_user_is_told()
 }
 
 #[test]
-fn an_invalid_input_is_reduced_without_the_validator() {
+fn an_invalid_input_keeps_its_flaw_and_gains_no_other() {
     let bench = Bench::new("has $sum");
-    bench.validator("echo bad id; false");
+    bench.validator("has $store && echo bad id || echo no store; false");
     assert_says(&bench.reduce(0, ""), &["the input is not valid", "bad id"]);
-    assert!(bench.output().instruction_count() < INSTRUCTIONS.len());
+    assert!(
+        bench.output().instruction_count() < INSTRUCTIONS.len() && bench.output_has(0x0003_003e)
+    );
 }
 
 #[test]

@@ -68,9 +68,10 @@ fn any_number_of_jobs_gives_the_same_result_and_no_candidate_is_tested_twice() {
     let bench = Bench::new(r#"cksum <"$1" >>seen; has $sum && has $store"#);
     bench.reduce(0, "--jobs 1");
     let (alone, seen) = (bench.output().to_bytes(), bench.text("seen"));
-    // The input and the result are run twice, to find out a flaky test.
-    let distinct: std::collections::BTreeSet<_> = seen.lines().collect();
-    assert_eq!(distinct.len(), seen.lines().count() - 2);
+    // Only the input, the result and now and then the best so far are run again, to find out a flaky test.
+    let (distinct, runs) =
+        (seen.lines().collect::<std::collections::BTreeSet<_>>(), seen.lines().count());
+    assert!((2..=runs.ilog2() as usize).contains(&(runs - distinct.len())), "{runs}");
     bench.reduce(0, "--jobs 4");
     assert_eq!(bench.output().to_bytes(), alone);
 }
@@ -108,8 +109,8 @@ fn a_test_may_be_shell_text() {
 
 #[test]
 fn a_test_that_cannot_run_beside_itself_gets_one_job() {
-    // It takes anything while another run is under way.
-    let bench = Bench::new("mkdir busy || exit 0; sleep 0.05; rmdir busy; has $sum");
+    // It takes anything while another run is under way, and otherwise only the input.
+    let bench = Bench::new(r#"mkdir busy || exit 0; sleep 0.1; rmdir busy; cmp "$1" in?put.spv"#);
     assert_says(&bench.reduce(0, "--jobs 4"), &["starting again with --jobs 1"]);
     assert!(bench.output_has(0x0005_0080));
 }

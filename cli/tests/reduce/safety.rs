@@ -103,7 +103,7 @@ fn an_earlier_result_stays_until_a_smaller_one_is_found() {
 #[test]
 fn the_outputs_name_must_say_spirv() {
     let bench = Bench::new("has $sum");
-    for name in ["x.shir", "x.glsl", "x.spvasm"] {
+    for name in ["x.shir", "x.glsl", "x.slang"] {
         bench.expect(2, &format!("reduce 'in put.spv' -o {name} -- './my test'"));
         assert!(!bench.path(name).exists());
     }

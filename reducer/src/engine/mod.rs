@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-pub use search::reduce;
+pub use search::{reduce, reduce_in_stages};
 
 /// Something that can be reduced.
 pub trait Subject: Send + Sync + Sized {

@@ -17,6 +17,18 @@ pub fn reduce<T: Subject>(
     is_interesting: &(dyn Fn(&T) -> bool + Sync),
     watch: &mut dyn FnMut(Event<'_, T>),
 ) -> Reduced<T> {
+    reduce_in_stages(start, &[moves], limits, is_interesting, watch)
+}
+
+/// Like [`reduce`], but the moves of each stage join in only when the earlier ones no longer help.
+/// Moves that take many tests to save little then start on a subject that is already small.
+pub fn reduce_in_stages<'m, T: Subject + 'm>(
+    start: T,
+    stages: &[impl AsRef<[Move<'m, T>]>],
+    limits: &Limits<'_>,
+    is_interesting: &(dyn Fn(&T) -> bool + Sync),
+    watch: &mut dyn FnMut(Event<'_, T>),
+) -> Reduced<T> {
     let failures = Failures::default();
     let mut search = Search {
         best: start,
@@ -28,7 +40,7 @@ pub fn reduce<T: Subject>(
         is_interesting,
         watch,
     };
-    let ending = search.run(moves.iter().collect()).err().unwrap_or(Ending::Minimal);
+    let ending = search.run(stages).err().unwrap_or(Ending::Minimal);
     Reduced { best: search.best, ending, steps: search.steps }
 }
 
@@ -47,12 +59,19 @@ struct Search<'a, T> {
 }
 
 impl<T: Subject> Search<'_, T> {
-    fn run(&mut self, mut moves: Vec<&Move<'_, T>>) -> Result<(), Ending> {
+    fn run<'m>(&mut self, stages: &[impl AsRef<[Move<'m, T>]>]) -> Result<(), Ending>
+    where
+        T: 'm,
+    {
+        let (mut moves, mut stages) = (Vec::new(), stages.iter());
         loop {
             self.settle(&mut moves)?;
             if std::mem::take(&mut self.was_too_fine) {
                 self.resolution = self.resolution.saturating_mul(4);
                 log::debug!("no move helps; now trying up to {} runs each", self.resolution);
+            } else if let Some(stage) = stages.next() {
+                moves.extend(stage.as_ref());
+                self.resolution = T::FIRST_RESOLUTION;
             } else if !self.failures.recall_postponed() {
                 return Ok(());
             }

@@ -1,4 +1,8 @@
-//! What [`Options::no_undef`](super::Options) asks of a candidate, besides zeros for stand-ins.
+//! Keeping a module defined under [`Options::no_undef`](super::Options).
+//!
+//! Removing a store can leave a variable that is read before it is written, and removing a branch can
+//! leave a loop with no end. The first is mended with an initializer where SPIR-V allows one. A
+//! candidate that cannot be mended is dropped.
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,20 +13,22 @@ use super::draft::Draft;
 /// Starts at zero each variable that has lost a write since `base`.
 pub(super) fn start_at_zero(draft: &mut Draft<'_>, base: &Module) {
     let module = draft.module;
-    for at in starved(base, module) {
+    for at in variables_with_lost_writes(base, module) {
         let pointee = module.def(module[at].ty).and_then(|ty| ty.operands.get(1));
-        let pointee = pointee.map(|ty| ty.word()).filter(|&ty| module.is_data(ty));
         if let Some(pointee) = pointee.filter(|_| takes_initializer(&module[at])) {
-            draft.initialize(at, pointee);
+            draft.initialize(at, pointee.word());
         }
     }
 }
 
 /// Whether a move has left a read of unwritten shared memory, or a loop with no way out.
-pub(super) fn is_spoiled(base: &Module, module: &Module) -> bool {
+pub(super) fn has_become_undefined(base: &Module, module: &Module) -> bool {
     let is_shared = |&at: &At| module[at].class() == Some(StorageClass::Workgroup);
     let uses = Uses::new(module);
-    starved(base, module).into_iter().filter(is_shared).any(|at| uses.read.contains(&module[at].id))
+    variables_with_lost_writes(base, module)
+        .into_iter()
+        .filter(is_shared)
+        .any(|at| uses.read.contains(&module[at].id))
         || !endless_loops(module).is_subset(&endless_loops(base))
 }
 
@@ -32,18 +38,18 @@ fn takes_initializer(variable: &Inst) -> bool {
 }
 
 /// The variables with no initializer that fewer instructions write than did in `base`.
-fn starved(base: &Module, module: &Module) -> Vec<At> {
+fn variables_with_lost_writes(base: &Module, module: &Module) -> Vec<At> {
     let (before, after) = (Uses::new(base), Uses::new(module));
     let lost = |id: &Id| after.writes.get(id) < before.writes.get(id);
     // A write through a parameter may have been to any variable that is passed.
     let is_parameter = |id: &Id| base.def(*id).is_some_and(|def| def.op == Op::FunctionParameter);
     let lost_in_callee = before.writes.keys().any(|id| is_parameter(id) && lost(id));
-    let is_starved = |inst: &Inst| {
+    let has_lost_write = |inst: &Inst| {
         inst.op == Op::Variable
             && inst.operands.len() == 1
             && (lost(&inst.id) || (lost_in_callee && after.passed.contains(&inst.id)))
     };
-    module.iter().filter(|(_, inst)| is_starved(inst)).map(|(at, _)| at).collect()
+    module.iter().filter(|(_, inst)| has_lost_write(inst)).map(|(at, _)| at).collect()
 }
 
 /// What is done through each variable and pointer parameter.
@@ -65,14 +71,25 @@ impl Uses {
                     let root = inst.ids().next().and_then(|base| roots.get(&base).copied());
                     roots.extend(root.map(|root| (inst.id, root)));
                 }
-                Op::Store => pointed.next().into_iter().for_each(|root| uses.write(root)),
+                Op::Store => {
+                    if let Some(root) = pointed.next() {
+                        uses.write(root);
+                    }
+                }
                 Op::Load => uses.read.extend(pointed),
-                Op::FunctionCall => pointed.for_each(|root| {
-                    uses.passed.insert(root);
-                    uses.update(root);
-                }),
-                _ if inst.target().is_none() && inst.op != Op::EntryPoint => {
-                    pointed.filter(|_| module.has_effect(inst)).for_each(|root| uses.update(root));
+                Op::FunctionCall => {
+                    for root in pointed {
+                        uses.passed.insert(root);
+                        uses.update(root);
+                    }
+                }
+                _ if inst.target().is_none()
+                    && inst.op != Op::EntryPoint
+                    && module.has_effect(inst) =>
+                {
+                    for root in pointed {
+                        uses.update(root);
+                    }
                 }
                 _ => {}
             }
@@ -84,6 +101,7 @@ impl Uses {
         *self.writes.entry(root).or_default() += 1;
     }
 
+    /// Records an instruction that may both read and write, such as an atomic or a call.
     fn update(&mut self, root: Id) {
         self.read.insert(root);
         self.write(root);

@@ -4,25 +4,33 @@ use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::spirv::{At, Header, Id, Inst, Module, Operand, Operands};
 
-use super::Options;
+use super::{Options, storage_only};
 
 /// From this version on, an entry point lists every global variable that it uses.
 const FULL_INTERFACE_VERSION: u32 = 0x0001_0400;
 
-/// Whatever uses a result that is removed gets a stand-in, or else is removed too.
+/// The edits that have been asked for so far. Positions always refer to the unedited module.
+///
+/// An edit may remove an instruction whose result is still used. Each such use then gets a stand-in,
+/// which is an undefined value or a zero. If the type has none, the user is removed too.
 pub(super) struct Draft<'m> {
     pub module: &'m Module,
     pub options: &'m Options,
+    /// The next id that is free.
     bound: Id,
+    /// What each edited instruction has become; `None` if it is removed.
     changed: FxHashMap<At, Option<Inst>>,
     /// What goes before the instruction at each position.
     inserted: FxHashMap<At, Vec<Inst>>,
+    /// The id that the users of each replaced result are to use.
     substitutes: FxHashMap<Id, Id>,
     /// Types and constants by their definitions, once one has been asked for.
     declared: Option<FxHashMap<(Op, Id, Operands), Id>>,
     /// Where new decorations go, and where new types, constants and variables go.
     section_ends: (At, At),
+    /// The new variables that entry points must list.
     new_interface: Vec<Operand>,
+    storage_only: FxHashSet<Id>,
 }
 
 impl<'m> Draft<'m> {
@@ -46,12 +54,14 @@ impl<'m> Draft<'m> {
             declared: None,
             section_ends: (first_type.unwrap_or(globals_end), globals_end),
             new_interface: Vec::new(),
+            storage_only: storage_only::types(module),
         };
         edit(&mut draft);
         let is_empty = draft.changed.is_empty() && draft.inserted.is_empty();
         (!is_empty).then(|| draft.commit())
     }
 
+    /// An id that nothing uses yet.
     pub fn fresh(&mut self) -> Id {
         let id = self.bound;
         self.bound = id.saturating_add(1);
@@ -69,7 +79,9 @@ impl<'m> Draft<'m> {
 
     pub fn change(&mut self, at: At, change: impl FnOnce(&mut Inst)) {
         let slot = self.changed.entry(at).or_insert_with(|| Some(self.module[at].clone()));
-        slot.as_mut().map(change);
+        if let Some(inst) = slot {
+            change(inst);
+        }
     }
 
     pub fn set(&mut self, at: At, inst: Inst) {
@@ -100,7 +112,7 @@ impl<'m> Draft<'m> {
         }
     }
 
-    /// What an id has been replaced by, in the end.
+    /// Follows a chain of replacements to its end, and shortens the chain for the next call.
     pub fn resolve(&mut self, mut id: Id) -> Id {
         let mut last = id;
         while let Some(&next) = self.substitutes.get(&last) {
@@ -126,6 +138,7 @@ impl<'m> Draft<'m> {
         id
     }
 
+    /// Declares a type even if an equal one exists, so that it can have decorations of its own.
     pub fn declare_distinct(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
         self.compute(self.section_ends.1, op, ty, operands)
     }
@@ -135,6 +148,7 @@ impl<'m> Draft<'m> {
         self.declare(Op::TypeInt, 0, &[32, 0].map(Operand::Literal))
     }
 
+    /// An unsigned 32-bit constant.
     pub fn number(&mut self, value: u32) -> Id {
         let ty = self.number_type();
         self.declare(Op::Constant, ty, &[Operand::Literal(value)])
@@ -173,7 +187,7 @@ impl<'m> Draft<'m> {
     /// Some value of a type, for when it does not matter which.
     pub fn stand_in(&mut self, ty: Id) -> Option<Id> {
         if self.options.no_undef {
-            return self.module.is_data(ty).then(|| self.zero(ty));
+            return self.zero(ty);
         }
         self.has_stand_in(ty).then(|| self.declare(Op::Undef, ty, &[]))
     }
@@ -183,28 +197,36 @@ impl<'m> Draft<'m> {
             ty.op != Op::TypeVoid
                 && ty.class().is_none_or(|class| class == StorageClass::PhysicalStorageBuffer)
         };
-        self.module.is_data(ty)
-            || (!self.options.no_undef && self.module.def(ty).is_some_and(may_be_undefined))
+        if self.module.is_data(ty) {
+            return self.has_constants(ty);
+        }
+        !self.options.no_undef && self.module.def(ty).is_some_and(may_be_undefined)
     }
 
-    /// The zero of a data type.
-    pub fn zero(&mut self, ty: Id) -> Id {
-        match self.module.def(ty) {
+    /// Whether a type may have constants and plain variables: see [`storage_only`].
+    pub fn has_constants(&self, ty: Id) -> bool {
+        self.module.is_data(ty) && !self.storage_only.contains(&ty)
+    }
+
+    /// The zero of a type, if it has one.
+    pub fn zero(&mut self, ty: Id) -> Option<Id> {
+        self.has_constants(ty).then(|| match self.module.def(ty) {
             Some(def) if def.op == Op::TypeBool => self.declare(Op::ConstantFalse, ty, &[]),
             Some(def) if matches!(def.op, Op::TypeInt | Op::TypeFloat) && def.word(0) <= 32 => {
                 self.declare(Op::Constant, ty, &[Operand::Literal(0)])
             }
             _ => self.declare(Op::ConstantNull, ty, &[]),
-        }
+        })
     }
 
-    /// Gives a variable of a data type the initializer zero.
+    /// Gives a variable the initializer zero, if its type has one.
     pub fn initialize(&mut self, at: At, pointee: Id) {
+        let Some(zero) = self.zero(pointee) else { return };
         let mut variable = self.module[at].clone();
-        variable.operands.push(Operand::Id(self.zero(pointee)));
+        variable.operands.push(Operand::Id(zero));
         match self.module.flow.function_at(at) {
             Some(_) => self.set(at, variable),
-            // The zero may be declared later than the variable was.
+            // A global variable moves to the end of the declarations, so that it follows the zero.
             None => {
                 self.remove(at);
                 self.insert(self.section_ends.1, variable);
@@ -226,7 +248,7 @@ impl<'m> Draft<'m> {
                 }
             }
         }
-        // All that has been inserted since is stand-ins.
+        // Reconnecting may have declared stand-ins, which go just before the first function.
         let end = self.section_ends.1;
         let stand_ins = self.inserted.remove(&end).unwrap_or_default();
         let split =
@@ -244,18 +266,23 @@ impl<'m> Draft<'m> {
             gone.remove(&inst.id);
         }
         gone.remove(&0);
-        let mut count = 0;
-        while std::mem::replace(&mut count, gone.len()) != gone.len() {
+        loop {
+            let count = gone.len();
             for at in 0..module.insts.len() {
                 if self.is_stranded(at, &gone) {
                     self.remove(at);
-                    gone.extend(Some(module[at].id).filter(|&id| id != 0));
+                    if module[at].id != 0 {
+                        gone.insert(module[at].id);
+                    }
                 }
             }
+            if gone.len() == count {
+                return gone;
+            }
         }
-        gone
     }
 
+    /// Whether an instruction uses a removed result that nothing can stand in for.
     fn is_stranded(&mut self, at: At, gone: &FxHashSet<Id>) -> bool {
         let Some(inst) = self.get(at).filter(|inst| inst.op != Op::EntryPoint) else {
             return false;
@@ -269,6 +296,7 @@ impl<'m> Draft<'m> {
         })
     }
 
+    /// Has an instruction use substitutes or stand-ins in place of removed results.
     fn reconnect(&mut self, inst: &mut Inst, gone: &FxHashSet<Id>) {
         if inst.op == Op::EntryPoint {
             inst.operands.retain(|word| !matches!(word, Operand::Id(id) if gone.contains(id)));

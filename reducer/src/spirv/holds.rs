@@ -1,4 +1,8 @@
-//! Marks what the clean-up after a move must leave alone, so that it sweeps only what the move killed.
+//! Marks what the clean-up after a move must leave alone.
+//!
+//! A compiler's bug may need dead code, or two blocks that could be one. If every candidate lost
+//! those, every candidate would fail. So they are marked before a move, and the clean-up takes only
+//! what the move itself has made useless. What the options protect is marked as frozen.
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,15 +16,21 @@ use super::tidy;
 pub(super) fn place(module: &Module, options: &Options) -> Module {
     let mut module = module.clone();
     let hold = |module: &mut Module, places: Vec<At>, hold| {
-        places.into_iter().for_each(|at| module.insts[at].hold = hold);
+        for at in places {
+            module.insts[at].hold = hold;
+        }
     };
-    module.insts.iter_mut().for_each(|inst| inst.hold = Hold::Free);
+    for inst in &mut module.insts {
+        inst.hold = Hold::Free;
+    }
     let frozen = [
         tied_to_opaque_words(&module),
         options.target_function.map_or(Vec::new(), |function| outside(&module, function)),
         if options.keep_interface { interface(&module) } else { Vec::new() },
     ]
     .concat();
+    // What is frozen keeps other code alive, so it is marked before the dead code is found, and
+    // again afterwards because that mark must win.
     hold(&mut module, frozen.clone(), Hold::Frozen);
     let (unjoined, dead) = (unjoined(&module), [dead(&module), unreachable(&module)].concat());
     hold(&mut module, unjoined, Hold::Unjoined);
@@ -29,6 +39,7 @@ pub(super) fn place(module: &Module, options: &Options) -> Module {
     module
 }
 
+/// The labels of the blocks that could be joined to their predecessors.
 fn unjoined(module: &Module) -> Vec<At> {
     let flow = &module.flow;
     tidy::chains(module)
@@ -92,11 +103,13 @@ fn tied_to_opaque_words(module: &Module) -> Vec<At> {
     tied
 }
 
+/// All that must stay as it is when only one function may change.
 fn outside(module: &Module, function: Id) -> Vec<At> {
     let start = module.position(function);
     let is_outside =
         |&at: &At| module.flow.function_at(at).is_none_or(|own| Some(own.start) != start);
-    // The function's own signature is seen from outside, and the names in it are not.
+    // The `OpFunction` is frozen, since callers depend on it. The names and decorations of the ids
+    // inside the function are not, although they stand outside it.
     let is_inside = |id| module.position(id).is_some_and(|def| !is_outside(&def));
     let names_outside = |&at: &At| !module[at].target().is_some_and(is_inside);
     (0..module.insts.len()).filter(is_outside).filter(names_outside).chain(start).collect()

@@ -1,10 +1,16 @@
 //! Which instructions matter: those that an effect depends on, through data or control.
+//!
+//! This is aggressive dead code elimination. All starts dead, and a worklist marks the entry points,
+//! the effects in live functions, and then whatever a live instruction needs: the definitions of its
+//! operands, the branches that decide whether it runs, and the stores to a local variable that it
+//! reads. So in `if (c) { x = 1; }` the `if` and `c` are live only if something live reads `x`.
 
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::spirv::{At, BlockId, Function, Hold, Id, Inst, Module};
 
-/// A construct is live if its header's terminator is. Labels and attachments are not tracked.
+/// A selection or a loop counts as live if its header's terminator is. Whether a label is marked means
+/// nothing: a block stays for as long as the construct around it does.
 pub(super) struct Liveness<'m> {
     module: &'m Module,
     live: Vec<bool>,
@@ -22,7 +28,9 @@ impl<'m> Liveness<'m> {
     pub fn new(module: &'m Module) -> Self {
         let mut children = vec![Vec::new(); module.flow.blocks.len()];
         for (child, block) in module.flow.blocks.iter().enumerate() {
-            block.parent.into_iter().for_each(|parent| children[parent].push(child));
+            if let Some(parent) = block.parent {
+                children[parent].push(child);
+            }
         }
         let mut liveness = Self {
             module,
@@ -66,18 +74,25 @@ impl<'m> Liveness<'m> {
         }
     }
 
+    fn mark_all(&mut self, positions: impl IntoIterator<Item = At>) {
+        for at in positions {
+            self.mark(at);
+        }
+    }
+
     fn follow_operands(&mut self, at: At) {
         let module = self.module;
         let inst = &module[at];
         // An entry point's interface keeps nothing alive.
         let count = if inst.op == Op::EntryPoint { 1 } else { usize::MAX };
+        // A store or an access chain does not read the variable that its first operand points into.
         let only_addresses_first = inst.op == Op::Store || inst.is_access_chain();
         for (index, id) in inst.mentions().take(count).enumerate() {
-            module.position(id).into_iter().for_each(|def| self.mark(def));
+            self.mark_all(module.position(id));
             if (index > 0 || !only_addresses_first)
                 && let Some(stores) = module.local(id).and_then(|at| self.unread_stores.remove(&at))
             {
-                stores.into_iter().for_each(|store| self.mark(store));
+                self.mark_all(stores);
             }
             if inst.op == Op::Phi
                 && let Some(parent) = module.flow.block_named(id)
@@ -85,7 +100,8 @@ impl<'m> Liveness<'m> {
                 self.mark(module.flow[parent].terminator);
             }
         }
-        self.attachments.remove(&inst.id).into_iter().flatten().for_each(|at| self.mark(at));
+        let attached = self.attachments.remove(&inst.id);
+        self.mark_all(attached.into_iter().flatten());
     }
 
     fn follow_control(&mut self, at: At) {
@@ -105,6 +121,7 @@ impl<'m> Liveness<'m> {
         }
     }
 
+    /// A live function needs its signature, its returns, its effects and the branches between them.
     fn enter_function(&mut self, function: &Function) {
         let module = self.module;
         for at in function.start..=function.end {
@@ -130,8 +147,10 @@ impl<'m> Liveness<'m> {
         let children = std::mem::take(&mut self.children[header]);
         let plain = children.into_iter().filter(|&child| flow[child].merge.is_none());
         let named = flow[header].merge.into_iter().chain(flow[header].continues);
+        // A loop may be its own continue target, and the branches into it are no ways out of it.
+        let named = named.filter(|&block| block != header);
         let exits = named.flat_map(|block| flow[block].predecessors.iter().copied());
-        plain.chain(exits).for_each(|block| self.mark(flow[block].terminator));
+        self.mark_all(plain.chain(exits).map(|block| flow[block].terminator));
     }
 }
 

@@ -6,9 +6,11 @@
 mod defined;
 mod draft;
 mod holds;
+mod lines;
 mod liveness;
 mod moves;
 mod probes;
+mod storage_only;
 mod tidy;
 
 use std::sync::OnceLock;
@@ -16,6 +18,7 @@ use std::sync::OnceLock;
 use rspirv::spirv::Op;
 use shadersmith::spirv::Inst;
 
+pub use lines::{SourceLine, source_lines};
 pub use moves::all as moves;
 pub use shadersmith::spirv::{MAX_BYTES, Module, ParseError};
 

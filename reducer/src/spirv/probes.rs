@@ -1,4 +1,8 @@
-//! New variables that keep a value alive in a compiler, or hide its origin from one.
+//! Probes: new inputs, outputs and buffers that a move adds to a module.
+//!
+//! A compiler removes code whose result is unused, and folds code whose operands are constant. Either
+//! can hide its bug. Storing a value to a probe keeps the value alive when its users are cut out, and
+//! loading one from a probe keeps it unknown when the code before it is cut out.
 
 use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
@@ -55,7 +59,7 @@ impl Probes {
         let module = draft.module;
         let end = module.flow[module.flow.block_at(at)?].tail;
         let (mut value, mut ty) = (module[at].id, module[at].ty);
-        if scalar(module, ty)?.op == Op::TypeBool {
+        if scalar(module, ty).filter(|_| draft.has_constants(ty))?.op == Op::TypeBool {
             (value, ty) = as_number(draft, end, value, ty)?;
         }
         let pointer = self.pointer(draft, end, StorageClass::Output, ty);
@@ -66,7 +70,9 @@ impl Probes {
     /// Makes an instruction a load from a new variable, if its type allows that.
     pub fn read(&mut self, draft: &mut Draft<'_>, at: At) {
         let Inst { ty, id, .. } = draft.module[at];
-        if scalar(draft.module, ty).is_some_and(|scalar| scalar.op != Op::TypeBool) {
+        if draft.has_constants(ty)
+            && scalar(draft.module, ty).is_some_and(|scalar| scalar.op != Op::TypeBool)
+        {
             let pointer = self.pointer(draft, at, StorageClass::Input, ty);
             if self.stage == Some(ExecutionModel::Fragment) && self.location.is_some() {
                 decorate(draft, pointer, &[Decoration::Flat as u32]);
@@ -91,9 +97,10 @@ impl Probes {
     }
 
     fn buffer(&mut self, draft: &mut Draft<'_>, user: At, ty: Id) -> Id {
-        let (class, kind) = match draft.module.header.version >= STORAGE_BUFFER_VERSION {
-            true => (StorageClass::StorageBuffer, Decoration::Block),
-            false => (StorageClass::Uniform, Decoration::BufferBlock),
+        let (class, kind) = if draft.module.header.version >= STORAGE_BUFFER_VERSION {
+            (StorageClass::StorageBuffer, Decoration::Block)
+        } else {
+            (StorageClass::Uniform, Decoration::BufferBlock)
         };
         if self.form == Form::Bare {
             return variable(draft, user, class, ty);
@@ -145,7 +152,9 @@ fn block_type(draft: &mut Draft<'_>, member: Id, kind: Decoration) -> Id {
         layout.push(vec![0, Decoration::ColMajor as u32]);
         layout.push(vec![0, Decoration::MatrixStride as u32, MATRIX_STRIDE]);
     }
-    layout.iter().for_each(|words| draft.annotate(annotation(Op::MemberDecorate, block, words)));
+    for words in &layout {
+        draft.annotate(annotation(Op::MemberDecorate, block, words));
+    }
     block
 }
 
@@ -167,7 +176,8 @@ fn scalar(module: &Module, ty: Id) -> Option<&Inst> {
     matches!(ty.op, Op::TypeBool | Op::TypeInt | Op::TypeFloat).then_some(ty)
 }
 
-/// A number that depends on a Boolean scalar or vector, which no output may be, and its type.
+/// No output may be Boolean, so this makes a number that depends on a Boolean scalar or vector. It
+/// gives the number and its type.
 fn as_number(draft: &mut Draft<'_>, before: At, mut value: Id, ty: Id) -> Option<(Id, Id)> {
     let boolean = scalar(draft.module, ty)?.id;
     if boolean != ty {

@@ -26,19 +26,26 @@ pub(super) fn prune(draft: &mut Draft<'_>) {
                 &parents.chain(stub).map(|before| flow[before].id).collect::<Vec<_>>(),
             );
         } else if let Some(header) = block.named_by.filter(|&header| kept[header]) {
-            block.insts().skip(1).for_each(|at| draft.remove(at));
+            // A header must name its merge block and continue target even if nothing reaches them.
+            for at in block.insts().skip(1) {
+                draft.remove(at);
+            }
             draft.set(block.terminator, stub_terminator(&flow[header], block.id, module));
         } else {
-            block.insts().for_each(|at| draft.remove(at));
+            for at in block.insts() {
+                draft.remove(at);
+            }
         }
     }
 }
 
-/// All that an unreachable merge block or continue target needs to hold.
+/// The one instruction of an unreachable merge block or continue target. The latter must still branch
+/// back to its header.
 pub(super) fn stub_terminator(header: &Block, stub: Id, module: &Module) -> Inst {
-    match header.continues.is_some_and(|target| module.flow[target].id == stub) {
-        true => Inst::branch(header.id),
-        false => Inst::new(Op::Unreachable, 0, 0, &[]),
+    if header.continues.is_some_and(|target| module.flow[target].id == stub) {
+        Inst::branch(header.id)
+    } else {
+        Inst::new(Op::Unreachable, 0, 0, &[])
     }
 }
 
@@ -46,6 +53,7 @@ pub(super) fn phis(module: &Module, block: &Block) -> impl Iterator<Item = At> {
     block.insts().filter(|&at| module[at].op == Op::Phi)
 }
 
+/// Gives each phi of a block exactly one value for each of `parents`, the labels of its predecessors.
 fn fit_phis(draft: &mut Draft<'_>, block: &Block, parents: &[Id]) {
     let module = draft.module;
     for at in phis(module, block) {
@@ -53,13 +61,9 @@ fn fit_phis(draft: &mut Draft<'_>, block: &Block, parents: &[Id]) {
         let pairs = phi.operands.chunks_exact(2).filter(|pair| missing.remove(&pair[1].word()));
         let mut operands: Operands = pairs.flatten().copied().collect();
         for &parent in parents.iter().filter(|parent| missing.contains(parent)) {
-            operands.extend(
-                draft
-                    .stand_in(phi.ty)
-                    .into_iter()
-                    .flat_map(|value| [value, parent])
-                    .map(Operand::Id),
-            );
+            if let Some(value) = draft.stand_in(phi.ty) {
+                operands.extend([value, parent].map(Operand::Id));
+            }
         }
         if operands.len() != 2 * parents.len() || parents.is_empty() {
             draft.remove(at);
@@ -99,6 +103,27 @@ pub(super) fn restore_dominance(draft: &mut Draft<'_>) {
     }
 }
 
+/// A computed index may be negative, but a constant one may not. Where a move has made such a
+/// constant of an index of `base`, this makes it zero.
+pub(super) fn mend_indices(draft: &mut Draft<'_>, base: &Module) {
+    let module = draft.module;
+    for (at, chain) in module.code().filter(|(_, inst)| inst.is_access_chain()) {
+        for (operand, index) in chain.operands.iter().enumerate().skip(1) {
+            let is_new =
+                base.def(chain.id).is_none_or(|old| old.operands.get(operand) != Some(index));
+            let is_negative = |constant: &&Inst| {
+                constant.op == Op::Constant
+                    && constant.operands.last().is_some_and(|high| high.word() >> 31 == 1)
+            };
+            if let Some(constant) = module.def(index.word()).filter(is_negative).filter(|_| is_new)
+                && let Some(zero) = draft.zero(constant.ty)
+            {
+                draft.change(at, |chain| chain.operands[operand] = Operand::Id(zero));
+            }
+        }
+    }
+}
+
 /// Removes dead instructions, constructs, functions and declarations.
 pub(super) fn sweep(draft: &mut Draft<'_>) {
     let module = draft.module;
@@ -115,6 +140,7 @@ pub(super) fn sweep(draft: &mut Draft<'_>) {
         if !around.is_some_and(|around| liveness.is_live(around)) {
             draft.remove(at);
         } else if at != block.label && !liveness.is_live(at) {
+            // A dead construct is bypassed by a branch from its header to its merge block.
             match block.merge.filter(|_| at == block.terminator) {
                 Some(merge) => draft.set(at, Inst::branch(flow[merge].id)),
                 None => draft.remove(at),
@@ -135,7 +161,9 @@ pub(super) fn chains(module: &Module) -> Vec<Vec<BlockId>> {
             chain.push(block);
             next = sole_successor(module, head, block);
         }
-        chains.extend(Some(chain).filter(|chain| chain.len() > 1));
+        if chain.len() > 1 {
+            chains.push(chain);
+        }
     }
     chains
 }
@@ -148,7 +176,8 @@ fn sole_successor(module: &Module, head: BlockId, last: BlockId) -> Option<Block
     // A loop's merge instruction has to stay just before a branch.
     let suits_loop = block.merge.is_none()
         && matches!(module[block.terminator].op, Op::Branch | Op::BranchConditional);
-    // The head takes the place of a continue target, so it must be directly in that loop.
+    // Joining a continue target makes the head the new target, which is only legal if the head is
+    // the loop's header or an ordinary block directly inside that loop.
     let may_continue = |header: BlockId| {
         let is_plain = flow[head].named_by.is_none() && flow[head].parent == Some(header);
         flow[header].continues == Some(next) && (head == header || is_plain)

@@ -36,12 +36,13 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let document = |case: &Case| Document::new(case.clone(), file.document.target.clone());
     let snapshot = |case: &Case| -> Result<Snapshot> {
         let instructions = case.module.instruction_count();
-        let source = (saved != format).then(|| document(case).to_string().into());
+        let as_shir = (saved != format).then(|| document(case).to_string().into());
         Ok(Snapshot {
-            instructions,
+            size: instructions,
+            unit: "instruction",
             is_blank: instructions == 0,
             tested: format.render(&document(case), &profile)?,
-            source,
+            saved: as_shir,
         })
     };
     let as_tested = |old: &[u8]| {
@@ -52,7 +53,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
         validate::case(&case).ok()?;
         Some(snapshot(&case).ok()?.tested)
     };
-    let session = Session::start(args, format, &snapshot(&file.document.case)?, as_tested)?;
+    let session =
+        Session::start(args, &format.to_string(), snapshot(&file.document.case)?, as_tested)?;
     // A move may leave what the format can express.
     let is_interesting = |case: &Case| {
         Format::ensure_stage(args.output.as_deref(), case.module.stage).is_ok()
@@ -60,9 +62,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
                 .render(&document(case), &profile)
                 .is_ok_and(|bytes| session.is_interesting(&bytes))
     };
-    let view = |best: &Candidate| snapshot(&best.case).expect("it was written for the test");
-    session.reduce(view, |limits, watch| {
-        case::reduce_watched(&file.document.case, profile.semantics, limits, is_interesting, watch)
+    let view = |best: &Candidate| snapshot(&best.case);
+    session.reduce(view, |best, limits, watch| {
+        let start = best.as_ref().map_or(&file.document.case, |best| &best.case);
+        case::reduce_watched(start, profile.semantics, limits, is_interesting, watch)
     })?;
     Ok(())
 }

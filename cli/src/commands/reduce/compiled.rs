@@ -68,9 +68,14 @@ fn to_file(
     save(&failing.case)?;
     // If a later save fails, so will the last, which says why.
     let limits = args.budget().limits(args.jobs.count());
-    let finding =
-        triage.write_up(failing, &limits, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
+    let mut best = failing.case.module.clone();
+    let mut on_better = |case: &ModuleCase| {
+        best = case.module.clone();
+        _ = save(case);
+    };
+    let finding = triage.write_up(failing, &limits, &mut on_better)?.context(NO_LONGER_FAILS)?;
     drop(meter);
+    super::module::show_source_lines(&failing.case.module, &best);
     let module = finding.attachment(REDUCED_MODULE).expect("a module's finding has one");
     save_inputs(module, finding.attachment("reduced.inputs.json"))?;
     destination.save_result(module)?;

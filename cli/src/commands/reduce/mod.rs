@@ -1,12 +1,16 @@
 //! `shadersmith reduce`
 
+mod arguments;
+mod assembly;
 mod case;
 mod compiled;
 mod destination;
 mod failures;
+mod judge;
 mod module;
 mod session;
 mod shell;
+mod source;
 mod test;
 
 use std::ffi::OsString;
@@ -25,18 +29,19 @@ use crate::finding;
 use crate::triage::Budget;
 use crate::worker::Selection;
 
-/// Shrink a failing case or a SPIR-V module to a minimal one
+/// Shrink a failing case, a SPIR-V module or a source file to a minimal one
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 #[command(after_help = "Examples:\n  \
     shadersmith reduce in.spv -o out.spv -- ./test.sh\n  \
     shadersmith reduce in.spv -o out.spv --crash -- compiler @@\n  \
     shadersmith reduce in.spv -o out.spv --target spirv-opt --passes=-O\n  \
+    shadersmith reduce shader.hlsl -o small.hlsl --crash -- dxc -T ps_6_0 @@\n  \
     shadersmith reduce case.shir --plant graft-past-write -o small.shir\n  \
     shadersmith reduce fuzz/artifacts/optimize -o findings")]
 pub struct Args {
     /// A .shir case, a fuzzer's artifact, a finding, or a folder of crashes; with a test, a SPIR-V
-    /// module or a .shir case
+    /// module or its assembly, GLSL, HLSL, Slang, WGSL or a .shir case
     input: PathBuf,
     /// A command that exits with 0 if a candidate is interesting. The candidate's path takes the
     /// place of `@@`, or else comes last
@@ -65,6 +70,8 @@ pub struct Args {
     testing: test::TestOptions,
     #[command(flatten, next_help_heading = "For SPIR-V input")]
     module: module::ModuleOptions,
+    #[command(flatten, next_help_heading = "For source input")]
+    source: source::SourceOptions,
 }
 
 impl Args {
@@ -86,11 +93,17 @@ impl Args {
                 output::ensure_distinct(finding::with_its_finding(&file)?, self.output.as_deref())?;
                 return compiled::run(&self, &file).map(|()| Status::Clean);
             }
+            ensure!(
+                !source::is_named_so(&self.input) && !assembly::is_named_so(&self.input),
+                "a source file needs a test: add `-- ./test.sh`, or `--crash -- compiler @@`"
+            );
             return failures::run(&self);
         }
         match Format::of_path(&self.input) {
             Some(Format::Shir) => case::run(&self)?,
-            _ => module::run(&self, input::read_module(&self.input)?)?,
+            _ if assembly::is_named_so(&self.input) => assembly::run(&self)?,
+            _ if source::is_source(&self.input) => source::run(&self)?,
+            _ => module::run(&self, input::read_module(&self.input)?, None)?,
         }
         Ok(Status::Clean)
     }

@@ -1,12 +1,12 @@
 //! Reducing a SPIR-V module under the user's test.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use shadersmith_harness::{Error, Validator, message, process};
 use shadersmith_reducer::spirv::{self, Candidate, Module, Options};
 
-use super::Args;
 use super::session::{Session, Snapshot};
-use crate::console::remark;
+use super::{Args, assembly};
+use crate::console::{printable, remark};
 use crate::files::Format;
 
 /// The environment that takes every version of SPIR-V.
@@ -29,7 +29,7 @@ pub struct ModuleOptions {
     fail_on_validation_error: bool,
     /// Passed to spirv-val, to hold candidates to the rules of, say, vulkan1.3
     #[arg(long, value_name = "ENV")]
-    target_env: Option<String>,
+    pub target_env: Option<String>,
     /// Passed to spirv-val
     #[arg(long)]
     before_hlsl_legalization: bool,
@@ -51,7 +51,7 @@ pub struct ModuleOptions {
 }
 
 impl ModuleOptions {
-    fn validator(&self, environment: Option<&str>) -> Result<Validator> {
+    pub fn validator(&self, environment: Option<&str>) -> Result<Validator> {
         let switches = [
             (self.before_hlsl_legalization, "--before-hlsl-legalization"),
             (self.relax_block_layout, "--relax-block-layout"),
@@ -70,41 +70,62 @@ impl ModuleOptions {
         Ok(self.validator(environment)?.objection(&module.to_bytes())?)
     }
 
-    /// The validator, unless it would refuse every candidate because it refuses the input.
-    fn filter_for(&self, input: &Module, environment: Option<&str>) -> Result<Option<Validator>> {
+    fn filter_for(&self, input: &Module, environment: Option<&str>) -> Result<Filter<'_>> {
         let validator = self.validator(environment)?;
-        let Some(objection) = validator.objection(&input.to_bytes())? else {
-            return Ok(Some(validator));
-        };
-        let objection = message::excerpt(&objection);
-        ensure!(!self.fail_on_validation_error, "the input is not valid: {objection}");
-        remark!(
-            "warning: the input is not valid, so candidates will not be validated: {objection}"
-        );
-        Ok(None)
-    }
-
-    fn admits(&self, validator: &Validator, candidate: &Candidate) -> Result<bool> {
-        let Some(objection) = validator.objection(&candidate.module.to_bytes())? else {
-            return Ok(true);
-        };
-        // Moves promise valid SPIR-V, and not that an environment will take it.
-        let is_error = self.fail_on_validation_error
-            && !candidate.is_guess
-            && self.objection(&candidate.module, None)?.is_some();
-        ensure!(!is_error, "a candidate is not valid: {}", message::excerpt(&objection));
-        Ok(false)
+        let objection = validator.objection(&input.to_bytes())?;
+        if let Some(objection) = objection.as_deref().map(message::excerpt) {
+            ensure!(!self.fail_on_validation_error, "the input is not valid: {objection}");
+            remark!(
+                "warning: the input is not valid, so candidates keep this flaw and get no other: {objection}"
+            );
+        }
+        Ok(Filter { flags: self, validator, flaw: objection.as_deref().map(message::refusal) })
     }
 }
 
-pub(super) fn run(args: &Args, input: Module) -> Result<()> {
+/// Keeps from the test each candidate that is less valid than the input.
+struct Filter<'a> {
+    flags: &'a ModuleOptions,
+    validator: Validator,
+    /// What the validator has against the input, without ids and numbers.
+    flaw: Option<String>,
+}
+
+impl Filter<'_> {
+    fn is_like_input(&self, objection: Option<&str>) -> bool {
+        objection.map(message::refusal) == self.flaw
+    }
+
+    fn admits(&self, candidate: &Candidate) -> Result<bool> {
+        // The validator stops at the first flaw, so it could not tell us whether a guess added another.
+        if self.flaw.is_some() && candidate.is_guess {
+            return Ok(false);
+        }
+        let objection = self.validator.objection(&candidate.module.to_bytes())?;
+        // Moves promise valid SPIR-V, and not that an environment will take it.
+        if let Some(objection) = &objection
+            && self.flags.fail_on_validation_error
+            && !candidate.is_guess
+        {
+            let is_valid_spirv = self.flags.objection(&candidate.module, None)?.is_none();
+            ensure!(is_valid_spirv, "a candidate is not valid: {}", message::excerpt(objection));
+        }
+        Ok(self.is_like_input(objection.as_deref()))
+    }
+}
+
+/// `text` is the input's assembly, if it came as that. The test is then given assembly too.
+pub(super) fn run(args: &Args, input: Module, text: Option<String>) -> Result<()> {
     let flags = &args.module;
-    ensure!(args.output.is_some(), "name the output file with -o");
+    let output = args.output.as_deref().context("name the output file with -o")?;
     ensure!(
         args.testing.format.is_none_or(|format| format == Format::Spv),
         "--format is for .shir input"
     );
-    Format::for_output(args.output.as_deref(), Some(Format::Spv))?;
+    let (tests_text, saves_text) = (text.is_some(), assembly::is_named_so(output));
+    if !saves_text {
+        Format::for_output(Some(output), Some(Format::Spv))?;
+    }
     let target_function = flags.target_function.filter(|&id| id != 0);
     if let Some(id) = target_function {
         ensure!(input.has_function(id), "the module has no function with id {id}");
@@ -114,27 +135,56 @@ pub(super) fn run(args: &Args, input: Module) -> Result<()> {
     let keeps_vulkan = is_vulkan && (args.testing.crash || flags.keep_interface);
     let filter =
         flags.filter_for(&input, flags.target_env.as_deref().or(keeps_vulkan.then_some(VULKAN)))?;
+    let write = |module: &Module, as_text: bool| {
+        if as_text { assembly::disassemble(module) } else { Ok(module.to_bytes()) }
+    };
+    let snapshot = |module: &Module| -> Result<Snapshot> {
+        Ok(Snapshot {
+            size: module.instruction_count(),
+            unit: "instruction",
+            is_blank: module.is_blank(),
+            tested: write(module, tests_text)?,
+            saved: (saves_text != tests_text).then(|| write(module, saves_text)).transpose()?,
+        })
+    };
     // An earlier result is no rival if it may lack what this one has to keep.
     let is_free = !flags.no_undef && !flags.keep_interface && target_function.is_none();
     let as_tested = |old: &[u8]| {
-        let is_valid = |validator: &Validator| matches!(validator.objection(old), Ok(None));
-        (is_free && Module::parse(old).is_ok() && filter.as_ref().is_none_or(is_valid))
-            .then(|| old.to_vec())
+        let old = if saves_text {
+            assembly::assemble(str::from_utf8(old).ok()?, flags).ok()?.ok()?
+        } else {
+            Module::parse(old).ok()?
+        };
+        let objection = filter.validator.objection(&old.to_bytes()).ok()?;
+        (is_free && filter.is_like_input(objection.as_deref()))
+            .then(|| write(&old, tests_text).ok())?
     };
-    let session = Session::start(args, Format::Spv, &snapshot(&input), as_tested)?;
+    let mut first = snapshot(&input)?;
+    first.tested = text.map_or(first.tested, String::into_bytes);
+    let session = Session::start(
+        args,
+        if tests_text { assembly::EXTENSION } else { "spv" },
+        first,
+        as_tested,
+    )?;
     let is_interesting = |candidate: &Candidate| {
-        let admits = |validator| session.or_stop(flags.admits(validator, candidate)) == Some(true);
-        filter.as_ref().is_none_or(admits) && session.is_interesting(&candidate.module.to_bytes())
+        session.or_stop(filter.admits(candidate)) == Some(true)
+            && session
+                .or_stop(write(&candidate.module, tests_text))
+                .is_some_and(|tested| session.is_interesting(&tested))
     };
+    let view = |best: &Candidate| snapshot(&best.module);
     let options =
         Options { no_undef: flags.no_undef, keep_interface: flags.keep_interface, target_function };
-    let view = |best: &Candidate| snapshot(&best.module);
-    let best = session.reduce(view, |limits, watch| {
-        spirv::reduce(input.clone(), &options, limits, is_interesting, watch)
+    let best = session.reduce(view, |best, limits, watch| {
+        let start = best.map_or_else(|| input.clone(), |best| best.module);
+        spirv::reduce(start, &options, limits, is_interesting, watch)
     })?;
-    let may_have_left = is_vulkan && !keeps_vulkan && !best.is_blank && !process::is_stopped();
-    if may_have_left && flags.objection(&Module::parse(&best.tested)?, Some(VULKAN))?.is_some() {
-        drop(session);
+    drop(session);
+    show_source_lines(&input, &best.module);
+    let may_have_left =
+        is_vulkan && !keeps_vulkan && !best.module.is_blank() && !process::is_stopped();
+    if may_have_left && flags.objection(&best.module, Some(VULKAN))?.is_some() {
         remark!(
             "note: the result is valid SPIR-V, but unlike the input not valid for Vulkan; \
              `--target-env {VULKAN}` keeps it so"
@@ -143,7 +193,16 @@ pub(super) fn run(args: &Args, input: Module) -> Result<()> {
     Ok(())
 }
 
-fn snapshot(module: &Module) -> Snapshot {
-    let (instructions, is_blank) = (module.instruction_count(), module.is_blank());
-    Snapshot { instructions, is_blank, tested: module.to_bytes(), source: None }
+/// Says which lines of the source are left, if the input has debug information.
+pub(super) fn show_source_lines(input: &Module, reduced: &Module) {
+    let lines: Vec<_> = spirv::source_lines(input, reduced).into_iter().collect();
+    for in_file in lines.chunk_by(|a, b| a.file == b.file) {
+        let numbers: Vec<_> = in_file.iter().map(|place| place.line.to_string()).collect();
+        let noun = if numbers.len() == 1 { "line" } else { "lines" };
+        remark!(
+            "the result comes from {noun} {} of {}",
+            numbers.join(", "),
+            printable(&in_file[0].file)
+        );
+    }
 }

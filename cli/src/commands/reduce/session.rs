@@ -5,38 +5,47 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Error, Result};
-use shadersmith_harness::interestingness::{Criterion, Test};
+use shadersmith_harness::interestingness::HANG;
 use shadersmith_harness::process;
 use shadersmith_reducer::Limits;
 use shadersmith_reducer::engine::{Ending, Event, Reduced};
 
 use super::destination::Destination;
-use super::{Args, test};
-use crate::console::{Meter, counted, interrupt};
-use crate::files::Format;
+use super::judge::{Judge, Recheck};
+use super::{Args, arguments, test};
+use crate::console::{Meter, counted, interrupt, printable};
+
+/// The best so far is tested again after this many refusals, and each time that their number doubles.
+/// A test that has turned flaky would otherwise look like one that refuses everything.
+const FIRST_RECHECK: u64 = 32;
+/// It is also tested again after this many refusals in a row, and each time that their number doubles.
+const FIRST_STREAK: u64 = 12;
 
 /// A program that has passed the test.
+#[derive(Clone)]
 pub struct Snapshot {
-    pub instructions: usize,
+    pub size: usize,
+    /// What `size` counts.
+    pub unit: &'static str,
     /// Nothing is left of it.
     pub is_blank: bool,
     /// What the test is given.
     pub tested: Vec<u8>,
-    /// What is saved in its place: the case that it was written from.
-    pub source: Option<Vec<u8>>,
+    /// What is written to the output, if that is in another format.
+    pub saved: Option<Vec<u8>>,
 }
 
 impl Snapshot {
     fn saved(&self) -> &[u8] {
-        self.source.as_ref().unwrap_or(&self.tested)
+        self.saved.as_ref().unwrap_or(&self.tested)
     }
 }
 
 pub struct Session<'a> {
+    args: &'a Args,
     destination: Destination<'a>,
-    test: Test,
-    criterion: Criterion,
-    original_instructions: usize,
+    judge: Judge,
+    input: Snapshot,
     started: Instant,
     limits: Limits<'static>,
     meter: Meter,
@@ -52,48 +61,43 @@ impl<'a> Session<'a> {
     /// `as_tested` turns what the output file already holds into what the test is given.
     pub fn start(
         args: &'a Args,
-        format: Format,
-        input: &Snapshot,
+        extension: &str,
+        input: Snapshot,
         as_tested: impl FnOnce(&[u8]) -> Option<Vec<u8>>,
     ) -> Result<Self> {
         let (started, limits) = (Instant::now(), args.budget().limits(args.jobs.count()));
-        let mut test = test::new(args, format)?;
-        let first = test.run(&input.tested, None)?;
-        let criterion = test::criterion(&args.testing, &first)?;
-        test.pace_by(&first);
+        let (judge, recheck) =
+            Judge::new(test::new(args, extension)?, &args.testing, &input.tested)?;
         let destination = Destination::new(args.output.as_deref(), |old| {
             // After a signal there is no telling, so the earlier result gets the benefit of the doubt.
-            let run = as_tested(old).map(|tested| test.run(&tested, None));
-            run.is_some_and(|run| run.map_or(true, |run| criterion.accepts(&run)))
+            as_tested(old).is_some_and(|tested| judge.is_interesting(&tested, None).unwrap_or(true))
         });
         destination.save_progress(input.saved())?;
         let session = Self {
+            args,
             destination,
-            test,
-            criterion,
-            original_instructions: input.instructions,
+            judge,
+            input,
             started,
             limits,
             meter: Meter::spinner(),
             has_refused: AtomicBool::new(false),
             trouble: OnceLock::new(),
         };
-        if let Some(signature) = &session.criterion.signature {
-            session.meter.say(&format!("keeping the failure: {signature}"));
+        match (session.judge.criterion.signature.as_deref(), session.judge.test.time_limit) {
+            (Some(HANG), Some(limit)) => session.meter.say(&format!(
+                "keeping the failure: {HANG} of over {limit:?}; a shorter --timeout makes this quicker"
+            )),
+            (Some(signature), _) => session.meter.say(&format!("keeping the failure: {signature}")),
+            (None, _) => {}
         }
-        if !session.holds(input) {
-            session.warn("the test is flaky: the input was interesting once, and then was not");
-        }
+        session.report(&recheck, "the input");
         Ok(session)
     }
 
     pub fn is_interesting(&self, bytes: &[u8]) -> bool {
-        self.passes(bytes, self.limits.deadline)
-    }
-
-    fn passes(&self, bytes: &[u8], deadline: Option<Instant>) -> bool {
-        let run = self.or_stop(self.test.run(bytes, deadline).map_err(Error::from));
-        let verdict = run.is_some_and(|run| self.criterion.accepts(&run));
+        let verdict =
+            self.or_stop(self.judge.is_interesting(bytes, self.limits.deadline)) == Some(true);
         self.has_refused.fetch_or(!verdict, Ordering::Relaxed);
         verdict
     }
@@ -110,40 +114,66 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a search, saves its result, and says why it ended.
+    ///
+    /// `search` starts from the program that it is given, or else from the input.
     pub fn reduce<T>(
         &self,
-        view: impl Fn(&T) -> Snapshot,
-        search: impl Fn(&Limits<'_>, &mut dyn FnMut(Event<'_, T>)) -> Reduced<T>,
-    ) -> Result<Snapshot> {
-        let mut limits = self.limits;
+        view: impl Fn(&T) -> Result<Snapshot>,
+        search: impl Fn(Option<T>, &Limits<'_>, &mut dyn FnMut(Event<'_, T>)) -> Reduced<T>,
+    ) -> Result<T> {
+        let (mut limits, mut start, mut latest) = (self.limits, None, self.input.clone());
         loop {
-            let Reduced { best, ending, .. } = search(&limits, &mut self.watcher(&view));
-            let best = view(&best);
-            if !self.holds(&best) {
-                if limits.jobs > 1 {
-                    self.warn(
-                        "the result fails when it is tested alone, as when runs of a test share \
-                         a file; starting again with --jobs 1",
-                    );
-                    limits.jobs = 1;
-                    continue;
-                }
-                self.warn("the test is flaky: the result was interesting once, and then was not");
+            let attempts = self.judge.attempts();
+            let Reduced { best, ending, steps } =
+                search(start.take(), &limits, &mut self.watcher(&view, &mut latest));
+            let recheck = self.recheck(&latest);
+            if recheck == Recheck::Lost && limits.jobs > 1 {
+                self.warn(
+                    "the result fails when it is tested alone, as when runs of a test share \
+                     a file; starting again with --jobs 1",
+                );
+                (limits.jobs, latest) = (1, self.input.clone());
+                continue;
             }
-            return self.finish(&best, ending).map(|()| best);
+            self.report(&recheck, "the result");
+            if ending != Ending::Minimal || self.judge.attempts() == attempts {
+                return self.finish(&latest, ending).map(|()| best);
+            }
+            // Some candidates were refused after too few attempts, so they get another chance.
+            (start, limits.steps) = (Some(best), limits.steps.map(|limit| limit - steps));
         }
     }
 
-    /// Saves each new best, and shows how the search goes.
-    fn watcher<T>(&self, view: impl Fn(&T) -> Snapshot) -> impl FnMut(Event<'_, T>) {
-        let mut instructions = self.original_instructions;
+    /// Saves each new best, shows how the search goes, and looks out for a test that turns flaky.
+    fn watcher<T>(
+        &self,
+        view: impl Fn(&T) -> Result<Snapshot>,
+        latest: &mut Snapshot,
+    ) -> impl FnMut(Event<'_, T>) {
+        let (mut refusals, mut streak) = (0, 0);
+        let is_due = |count: u64, first: u64| {
+            count.is_multiple_of(first) && (count / first).is_power_of_two()
+        };
         move |event| {
             let name = match event {
-                Event::Refused(name) => name,
+                Event::Refused(name) => {
+                    log::debug!("{name}: not interesting");
+                    (refusals, streak) = (refusals + 1, streak + 1);
+                    if is_due(refusals, FIRST_RECHECK) || is_due(streak, FIRST_STREAK) {
+                        // A failure that is lost for good is dealt with when the search ends.
+                        if let flaky @ Recheck::Flaky { .. } = self.recheck(latest) {
+                            self.report(&flaky, "the best so far");
+                        }
+                    }
+                    name
+                }
                 Event::Improved(name, best) => {
-                    let best = view(best);
-                    instructions = best.instructions;
-                    self.or_stop(self.destination.save_progress(best.saved()));
+                    log::debug!("{name}: the new best");
+                    streak = 0;
+                    if let Some(best) = self.or_stop(view(best)) {
+                        self.or_stop(self.destination.save_progress(best.saved()));
+                        *latest = best;
+                    }
                     name
                 }
                 Event::MoveLost(name) => {
@@ -151,8 +181,25 @@ impl<'a> Session<'a> {
                     name
                 }
             };
-            let tests = self.test.runs();
-            self.meter.status(&format!("{instructions} instructions after {tests} tests: {name}"));
+            let (size, tests) = (counted(latest.size, latest.unit), self.judge.test.runs());
+            self.meter.status(&format!("{size} after {tests} tests: {name}"));
+        }
+    }
+
+    /// Tests a program once more. After a signal there is no time to ask.
+    fn recheck(&self, program: &Snapshot) -> Recheck {
+        self.or_stop(self.judge.recheck(&program.tested)).unwrap_or(Recheck::Holds)
+    }
+
+    fn report(&self, recheck: &Recheck, subject: &str) {
+        match recheck {
+            Recheck::Holds => {}
+            Recheck::Flaky { showings, runs } => self.warn(&format!(
+                "the test is flaky: {subject} was interesting in {showings} of {runs} runs, so each \
+                 candidate now gets up to {}",
+                self.judge.attempts()
+            )),
+            Recheck::Lost => self.warn(&format!("the test is flaky: {subject} was interesting once, and then was not")),
         }
     }
 
@@ -162,7 +209,7 @@ impl<'a> Session<'a> {
             anyhow::bail!("{error:#}");
         }
         let took_all = ending == Ending::Minimal
-            && best.instructions < self.original_instructions
+            && best.size < self.input.size
             && !self.has_refused.load(Ordering::Relaxed);
         if best.is_blank || took_all {
             let what = if best.is_blank { "an empty module" } else { "every candidate" };
@@ -174,17 +221,44 @@ impl<'a> Session<'a> {
             Ending::Deadline => "the time was up",
             Ending::Stopped => "it was interrupted",
         };
-        let (from, to) = (counted(self.original_instructions, "instruction"), best.instructions);
-        let (tests, seconds) = (self.test.runs(), self.started.elapsed().as_secs_f64());
+        let (from, to) = (counted(self.input.size, self.input.unit), best.size);
+        let (tests, seconds) = (self.judge.test.runs(), self.started.elapsed().as_secs_f64());
         self.meter.say(&format!(
             "reduced from {from} to {to} in {tests} tests and {seconds:.1} s; stopped because {reason}"
         ));
+        // Only a compiler's failure tells whether an argument matters. A script's arguments are its own.
+        if self.args.testing.crash
+            && ending == Ending::Minimal
+            && !self.destination.holds_smaller_than(best.saved())
+        {
+            self.shrink_command(best);
+        }
         Ok(())
     }
 
-    /// Whether a program passes the test once more. After a signal there is no time to ask.
-    fn holds(&self, program: &Snapshot) -> bool {
-        self.passes(&program.tested, None) || process::is_stopped()
+    /// Finds the options that the failure needs. The result fails with the user's command as well.
+    fn shrink_command(&self, best: &Snapshot) {
+        let words = self.judge.test.words();
+        let shortest = arguments::shrink(&words, &self.limits, |words| {
+            let test = self.judge.test.with_words(words);
+            self.or_stop(self.judge.is_interesting_to(&test, &best.tested, self.limits.deadline))
+                == Some(true)
+        });
+        if shortest.len() < words.len() {
+            let name = self
+                .args
+                .output
+                .as_deref()
+                .filter(|_| best.saved.is_none())
+                .map(|path| path.to_string_lossy());
+            let filled = shortest
+                .iter()
+                .map(|word| word.to_string_lossy().replace("@@", name.as_deref().unwrap_or("@@")));
+            self.meter.say(&format!(
+                "the same failure with fewer arguments: {}",
+                printable(&shell_words::join(filled))
+            ));
+        }
     }
 
     pub fn warn(&self, text: &str) {

@@ -12,10 +12,13 @@ use super::{Args, shell};
 use crate::commands::options::duration;
 use crate::files::Format;
 
+/// With `--crash` and no `--timeout`, a first run that takes this long is a hang.
+const HANG_TIME: Duration = Duration::from_secs(60);
+
 #[derive(clap::Args)]
 #[group(requires = "test", multiple = true)]
 pub struct TestOptions {
-    /// A candidate is interesting if the test fails on it as it does on the input
+    /// A candidate is interesting if the test fails or hangs on it as it does on the input
     #[arg(long)]
     pub crash: bool,
     /// A candidate is interesting only if the test's standard error matches
@@ -27,7 +30,8 @@ pub struct TestOptions {
     /// What the test is given of a .shir case [default: shir]
     #[arg(long)]
     pub format: Option<Format>,
-    /// How long one test may take [default: ten times the first, and two seconds]
+    /// How long one test may take [default: ten times the first, and two seconds; with --crash, a
+    /// first run of a minute is a hang]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
     /// Write the candidates to PREFIX0000.spv and so on, and keep them
@@ -35,11 +39,21 @@ pub struct TestOptions {
     temp_file_prefix: Option<OsString>,
 }
 
-pub(super) fn new(args: &Args, format: Format) -> Result<Test> {
-    let TestOptions { timeout, temp_file_prefix, .. } = &args.testing;
+impl TestOptions {
+    /// Sets the test's time limit from its first interesting run, unless that hung or the user set one.
+    pub fn pace(&self, test: &mut Test, first: &Run) {
+        if self.timeout.is_none() && first.status.is_some() {
+            test.pace_by(first);
+        }
+    }
+}
+
+pub(super) fn new(args: &Args, extension: &str) -> Result<Test> {
+    let TestOptions { crash, timeout, temp_file_prefix, .. } = &args.testing;
     let mut words = shell::command(&args.test);
-    let mut test = Test::new(words.remove(0), words, &format.to_string());
-    (test.file_prefix, test.time_limit) = (temp_file_prefix.clone(), *timeout);
+    let mut test = Test::new(words.remove(0), words, extension);
+    test.file_prefix = temp_file_prefix.clone();
+    test.time_limit = timeout.or(crash.then_some(HANG_TIME));
     for path in [&args.input].into_iter().chain(&args.output) {
         ensure!(
             !test.may_write(path),
@@ -59,7 +73,7 @@ pub(super) fn criterion(options: &TestOptions, first: &Run) -> Result<Criterion>
     };
     let is_plain = !options.crash && criterion.exit_code.is_none() && criterion.stderr.is_none();
     let reason = match first.status {
-        None => "the test ran out of time",
+        None if !options.crash => "the test ran out of time; --crash keeps a hang",
         Some(status) if options.crash && status.success() => "--crash needs a test that fails",
         _ if criterion.accepts(first) => return Ok(criterion),
         _ if is_plain => "the test must exit with 0, unless --crash is given",

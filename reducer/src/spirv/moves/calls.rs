@@ -1,7 +1,7 @@
 //! Moves on functions and their calls.
 
 use rspirv::spirv::{Op, StorageClass};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::spirv::{At, Block, BlockId, Function, Hold, Id, Inst, Module, Operand};
 
 use super::{Rule, Site};
@@ -34,7 +34,7 @@ pub(super) const INLINE: Rule = Rule::new("inline", inlinable, |draft, sites| {
 pub(super) const REMOVE_PARAMETERS: Rule = Rule::new(
     "remove parameters",
     |module| {
-        let functions = called_functions(module);
+        let functions = changeable_functions(module);
         let all = functions.iter().flat_map(|(function, _)| parameters(module, function));
         all.rev().map(|at| Site { at, choice: 0 }).collect()
     },
@@ -45,7 +45,7 @@ pub(super) const REMOVE_PARAMETERS: Rule = Rule::new(
             let function = function(&sites[0]);
             for site in sites {
                 let index = parameters(module, function).take_while(|&at| at != site.at).count();
-                for &call in &calls[&module[function.start].id] {
+                for &call in calls.get(&module[function.start].id).into_iter().flatten() {
                     draft.change(call, |call| _ = call.operands.remove(1 + index));
                 }
                 remove_parameter(draft, site.at);
@@ -58,7 +58,7 @@ pub(super) const REMOVE_PARAMETERS: Rule = Rule::new(
 pub(super) const REMOVE_RESULTS: Rule = Rule::new(
     "remove return values",
     |module| {
-        let starts = called_functions(module).into_iter().map(|(function, _)| function.start);
+        let starts = changeable_functions(module).into_iter().map(|(function, _)| function.start);
         starts
             .filter(|&at| module.is_data(module[at].ty))
             .map(|at| Site { at, choice: 0 })
@@ -72,7 +72,7 @@ pub(super) const REMOVE_RESULTS: Rule = Rule::new(
             for at in (function.start..function.end).filter(|&at| module[at].is_return()) {
                 draft.set(at, Inst::new(Op::Return, 0, 0, &[]));
             }
-            for &call in &calls[&module[function.start].id] {
+            for &call in calls.get(&module[function.start].id).into_iter().flatten() {
                 let id = draft.fresh();
                 draft.change(call, |call| (call.ty, call.id) = (void, id));
             }
@@ -80,17 +80,60 @@ pub(super) const REMOVE_RESULTS: Rule = Rule::new(
     },
 );
 
+/// Makes an entry point of a function that nothing calls, and removes the entry point's own function.
+/// A bug that needs only that some code exist then needs one function and not two.
+pub(super) const ADOPT_ORPHANS: Rule = Rule::new(
+    "make an uncalled function the entry point",
+    |module| {
+        let functions = changeable_functions(module);
+        let uncalled = |id: Id| {
+            functions
+                .iter()
+                .find(|(function, calls)| module[function.start].id == id && calls.is_empty())
+        };
+        let Some((at, entry_point)) = module.globals().find(|(_, inst)| inst.op == Op::EntryPoint)
+        else {
+            return Vec::new();
+        };
+        let Some((own, _)) = uncalled(entry_point.word(1)) else { return Vec::new() };
+        let orphans = functions.iter().map(|(function, _)| function.start).filter(|&start| {
+            module[start].hold == Hold::Dead && module[start].word(1) == module[own.start].word(1)
+        });
+        orphans.map(|choice| Site { at, choice }).collect()
+    },
+    |draft, sites| {
+        let (module, Site { at, choice }) = (draft.module, sites[0]);
+        let own =
+            module.position(module[at].word(1)).and_then(|start| module.flow.function_at(start));
+        let own = own.expect("the entry point has a function");
+        draft.change(at, |entry_point| entry_point.operands[1] = Operand::Id(module[choice].id));
+        draft.replace(own.start, module[choice].id);
+        for at in own.start + 1..=own.end {
+            draft.remove(at);
+        }
+    },
+)
+.choosing_instruction()
+.one_at_a_time()
+.guess();
+
 fn parameters(module: &Module, function: &Function) -> impl DoubleEndedIterator<Item = At> {
     let end = function.blocks.clone().next().map_or(function.end, |entry| module.flow[entry].label);
     (function.start..end).filter(|&at| module[at].op == Op::FunctionParameter)
 }
 
-/// The functions with a body that may be changed along with all their calls, and those calls.
-fn called_functions(module: &Module) -> Vec<(&Function, Vec<At>)> {
+/// The functions whose signatures may be changed, each with its calls. There may be no call, as with
+/// a kernel.
+fn changeable_functions(module: &Module) -> Vec<(&Function, Vec<At>)> {
     let mut calls = module.calls();
     let functions = module.flow.functions.iter().filter(|function| !function.blocks.is_empty());
+    // An instruction that takes a function as a value, such as `OpEnqueueKernel`, fixes its signature.
+    let takers =
+        module.code().filter(|(_, inst)| !matches!(inst.op, Op::FunctionCall | Op::ExtInst));
+    let taken: FxHashSet<_> = takers.flat_map(|(_, inst)| inst.ids()).collect();
     let called = functions
-        .filter_map(|function| Some((function, calls.remove(&module[function.start].id)?)));
+        .filter(|function| !taken.contains(&module[function.start].id))
+        .map(|function| (function, calls.remove(&module[function.start].id).unwrap_or_default()));
     let is_free = |(function, calls): &(&Function, Vec<At>)| {
         let count = 1 + parameters(module, function).count();
         let is_plain = |&call: &At| {
@@ -102,7 +145,8 @@ fn called_functions(module: &Module) -> Vec<(&Function, Vec<At>)> {
     called.filter(is_free).collect()
 }
 
-/// A pointer to a caller's variable becomes a variable of the function's own.
+/// The uses of a parameter get a stand-in. A pointer has none, so one that points at a caller's variable
+/// is replaced by a new local variable.
 fn remove_parameter(draft: &mut Draft<'_>, at: At) {
     let ty = draft.module[at].ty;
     let class = draft.module.def(ty).and_then(Inst::class);
@@ -141,13 +185,14 @@ fn inlinable(module: &Module) -> Vec<Site> {
             !(function.start..function.end).contains(&call)
                 && (is_straight || flow[block].continues.is_none())
         };
-        (calls.len() - 1) * body <= OVERHEAD
+        !calls.is_empty()
+            && (calls.len() - 1) * body <= OVERHEAD
             && calls.iter().all(suits)
             && function.blocks.clone().all(|block: BlockId| {
                 !is_breakable[block] || !module[flow[block].terminator].is_return()
             })
     };
-    let functions = called_functions(module).into_iter().filter(is_inlinable);
+    let functions = changeable_functions(module).into_iter().filter(is_inlinable);
     functions.map(|(function, _)| Site { at: function.start, choice: 0 }).collect()
 }
 
@@ -183,8 +228,9 @@ impl<'m> Inliner<'m> {
         *self.names.get(&id).unwrap_or(&id)
     }
 
+    /// The copy keeps the serial number, which leads back to its source line.
     fn copy(&self, at: At) -> Inst {
-        let mut inst = Inst { serial: 0, ..self.module[at].clone() };
+        let mut inst = self.module[at].clone();
         inst.rename(|id| self.name(id));
         inst
     }
@@ -207,7 +253,9 @@ impl<'m> Inliner<'m> {
                     results.extend(
                         inst.ids().flat_map(|value| [value, self.name(block.id)]).map(Operand::Id),
                     );
-                    after.into_iter().for_each(|after| draft.insert(call, Inst::branch(after)));
+                    if let Some(after) = after {
+                        draft.insert(call, Inst::branch(after));
+                    }
                 } else if inst.op == Op::Variable {
                     draft.add_variable(call, inst);
                 } else {
@@ -215,7 +263,9 @@ impl<'m> Inliner<'m> {
                 }
             }
         }
-        after.into_iter().for_each(|after| draft.insert(call, Inst::label(after)));
+        if let Some(after) = after {
+            draft.insert(call, Inst::label(after));
+        }
         match results[..] {
             [] => draft.remove(call),
             [value, _] => draft.replace(call, value.word()),

@@ -16,16 +16,18 @@ pub(super) const REMOVE_DEAD: Rule = Rule::new(
         for &site in sites {
             let inst = &draft.module[site.at];
             let is_code = draft.module.flow.block_at(site.at).is_some();
-            match is_code && inst.op != Op::Label && !inst.is_terminator() {
-                true => draft.remove(site.at),
-                false => release(draft, &[site]),
+            if is_code && inst.op != Op::Label && !inst.is_terminator() {
+                draft.remove(site.at);
+            } else {
+                release(draft, &[site]);
             }
         }
     },
 );
 
-/// Since all else stays alive, a run can go unless the bug needs an instruction in it. That finds
-/// each such instruction in a logarithmic number of tests, however long its path to an effect.
+/// Removes a run of instructions, and stores the values that they used to new variables. All other
+/// code so stays alive, and the run can go unless the bug needs an instruction in it. That finds each
+/// such instruction in a logarithmic number of tests, however long its path to an effect.
 pub(super) const CUT: Rule = Rule::new(
     "cut out code",
     |module| {
@@ -44,12 +46,13 @@ pub(super) const CUT: Rule = Rule::new(
         remove_code(draft, &sites_where(module.code(), is_pointless));
     },
 )
+.half_at_a_time()
 .then(Aftermath::KeepAlive(Form::Block));
 
 pub(super) const CUT_CLOSER: Rule =
     Rule { name: "cut out code with bare variables", ..CUT }.then(Aftermath::KeepAlive(Form::Bare));
 
-/// All that is computed from a value gives way to one store of it.
+/// Stores a value to a new variable, and removes all that was computed from it.
 pub(super) const OBSERVE: Rule =
     Rule::new("store a value in place of its uses", values::data, |draft, sites| {
         let (module, at) = (draft.module, sites[0].at);
@@ -71,7 +74,8 @@ pub(super) const OBSERVE: Rule =
     })
     .one_at_a_time();
 
-pub(super) const REMOVE_EFFECTS: Rule = Rule::new("remove effects", effects, remove_code);
+pub(super) const REMOVE_EFFECTS: Rule =
+    Rule::new("remove effects", effects, remove_code).half_at_a_time();
 
 pub(super) const SLICE: Rule = Rule::new("slice to one effect", outward_effects, |draft, kept| {
     let module = draft.module;
@@ -81,7 +85,8 @@ pub(super) const SLICE: Rule = Rule::new("slice to one effect", outward_effects,
 })
 .one_at_a_time();
 
-/// For a bug that needs an instruction, but not that its result be used.
+/// Removes an instruction and leaves its operands unused, for a bug that needs one of them to exist
+/// but does not need it to be live.
 pub(super) const REMOVE_ALONE: Rule = Rule::new(
     "remove an instruction but not its operands",
     |module| {
@@ -116,9 +121,10 @@ fn outward_effects(module: &Module) -> Vec<Site> {
 
 fn remove_code(draft: &mut Draft<'_>, sites: &[Site]) {
     for site in sites {
-        match draft.module[site.at].is_terminator() {
-            true => control::fall_through(draft, site.at),
-            false => draft.remove(site.at),
+        if draft.module[site.at].is_terminator() {
+            control::fall_through(draft, site.at);
+        } else {
+            draft.remove(site.at);
         }
     }
 }

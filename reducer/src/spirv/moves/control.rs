@@ -30,7 +30,11 @@ pub(super) const KEEP_ARM_AND_CONDITION: Rule =
 pub(super) const RUN_LOOPS_ONCE: Rule = Rule::new(
     "run loops once",
     |module| sites_where(module.code(), |inst| inst.op == Op::LoopMerge),
-    |draft, sites| sites.iter().for_each(|site| _ = run_once(draft, site.at)),
+    |draft, sites| {
+        for site in sites {
+            run_once(draft, site.at);
+        }
+    },
 );
 
 pub(super) const RUN_BOTH_ARMS: Rule =
@@ -78,7 +82,7 @@ fn cases(module: &Module) -> Vec<Site> {
     labels.collect()
 }
 
-/// The arms of each selection that have these ranks by size.
+/// Some arms of each selection, by their rank in size: the largest has rank 0.
 fn arms(module: &Module, ranks: std::ops::Range<usize>) -> Vec<Site> {
     let (flow, mut sites) = (&module.flow, Vec::new());
     for header in flow.blocks.iter().rev().filter(|block| block.continues.is_none()) {
@@ -105,13 +109,15 @@ fn keep_arm(draft: &mut Draft<'_>, sites: &[Site]) {
     for &Site { at, choice } in sites {
         let header = flow.block_at(at).expect("it is code");
         // A construct whose branch another site has changed is left for the next candidate.
-        if !draft.is_changed(at) && seal(draft, header, flow[header].merge) {
+        if !draft.is_changed(at) && remove_early_exits(draft, header, flow[header].merge) {
             draft.remove(flow[header].tail);
             draft.set(at, Inst::branch(module[choice].id));
         }
     }
 }
 
+/// Turns the loop with its merge instruction at `at` into straight code, by sending its back edge to
+/// its merge block.
 fn run_once(draft: &mut Draft<'_>, at: At) -> Option<()> {
     let flow = &draft.module.flow;
     let header = flow.block_at(at)?;
@@ -119,7 +125,7 @@ fn run_once(draft: &mut Draft<'_>, at: At) -> Option<()> {
     let is_back_edge = |&&before: &&BlockId| flow.scope(before) == Some(header);
     let latch = *flow[header].predecessors.iter().find(is_back_edge)?;
     let continues = Some(continues).filter(|&target| target != header);
-    if seal(draft, header, continues.into_iter().chain([merge])) {
+    if remove_early_exits(draft, header, continues.into_iter().chain([merge])) {
         draft.remove(at);
         draft.set(flow[latch].terminator, Inst::branch(flow[merge].id));
         let stay = flow[header].successors.iter().find(|&&next| next != merge);
@@ -131,13 +137,24 @@ fn run_once(draft: &mut Draft<'_>, at: At) -> Option<()> {
 }
 
 /// Removes the early jumps to a construct's `exits`, which are illegal once the construct is gone.
-/// Does nothing, and says so, if another site has changed one of them.
-fn seal(draft: &mut Draft<'_>, header: BlockId, exits: impl IntoIterator<Item = BlockId>) -> bool {
+/// If another site has already changed one of them, it does nothing and gives `false`.
+fn remove_early_exits(
+    draft: &mut Draft<'_>,
+    header: BlockId,
+    exits: impl IntoIterator<Item = BlockId>,
+) -> bool {
     let flow = &draft.module.flow;
     let jumps = exits
         .into_iter()
         .flat_map(|exit| flow[exit].predecessors.iter().map(move |&from| (from, exit)));
-    let jumps: Vec<_> = jumps.filter(|&(from, _)| from != header).collect();
+    // An exit may be the header of a loop that follows, whose back edge is no jump of ours.
+    let is_back_edge = |from: BlockId, exit: BlockId| {
+        flow[exit].continues.is_some()
+            && std::iter::successors(Some(from), |&block| flow[block].parent)
+                .any(|block| block == exit)
+    };
+    let jumps: Vec<_> =
+        jumps.filter(|&(from, exit)| from != header && !is_back_edge(from, exit)).collect();
     let is_disturbed = |&(from, _): &(BlockId, BlockId)| {
         let nested_in = flow[from].parent.filter(|&parent| parent != header);
         let mut involved = nested_in.into_iter().chain([from]);
@@ -217,7 +234,8 @@ fn jumps(module: &Module) -> Vec<Site> {
     sites
 }
 
-/// The two-armed selections whose first arm has a single, plain end.
+/// The `if`s whose arms each end in one plain branch to the merge block. The choice is the branch that
+/// ends the first arm, which can then lead on to the second.
 fn first_arm_ends(module: &Module) -> Vec<Site> {
     let (flow, dominators) = (&module.flow, Dominators::new(&module.flow));
     let site = |(index, header): (BlockId, &Block)| {

@@ -5,6 +5,7 @@ use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::spirv::{Hold, Inst, Module, Operand, grammar_of};
 
+use super::entry_points::{has_large_workgroup, has_plain_name, is_mode};
 use super::values::one_literal;
 use super::{Aftermath, Rule, Site, remove, replace_by_choice, sites_where};
 use crate::spirv::holds;
@@ -15,26 +16,6 @@ const MODEL_CAPABILITIES: [Capability; 2] =
 
 pub(super) const REMOVE_DEBUG_INFO: Rule =
     Rule::new("remove debug information", debug_info, remove);
-
-pub(super) const REMOVE_ENTRY_POINTS: Rule = Rule::new(
-    "remove entry points",
-    |module| {
-        let sites = sites_where(module.globals(), |inst| inst.op == Op::EntryPoint);
-        if sites.len() > 1 { sites } else { Vec::new() }
-    },
-    |draft, sites| {
-        remove(draft, sites);
-        let module = draft.module;
-        let left = module.globals().filter_map(|(at, _)| draft.get(at));
-        let left: FxHashSet<_> =
-            left.filter(|inst| inst.op == Op::EntryPoint).map(|inst| inst.word(1)).collect();
-        remove(
-            draft,
-            &sites_where(module.globals(), |inst| is_mode(inst) && !left.contains(&inst.word(0))),
-        );
-    },
-)
-.guess();
 
 pub(super) const REMOVE_DECORATIONS: Rule = Rule::new(
     "remove decorations",
@@ -92,7 +73,7 @@ pub(super) const PLAIN_MEMORY_MODEL: Rule = Rule::new(
 )
 .guess();
 
-/// A string that debug information still needs may hold a whole source file.
+/// Empties the strings that cannot be removed. They may hold private paths, or a whole source file.
 pub(super) const EMPTY_STRINGS: Rule = Rule::new(
     "empty strings",
     |module| sites_where(module.globals(), |inst| inst.op == Op::String && inst.operands.len() > 1),
@@ -104,7 +85,7 @@ pub(super) const EMPTY_STRINGS: Rule = Rule::new(
 )
 .guess();
 
-/// Controls, memory and image operands, branch weights and initializers.
+/// Removes control bits, memory and image operands, branch weights and initializers.
 pub(super) const REMOVE_HINTS: Rule = Rule::new(
     "remove hints",
     |module| sites_where(module.iter(), |inst| without_hints(inst).is_some()),
@@ -121,7 +102,7 @@ pub(super) const REMOVE_HINTS: Rule = Rule::new(
 )
 .guess();
 
-/// Constants, undefined values and variables give way to others of their type.
+/// Replaces a constant, an undefined value or a variable by another of its type.
 pub(super) const MERGE: Rule =
     Rule::new("merge declarations", twins, replace_by_choice).choosing_instruction().guess();
 
@@ -176,13 +157,15 @@ pub(super) const COMPACT_IDS: Rule = Rule::new(
 )
 .then(Aftermath::Renumber);
 
-/// How far a module's constants and controls are from the plainest.
+/// How much of a module could be plainer without being shorter: constants other than zero, control
+/// bits, an unusual memory model, and the names and workgroup sizes of entry points.
 pub(in crate::spirv) fn oddity(module: &Module) -> usize {
     let of = |inst: &Inst| match control_mask(inst) {
         Some(mask) => usize::from(inst.word(mask) != 0),
         None if inst.op.is_constant() => constant_oddity(module, inst),
         None if inst.op == Op::MemoryModel => unplain_operands(inst).count(),
-        None => 0,
+        None if inst.op == Op::EntryPoint => usize::from(!has_plain_name(inst)),
+        None => usize::from(has_large_workgroup(inst)),
     };
     module.insts.iter().map(of).sum()
 }
@@ -202,10 +185,6 @@ fn constant_oddity(module: &Module, constant: &Inst) -> usize {
         }
         _ => 2,
     }
-}
-
-fn is_mode(inst: &Inst) -> bool {
-    matches!(inst.op, Op::ExecutionMode | Op::ExecutionModeId)
 }
 
 fn debug_info(module: &Module) -> Vec<Site> {
@@ -251,7 +230,8 @@ fn without_hints(inst: &Inst) -> Option<Inst> {
     (plain.operands != inst.operands).then_some(plain)
 }
 
-/// Each declaration with the first of its type, and then that first with the last.
+/// Pairs each declaration with the first of its type. The first is then paired with the last, in case
+/// it is the one that can go.
 fn twins(module: &Module) -> Vec<Site> {
     let (mut ends, mut sites) = (FxHashMap::default(), Vec::new());
     let is_value =
@@ -262,7 +242,9 @@ fn twins(module: &Module) -> Vec<Site> {
         let function = module.flow.function_at(at).map(|function| function.start);
         let (first, last) = ends.entry((function, inst.ty)).or_insert((at, at));
         *last = at;
-        sites.extend((*first != at).then_some(Site { at, choice: *first }));
+        if *first != at {
+            sites.push(Site { at, choice: *first });
+        }
     }
     let mut reversed: Vec<_> = ends.into_values().filter(|(first, last)| first != last).collect();
     reversed.sort_unstable();

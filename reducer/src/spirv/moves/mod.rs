@@ -4,6 +4,7 @@ mod calls;
 mod code;
 mod control;
 mod declarations;
+mod entry_points;
 mod types;
 mod values;
 
@@ -21,7 +22,7 @@ use crate::engine::{Move, Sites};
 
 const RULES: &[Rule] = &[
     declarations::REMOVE_DEBUG_INFO,
-    declarations::REMOVE_ENTRY_POINTS,
+    entry_points::REMOVE,
     code::REMOVE_DEAD,
     calls::INLINE,
     code::CUT,
@@ -39,6 +40,7 @@ const RULES: &[Rule] = &[
     values::FORWARD_STORES,
     calls::REMOVE_PARAMETERS,
     calls::REMOVE_RESULTS,
+    calls::ADOPT_ORPHANS,
     values::SPLIT_VARIABLES,
     declarations::REMOVE_DECORATIONS,
     declarations::REMOVE_HINTS,
@@ -46,8 +48,11 @@ const RULES: &[Rule] = &[
     values::FORWARD_OPERANDS,
     types::REMOVE_MEMBERS,
     declarations::REMOVE_REQUIREMENTS,
+    entry_points::SHRINK_WORKGROUPS,
+    values::FORWARD_PARTS,
     declarations::PLAIN_MEMORY_MODEL,
     declarations::EMPTY_STRINGS,
+    entry_points::RENAME,
     declarations::MERGE,
     types::MERGE,
     code::OBSERVE,
@@ -79,8 +84,8 @@ struct Rule {
     sites: fn(&Module) -> Vec<Site>,
     apply: fn(&mut Draft<'_>, &[Site]),
     aftermath: Aftermath,
-    /// Its sites are alternatives, or seldom work together.
-    is_one_at_a_time: bool,
+    /// The most sites that are worth trying at once, out of so many.
+    longest_run: fn(usize) -> usize,
     /// See [`Candidate::is_guess`].
     is_guess: bool,
     /// [`Site::choice`] is the position of an instruction.
@@ -90,11 +95,13 @@ struct Rule {
 /// What happens to the code that a move leaves unused.
 #[derive(Clone, Copy, PartialEq)]
 enum Aftermath {
+    /// It is removed.
     Sweep,
-    /// It is stored to new variables.
+    /// It is stored to new variables, so that a compiler still has to compile it.
     KeepAlive(Form),
+    /// It stays, unused.
     KeepDead,
-    /// There is none, and ids are renumbered.
+    /// The move only renumbers ids, and leaves nothing unused.
     Renumber,
 }
 
@@ -104,14 +111,13 @@ impl Rule {
         sites: fn(&Module) -> Vec<Site>,
         apply: fn(&mut Draft<'_>, &[Site]),
     ) -> Self {
-        let (aftermath, is_one_at_a_time, is_guess) = (Aftermath::Sweep, false, false);
         Self {
             name,
             sites,
             apply,
-            aftermath,
-            is_one_at_a_time,
-            is_guess,
+            aftermath: Aftermath::Sweep,
+            longest_run: |count| count,
+            is_guess: false,
             chooses_instruction: false,
         }
     }
@@ -120,8 +126,14 @@ impl Rule {
         Self { aftermath, ..self }
     }
 
+    /// For sites that are alternatives, or that seldom work together.
     const fn one_at_a_time(self) -> Self {
-        Self { is_one_at_a_time: true, ..self }
+        Self { longest_run: |_| 1, ..self }
+    }
+
+    /// For a move that would leave no code at all if it acted on every site.
+    const fn half_at_a_time(self) -> Self {
+        Self { longest_run: |count| count.div_ceil(2), ..self }
     }
 
     const fn guess(self) -> Self {
@@ -138,7 +150,7 @@ impl Rule {
         sites.retain(|site| module[site.at].hold != Hold::Frozen);
         Sites {
             count: sites.len(),
-            longest_run: if self.is_one_at_a_time { 1 } else { usize::MAX },
+            longest_run: (self.longest_run)(sites.len()).max(1),
             apply: Box::new(move |run| {
                 let sites = &sites[run];
                 let candidate = self.make(module, &options, sites)?.into();
@@ -148,6 +160,7 @@ impl Rule {
         }
     }
 
+    /// Applies the move at some sites, and then cleans up.
     fn make(&self, base: &Module, options: &Options, sites: &[Site]) -> Option<Module> {
         if self.aftermath == Aftermath::Renumber {
             return base.renumbered();
@@ -160,6 +173,7 @@ impl Rule {
         };
         then(&tidy::prune);
         then(&tidy::restore_dominance);
+        then(&|draft| tidy::mend_indices(draft, base));
         if let Aftermath::KeepAlive(form) = self.aftermath
             && !options.keep_interface
         {
@@ -172,9 +186,11 @@ impl Rule {
         if options.no_undef {
             then(&|draft| defined::start_at_zero(draft, base));
         }
-        Some(module).filter(|module| !(options.no_undef && defined::is_spoiled(base, module)))
+        Some(module)
+            .filter(|module| !(options.no_undef && defined::has_become_undefined(base, module)))
     }
 
+    /// See [`Subject::edits`](crate::engine::Subject::edits). Serial numbers outlast other edits.
     fn edit_name(&self, module: &Module, Site { at, choice }: Site) -> u64 {
         let choice = if self.chooses_instruction { module[choice].serial } else { choice as u64 };
         FxBuildHasher.hash_one((self.name, module[at].serial, choice))
@@ -200,15 +216,21 @@ fn sites_where<'m>(
 }
 
 fn remove(draft: &mut Draft<'_>, sites: &[Site]) {
-    sites.iter().for_each(|site| draft.remove(site.at));
+    for site in sites {
+        draft.remove(site.at);
+    }
 }
 
-/// Lets the clean-up have instructions that it would have left alone.
+/// Takes the [`Hold`] off each site, so that the clean-up after the move removes or joins it.
 fn release(draft: &mut Draft<'_>, sites: &[Site]) {
-    sites.iter().for_each(|site| draft.change(site.at, |inst| inst.hold = Hold::Free));
+    for site in sites {
+        draft.change(site.at, |inst| inst.hold = Hold::Free);
+    }
 }
 
 /// Has the users of each site's instruction use the chosen instruction.
 fn replace_by_choice(draft: &mut Draft<'_>, sites: &[Site]) {
-    sites.iter().for_each(|site| draft.replace(site.at, draft.module[site.choice].id));
+    for site in sites {
+        draft.replace(site.at, draft.module[site.choice].id);
+    }
 }

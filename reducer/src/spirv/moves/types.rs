@@ -14,7 +14,7 @@ const MOST_RELATIVES: usize = 3;
 pub(super) const REMOVE_MEMBERS: Rule =
     Rule::new("remove members", unused_members, remove_members).guess();
 
-/// A type gives way to its element, or to another of its kind.
+/// Replaces a type by its element type, or by another type of its kind.
 pub(super) const MERGE: Rule =
     Rule::new("merge types", relatives, merge).choosing_instruction().one_at_a_time().guess();
 
@@ -39,6 +39,7 @@ struct Pick {
     member: usize,
 }
 
+/// The struct members that an access chain, an extraction or an insertion goes through.
 fn picks(module: &Module, inst: &Inst) -> Vec<Pick> {
     let pointee = || module.type_of(inst.word(0))?.operands.get(1).map(|ty| ty.word());
     let (start, first) = match inst.op {
@@ -78,7 +79,10 @@ fn remove_members(draft: &mut Draft<'_>, sites: &[Site]) {
     let module = draft.module;
     // Each list is in ascending order, as the sites are.
     let mut removed = FxHashMap::<Id, Vec<usize>>::default();
-    sites.iter().for_each(|site| removed.entry(module[site.at].id).or_default().push(site.choice));
+    for site in sites {
+        removed.entry(module[site.at].id).or_default().push(site.choice);
+    }
+    // `Ok` means that a member is removed. `Err` tells how many of those before it are.
     let find = |structure, member| {
         removed.get(&structure).map_or(Err(0), |list| list.binary_search(&member))
     };
@@ -158,7 +162,7 @@ fn merge(draft: &mut Draft<'_>, sites: &[Site]) {
             inst = Inst::new(Op::ConstantNull, inst.ty, inst.id, &[]);
             draft.set(index, inst.clone());
         }
-        // Declarations that have become the same must, or may as well, be one.
+        // SPIR-V forbids two equal types, except for aggregates. Equal constants are merged too.
         let is_unique = matches!(inst.op, Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray);
         if (inst.op.is_type() && inst.id != 0 && !is_unique)
             || matches!(inst.op, Op::Undef | Op::Constant | Op::ConstantNull)

@@ -22,27 +22,31 @@ pub(super) const UNDEFINE: Rule = Rule::new(
 
 pub(super) const USE_ZERO: Rule = Rule::new("use zero", data, |draft, sites| {
     for site in sites {
-        let zero = draft.zero(draft.module[site.at].ty);
-        draft.replace(site.at, zero);
+        if let Some(zero) = draft.zero(draft.module[site.at].ty) {
+            draft.replace(site.at, zero);
+        }
     }
 });
 
 pub(super) const USE_ONE: Rule = Rule::new("use one", data, |draft, sites| {
     for site in sites {
-        one(draft, draft.module[site.at].ty)
-            .into_iter()
-            .for_each(|one| draft.replace(site.at, one));
+        if let Some(one) = one(draft, draft.module[site.at].ty) {
+            draft.replace(site.at, one);
+        }
     }
 });
 
-/// For compilers that would fold a constant or an undefined value, and the bug with it.
+/// Replaces a value by a load from a new input. A compiler would fold a constant or an undefined
+/// value, and might lose the bug with it.
 pub(super) const READ_INPUT: Rule = Rule::new(
     "read an input",
     |module| sites_where(module.code(), |inst| module.gives_data(inst) && inst.op != Op::Phi),
     |draft, sites| {
         if !draft.options.keep_interface && !draft.options.no_undef {
             let mut probes = Probes::new(draft.module, Form::Block);
-            sites.iter().for_each(|site| probes.read(draft, site.at));
+            for site in sites {
+                probes.read(draft, site.at);
+            }
         }
     },
 )
@@ -53,6 +57,23 @@ pub(super) const FORWARD_OPERANDS: Rule =
 
 pub(super) const FORWARD_STORES: Rule =
     Rule::new("forward stored values", stored_values, replace_by_choice).choosing_instruction();
+
+/// A load of part of a variable becomes an extraction from the value that was stored to all of it.
+pub(super) const FORWARD_PARTS: Rule =
+    Rule::new("forward parts of stored values", stored_wholes, |draft, sites| {
+        let module = draft.module;
+        for &Site { at, choice } in sites {
+            let indices =
+                module.def(module[at].word(0)).and_then(|chain| constant_indices(module, chain));
+            let operands =
+                [vec![Operand::Id(module[choice].id)], indices.expect("the site has them")]
+                    .concat();
+            draft.set(at, Inst::new(Op::CompositeExtract, module[at].ty, module[at].id, &operands));
+        }
+    })
+    .choosing_instruction()
+    // An index may be out of range, which is invalid only in an extraction.
+    .guess();
 
 pub(super) const REUSE: Rule = Rule::new("reuse a value", earlier_values, replace_by_choice)
     .choosing_instruction()
@@ -73,7 +94,8 @@ pub(super) const FEED: Rule =
     .one_at_a_time()
     .guess();
 
-/// One use of a value, where others need the value itself, or of a constant that has parts.
+/// Replaces a single operand by an undefined value. That helps where other users still need the
+/// value, and where the operand is a composite constant whose parts can then go.
 pub(super) const UNDEFINE_OPERANDS: Rule =
     Rule::new("undefine an operand", operands, |draft, sites| {
         let Site { at, choice } = sites[0];
@@ -136,11 +158,11 @@ pub(super) fn one_literal(ty: &Inst) -> Option<&'static [Operand]> {
 
 fn one(draft: &mut Draft<'_>, ty: Id) -> Option<Id> {
     let module = draft.module;
+    let def = module.def(ty).filter(|_| draft.has_constants(ty))?;
     let mut scalar_one = |def: &Inst| match def.op {
         Op::TypeBool => Some(draft.declare(Op::ConstantTrue, def.id, &[])),
         _ => Some(draft.declare(Op::Constant, def.id, one_literal(def)?)),
     };
-    let def = module.def(ty)?;
     if def.op != Op::TypeVector {
         return scalar_one(def);
     }
@@ -148,7 +170,8 @@ fn one(draft: &mut Draft<'_>, ty: Id) -> Option<Id> {
     Some(draft.declare(Op::ConstantComposite, ty, &vec![lane; def.word(1).min(16) as usize]))
 }
 
-/// Every first operand comes before any second, so that a run holds different instructions.
+/// Each instruction with the operands that could replace it. All first choices are listed before any
+/// second choice, so that a run of sites changes different instructions.
 fn operands_of_own_type(module: &Module) -> Vec<Site> {
     let (dominators, mut ranked) = (Dominators::new(&module.flow), Vec::new());
     for (at, inst) in
@@ -189,6 +212,35 @@ fn stored_values(module: &Module) -> Vec<Site> {
     }
     sites.reverse();
     sites
+}
+
+/// Each load through an access chain of constants, with the value last stored to the chain's base.
+fn stored_wholes(module: &Module) -> Vec<Site> {
+    let dominators = Dominators::new(&module.flow);
+    let (mut stored, mut sites) = (FxHashMap::default(), Vec::new());
+    for (at, inst) in module.code() {
+        if inst.op == Op::Store {
+            stored.extend(module.position(inst.word(1)).map(|value| (inst.word(0), value)));
+        } else if inst.op == Op::Load
+            && let Some(chain) = module.def(inst.word(0))
+            && constant_indices(module, chain).is_some()
+            && let Some(&choice) = stored.get(&chain.word(0))
+            && dominators.reaches(module, choice, at)
+        {
+            sites.push(Site { at, choice });
+        }
+    }
+    sites.reverse();
+    sites
+}
+
+/// The indices of an access chain as literals, if all are constants.
+fn constant_indices(module: &Module, chain: &Inst) -> Option<Vec<Operand>> {
+    let constants =
+        chain.ids().skip(1).map(|id| module.def(id).filter(|index| index.op == Op::Constant));
+    let indices: Option<Vec<_>> =
+        constants.map(|constant| constant?.operands.first().copied()).collect();
+    indices.filter(|_| chain.is_access_chain())
 }
 
 /// Each value, with the nearest one of its type before it.
@@ -233,6 +285,7 @@ fn feeds(module: &Module) -> Vec<Site> {
     sites
 }
 
+/// Each operand that is a number, a Boolean or a composite, and is not yet undefined.
 fn operands(module: &Module) -> Vec<Site> {
     let each = module.code().rev().flat_map(|(at, inst)| {
         let is_defined_data = move |&choice: &usize| {
