@@ -43,6 +43,8 @@ fn a_folder_of_crashes_is_grouped_by_signature() {
     let stdout = sandbox.expect(0, &format!("reduce crashes --plant {FAULT} -o out")).stdout;
     assert!(stdout.starts_with("miscompile:builtin:graft:wrong result\n  3 cases"), "{stdout}");
     sandbox.expect(1, &format!("replay out --plant {FAULT}"));
+    sandbox.write("crashes/broken.shir", "not a case");
+    sandbox.expect(2, &format!("reduce crashes --plant {FAULT} -o out"));
 }
 
 #[test]

@@ -94,6 +94,12 @@ fn an_earlier_result_stays_until_a_smaller_one_is_found() {
     assert_says(&bench.reduce(0, "--step-limit 2"), &["already holds a smaller result"]);
     assert!(bench.output().to_bytes() == earlier && !bench.path("replaced").exists());
 
+    // It may lack what an option has to keep, so only a complete result replaces it.
+    bench.reduce(0, "--keep-interface --step-limit 2");
+    assert!(bench.output().to_bytes() == earlier && !bench.path("replaced").exists());
+    bench.reduce(0, "--keep-interface");
+    assert!(bench.output().to_bytes().len() > earlier.len());
+
     // What does not pass the test is no result of it.
     bench.script("my test", "has $store");
     bench.reduce(0, "");

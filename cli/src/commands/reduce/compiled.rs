@@ -50,11 +50,15 @@ fn to_file(
     failing: &FailingModule,
     output: &Path,
 ) -> Result<()> {
-    let shows = |old: &[u8]| Module::parse(old).is_ok_and(|old| triage.shows(failing, &old));
+    // A module that does not fail here may have been reduced for fewer passes or for other inputs.
+    let shows = |old: &[u8]| match Module::parse(old) {
+        Ok(old) => triage.shows(failing, &old).then_some(true),
+        Err(_) => Some(false),
+    };
     let (destination, meter) = (Destination::new(Some(output), shows), Meter::spinner());
     // The inputs go first, so that the module in the output never lacks them.
-    let save_inputs = |module: &[u8], inputs: Option<&[u8]>| match inputs {
-        Some(inputs) if !output::is_stream(output) && !destination.holds_smaller_than(module) => {
+    let save_inputs = |module: &[u8], inputs: Option<&[u8]>, is_complete| match inputs {
+        Some(inputs) if !output::is_stream(output) && !destination.refuses(module, is_complete) => {
             output::write(Some(&launch::path_beside(output)), inputs)
         }
         _ => Ok(()),
@@ -62,7 +66,7 @@ fn to_file(
     let save = |case: &ModuleCase| {
         meter.status(&counted(case.module.instruction_count(), "instruction"));
         let files = case.files("best")?;
-        save_inputs(&files[0].1, files.get(1).map(|(_, inputs)| &inputs[..]))?;
+        save_inputs(&files[0].1, files.get(1).map(|(_, inputs)| &inputs[..]), false)?;
         destination.save_progress(&files[0].1)
     };
     save(&failing.case)?;
@@ -77,8 +81,9 @@ fn to_file(
     drop(meter);
     super::module::show_source_lines(&failing.case.module, &best);
     let module = finding.attachment(REDUCED_MODULE).expect("a module's finding has one");
-    save_inputs(module, finding.attachment("reduced.inputs.json"))?;
-    destination.save_result(module)?;
+    let is_complete = !finding.record.cut_short;
+    save_inputs(module, finding.attachment("reduced.inputs.json"), is_complete)?;
+    destination.save_result(module, is_complete)?;
     let record = &finding.record;
     remark!("{}: {}\n{}", record.signature, record.reduction(), record.detail);
     let name = output.display().to_string();

@@ -10,38 +10,45 @@ use crate::files::{input, output};
 pub struct Destination<'a> {
     /// Standard output, if there is none.
     path: Option<&'a Path>,
-    /// The size in bytes of what the file already held, if that shows the failure too.
+    /// The size in bytes of what the file already held, unless that does not show the failure.
     earlier: Option<usize>,
+    /// Whether that is known to be as good a result as ours will be.
+    is_confirmed: bool,
 }
 
 impl<'a> Destination<'a> {
     /// `is_interesting` says whether the contents of a file that is already there are worth keeping.
-    pub fn new(path: Option<&'a Path>, is_interesting: impl FnOnce(&[u8]) -> bool) -> Self {
+    /// If it cannot tell, they are kept until there is a smaller result or a complete one.
+    pub fn new(path: Option<&'a Path>, is_interesting: impl FnOnce(&[u8]) -> Option<bool>) -> Self {
         let file = path.filter(|path| path.is_file() && !output::is_stream(path));
-        let earlier =
-            file.and_then(|file| input::read(file).ok()).filter(|old| is_interesting(old));
-        Self { path, earlier: earlier.map(|old| old.len()) }
+        let old = file.and_then(|file| input::read(file).ok()).filter(|old| !old.is_empty());
+        let verdict = old.as_deref().map_or(Some(false), is_interesting);
+        let earlier = old.filter(|_| verdict != Some(false)).map(|old| old.len());
+        Self { path, earlier, is_confirmed: verdict.is_some() }
     }
 
     /// Saves the best so far. A stream cannot be replaced, so it gets only the result.
     pub fn save_progress(&self, bytes: &[u8]) -> Result<()> {
         match self.path {
-            Some(file) if !output::is_stream(file) && !self.holds_smaller_than(bytes) => {
+            Some(file) if !output::is_stream(file) && !self.refuses(bytes, false) => {
                 output::write(Some(file), bytes)
             }
             _ => Ok(()),
         }
     }
 
-    pub fn save_result(&self, bytes: &[u8]) -> Result<()> {
-        if let Some(file) = self.path.filter(|_| self.holds_smaller_than(bytes)) {
+    /// `is_complete` says that the reduction was not cut short.
+    pub fn save_result(&self, bytes: &[u8], is_complete: bool) -> Result<()> {
+        if let Some(file) = self.path.filter(|_| self.refuses(bytes, is_complete)) {
             remark!("{} already holds a smaller result, which stays", file.display());
             return Ok(());
         }
         output::write(self.path, bytes)
     }
 
-    pub fn holds_smaller_than(&self, bytes: &[u8]) -> bool {
+    /// Whether what the file held before would stay in place of these bytes.
+    pub fn refuses(&self, bytes: &[u8], is_complete: bool) -> bool {
         self.earlier.is_some_and(|earlier| earlier < bytes.len())
+            && (self.is_confirmed || !is_complete)
     }
 }

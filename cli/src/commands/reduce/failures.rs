@@ -31,7 +31,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let is_one_case = args.input.is_file() || finding::is_finding(&args.input);
     let names_case = Format::for_output(output, None)?.is_some();
     if names_case || (is_one_case && !output.is_some_and(output::names_folder)) {
-        let groups = sort_by_signature(&mut triage, &selection, &files)?;
+        let (groups, status) = sort_by_signature(&mut triage, &selection, &files)?;
         let ways = groups.len();
         ensure!(ways == 1, "the cases fail in {ways} different ways; give a folder as the output");
         to_file(
@@ -39,11 +39,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
             groups.into_values().flatten().next().expect("no group is empty"),
             output,
         )
+        .map(|reduced| reduced.max(status))
     } else {
         let folder = output.unwrap_or(Path::new("findings"));
         ensure_not_filed(&files, folder)?;
-        let groups = sort_by_signature(&mut triage, &selection, &files)?;
-        to_findings(&mut triage, groups, &Store::create(folder)?)
+        let (groups, status) = sort_by_signature(&mut triage, &selection, &files)?;
+        Ok(to_findings(&mut triage, groups, &Store::create(folder)?)?.max(status))
     }
 }
 
@@ -62,14 +63,19 @@ fn ensure_not_filed(files: &[PathBuf], folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// An input that was checked, and has no failure to reduce.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}. Does it need --plant or --target?")]
+struct DoesNotFail(String);
+
 fn failure(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Failing> {
     let name = path.display();
     match triage.replay(selection, path)? {
         Replayed::Failed(failing, _) => Ok(*failing),
-        Replayed::Passed(_) => bail!("{name} does not fail. Does it need --plant or --target?"),
-        Replayed::PassedAsBytes => bail!(
-            "{name} is not .shir text, and does not fail as a fuzzer's input. Does it need --plant or --target?"
-        ),
+        Replayed::Passed(_) => bail!(DoesNotFail(format!("{name} does not fail"))),
+        Replayed::PassedAsBytes => bail!(DoesNotFail(format!(
+            "{name} is not .shir text, and does not fail as a fuzzer's input"
+        ))),
         Replayed::Skipped(reason) => bail!("{name} was skipped: {reason}"),
         Replayed::FailedAsText(failure) => {
             bail!("{name} fails as text, which `cargo fuzz tmin` reduces: {failure}")
@@ -77,12 +83,13 @@ fn failure(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Fa
     }
 }
 
-/// The cases that fail with each signature, smallest first.
+/// The cases that fail with each signature, smallest first, and whether every file could be checked.
 fn sort_by_signature(
     triage: &mut Triage,
     selection: &Selection,
     files: &[PathBuf],
-) -> Result<BTreeMap<Signature, Vec<Failing>>> {
+) -> Result<(BTreeMap<Signature, Vec<Failing>>, Status)> {
+    let mut status = Status::Clean;
     let mut groups = BTreeMap::<Signature, Vec<Failing>>::new();
     for (index, path) in (0..).zip(files).take_while(|_| !process::is_stopped()) {
         match failure(triage, selection, path) {
@@ -91,23 +98,32 @@ fn sort_by_signature(
                 groups.entry(signature).or_default().push(Failing { index, ..failing });
             }
             Err(error) if files.len() == 1 => return Err(error),
-            Err(error) => _ = complain(&error),
+            Err(error) => {
+                complain(&error);
+                if !error.is::<DoesNotFail>() {
+                    status = Status::Unchecked;
+                }
+            }
         }
     }
     ensure!(!groups.is_empty(), "no case fails, so there is nothing to reduce");
     for alike in groups.values_mut() {
         alike.sort_by_key(|failing| failing.case.module.instruction_count());
     }
-    Ok(groups)
+    Ok((groups, status))
 }
 
 fn to_file(triage: &mut Triage, failing: Failing, output: Option<&Path>) -> Result<Status> {
     let format = output.and_then(Format::of_path).unwrap_or(Format::Shir);
     let destination = Destination::new(output, |old| {
+        // Only a case can be read back and checked.
+        if format != Format::Shir {
+            return None;
+        }
         let Ok(Ok((old, _))) = text::decode(old).map(|source| Document::parse(&source)) else {
-            return false;
+            return Some(false);
         };
-        matches!(triage.revisit(&failing.setup, &old, &failing.failure.signature), Ok(Some(_)))
+        Some(triage.revisit(&failing.setup, &old, &failing.failure.signature).ok()?.is_some())
     });
     let (name, meter) = (triage.worker(&failing.setup)?.name(), Meter::spinner());
     // Only a case can be reduced further, so no other format is saved along the way.
@@ -129,7 +145,7 @@ fn to_file(triage: &mut Triage, failing: Failing, output: Option<&Path>) -> Resu
     };
     // The reduction took time, so it is shown even if it cannot be saved.
     Format::ensure_stage(output, reduced.case.module.stage)
-        .and_then(|()| destination.save_result(&bytes?))
+        .and_then(|()| destination.save_result(&bytes?, !finding.record.cut_short))
         .inspect_err(|_| remark!("{reduced}"))?;
     remark!("{}: {}", finding.record.signature, finding.record.reduction());
     Ok(Status::Clean)

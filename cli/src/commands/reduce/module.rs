@@ -51,6 +51,10 @@ pub struct ModuleOptions {
 }
 
 impl ModuleOptions {
+    pub fn limits_moves(&self) -> bool {
+        self.no_undef || self.keep_interface || self.target_function.is_some_and(|id| id != 0)
+    }
+
     pub fn validator(&self, environment: Option<&str>) -> Result<Validator> {
         let switches = [
             (self.before_hlsl_legalization, "--before-hlsl-legalization"),
@@ -147,8 +151,6 @@ pub(super) fn run(args: &Args, input: Module, text: Option<String>) -> Result<()
             saved: (saves_text != tests_text).then(|| write(module, saves_text)).transpose()?,
         })
     };
-    // An earlier result is no rival if it may lack what this one has to keep.
-    let is_free = !flags.no_undef && !flags.keep_interface && target_function.is_none();
     let as_tested = |old: &[u8]| {
         let old = if saves_text {
             assembly::assemble(str::from_utf8(old).ok()?, flags).ok()?.ok()?
@@ -156,8 +158,7 @@ pub(super) fn run(args: &Args, input: Module, text: Option<String>) -> Result<()
             Module::parse(old).ok()?
         };
         let objection = filter.validator.objection(&old.to_bytes()).ok()?;
-        (is_free && filter.is_like_input(objection.as_deref()))
-            .then(|| write(&old, tests_text).ok())?
+        filter.is_like_input(objection.as_deref()).then(|| write(&old, tests_text).ok())?
     };
     let mut first = snapshot(&input)?;
     first.tested = text.map_or(first.tested, String::into_bytes);

@@ -69,8 +69,10 @@ impl<'a> Session<'a> {
         let (judge, recheck) =
             Judge::new(test::new(args, extension)?, &args.testing, &input.tested)?;
         let destination = Destination::new(args.output.as_deref(), |old| {
-            // After a signal there is no telling, so the earlier result gets the benefit of the doubt.
-            as_tested(old).is_some_and(|tested| judge.is_interesting(&tested, None).unwrap_or(true))
+            let Some(tested) = as_tested(old) else { return Some(false) };
+            let is_interesting = judge.is_interesting(&tested, None).ok()?;
+            // The earlier result may lack what this run's options have to keep.
+            if is_interesting && args.module.limits_moves() { None } else { Some(is_interesting) }
         });
         destination.save_progress(input.saved())?;
         let session = Self {
@@ -204,7 +206,7 @@ impl<'a> Session<'a> {
     }
 
     fn finish(&self, best: &Snapshot, ending: Ending) -> Result<()> {
-        self.destination.save_result(best.saved())?;
+        self.destination.save_result(best.saved(), ending == Ending::Minimal)?;
         if let Some(error) = self.trouble.get() {
             anyhow::bail!("{error:#}");
         }
@@ -229,7 +231,7 @@ impl<'a> Session<'a> {
         // Only a compiler's failure tells whether an argument matters. A script's arguments are its own.
         if self.args.testing.crash
             && ending == Ending::Minimal
-            && !self.destination.holds_smaller_than(best.saved())
+            && !self.destination.refuses(best.saved(), true)
         {
             self.shrink_command(best);
         }
