@@ -2,7 +2,9 @@
 
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::edit::{Keep, inline_call, pin_handles, repair, splice};
-use shadersmith::ir::{ConstructKind, Function, FunctionId, InstKind, Scalar, Semantics};
+use shadersmith::ir::{
+    ConstructKind, Function, FunctionId, InstKind, Scalar, Semantics, Src, Substitution, ValueId,
+};
 use shadersmith::validate::Rule;
 use shadersmith::{Case, interpret, validate};
 
@@ -75,4 +77,16 @@ fn a_break_that_is_never_taken_keeps_the_results_once_repaired() {
             assert_same_results(case, &after);
         });
     });
+}
+
+/// Following every chain to its end would take 10^11 steps.
+#[test]
+fn a_long_chain_of_replacements_is_resolved_quickly() {
+    const LENGTH: u32 = 500_000;
+    let src = |index| Src::scalar(ValueId::from_u32(index));
+    let mut substitution = Substitution::default();
+    for index in 1..LENGTH {
+        substitution.insert(src(index).value, src(index - 1));
+    }
+    assert!((0..LENGTH).rev().all(|index| substitution.resolve(src(index)) == src(0)));
 }
