@@ -74,7 +74,10 @@ fn every_case_in_the_manual_passes_its_check() {
     let mut cases = 0;
     for page in pages {
         for block in fs::read_to_string(&page).unwrap().split("```shir\n").skip(1) {
-            let case = text::parse(block.split_once("```").unwrap().0).unwrap();
+            let (document, _) = text::Document::parse(block.split_once("```").unwrap().0).unwrap();
+            let mut case = document.case;
+            // An outside compiler's passes are not ours to run.
+            case.passes.retain(|_| document.target.is_none());
             Checker::default()
                 .check(&case)
                 .unwrap_or_else(|error| panic!("{}: {error}", page.display()));

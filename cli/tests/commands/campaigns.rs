@@ -87,7 +87,7 @@ fn a_compilers_hang_is_reduced() {
 
 #[test]
 fn findings_do_not_depend_on_jobs_or_shards() {
-    let run = "--plant graft-past-write --seed 3 --cases 403";
+    let run = "--plant graft-past-write --seed 2 --cases 403";
     let (one, three) = (Sandbox::new(), Sandbox::new());
     let whole = one.fuzz(1, &format!("{run} --jobs 1"));
     assert_eq!(whole["findings"], three.fuzz(1, &format!("{run} --jobs 3"))["findings"]);

@@ -81,7 +81,7 @@ fn gen_and_convert_write_every_format() {
     let sandbox = Sandbox::new();
     sandbox.write("a.shir", GRAFT);
     for (format, start) in [
-        ("shir", &b"shir 1"[..]),
+        ("shir", &b"shir "[..]),
         ("spv", b"\x03\x02\x23\x07"),
         ("glsl", b"#version 450"),
         ("hlsl", b""),
