@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use shadersmith::generate::{self, Config};
+use shadersmith::ir::analysis::Usage;
 use shadersmith::ir::{Case, Feature, Profile, Stage};
 
 use crate::{GLSL, HLSL, Language, WGSL, catalogue, golden};
@@ -14,6 +15,8 @@ fn cases(profile: Profile) -> impl Iterator<Item = Case> {
     let config = Config { profile, ..Config::default() };
     let generated = (0..count).map(move |seed| generate::from_seed(seed, &config));
     let golden = golden::cases().into_iter().map(|(_, case)| case);
+    let golden =
+        golden.filter(move |case| Usage::of(&case.module).features().is_subset(profile.features));
     golden.chain(catalogue::operations(profile)).chain(catalogue::textures()).chain(generated)
 }
 
