@@ -30,7 +30,7 @@ pub struct Test {
     arguments: Vec<OsString>,
     extension: String,
     runs: AtomicU64,
-    /// Candidates are written to this, a number and the extension, and are kept.
+    /// If set, each candidate is kept in a file named by this prefix, a number and the extension.
     pub file_prefix: Option<OsString>,
     /// How long one run may compute or sleep.
     pub time_limit: Option<Duration>,
@@ -92,7 +92,8 @@ impl Test {
         self.time_limit = Some(run.time * PATIENCE + SLACK);
     }
 
-    /// Runs it in a process group and with a `TMPDIR` of its own, and leaves neither behind.
+    /// Runs the command on a candidate, with its own process group and `TMPDIR`. Both are gone
+    /// afterwards.
     pub fn run(&self, candidate: &[u8], deadline: Option<Instant>) -> Result<Run> {
         let folder = TempDir::with_prefix("shadersmith-")?;
         let (path, scratch) = (self.next_path(folder.path()), folder.path().join("tmp"));

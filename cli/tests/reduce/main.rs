@@ -71,7 +71,8 @@ impl Bench {
     }
 
     fn script(&self, name: &str, body: &str) {
-        // A shell writes it, as a file that this process had open might still be open in a fork.
+        // A shell writes the script. If this process did, a child forked by another test could
+        // inherit the open file, and running the script would fail with "text file busy".
         let mut write = Command::new("sh");
         write
             .args(["-c", r#"printf %s "$1" >"$0""#])

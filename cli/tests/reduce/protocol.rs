@@ -109,7 +109,8 @@ fn a_test_may_be_shell_text() {
 
 #[test]
 fn a_test_that_cannot_run_beside_itself_gets_one_job() {
-    // It takes anything while another run is under way, and otherwise only the input.
+    // The script accepts any candidate while another run is under way, and otherwise only the
+    // input.
     let bench = Bench::new(r#"mkdir busy || exit 0; sleep 0.1; rmdir busy; cmp "$1" in?put.spv"#);
     assert_says(&bench.reduce(0, "--jobs 4"), &["starting again with --jobs 1"]);
     assert!(bench.output_has(0x0005_0080));

@@ -25,7 +25,7 @@ fn a_test_that_hangs_is_uninteresting_and_leaves_nothing_behind() {
     make_pipe(&bench);
     let mut reducer =
         bench.command(&reduce_line("--jobs 1")).stderr(Stdio::null()).spawn().unwrap();
-    // This ends when the child does.
+    // Reading the pipe blocks until the `sleep` that holds it open has been killed.
     assert_eq!(bench.text("pipe"), "");
     assert!(reducer.wait().unwrap().success() && bench.output_has(0x0005_0080));
     assert!(!bench.path("shared").exists());
@@ -44,7 +44,7 @@ fn cut_short(bench: &Bench, signal: Signal) -> String {
     let mut pipe = File::open(bench.path("pipe")).unwrap();
     kill_process(Pid::from_child(&reducer), signal).unwrap();
     let printed = reducer.wait_with_output().unwrap().stderr;
-    // This ends when the test does.
+    // Reading the pipe blocks until the hanging test script has been killed.
     assert_eq!(pipe.read(&mut [0]).unwrap(), 0);
     assert!(
         bench.output_has(0x0005_0080) && bench.output().instruction_count() < INSTRUCTIONS.len()
@@ -94,13 +94,14 @@ fn an_earlier_result_stays_until_a_smaller_one_is_found() {
     assert_says(&bench.reduce(0, "--step-limit 2"), &["already holds a smaller result"]);
     assert!(bench.output().to_bytes() == earlier && !bench.path("replaced").exists());
 
-    // It may lack what an option has to keep, so only a complete result replaces it.
+    // The earlier result may lack what `--keep-interface` must keep, so a complete result replaces
+    // it even if larger. A result that was cut short does not.
     bench.reduce(0, "--keep-interface --step-limit 2");
     assert!(bench.output().to_bytes() == earlier && !bench.path("replaced").exists());
     bench.reduce(0, "--keep-interface");
     assert!(bench.output().to_bytes().len() > earlier.len());
 
-    // What does not pass the test is no result of it.
+    // An earlier result that does not pass the new test is replaced.
     bench.script("my test", "has $store");
     bench.reduce(0, "");
     assert!(bench.output_has(0x0003_003e));

@@ -8,7 +8,7 @@ const SHADER: &str = "// A private comment.\n#version 450\nlayout(location = 0) 
     float brightness(float level) { return sqrt(level) * 2.0; }\n\
     void main() {\n  float unused = 3.0;\n  colour = vec4(brightness(colour.x));\n}\n";
 
-/// It stands in for a compiler by asking for enough of the program's shape.
+/// A test script that stands in for a compiler: it needs `main` and a call of `sqrt`.
 const TEST: &str = r#"case $1 in *.frag) grep -q 'void main() {' "$1" && grep -q 'sqrt(.*).*;' "$1" ;; *) false ;; esac"#;
 
 fn reduced(bench: &Bench, source: impl AsRef<[u8]>) -> String {

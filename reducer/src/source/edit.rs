@@ -107,7 +107,8 @@ impl Program {
                 Some(Work::Text(text)) => tokens.extend(token::lex(text, self.language)),
                 Some(Work::Finish(index)) => {
                     is_under_way[index] = false;
-                    // The last item of a list leaves the comma that was before it.
+                    // Deleting the last item of a list would leave a trailing comma, as in `f(a,)`,
+                    // so that comma is removed too.
                     let Edit { span, with } = edits[index];
                     if with.is_empty() && matches!(self.text(span.end), ")" | ">" | ";" | "]") {
                         tokens.pop_if(|last| last.is(","));

@@ -131,7 +131,8 @@ impl Candidate {
 /// How large a candidate is. Earlier fields count for more.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size {
-    /// The bytes of a text that is not formatted, which makes it larger than any that is.
+    /// 0 for a formatted text, and otherwise its length plus 1. So formatting always counts as a
+    /// reduction.
     raw_bytes: usize,
     /// Macros and conditionals hide the program from the moves, so they go even if the text grows.
     directives: usize,

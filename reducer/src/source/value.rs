@@ -9,7 +9,7 @@ use super::syntax::{Kind, NodeId, Precedence, binary_precedence};
 #[derive(Clone)]
 pub(super) struct Value {
     pub pieces: Vec<Piece>,
-    /// That of its outermost operator.
+    /// The precedence of the expression's outermost operator.
     pub precedence: Precedence,
     pub ty: Type,
 }
@@ -34,8 +34,8 @@ impl Value {
         Self { pieces, precedence: Precedence::POSTFIX, ty }
     }
 
-    /// The value as another type, if there is a short way to write that. It depends on the original,
-    /// so that a compiler still has to compute that.
+    /// The value converted to another type, if there is a short way to write that. The result still
+    /// uses the original value, so a compiler cannot drop the original.
     pub fn converted(self, wanted: &Type, language: Language) -> Option<Self> {
         let (Some(from), Some(to)) = (self.ty.numeric(), wanted.numeric()) else {
             let is_unknown = self.ty == Type::Unknown || *wanted == Type::Unknown;

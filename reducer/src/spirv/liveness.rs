@@ -9,8 +9,8 @@ use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::spirv::{At, BlockId, Function, Hold, Id, Inst, Module};
 
-/// A selection or a loop counts as live if its header's terminator is. Whether a label is marked means
-/// nothing: a block stays for as long as the construct around it does.
+/// Which instructions of a module are live. A selection or a loop is live if its header's
+/// terminator is. A label's mark means nothing: a block stays as long as its construct does.
 pub(super) struct Liveness<'m> {
     module: &'m Module,
     live: Vec<bool>,

@@ -43,7 +43,7 @@ pub struct Candidate {
     /// Other moves are meant to keep a valid module valid.
     pub is_guess: bool,
     edits: Vec<u64>,
-    /// The module as moves start from it.
+    /// A cached copy of the module, marked with what the clean-up after a move must leave alone.
     held: OnceLock<Module>,
 }
 
@@ -59,7 +59,8 @@ impl Subject for Candidate {
 
     fn size(&self) -> Self::Size {
         let module = &self.module;
-        // What computes counts double, so that it may be traded for declarations.
+        // An instruction that computes counts double, so that replacing it by a declaration, such
+        // as a constant, makes the module smaller.
         let computes = |inst: &Inst| {
             !matches!(inst.op, Op::Label | Op::Branch | Op::Return | Op::Variable | Op::Store)
         };

@@ -53,7 +53,7 @@ fn deep_nesting_and_macros_that_double_are_survived() {
     }
 }
 
-/// The cases of the moves, with random words cut out and put in.
+/// Runs every move on the programs of `moves.txt`, with random words removed or replaced.
 #[test]
 fn no_move_panics_on_damaged_programs() {
     let cases: Vec<_> = moves::cases().collect();

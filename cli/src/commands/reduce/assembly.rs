@@ -23,7 +23,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let text = source::read_text(&args.input)?;
     match assemble(&text, &args.module)? {
         Ok(input) => module::run(args, input, Some(text)),
-        // The bug may be the assembler's own.
+        // Text that does not assemble is still reduced, as the bug may be in the assembler.
         Err(objection) => {
             remark!(
                 "warning: spirv-as refuses the input, so it is reduced as plain text: {objection}"

@@ -55,7 +55,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     };
     let session =
         Session::start(args, &format.to_string(), snapshot(&file.document.case)?, as_tested)?;
-    // A move may leave what the format can express.
+    // A move may give a case that the format cannot express. Such a case is not interesting.
     let is_interesting = |case: &Case| {
         Format::ensure_stage(args.output.as_deref(), case.module.stage).is_ok()
             && format

@@ -50,7 +50,8 @@ fn to_file(
     failing: &FailingModule,
     output: &Path,
 ) -> Result<()> {
-    // A module that does not fail here may have been reduced for fewer passes or for other inputs.
+    // A module already in the output file may fail only with other passes or inputs. So if it does
+    // not fail now, the answer is "unknown" and not "worthless".
     let shows = |old: &[u8]| match Module::parse(old) {
         Ok(old) => triage.shows(failing, &old).then_some(true),
         Err(_) => Some(false),
@@ -70,7 +71,7 @@ fn to_file(
         destination.save_progress(&files[0].1)
     };
     save(&failing.case)?;
-    // If a later save fails, so will the last, which says why.
+    // Errors in saving progress are ignored from here on: saving the result reports them.
     let limits = args.budget().limits(args.jobs.count());
     let mut best = failing.case.module.clone();
     let mut on_better = |case: &ModuleCase| {

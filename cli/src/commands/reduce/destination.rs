@@ -8,11 +8,11 @@ use crate::console::remark;
 use crate::files::{input, output};
 
 pub struct Destination<'a> {
-    /// Standard output, if there is none.
+    /// The output file; `None` for standard output.
     path: Option<&'a Path>,
     /// The size in bytes of what the file already held, unless that does not show the failure.
     earlier: Option<usize>,
-    /// Whether that is known to be as good a result as ours will be.
+    /// Whether the file's earlier contents are known to be a valid result for this reduction.
     is_confirmed: bool,
 }
 

@@ -48,7 +48,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
 }
 
-/// A finding that is reduced into its own folder would only be counted towards itself.
+/// Refuses an output folder that is or holds an input finding. The result would only be counted as
+/// a repeat of that finding.
 fn ensure_not_filed(files: &[PathBuf], folder: &Path) -> Result<()> {
     for finding in
         files.iter().filter_map(|file| file.parent()).filter(|at| finding::is_finding(at))
@@ -135,7 +136,7 @@ fn to_file(triage: &mut Triage, failing: Failing, output: Option<&Path>) -> Resu
         destination.save_progress(worker::document(case.clone(), &name).to_string().as_bytes())
     };
     save(&failing.case)?;
-    // If a later save fails, so will the last, which says why.
+    // Errors in saving progress are ignored from here on: saving the result reports them.
     let finding = triage.write_up(failing, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
     drop(meter);
     let (reduced, _) = Document::parse(&finding.reduced())?;

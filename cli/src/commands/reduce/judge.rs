@@ -70,7 +70,7 @@ impl Judge {
         self.is_interesting_to(&self.test, candidate, deadline)
     }
 
-    /// Whether a candidate does the same under another command.
+    /// Whether a candidate is interesting when `test` is run in place of the user's command.
     pub fn is_interesting_to(
         &self,
         test: &Test,

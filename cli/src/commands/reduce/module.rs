@@ -106,7 +106,8 @@ impl Filter<'_> {
             return Ok(false);
         }
         let objection = self.validator.objection(&candidate.module.to_bytes())?;
-        // Moves promise valid SPIR-V, and not that an environment will take it.
+        // A move must keep SPIR-V valid, but may break the rules of an environment such as Vulkan.
+        // So the candidate is validated again, with no environment, before an error is raised.
         if let Some(objection) = &objection
             && self.flags.fail_on_validation_error
             && !candidate.is_guess

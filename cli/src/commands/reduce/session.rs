@@ -18,7 +18,8 @@ use crate::console::{Meter, counted, interrupt, printable};
 /// The best so far is tested again after this many refusals, and each time that their number doubles.
 /// A test that has turned flaky would otherwise look like one that refuses everything.
 const FIRST_RECHECK: u64 = 32;
-/// It is also tested again after this many refusals in a row, and each time that their number doubles.
+/// The best so far is also tested again after this many refusals in a row, and each time that the
+/// streak doubles.
 const FIRST_STREAK: u64 = 12;
 
 /// A program that has passed the test.
@@ -27,7 +28,7 @@ pub struct Snapshot {
     pub size: usize,
     /// What `size` counts.
     pub unit: &'static str,
-    /// Nothing is left of it.
+    /// Whether the program has been reduced to nothing.
     pub is_blank: bool,
     /// What the test is given.
     pub tested: Vec<u8>,
@@ -71,7 +72,9 @@ impl<'a> Session<'a> {
         let destination = Destination::new(args.output.as_deref(), |old| {
             let Some(tested) = as_tested(old) else { return Some(false) };
             let is_interesting = judge.is_interesting(&tested, None).ok()?;
-            // The earlier result may lack what this run's options have to keep.
+            // An earlier result may have lost what an option such as `--keep-interface` must keep,
+            // and the test cannot tell. `None` keeps that result only until this run has a smaller
+            // or a complete result.
             if is_interesting && args.module.limits_moves() { None } else { Some(is_interesting) }
         });
         destination.save_progress(input.saved())?;
@@ -188,7 +191,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Tests a program once more. After a signal there is no time to ask.
+    /// Tests a program once more. If the test cannot be run, as after Ctrl-C, the program is
+    /// assumed to be still interesting.
     fn recheck(&self, program: &Snapshot) -> Recheck {
         self.or_stop(self.judge.recheck(&program.tested)).unwrap_or(Recheck::Holds)
     }
@@ -238,7 +242,8 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Finds the options that the failure needs. The result fails with the user's command as well.
+    /// Prints a shorter command, without the options that `best` does not need in order to fail.
+    /// `best` is not changed, so it still fails under the user's full command too.
     fn shrink_command(&self, best: &Snapshot) {
         let words = self.judge.test.words();
         let shortest = arguments::shrink(&words, &self.limits, |words| {

@@ -30,7 +30,8 @@ fn common(left: Numeric, right: Numeric, language: Language) -> Numeric {
     Numeric { scalar: left.scalar.max(right.scalar), ..shape }
 }
 
-/// The type of a product with a matrix of columns in it.
+/// The type of a matrix times a matrix or a vector, in either order, where matrices are made of
+/// columns. `None` for other operands.
 fn product(left: Numeric, right: Numeric) -> Option<Numeric> {
     match (left.is_matrix(), right.is_matrix()) {
         _ if left.is_scalar() || right.is_scalar() => None,

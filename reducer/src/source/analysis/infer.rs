@@ -11,7 +11,8 @@ use crate::source::syntax::{Kind, NodeId};
 /// Arrays and pointers that are nested more deeply have no type, so that types stay small.
 const DEEPEST_TYPE: usize = 8;
 
-/// Each member by its struct and its name. With no struct, it is the first member of that name.
+/// Each member, by its struct and its name. A key whose struct is `None` gives the first member of
+/// that name in any struct.
 type Members = FxHashMap<(Option<NodeId>, Arc<str>), NodeId>;
 
 impl Program {

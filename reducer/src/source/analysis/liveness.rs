@@ -64,7 +64,8 @@ impl<'p> Liveness<'p> {
         let mut is_used = vec![false; tree.ids().len()];
         for (owner, needs) in self.needs.iter().enumerate() {
             for &needed in needs {
-                // A declaration with no variables is no more than the struct in it.
+                // A struct does not count as used by its own declaration, unless that declares a
+                // variable too.
                 is_used[needed] |=
                     tree[needed].parent != owner || tree.child(owner, Kind::Variable).is_some();
             }

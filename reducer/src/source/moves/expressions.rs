@@ -14,7 +14,7 @@ use crate::source::value::Value;
 const MOST_OPERANDS: usize = 6;
 /// How many variables of the file, and how many of the function, are considered for one expression.
 const NEAREST_VARIABLES: usize = 12;
-/// How many of those are tried.
+/// How many of the variables considered are tried in the place of one expression.
 const MOST_VARIABLES: usize = 3;
 
 fn literal(program: &Program, id: NodeId, is_one: bool) -> Option<Change> {
@@ -25,7 +25,8 @@ fn literal(program: &Program, id: NodeId, is_one: bool) -> Option<Change> {
     ])
 }
 
-/// Initializers, conditions, and what is stored or returned. All that led to such a value is swept.
+/// Replaces a whole initializer, or a whole value that is stored or returned, by a literal. The
+/// declarations that only this value needed are then swept.
 pub(super) fn literals_for_roots(program: &Program) -> Vec<Change> {
     let is_constant = program.constants();
     let is_root = |&id: &NodeId| match program.tree.parent(id).kind {
@@ -40,7 +41,8 @@ pub(super) fn literals_for_roots(program: &Program) -> Vec<Change> {
         .collect()
 }
 
-/// One comes before zero, since a product with zero takes its other operand away too.
+/// Replaces an expression by 1. This is tried before 0, since a compiler folds a product with 0 and
+/// drops the other operand.
 pub(super) fn ones(program: &Program) -> Vec<Change> {
     program.reads().filter_map(|id| literal(program, id, true)).collect()
 }
@@ -53,7 +55,8 @@ pub(super) fn operands(program: &Program) -> Vec<Change> {
     hoist(program, 1..=1)
 }
 
-/// For when the step to a direct operand needs a conversion, and so makes nothing smaller.
+/// Replaces an expression by an operand two to four levels below it. This helps where a direct
+/// operand would need a conversion, and so save nothing.
 pub(super) fn distant_operands(program: &Program) -> Vec<Change> {
     hoist(program, 2..=4)
 }

@@ -101,7 +101,8 @@ impl Rule {
         let program = &base.program;
         let mut changes = if base.is_formatted { (self.changes)(program) } else { Vec::new() };
         changes.retain(|change| !change.is_empty());
-        // What was unused before the move stays, since the bug may need it. Another move tries that.
+        // Declarations that were unused before the move are not swept, since the bug may need them.
+        // The move "remove unused declarations" tries removing them.
         let (names, kept) = (program.declared_names(), Liveness::new(program).unused_serials());
         let flaws = program.count_flaws(&names);
         // A syntax error in the result would only distract from the bug, unless the input had one.
@@ -130,7 +131,8 @@ impl Rule {
         }
     }
 
-    /// See [`Subject::edits`](crate::engine::Subject::edits). Serial numbers outlast other edits.
+    /// Names a change for [`Subject::edits`](crate::engine::Subject::edits). The name is made from
+    /// tokens' serial numbers, which other edits do not change.
     fn edit_name(&self, program: &Program, change: &Change) -> u64 {
         let serial = |at: usize| program.tokens.get(at).map(|token| token.serial);
         let ends = |span: &std::ops::Range<usize>| {

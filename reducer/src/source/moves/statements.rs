@@ -5,7 +5,8 @@ use crate::source::edit::{Change, Edit, Piece};
 use crate::source::syntax::{Kind, NodeId};
 use crate::source::token::Span;
 
-/// Slicing takes a test for each effect, so it is left to the other moves when there are more.
+/// Slicing takes one test for each statement with an effect, so it is skipped if a program has more
+/// such statements than this.
 const MOST_SLICES: usize = 16;
 
 /// The statements and declarations of every block, struct and file, last first.

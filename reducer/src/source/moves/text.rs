@@ -39,7 +39,8 @@ fn format(base: &Candidate) -> Sites<'_, Candidate> {
     Sites { count: usize::from(!base.is_formatted), ..sites }
 }
 
-/// For a failure that needs a comment or the layout. Each site ends at a character that `ends` accepts.
+/// Removes lines or characters from unformatted text, for a failure that needs a comment or the
+/// layout. Each site ends at a character that `ends` accepts.
 fn remove_text(base: &Candidate, ends: fn(char) -> bool) -> Sites<'_, Candidate> {
     let text = if base.is_formatted { "" } else { &base.text };
     let parts: Vec<_> = text.split_inclusive(ends).collect();
@@ -58,7 +59,8 @@ fn preprocess<'s>(base: &'s Candidate, options: &Options) -> Sites<'s, Candidate
     })
 }
 
-/// For conditions on macros that only the compiler or the test's script knows.
+/// Replaces an `#if` by one of its arms, or by nothing. This serves conditions on macros that only
+/// the compiler or the test's script knows.
 fn keep_arms(base: &Candidate) -> Sites<'_, Candidate> {
     let mut changes = Vec::new();
     for parts in preprocessor::conditionals(&base.program).iter().rev() {

@@ -7,7 +7,7 @@ use crate::source::edit::{Change, Edit, is_plain_name};
 use crate::source::syntax::Kind;
 use crate::source::token::Class;
 
-/// The words that are in most programs and say nothing of any.
+/// Common words that are never renamed, as they give away nothing private.
 const KEYWORDS: [&str; 14] = [
     "main", "void", "return", "if", "else", "for", "struct", "fn", "var", "let", "const", "layout",
     "version", "true",
@@ -79,7 +79,8 @@ pub(super) fn declared_names(program: &Program) -> Vec<Change> {
     })
 }
 
-/// Every other word, since only the test can tell a built-in from a name in unparsed text.
+/// Renames any word but a numeric type, declared or not. In unparsed text, only the test can tell a
+/// built-in from the program's own name.
 pub(super) fn other_words(program: &Program) -> Vec<Change> {
     rename(program, |at| Numeric::named(program.text(at), program.language).is_none())
 }

@@ -13,7 +13,8 @@ const MOST_TOKENS: usize = 400;
 /// How many places one value is tried in.
 const MOST_PLACES: usize = 4;
 
-/// Each statement with the values that it is there for: its own, and the built-in calls in that.
+/// Pairs of a statement and a value in it that could be moved elsewhere: an initializer, an
+/// assigned or returned value, or a call. Only numeric values that are not constant count.
 fn donors(program: &Program) -> Vec<(NodeId, NodeId)> {
     let (tree, is_constant, mut donors) = (&program.tree, program.constants(), Vec::new());
     for id in program.reads().filter(|_| program.tokens.len() <= MOST_TOKENS) {

@@ -119,7 +119,8 @@ fn merge(program: &Program, variable: NodeId, users: &[NodeId], other: NodeId) -
         if *ty == program.types[variable] {
             continue;
         }
-        // The conversion goes before the new name in the list, and so is made around it.
+        // Of two edits of the same tokens, the one listed first is the outer. So the conversion is
+        // listed before the renaming, and wraps the new name.
         let conversion = match program.store_to(user) {
             Some(store) => {
                 let value = tree.value(store).filter(|_| tree[user].parent == store)?;
@@ -131,7 +132,7 @@ fn merge(program: &Program, variable: NodeId, users: &[NodeId], other: NodeId) -
         };
         change.insert(change.len() - 1, conversion);
     }
-    // The sweep would leave a member.
+    // A merged member is removed here, because the sweep of dead code never removes members.
     if matches!(program.kind(tree.container(variable)), Kind::Struct | Kind::Group) {
         change.push(program.remove(variable));
     }

@@ -131,7 +131,8 @@ impl Macros {
     ) -> Option<Vec<Token>> {
         let (body, parameters) =
             (&definition.body, definition.parameters.as_deref().unwrap_or_default());
-        // The empty name hides no macro, but counts towards the depth.
+        // An empty name is added so that expanding an argument counts towards the nesting limit,
+        // without stopping any macro from being expanded.
         let enclosing = [enclosing, &["".into()]].concat();
         let mut tokens = Vec::<Token>::new();
         for (at, token) in body.iter().enumerate().filter(|(_, token)| !token.is("##")) {

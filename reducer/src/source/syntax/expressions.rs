@@ -125,7 +125,9 @@ impl Parser<'_> {
         }
     }
 
-    /// `(T) x` is a cast if `T` is a built-in type, or if no operator could come between the two.
+    /// Whether the cursor is at a cast of HLSL or Slang. `(T)` starts a cast if a word or a number
+    /// follows, or if `T` is a built-in numeric type. So `(a) - b` is read as a subtraction, and
+    /// `(float) -b` as a cast.
     fn starts_cast(&self) -> bool {
         if !self.language.is_like_hlsl() || self.text(0) != "(" || !self.is(1, Class::Word) {
             return false;

@@ -59,7 +59,7 @@ pub(super) const REMOVE_JUMPS: Rule = Rule::new("remove jumps", jumps, |draft, s
 });
 
 pub(super) const REMOVE_CASES: Rule = Rule::new("remove switch cases", cases, |draft, sites| {
-    // Sites come last first, so each leaves the operands of the next in place.
+    // A switch's cases are listed last first, so removing one does not shift those still to come.
     for &Site { at, choice } in sites {
         draft.change(at, |switch| {
             let is_id = |operand: &Operand| matches!(operand, Operand::Id(_));
@@ -87,7 +87,8 @@ fn arms(module: &Module, ranks: std::ops::Range<usize>) -> Vec<Site> {
     let (flow, mut sites) = (&module.flow, Vec::new());
     for header in flow.blocks.iter().rev().filter(|block| block.continues.is_none()) {
         let Some(merge) = header.merge else { continue };
-        // An arm is taken to run up to the next in the layout.
+        // An arm's size is estimated as the distance from its label to the next arm's label, or to
+        // the merge block.
         let mut starts: Vec<_> = header.successors.iter().map(|&arm| flow[arm].label).collect();
         starts.sort_unstable();
         let ends = starts.iter().skip(1).chain([&flow[merge].label]);

@@ -59,7 +59,8 @@ pub(super) const PLAIN_MEMORY_MODEL: Rule = Rule::new(
         for &Site { at, choice } in sites {
             draft
                 .change(at, |model| model.operands[choice] = Operand::Literal(PLAIN_MODEL[choice]));
-            // A model's capability is illegal without it, but may be what implied `Shader`.
+            // A model's capability is illegal without the model, so it goes too. It may have been
+            // what implied `Shader`, so it becomes `Shader` if the module does not declare that.
             for site in declaring(MODEL_CAPABILITIES[choice]) {
                 if std::mem::replace(&mut has_shader, true) {
                     draft.remove(site.at);
@@ -230,8 +231,8 @@ fn without_hints(inst: &Inst) -> Option<Inst> {
     (plain.operands != inst.operands).then_some(plain)
 }
 
-/// Pairs each declaration with the first of its type. The first is then paired with the last, in case
-/// it is the one that can go.
+/// Sites that replace each constant, undefined value or variable by the first of the same type. One
+/// more site replaces the first by the last, in case only the first can go.
 fn twins(module: &Module) -> Vec<Site> {
     let (mut ends, mut sites) = (FxHashMap::default(), Vec::new());
     let is_value =

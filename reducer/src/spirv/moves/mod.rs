@@ -74,7 +74,8 @@ const RULES: &[Rule] = &[
 struct Site {
     /// The instruction that it changes.
     at: At,
-    /// Which way: an operand, a member, or the position of another instruction.
+    /// Which change to make there: the index of an operand or a member, or the position of another
+    /// instruction.
     choice: usize,
 }
 
@@ -190,7 +191,8 @@ impl Rule {
             .filter(|module| !(options.no_undef && defined::has_become_undefined(base, module)))
     }
 
-    /// See [`Subject::edits`](crate::engine::Subject::edits). Serial numbers outlast other edits.
+    /// Names an edit for [`Subject::edits`](crate::engine::Subject::edits). The name is made from
+    /// instructions' serial numbers, which other edits do not change.
     fn edit_name(&self, module: &Module, Site { at, choice }: Site) -> u64 {
         let choice = if self.chooses_instruction { module[choice].serial } else { choice as u64 };
         FxBuildHasher.hash_one((self.name, module[at].serial, choice))

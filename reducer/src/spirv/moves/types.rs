@@ -126,7 +126,8 @@ fn renumber(draft: &mut Draft<'_>, at: At, operand: usize, member: u32) {
     draft.change(at, |inst| inst.operands[operand] = index);
 }
 
-/// Each type with its element, and with the nearest types of its kind, both ways round.
+/// Sites that replace a type by its element type, or by a nearby type of the same kind. Two types
+/// of a kind are tried in both directions.
 fn relatives(module: &Module) -> Vec<Site> {
     let (mut kinds, mut sites) = (FxHashMap::<Op, Vec<At>>::default(), Vec::new());
     for (at, inst) in module

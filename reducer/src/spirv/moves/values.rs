@@ -72,14 +72,15 @@ pub(super) const FORWARD_PARTS: Rule =
         }
     })
     .choosing_instruction()
-    // An index may be out of range, which is invalid only in an extraction.
+    // This is a guess: an index out of range is valid in an access chain, but not in an extraction.
     .guess();
 
 pub(super) const REUSE: Rule = Rule::new("reuse a value", earlier_values, replace_by_choice)
     .choosing_instruction()
     .one_at_a_time();
 
-/// A value that is stored only to keep it alive can instead be an operand of one that is needed.
+/// Removes a store that only keeps a value alive, and uses the value in place of a constant or
+/// undefined operand of a later instruction.
 pub(super) const FEED: Rule =
     Rule::new("feed a stored value to other code", feeds, |draft, sites| {
         let (module, Site { at, choice }) = (draft.module, sites[0]);

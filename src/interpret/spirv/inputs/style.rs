@@ -74,8 +74,10 @@ impl Style {
         }
     }
 
-    /// The bits of a scalar. A float is an odd multiple of 1/64: short enough that much arithmetic on it
-    /// is exact, and never zero or on the edge of a texel.
+    /// The bits of a random scalar. An integer comes from `integers`, and so do `whole_floats` in
+    /// 16 floats, which may therefore be zero. Any other float is an odd multiple of 1/64, times
+    /// `scale`. Before scaling, such a float has few enough bits that much arithmetic on it is
+    /// exact, and is neither zero nor on the edge of a texel.
     pub fn scalar(&self, random: &mut ChaCha8Rng, scalar: Scalar) -> u64 {
         if !scalar.is_float() || random.random_ratio(self.whole_floats, 16) {
             return scalar.encode_int(pick(random, &self.integers) as i64);
