@@ -54,8 +54,7 @@ impl<'a> Arbitrary<'a> for Case {
 impl Case {
     /// A valid case as SPIR-V for Vulkan 1.1. [`emit::spirv::emit`] has the options.
     pub fn to_spirv(&self) -> Vec<u32> {
-        let features =
-            Profile::FULL.features - Feature::VariablePointers - Feature::BufferAddresses;
+        let features = Feature::VERSION_1 - Feature::VariablePointers - Feature::BufferAddresses;
         let profile = Profile::portable(features);
         emit::spirv::emit(self, &profile).expect("SPIR-V can express every valid case")
     }

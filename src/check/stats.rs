@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::emit;
 use crate::interpret::{self, Counts, Options, Run};
 use crate::ir::analysis::{Ingredient, Usage};
-use crate::ir::{Case, ConstructKind, Defs, FunctionId, InstId, Profile, Semantics};
+use crate::ir::{Case, ConstructKind, Defs, FunctionId, InstId, Location, Profile, Semantics};
 
 /// What a valid case contains, as names such as `op:iadd`, `mode:ssbo` and `control:loop`.
 pub fn features(case: &Case) -> BTreeSet<String> {
@@ -113,6 +113,14 @@ impl Stats {
         let mut count = |row, ran| rows.entry(row).or_default().count(ran);
         let mut values = Vec::new();
         count(Ingredient::of_stage(case.module.stage), true);
+        case.module.for_each_spelling(|location, spellings| {
+            // Only an instruction can fail to run. Whatever else is spelled is always compiled.
+            let ran =
+                !matches!(location, Location::Inst(id, inst) if counts.executions(id, inst) == 0);
+            for spelling in spellings {
+                count(Ingredient::Spelling(spelling), ran);
+            }
+        });
         for (id, function) in &case.module.functions {
             let defs = Defs::new(function);
             function.for_each_inst(|_, inst_id, inst| {

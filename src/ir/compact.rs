@@ -14,8 +14,7 @@ impl Case {
     /// [`Outputs`](super::Outputs) from before do not apply.
     pub fn compact(&mut self) {
         let module = &mut self.module;
-        let locals = module.functions.values().flat_map(Function::variables);
-        let declared: Vec<VarId> = module.listed().chain(locals).collect();
+        let declared: Vec<VarId> = module.declared().collect();
         let old_types = std::mem::take(&mut module.types);
         let old_variables = std::mem::take(&mut module.variables);
         let mut renamed = SecondaryMap::<VarId, Option<VarId>>::new();

@@ -185,7 +185,7 @@ impl Snapshot {
     /// Brings the snapshot up to date, and says how `module` had changed.
     pub fn update(&mut self, module: &mut Module) -> Changes {
         // Every field is named, here and below, so that a new one cannot be forgotten.
-        let (old, Module { stage, types, variables, functions, entry, lists }) =
+        let (old, Module { stage, types, variables, functions, entry, spelling, lists }) =
             (&mut self.0, &mut *module);
         // If the types or the number of functions changed, ids may have new meanings, so everything
         // counts as changed.
@@ -197,6 +197,7 @@ impl Snapshot {
         let declarations = catch_up(&mut old.stage, stage)
             | catch_up_arena(&mut old.variables, variables)
             | catch_up(&mut old.entry, entry)
+            | catch_up(&mut old.spelling, spelling)
             | catch_up(&mut old.lists, lists);
         let mut changes = Changes { declarations, functions: BTreeMap::new() };
         for ((id, old), new) in old.functions.iter_mut().zip(functions.values_mut()) {

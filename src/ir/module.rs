@@ -1,10 +1,13 @@
 //! A whole shader.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 use strum::{Display, EnumCount, EnumString, VariantArray};
 
-use super::{BlockId, Function, InstId, InstKind, TempId, Types, VarId, Variable, Variables};
+use super::{
+    BlockId, Function, InstId, InstKind, Spelling, TempId, Types, VarId, Variable, Variables,
+};
 
 /// A function in [`Module::functions`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,6 +88,8 @@ pub struct Module {
     pub functions: PrimaryMap<FunctionId, Function>,
     /// The function that each invocation runs.
     pub entry: FunctionId,
+    /// How it is written.
+    pub spelling: EnumSet<Spelling>,
     pub(super) lists: [Vec<VarId>; List::COUNT],
 }
 
@@ -98,6 +103,7 @@ impl Module {
             variables: PrimaryMap::new(),
             entry: functions.push(Function::new("main")),
             functions,
+            spelling: EnumSet::empty(),
             lists: Default::default(),
         }
     }
@@ -115,6 +121,11 @@ impl Module {
     /// The variables of every module-level list.
     pub fn listed(&self) -> impl Iterator<Item = VarId> {
         self.lists.iter().flatten().copied()
+    }
+
+    /// The variables of every module-level list, then each function's parameters and locals.
+    pub fn declared(&self) -> impl Iterator<Item = VarId> {
+        self.listed().chain(self.functions.values().flat_map(Function::variables))
     }
 
     /// Each resource with its binding. The resources are the uniforms and then, in a compute

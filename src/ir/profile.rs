@@ -17,7 +17,7 @@ pub enum Semantics {
 
 /// Something that a target may lack. The rest of the IR is lowered for every language.
 #[derive(EnumSetType, Debug, Hash, Display, EnumString, Serialize, Deserialize)]
-#[enumset(repr = "u64", serialize_repr = "list")]
+#[enumset(repr = "u128", serialize_repr = "list")]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -72,6 +72,20 @@ pub enum Feature {
     BufferAddresses,
     /// Code that never runs may branch on poison, index out of range, or loop for ever.
     Traps,
+}
+
+impl Feature {
+    /// The features that `base = "full"` stands for in a target file of version 1. The commands in
+    /// such a file were written for these alone.
+    #[rustfmt::skip]
+    pub const VERSION_1: EnumSet<Self> = enum_set!(
+        Self::Int8 | Self::Int16 | Self::Int64 | Self::Float16 | Self::Float64 | Self::Matrices
+            | Self::SharedMemory | Self::Barriers | Self::Atomics | Self::Textures
+            | Self::Textures1d | Self::ShadowSamplers | Self::IntegerSampling | Self::Multisample
+            | Self::Gather | Self::QueryLod | Self::QueryLevels | Self::Images | Self::ImageAtomics
+            | Self::Vertex | Self::Fragment | Self::Derivatives | Self::VariablePointers
+            | Self::BufferAddresses | Self::Traps
+    );
 }
 
 /// What generated programs may use.

@@ -1,18 +1,22 @@
 //! Choices among ways of writing the same code.
 
-use enumset::EnumSetType;
+use enumset::{EnumSet, EnumSetType};
 use strum::{Display, EnumString, VariantArray};
 
-/// A hint, or one of several equivalent forms, for an instruction, construct or function.
+use super::{Feature, Location, Module, Profile};
+
+/// A hint, or one of several equivalent forms, for an instruction, construct, function, variable
+/// or whole module.
 ///
 /// Real front ends differ in these, and a compiler's bug may need one of them. They are kept in the
 /// case so that editing one part of it never changes how another part is emitted.
 ///
 /// A spelling does not affect results. Any set is valid anywhere, an emitter ignores the spellings
-/// that do not apply, and a pass may keep or drop them. Only SPIR-V has any so far.
+/// that do not apply or whose feature the target lacks, and a pass may keep or drop them.
 #[derive(EnumSetType, Debug, Hash, Display, EnumString, VariantArray)]
-#[enumset(repr = "u16")]
+#[enumset(repr = "array")]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum Spelling {
     /// Asks for an `if` or `switch` to run without branching.
     Flatten,
@@ -39,4 +43,82 @@ pub enum Spelling {
     Subtract,
     /// A memory barrier has the scope of the device, instead of the workgroup.
     DeviceScope,
+}
+
+impl Spelling {
+    /// The feature without which a target is never given this form.
+    pub fn needs(self) -> Option<Feature> {
+        match self {
+            Self::Flatten
+            | Self::DontFlatten
+            | Self::Unroll
+            | Self::DontUnroll
+            | Self::Inline
+            | Self::DontInline
+            | Self::InBounds
+            | Self::WholeVector
+            | Self::CopyMemory
+            | Self::Negated
+            | Self::Subtract
+            | Self::DeviceScope => None,
+        }
+    }
+}
+
+impl Profile {
+    /// The spellings that the target may be given.
+    pub fn spellings(&self) -> EnumSet<Spelling> {
+        let is_allowed = |spelling: &Spelling| spelling.needs().is_none_or(|need| self.has(need));
+        EnumSet::all().iter().filter(is_allowed).collect()
+    }
+}
+
+impl Module {
+    /// Visits the spellings of the module and of each variable, function, construct and instruction.
+    pub fn for_each_spelling(&self, mut visit: impl FnMut(Location, EnumSet<Spelling>)) {
+        visit(Location::Module, self.spelling);
+        for var in self.declared() {
+            visit(Location::Variable(var), self.variables[var].spelling);
+        }
+        for (id, function) in &self.functions {
+            visit(Location::Function(id), function.spelling);
+            function.body.for_each_construct(&mut |_, construct| {
+                visit(Location::Construct(id, construct.merge), construct.spelling);
+            });
+            function.for_each_inst(|_, inst_id, inst| {
+                visit(Location::Inst(id, inst_id), inst.spelling);
+            });
+        }
+    }
+
+    /// The spellings at a location, to change them, if that kind of location has any.
+    pub fn spelling_mut(&mut self, location: Location) -> Option<&mut EnumSet<Spelling>> {
+        Some(match location {
+            Location::Module => &mut self.spelling,
+            Location::Variable(var) => &mut self.variables[var].spelling,
+            Location::Function(id) => &mut self.functions[id].spelling,
+            Location::Inst(id, inst) => &mut self.functions[id].insts[inst].spelling,
+            Location::Construct(id, merge) => {
+                &mut self.functions[id].body.find_construct_mut(merge)?.1.spelling
+            }
+            Location::Launch | Location::Input(_) | Location::Temp(..) => return None,
+        })
+    }
+
+    /// Removes every spelling but those in `kept`.
+    pub fn retain_spellings(&mut self, kept: EnumSet<Spelling>) {
+        self.spelling &= kept;
+        for variable in self.variables.values_mut() {
+            variable.spelling &= kept;
+        }
+        for function in self.functions.values_mut() {
+            function.spelling &= kept;
+            function.body.for_each_region_mut(&mut |region| {
+                for construct in &mut region.constructs {
+                    construct.spelling &= kept;
+                }
+            });
+            function.for_each_inst_mut(|inst| inst.spelling &= kept);
+        }
+    }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
-use super::{Format, Layout, List, Pointer, Scalar, Shape, Type};
+use super::{Format, Layout, List, Pointer, Scalar, Shape, Spelling, Type};
 
 /// A variable in [`Module::variables`](super::Module::variables).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -141,6 +142,8 @@ pub struct Variable {
     pub layout: Option<Layout>,
     /// Every lane's starting bits, for a global or local.
     pub initializer: Option<Arc<[u64]>>,
+    /// How it is written.
+    pub spelling: EnumSet<Spelling>,
 }
 
 impl Variable {
@@ -161,6 +164,7 @@ impl Variable {
             binding: None,
             layout: None,
             initializer: None,
+            spelling: EnumSet::empty(),
         }
     }
 

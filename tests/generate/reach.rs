@@ -31,7 +31,8 @@ fn one_case_leaves_rows_unreached() {
     assert!(stats.unreached().len() > 100);
     // The case's features also count variables that no instruction uses.
     let features = features(&case);
-    assert!(stats.rows.len() > 20 && stats.rows.keys().all(|row| features.contains(row)));
+    let mut rows = stats.rows.keys().filter(|row| !row.starts_with("spelling:"));
+    assert!(stats.rows.len() > 20 && rows.all(|row| features.contains(row)));
 }
 
 #[test]

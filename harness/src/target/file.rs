@@ -18,15 +18,15 @@ use super::step::{Conditions, Step};
 use super::{Language, Target};
 use crate::{Error, RunnerKind};
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 const LARGEST_FILE: u64 = 1 << 20;
 
 macro_rules! presets {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../targets/", $name, ".toml")))),*] };
+    ($($name:literal,)*) => { [$(($name, include_str!(concat!("../../targets/", $name, ".toml")))),*] };
 }
 
-const PRESETS: [(&str, &str); 8] = presets![
+const PRESETS: &[(&str, &str)] = &presets![
     "vulkan",
     "opengl",
     "spirv-opt",
@@ -34,14 +34,13 @@ const PRESETS: [(&str, &str); 8] = presets![
     "naga",
     "naga-spirv",
     "glslang",
-    "spirv-cross"
+    "spirv-cross",
 ];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "version")]
-    _version: i64,
+    version: i64,
     name: Option<String>,
     #[serde(default)]
     description: String,
@@ -81,14 +80,17 @@ enum Base {
 }
 
 impl ProfileTable {
-    fn within(&self, language: Language) -> Result<Profile, String> {
+    fn within(&self, language: Language, version: i64) -> Result<Profile, String> {
         let mut profile = language.profile();
         if let Some(feature) = (self.with - profile.features).iter().next() {
             return Err(format!("`profile.with`: {language} cannot express `{feature}`"));
         }
-        if let Base::Baseline = self.base {
-            profile.features &= Profile::BASELINE.features | self.with;
-        }
+        profile.features &= self.with
+            | match self.base {
+                Base::Baseline => Profile::BASELINE.features,
+                Base::Full if version == 1 => Feature::VERSION_1,
+                Base::Full => EnumSet::all(),
+            };
         profile.features -= self.without;
         for name in &self.without_ops {
             let unknown = |_| format!("`profile.without_ops`: there is no operation `{name}`");
@@ -101,7 +103,7 @@ impl ProfileTable {
 impl Target {
     /// The targets that are built in.
     pub fn presets() -> Vec<Self> {
-        PRESETS.into_iter().map(Self::preset).collect()
+        PRESETS.iter().copied().map(Self::preset).collect()
     }
 
     /// Whether a target of this name is built in.
@@ -116,11 +118,11 @@ impl Target {
     /// The preset of this name, or else the file at this path.
     pub fn load(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = name_or_path.as_ref();
-        if let Some(preset) = PRESETS.into_iter().find(|(name, _)| path.as_os_str() == *name) {
+        if let Some(preset) = PRESETS.iter().copied().find(|(name, _)| path.as_os_str() == *name) {
             return Ok(Self::preset(preset));
         }
         if path.extension().is_none() && !path.exists() {
-            let presets = PRESETS.map(|(name, _)| name.to_owned()).into();
+            let presets = PRESETS.iter().map(|&(name, _)| name.to_owned()).collect();
             return Err(Error::Unknown { name: path.display().to_string(), presets });
         }
         let load = || {
@@ -139,9 +141,11 @@ impl Target {
         // The version is checked first, since a later version may have keys that this release
         // refuses.
         match toml::from_str::<toml::Table>(source).map_err(describe)?.get("version") {
-            Some(toml::Value::Integer(VERSION)) => {}
+            Some(toml::Value::Integer(1..=VERSION)) => {}
             Some(other) => {
-                return Err(format!("this shadersmith reads `version = {VERSION}`, not {other}"));
+                return Err(format!(
+                    "this shadersmith reads `version = 1` to `{VERSION}`, not {other}"
+                ));
             }
             None => return Err(format!("a target file starts with `version = {VERSION}`")),
         }
@@ -164,7 +168,7 @@ impl Target {
             name,
             description: file.description,
             language: file.language,
-            profile: file.profile.within(file.language)?,
+            profile: file.profile.within(file.language, file.version)?,
             source: source.into(),
             runner: file.runner.unwrap_or(usual_runner),
             bindings: file.bindings,

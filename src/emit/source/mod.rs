@@ -11,31 +11,46 @@ mod print;
 mod tree;
 mod wgsl;
 
-use enumset::{EnumSet, enum_set, enum_set_complement};
+use enumset::{EnumSet, enum_set, enum_set_difference, enum_set_union};
 
 use self::print::Dialect;
 use super::Error;
 use crate::ir::analysis::Usage;
 use crate::ir::{Case, Feature, Module, Profile};
 
-/// A profile that lacks these features, and the two that concern only SPIR-V's pointers.
-macro_rules! all_but {
-    ($($feature:ident),*) => {{
+/// A language's profile: the features of [`Feature::VERSION_1`] without those that it lacks or that
+/// concern only SPIR-V's pointers, and with the later ones that it has.
+macro_rules! profile {
+    (lacks: [$($lacked:ident),* $(,)?], has: [$($later:ident),* $(,)?] $(,)?) => {{
         const LACKED: EnumSet<Feature> =
-            enum_set!(Feature::VariablePointers | Feature::BufferAddresses $(| Feature::$feature)*);
-        Profile::portable(enum_set_complement!(LACKED))
+            enum_set!(Feature::VariablePointers | Feature::BufferAddresses $(| Feature::$lacked)*);
+        const EARLY: EnumSet<Feature> = enum_set_difference!(Feature::VERSION_1, LACKED);
+        const LATER: EnumSet<Feature> = enum_set!($(Feature::$later |)*);
+        Profile::portable(enum_set_union!(EARLY, LATER))
     }};
 }
 
 /// The most that GLSL can express. Types of 8 and 16 bits need extensions that Mesa's OpenGL lacks.
-pub const GLSL: Profile = all_but!();
+pub const GLSL: Profile = profile! {
+    lacks: [],
+    has: [
+    ],
+};
 
 /// The most that HLSL can express. It has no 8-bit types, and too few functions of `double`.
 /// Its compilers refuse an index that they can prove out of range, even in code that never runs.
-pub const HLSL: Profile = all_but!(Int8, Float64, Traps);
+pub const HLSL: Profile = profile! {
+    lacks: [Int8, Float64, Traps],
+    has: [
+    ],
+};
 
 /// The most that WGSL can express.
-pub const WGSL: Profile = all_but!(Int8, Int16, Int64, Float64, ImageAtomics);
+pub const WGSL: Profile = profile! {
+    lacks: [Int8, Int16, Int64, Float64, ImageAtomics],
+    has: [
+    ],
+};
 
 /// A valid case as GLSL 4.50, for OpenGL and for Vulkan.
 pub fn glsl(case: &Case, profile: &Profile) -> Result<String, Error> {
@@ -53,14 +68,14 @@ pub fn wgsl(case: &Case, profile: &Profile) -> Result<String, Error> {
 }
 
 fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<String, Error> {
-    if let Some(what) =
-        missing(&case.module, Profile::portable(target.features & language.features))
-    {
+    let profile = Profile::portable(target.features & language.features);
+    if let Some(what) = missing(&case.module, profile) {
         return Err(Error::unsupported(D::LANGUAGE.name, what));
     }
     // Names are made from ids. Compacting gives a case the same ids before and after it is saved.
     let mut case = case.clone();
     case.compact();
+    case.module.retain_spellings(profile.spellings());
     Ok(print::print::<D>(&build::program(&case, &D::LANGUAGE)))
 }
 

@@ -46,6 +46,7 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
 /// A copy of the case that uses only what SPIR-V can express.
 fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
     let mut lowered = case.clone();
+    lowered.module.retain_spellings(profile.spellings());
     // A pointer parameter takes only a whole `Function` variable, and the callee works on it in place.
     lower::arguments(&mut lowered.module, |argument| {
         let is_local = argument.root.is_some_and(|root| root.mode == Mode::FunctionTemp);

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::ir::{
     AtomicOp, Barrier, ConstructKind, Function, ImageAccess, ImageOp, InstKind, Layout, Mask, Mode,
-    Module, Op, Spelling, Src, Type, VarId, Variable,
+    Module, Op, Profile, Spelling, Src, Type, VarId, Variable,
 };
 
 /// The chance that a given spelling is one of a case's habits, the only spellings that the case
@@ -25,10 +25,10 @@ const SHUFFLED_BINDINGS: f64 = 0.25;
 ///
 /// The choices come from a random stream that the first bytes seed. So they use up no input, and
 /// changing a later byte of the input leaves the case's habits as they were.
-pub fn draw_spellings(module: &mut Module, bytes: &[u8]) {
+pub fn draw_spellings(module: &mut Module, profile: &Profile, bytes: &[u8]) {
     let seed = std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
     let mut random = ChaCha8Rng::from_seed(seed);
-    let habits = EnumSet::<Spelling>::all().iter().filter(|_| random.random_bool(HABIT)).collect();
+    let habits = profile.spellings().iter().filter(|_| random.random_bool(HABIT)).collect();
     let mut speller = Speller { random, habits };
     for (id, function) in &mut module.functions {
         speller.spell(function, id == module.entry);

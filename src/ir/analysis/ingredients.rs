@@ -8,8 +8,8 @@ use strum::{Display, VariantArray};
 use super::Defs;
 use crate::ir::{
     AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Jump, Mode,
-    Module, Op, Opcode, Scalar, Stage, SystemValue, TextureOp, TextureOperand, Type, Types,
-    ValueType, Variable,
+    Module, Op, Opcode, Scalar, Spelling, Stage, SystemValue, TextureOp, TextureOperand, Type,
+    Types, ValueType, Variable,
 };
 
 /// One thing that a module can contain. It displays as `group:name`, such as `op:iadd`.
@@ -49,6 +49,8 @@ pub enum Ingredient {
     TextureOperand(TextureOperand),
     /// A sampler or image that is addressed this way.
     Dim(Dim),
+    /// A way of writing something.
+    Spelling(Spelling),
 }
 
 /// A construct, an optional part of one, or a jump.
@@ -120,6 +122,7 @@ impl Ingredient {
             each(Self::Texture),
             each(Self::TextureOperand),
             each(Self::Dim),
+            each(Self::Spelling),
         ]
         .concat();
         let forbidden = [Mode::ShaderIn, Mode::ShaderOut, Mode::Uniform].map(Self::PointerMerge);
@@ -296,6 +299,7 @@ impl fmt::Display for Ingredient {
             Self::Texture(op) => ("texture", op),
             Self::TextureOperand(role) => ("texture-operand", role),
             Self::Dim(dim) => ("dim", dim),
+            Self::Spelling(spelling) => ("spelling", spelling),
         };
         write!(f, "{group}:{name}")
     }

@@ -4,7 +4,7 @@ use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 
 use super::{Defs, Ingredient};
-use crate::ir::{Feature, Function, Module, Op, Scalar};
+use crate::ir::{Feature, Module, Op, Scalar};
 
 /// All that a valid module declares or does, whether or not that code ever runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,8 +19,7 @@ impl Usage {
         let mut features = EnumSet::empty();
         let mut ingredients = FxHashSet::from_iter([Ingredient::of_stage(module.stage)]);
         let mut add = |ingredient| _ = ingredients.insert(ingredient);
-        let locals = module.functions.values().flat_map(Function::variables);
-        for var in module.listed().chain(locals) {
+        for var in module.declared() {
             Ingredient::of_declaration(&module.types, &module.variables[var], &mut add);
         }
         for function in module.functions.values() {

@@ -57,8 +57,11 @@ pub(super) fn document(source: &str) -> Parsed<(Document, Lines)> {
             let pending = parser.function(cursor, &mut lines)?;
             parser.case.module.functions[pending.id].spelling = spelling;
             bodies.push(pending);
+        } else if matches!(cursor.text(), "compute" | "vertex" | "fragment") {
+            parser.case.module.spelling = spelling;
+            parser.setting(&mut cursor, &mut entry)?;
         } else if !spelling.is_empty() {
-            return Err(cursor.expected("`fn`"));
+            return Err(cursor.expected("`fn` or a stage"));
         } else if cursor.eat("input") {
             inputs.push(cursor);
         } else if let Some(mode) = cursor.eat_word() {

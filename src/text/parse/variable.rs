@@ -64,6 +64,8 @@ impl<'s> Parser<'s> {
                 variable.binding = Some(cursor.number()?);
             } else if let Some(layout) = cursor.eat_word() {
                 variable.layout = Some(layout);
+            } else if cursor.text() == "[" {
+                variable.spelling |= cursor.spellings()?;
             } else if cursor.eat("tolerance") {
                 // Older cases may give a tolerance. It is ignored, because each lane is compared
                 // within its own error bound.

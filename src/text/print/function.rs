@@ -1,13 +1,12 @@
 //! Printing a function.
 
-use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 
-use super::{Printer, commas, lanes, optional};
+use super::{Printer, commas, lanes, optional, prefix};
 use crate::ir::{
     BlockId, Construct, ConstructKind, Deref, Function, FunctionId, ImageAccess, ImageOp, Inst,
-    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Spelling, Src, Swizzle, Temp,
-    TempRef, Value,
+    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Src, Swizzle, Temp, TempRef,
+    Value,
 };
 use crate::text::implied::{self, RegisterTypes};
 use crate::text::lane;
@@ -231,11 +230,6 @@ impl Body<'_, '_> {
             bits => format!(" mask {bits}"),
         }
     }
-}
-
-/// Spellings as they stand before an operation or keyword.
-fn prefix(spellings: EnumSet<Spelling>) -> String {
-    if spellings.is_empty() { String::new() } else { format!("[{}] ", commas(spellings)) }
 }
 
 fn temp(TempRef { temp, offset, relative }: TempRef) -> String {

@@ -5,14 +5,15 @@ mod function;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Write};
 
+use enumset::EnumSet;
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
 use super::names::{Namer, quote, word_or_quoted};
 use super::{Document, KnownFailure, VERSION, implied, lane};
 use crate::ir::{
-    Case, Deref, Function, FunctionId, Input, InstKind, List, Location, Module, Scalar, Stage,
-    Texture, VarId,
+    Case, Deref, Function, FunctionId, Input, InstKind, List, Location, Module, Scalar, Spelling,
+    Stage, Texture, VarId,
 };
 
 /// The canonical text of a case.
@@ -191,7 +192,8 @@ impl<'a> Printer<'a> {
             Stage::Compute { workgroup_size } => format!(" {}", commas(workgroup_size)),
             Stage::Vertex | Stage::Fragment => String::new(),
         };
-        self.line([Location::Module], format_args!("{}{size}", module.stage));
+        let spelling = prefix(module.spelling);
+        self.line([Location::Module], format_args!("{spelling}{}{size}", module.stage));
         if *launch != module.stage.smallest_launch() {
             self.line([Location::Launch], format_args!("launch {}", commas(launch)));
         }
@@ -220,6 +222,7 @@ impl<'a> Printer<'a> {
             optional(variable.format, |format| format!(" format {format}")),
             optional(variable.binding, |binding| format!(" binding {binding}")),
             optional(variable.layout, |layout| format!(" {layout}")),
+            optional(spelled(variable.spelling), |list| format!(" {list}")),
             optional(variable.initializer.as_ref(), |bits| {
                 format!(
                     " = [{}]",
@@ -251,4 +254,14 @@ impl<'a> Printer<'a> {
             format_args!("input {name} = {description}[{values}{repeat}]"),
         );
     }
+}
+
+/// Spellings as a list in brackets, if there are any.
+fn spelled(spellings: EnumSet<Spelling>) -> Option<String> {
+    (!spellings.is_empty()).then(|| format!("[{}]", commas(spellings)))
+}
+
+/// Spellings as they stand before an operation or keyword.
+fn prefix(spellings: EnumSet<Spelling>) -> String {
+    optional(spelled(spellings), |list| format!("{list} "))
 }

@@ -32,36 +32,15 @@ pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
     edits
 }
 
-/// Each spelling of each function, construct and instruction.
+/// Each spelling in the module, with its place.
 pub(in crate::case) fn spellings(module: &Module) -> Vec<(Location, Spelling)> {
-    let mut sets = Vec::new();
-    for (id, function) in &module.functions {
-        sets.push((Location::Function(id), function.spelling));
-        function.body.for_each_construct(&mut |_, construct| {
-            sets.push((Location::Construct(id, construct.merge), construct.spelling));
-        });
-        function.for_each_inst(|_, inst_id, inst| {
-            sets.push((Location::Inst(id, inst_id), inst.spelling))
-        });
-    }
-    sets.into_iter()
-        .flat_map(|(location, set)| set.iter().map(move |one| (location, one)))
-        .collect()
+    let mut all = Vec::new();
+    module.for_each_spelling(|location, set| all.extend(set.iter().map(|one| (location, one))));
+    all
 }
 
 fn remove(module: &mut Module, location: Location, spelling: Spelling) {
-    match location {
-        Location::Function(id) => module.functions[id].spelling -= spelling,
-        Location::Inst(id, inst) => module.functions[id].insts[inst].spelling -= spelling,
-        Location::Construct(id, merge) => {
-            module.functions[id].body.for_each_region_mut(&mut |region| {
-                for construct in
-                    region.constructs.iter_mut().filter(|construct| construct.merge == merge)
-                {
-                    construct.spelling -= spelling;
-                }
-            })
-        }
-        _ => unreachable!("nothing else has spellings"),
+    if let Some(set) = module.spelling_mut(location) {
+        *set -= spelling;
     }
 }
