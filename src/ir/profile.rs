@@ -66,6 +66,10 @@ pub enum Feature {
     Fragment,
     /// Derivative instructions.
     Derivatives,
+    /// SPIR-V 1.0 to 1.2.
+    EarlySpirv,
+    /// SPIR-V 1.4 to 1.6.
+    LateSpirv,
     /// SPIR-V keeps phis and selects of pointers into buffers and shared memory.
     VariablePointers,
     /// SPIR-V reaches modes `global` and `constant` by buffer device address.

@@ -18,6 +18,18 @@ use super::{Feature, Location, Module, Profile};
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Spelling {
+    /// A module is in SPIR-V 1.0, unless it needs a later version.
+    Spirv10,
+    /// A module is in SPIR-V 1.1, unless it needs a later version.
+    Spirv11,
+    /// A module is in SPIR-V 1.2, unless it needs a later version.
+    Spirv12,
+    /// A module is in SPIR-V 1.4, unless it needs a later version.
+    Spirv14,
+    /// A module is in SPIR-V 1.5, unless it needs a later version.
+    Spirv15,
+    /// A module is in SPIR-V 1.6, unless it needs a later version.
+    Spirv16,
     /// Asks for an `if` or `switch` to run without branching.
     Flatten,
     /// Asks for an `if` or `switch` to stay a branch.
@@ -49,6 +61,8 @@ impl Spelling {
     /// The feature without which a target is never given this form.
     pub fn needs(self) -> Option<Feature> {
         match self {
+            Self::Spirv10 | Self::Spirv11 | Self::Spirv12 => Some(Feature::EarlySpirv),
+            Self::Spirv14 | Self::Spirv15 | Self::Spirv16 => Some(Feature::LateSpirv),
             Self::Flatten
             | Self::DontFlatten
             | Self::Unroll

@@ -10,9 +10,15 @@ fn accepts_modules(profile: Profile) {
     let file = tempfile::NamedTempFile::new().unwrap();
     for case in cases(profile, 250) {
         let words = spirv::emit(&case, &profile).unwrap();
+        let earliest = match words[1] >> 8 & 0xff {
+            0 => "vulkan1.0",
+            1..=3 => "vulkan1.1",
+            4 | 5 => "vulkan1.2",
+            _ => "vulkan1.3",
+        };
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         std::fs::write(&file, bytes).unwrap();
-        for environment in ["vulkan1.1", "vulkan1.3"] {
+        for environment in [earliest, "vulkan1.3"] {
             let mut command = Command::new("spirv-val");
             command.args(["--target-env", environment]).arg(file.path());
             let output = command.output().expect("spirv-val is on PATH");

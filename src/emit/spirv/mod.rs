@@ -1,4 +1,4 @@
-//! SPIR-V 1.3 for Vulkan 1.1 and later.
+//! SPIR-V for Vulkan, in version 1.3 unless the case chooses or needs another.
 //!
 //! Where SPIR-V has several ways to say a thing, the case chooses one with a
 //! [`Spelling`](crate::ir::Spelling).
@@ -11,6 +11,7 @@ mod globals;
 mod memory;
 mod texture;
 mod types;
+mod version;
 mod writer;
 
 use super::lower::{self, Derivation};
@@ -18,6 +19,7 @@ use super::{Error, Interface};
 use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, VarId};
 use function::FunctionWriter;
 use globals::Globals;
+use version::Version;
 use writer::Writer;
 
 /// Translates a valid case into the words of a module that follows its [`Interface`].
@@ -32,10 +34,20 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
     }
     let case = lowered(case, profile, &addressed);
 
-    let mut writer = Writer::new(&case);
-    let globals = Globals::declare(&mut writer, &case.module, &interface, &addressed);
-    for id in case.module.functions.keys() {
-        FunctionWriter::emit(&mut writer, &globals, id);
+    let mut version = Version::chosen(case.module.spelling);
+    let writer = loop {
+        let mut writer = Writer::new(&case, version);
+        let globals = Globals::declare(&mut writer, &case.module, &interface, &addressed);
+        for id in case.module.functions.keys() {
+            FunctionWriter::emit(&mut writer, &globals, id);
+        }
+        if writer.needed_version == version {
+            break writer;
+        }
+        version = writer.needed_version;
+    };
+    if version > Version::V1_3 && !profile.has(Feature::LateSpirv) {
+        return Err(Error::unsupported("SPIR-V", "versions after 1.3"));
     }
     match writer.scalars.iter().find(|&scalar| !profile.has_scalar(scalar)) {
         Some(scalar) => Err(Error::unsupported("SPIR-V", format_args!("the type {scalar}"))),

@@ -9,6 +9,7 @@ use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 use rustc_hash::FxHashMap;
 
 use super::format1;
+use super::version::Version;
 use crate::emit::Error;
 use crate::ir::{Case, Layout, Scalar, Spelling, Type, Types};
 
@@ -59,6 +60,11 @@ pub(super) struct Writer<'m> {
     pub scalars: EnumSet<Scalar>,
     /// The `GLSL.std.450` instructions.
     pub glsl: Id,
+    /// The version of SPIR-V that is being written.
+    pub version: Version,
+    /// The version that what has been written needs. It is at least `version`.
+    pub needed_version: Version,
+    pub extensions: BTreeSet<&'static str>,
     last_id: u32,
     derives_spellings: bool,
     capabilities: BTreeSet<Capability>,
@@ -66,7 +72,7 @@ pub(super) struct Writer<'m> {
 }
 
 impl<'m> Writer<'m> {
-    pub fn new(case: &'m Case) -> Self {
+    pub fn new(case: &'m Case, version: Version) -> Self {
         let glsl = Id(1);
         let import = instruction(Op::ExtInstImport, None, Some(glsl), operands!["GLSL.std.450"]);
         Self {
@@ -76,6 +82,9 @@ impl<'m> Writer<'m> {
             type_ids: FxHashMap::default(),
             scalars: EnumSet::new(),
             glsl,
+            version,
+            needed_version: version,
+            extensions: BTreeSet::new(),
             last_id: glsl.0,
             capabilities: [Capability::Shader].into(),
             interned: FxHashMap::default(),
@@ -107,8 +116,11 @@ impl<'m> Writer<'m> {
         hints.iter().find(|(spelling, _)| spellings.contains(*spelling)).map_or(none, |hint| hint.1)
     }
 
+    /// Declares a capability, with the extension or version that it needs.
     pub fn require(&mut self, capability: Capability) {
-        self.capabilities.insert(capability);
+        if self.capabilities.insert(capability) {
+            self.require_support_for(capability);
+        }
     }
 
     /// Adds a type, constant or variable.
@@ -155,15 +167,8 @@ impl<'m> Writer<'m> {
             return Err(Error::unsupported("SPIR-V", "instructions of over 65,535 words"));
         }
         let plain = |op, operands| instruction(op, None, None, operands);
-        let uses = |capability| self.capabilities.contains(&capability);
-        let physical = uses(Capability::PhysicalStorageBufferAddresses);
-        let bytes = uses(Capability::StorageBuffer8BitAccess)
-            || uses(Capability::UniformAndStorageBuffer8BitAccess);
-        let extensions =
-            [(bytes, "SPV_KHR_8bit_storage"), (physical, "SPV_KHR_physical_storage_buffer")];
-        for (_, name) in extensions.into_iter().filter(|&(used, _)| used) {
-            self.module.extensions.push(plain(Op::Extension, operands![name]));
-        }
+        self.conform_to_version();
+        let physical = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
         for &capability in &self.capabilities {
             self.module.capabilities.push(plain(Op::Capability, operands![capability]));
         }
@@ -176,7 +181,7 @@ impl<'m> Writer<'m> {
         self.module.memory_model = Some(plain(Op::MemoryModel, model));
         // Generator 0 is for tools that Khronos has not registered.
         let mut header = dr::ModuleHeader { generator: 0, ..dr::ModuleHeader::new(self.id().0) };
-        header.set_version(1, 3);
+        header.set_version(1, self.version as u8);
         self.module.header = Some(header);
         Ok(self.module.assemble())
     }

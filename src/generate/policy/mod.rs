@@ -6,6 +6,7 @@
 
 mod budget;
 mod choices;
+mod forms;
 mod launch;
 mod literals;
 pub mod operations;

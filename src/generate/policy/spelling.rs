@@ -34,11 +34,12 @@ pub fn draw_spellings(module: &mut Module, profile: &Profile, bytes: &[u8]) {
         speller.spell(function, id == module.entry);
     }
     draw_resources(module, &mut speller.random);
+    speller.spell_forms(module, profile);
 }
 
-struct Speller {
-    random: ChaCha8Rng,
-    habits: EnumSet<Spelling>,
+pub(super) struct Speller {
+    pub random: ChaCha8Rng,
+    pub habits: EnumSet<Spelling>,
 }
 
 impl Speller {
