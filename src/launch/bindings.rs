@@ -18,6 +18,8 @@ pub enum Bindings {
     Numbers,
     /// By debug names such as `u3` and `cb1_1`, since vkd3d numbers descriptors as it meets them.
     RegisterNames,
+    /// By binding numbers that are those of HLSL's registers, as Slang and DXC give them.
+    RegisterNumbers,
 }
 
 /// A descriptor for which a launch has no resource of the right kind.
@@ -52,6 +54,11 @@ impl Launch {
         let mut found = match bindings {
             Bindings::Numbers => at(Some(binding)),
             Bindings::RegisterNames => at(self.register(&descriptor.name)),
+            Bindings::RegisterNumbers => {
+                use DescriptorType::{StorageBuffer, StorageImage, StorageTexelBuffer};
+                let is_u = matches!(ty, Some(StorageBuffer | StorageImage | StorageTexelBuffer));
+                at(self.binding_of(binding, is_u))
+            }
         };
         // WGSL has no combined samplers, so a case's sampler is declared apart from its texture.
         if found.is_empty() && ty == Some(DescriptorType::Sampler) {
@@ -70,7 +77,12 @@ impl Launch {
     /// The binding that a name such as `t2` or `cb0_1` stands for.
     fn register(&self, name: &str) -> Option<u32> {
         let number: u32 = name.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-        let follows_targets = matches!(self.work, Work::Fragments(_)) && name.starts_with('u');
+        self.binding_of(number, name.starts_with('u'))
+    }
+
+    /// The binding of the register with this number, which is a `u` register if `is_u`.
+    fn binding_of(&self, number: u32, is_u: bool) -> Option<u32> {
+        let follows_targets = matches!(self.work, Work::Fragments(_)) && is_u;
         number.checked_sub(if follows_targets { TARGET_REGISTERS } else { 0 })
     }
 }

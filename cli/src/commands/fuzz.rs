@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use shadersmith::check;
+use shadersmith::ir::Feature;
 use shadersmith_harness::Comparison;
 
 use super::Status;
@@ -15,7 +16,7 @@ use crate::campaign::{self, Filed, Plan, Shard, Summary};
 use crate::console::{counted, interrupt, printable, say};
 use crate::finding::Stored;
 use crate::triage::Known;
-use crate::worker::Subject;
+use crate::worker::{Setup, Subject};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -31,6 +32,9 @@ pub struct Args {
     /// Look for crashes, hangs, refusals and invalid output, and compare no results
     #[arg(long)]
     compile_only: bool,
+    /// Leave these features out of the target's profile, as for an older compiler
+    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',', value_parser = feature)]
+    without: Vec<Feature>,
     /// Makes the run repeatable, within one version [default: random; 0 with --shard]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -69,6 +73,10 @@ pub struct Args {
     json: bool,
 }
 
+fn feature(name: &str) -> Result<Feature, &'static str> {
+    name.parse().map_err(|_| "there is no such feature; docs/targets.md lists them")
+}
+
 impl Args {
     pub fn run(self) -> Result<Status> {
         let mut known = Known::default();
@@ -78,8 +86,9 @@ impl Args {
         // Shards split one run, so they must agree on its seed.
         let random = || u64::from(RandomState::new().hash_one(()) as u32);
         let check = CheckOptions { compile_only: self.compile_only, passes: None };
+        let setup = self.target.selection(self.plant.fault(), &check).setup;
         let plan = Plan {
-            setup: self.target.selection(self.plant.fault(), &check).setup,
+            setup: Setup { without: self.without.into_iter().collect(), ..setup },
             seed: self.seed.or(self.shard.map(|_| 0)).unwrap_or_else(random),
             size: self.size.get(),
             cases: self.cases,

@@ -128,6 +128,7 @@ impl TargetOptions {
             runner: self.runner,
             device: self.device.clone(),
             compile_only: check.compile_only,
+            without: Default::default(),
         };
         let passes = check.passes.as_ref().map(|list| {
             let names = list.split([',', ' ']).filter(|name| !name.is_empty());

@@ -4,10 +4,11 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 use arbitrary::{Arbitrary, Unstructured};
+use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{self, Breakable, Checker, Phase, Signature};
 use shadersmith::generate::Config;
-use shadersmith::ir::Semantics;
+use shadersmith::ir::{Feature, Semantics};
 use shadersmith::text::Document;
 use shadersmith::{Case, Fault};
 use shadersmith_harness::{Options, RunnerKind, Target};
@@ -103,6 +104,8 @@ pub struct Setup {
     pub runner: Option<RunnerKind>,
     pub device: Option<String>,
     pub compile_only: bool,
+    /// Features to take out of an outside target's profile.
+    pub without: EnumSet<Feature>,
 }
 
 impl Setup {

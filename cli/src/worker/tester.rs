@@ -25,8 +25,9 @@ pub enum Tester {
 
 impl Tester {
     pub fn start(setup: &Setup) -> Result<Self> {
-        let Some(target) = setup.subject.target()? else {
+        let Some(mut target) = setup.subject.target()? else {
             setup.ensure_no_driver()?;
+            ensure!(setup.without.is_empty(), "--without needs an outside --target");
             let is_validator = setup.subject == Subject::Validator;
             return Ok(if is_validator { Self::Validator } else { Self::Optimizer });
         };
@@ -34,6 +35,7 @@ impl Tester {
             setup.fault.is_none(),
             "a fault can be planted only in the built-in optimizer or validator"
         );
+        target.profile.features -= setup.without;
         Ok(Self::Outside(Box::new(Session::start(target, &setup.options())?), HashSet::new()))
     }
 

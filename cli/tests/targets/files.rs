@@ -80,6 +80,7 @@ fn mistakes_are_named() {
         ("profile.without_ops = ['frobnicate']", "frobnicate"),
         ("passes.choices = ['-O']", "no step has `{passes}`"),
         ("passes.most = 100000", "at most 1000"),
+        ("passes.fewest = 13", "at most `passes.most`"),
     ] {
         assert_refused(format!("{HEAD}{keys}\n{STEP}"), words);
     }

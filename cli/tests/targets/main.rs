@@ -9,10 +9,12 @@ mod validation_layer;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
+use enumset::EnumSet;
 use shadersmith::check::{Failure, Oracle};
-use shadersmith::ir::Case;
+use shadersmith::ir::{Case, Feature};
 use shadersmith::{text, validate};
 use shadersmith_harness::{Options, Sample, Session, Target, Verdict};
 use tempfile::TempDir;
@@ -32,6 +34,29 @@ fn case(name: &str) -> (Case, Oracle) {
 /// Options that start `program` as the child process that loads the driver.
 fn hosted_by(program: impl Into<PathBuf>) -> Options {
     Options { runner_host: Some(program.into()), ..Options::default() }
+}
+
+/// The features of a preset that the installed compiler is too old for. The `vkd3d` preset is for
+/// release 2.1, but `.ci/install` can build only 1.14.
+fn too_new(preset: &str) -> EnumSet<Feature> {
+    let version = || Command::new("vkd3d-compiler").arg("--version").output().unwrap().stdout;
+    if preset == "vkd3d" && String::from_utf8_lossy(&version()).contains("vkd3d-shader 1.") {
+        use Feature::*;
+        return SharedMemory | Barriers | Atomics | ImageAtomics;
+    }
+    EnumSet::empty()
+}
+
+/// A preset, less the features that are [`too_new`].
+fn installed(preset: &str) -> Target {
+    let mut target = Target::load(preset).unwrap();
+    target.profile.features -= too_new(preset);
+    target
+}
+
+/// The arguments that keep `fuzz` from the features that are [`too_new`].
+fn without_too_new(preset: &str) -> Vec<String> {
+    too_new(preset).iter().map(|feature| format!("--without={feature}")).collect()
 }
 
 fn check_sum(session: &mut Session) -> Verdict {

@@ -3,14 +3,13 @@
 use std::process::Command;
 
 use serde_json::Value;
-use shadersmith_harness::{Comparison, Sample, Session, Target, Verdict};
+use shadersmith_harness::{Comparison, Sample, Session, Verdict};
 
-use crate::{SHADERSMITH, case, hosted_by};
+use crate::{SHADERSMITH, case, hosted_by, installed, without_too_new};
 
 /// Runs a case for each thing that a runner sets up. The preset lacks those named `unsupported`.
 fn runs_every_kind_of_case(preset: &str, unsupported: &[&str]) {
-    let mut session =
-        Session::start(Target::load(preset).unwrap(), &hosted_by(SHADERSMITH)).unwrap();
+    let mut session = Session::start(installed(preset), &hosted_by(SHADERSMITH)).unwrap();
     assert_eq!(session.comparison(), &Comparison::Made);
     for name in ["sum", "vertex", "fragment", "textures", "samples", "image"] {
         let (case, expected) = case(name);
@@ -30,6 +29,7 @@ fn meets_only_known_bugs(preset: &str) {
             "fuzz", "--json", "--target", preset, "--seed", "1", "--cases", "20", "--size", "60",
         ])
         .args(["--known", concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/regressions")])
+        .args(without_too_new(preset))
         .current_dir(&folder)
         .output()
         .unwrap();

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use shadersmith::check::{Kind, Oracle};
 use shadersmith::generate::{self, Config};
-use shadersmith_harness::{Options, RunnerKind, Sample, Session, Target, Verdict};
+use shadersmith_harness::{Options, RunnerKind, Sample, Session, Verdict};
 
-use crate::{SHADERSMITH, hosted_by};
+use crate::{SHADERSMITH, hosted_by, installed};
 
 fn describe(verdict: &Verdict) -> String {
     match verdict {
@@ -21,7 +21,7 @@ fn describe(verdict: &Verdict) -> String {
 fn runners_agree(preset: &str) {
     let start = |runner| {
         let options = Options { runner: Some(runner), ..hosted_by(SHADERSMITH) };
-        Session::start(Target::load(preset).unwrap(), &options).unwrap()
+        Session::start(installed(preset), &options).unwrap()
     };
     let (mut interpreter, mut driver) = (start(RunnerKind::Interpreter), start(RunnerKind::Vulkan));
     let config = Config { profile: driver.profile(), ..Config::default() };

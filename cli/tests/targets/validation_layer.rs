@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{self, Command, Output};
 use std::{env, fs, io, thread};
 
-use crate::{HERE, SHADERSMITH};
+use crate::{HERE, SHADERSMITH, without_too_new};
 
 /// Runs shadersmith in `folder`, and fails if the layer complains.
 fn watched(folder: &Path, args: &[&str]) -> Output {
@@ -46,7 +46,9 @@ fn the_layer_has_no_complaint_about_cases() {
         let command = format!(
             "fuzz --target {preset} --runner vulkan --seed 1 --jobs 1 --cases {cases} --reduce-time 0s"
         );
-        let output = watched(folder.path(), &Vec::from_iter(command.split(' ')));
+        let without = without_too_new(preset);
+        let args = command.split(' ').chain(without.iter().map(String::as_str));
+        let output = watched(folder.path(), &Vec::from_iter(args));
         // The campaign may find the compiler's own bugs, which is status 1.
         assert!(matches!(output.status.code(), Some(0 | 1)), "{preset}: {output:?}");
     }

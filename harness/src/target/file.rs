@@ -33,7 +33,10 @@ const PRESETS: &[(&str, &str)] = &presets![
     "vkd3d",
     "naga",
     "naga-spirv",
+    "tint",
+    "tint-spirv",
     "glslang",
+    "slang",
     "spirv-cross",
 ];
 
@@ -209,6 +212,8 @@ impl Target {
             Err("a target needs `[[steps]]`, a `runner` that is a driver, or both".into())
         } else if self.passes.most() > Passes::LIMIT {
             Err(format!("`passes.most` may be at most {}", Passes::LIMIT))
+        } else if self.passes.fewest() > self.passes.most() {
+            Err("`passes.fewest` may be at most `passes.most`".into())
         } else if takes_passes && self.passes.is_empty() {
             Err("a step has `{passes}`, but `[passes]` lists none".into())
         } else if !takes_passes && !self.passes.is_empty() {

@@ -14,6 +14,8 @@ use serde::Deserialize;
 pub struct Passes {
     /// What random lists are made of.
     choices: Vec<String>,
+    /// The length of the shortest random list.
+    fewest: usize,
     /// The length of the longest random list.
     most: NonZeroUsize,
     /// Arguments such as `-O`, and the passes that each stands for.
@@ -23,7 +25,7 @@ pub struct Passes {
 impl Default for Passes {
     fn default() -> Self {
         let most = NonZeroUsize::new(12).expect("not zero");
-        Self { choices: Vec::new(), most, groups: BTreeMap::new() }
+        Self { choices: Vec::new(), fewest: 1, most, groups: BTreeMap::new() }
     }
 }
 
@@ -49,6 +51,10 @@ impl Passes {
         self.choices.is_empty() && self.groups.is_empty()
     }
 
+    pub fn fewest(&self) -> usize {
+        self.fewest
+    }
+
     pub fn most(&self) -> usize {
         self.most.get()
     }
@@ -67,7 +73,7 @@ impl Passes {
         if grouped {
             return self.groups.keys().choose(&mut rng).into_iter().cloned().collect();
         }
-        let length = rng.random_range(1..=self.most.get());
+        let length = rng.random_range(self.fewest..=self.most.get());
         (0..length).filter_map(|_| self.choices.choose(&mut rng)).cloned().collect()
     }
 

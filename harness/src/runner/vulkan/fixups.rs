@@ -22,11 +22,11 @@ pub fn apply(module: &Module, job: &Job, support: &Support) -> Result<Module, Pr
         let unneeded = Capability::StorageInputOutput16 as u32;
         insts.retain(|inst| inst.op != Op::Capability || inst.word(0) != unneeded);
     }
-    // HLSL does not name an image's format, and vkd3d-compiler guesses one of 32 bits for any image
-    // that is read. Its library has an option to leave the format unknown, which this imitates.
+    // HLSL does not name an image's format, so vkd3d-compiler and Slang guess one of 32 bits. Each
+    // has an option to leave the format unknown, which this imitates.
     // Atomics need a known format, so a module that has them is left alone.
     let has_atomics = insts.iter().any(|inst| inst.op == Op::ImageTexelPointer);
-    if job.bindings == Bindings::RegisterNames && !has_atomics {
+    if job.bindings != Bindings::Numbers && !has_atomics {
         for ty in Shader::new(module, &job.launch)?.mismatched_image_types(job.bindings) {
             forget_format(&mut insts, ty);
         }
