@@ -26,13 +26,14 @@ impl Validator {
         which::which("spirv-val").ok().map(|program| Self { program, flags })
     }
 
-    /// The `spirv-val` on `PATH`, set to check modules against the rules of Vulkan 1.3.
+    /// The `spirv-val` on `PATH`, set to check modules against the rules of Vulkan 1.3, on a device
+    /// that has scalar block layout.
     pub fn for_vulkan() -> Result<Self> {
         Self::find(Self::vulkan_flags()).ok_or(Error::NoValidator)
     }
 
     pub(crate) fn vulkan_flags() -> Vec<String> {
-        ["--target-env", "vulkan1.3"].map(Into::into).into()
+        ["--target-env", "vulkan1.3", "--scalar-block-layout"].map(Into::into).into()
     }
 
     /// What `spirv-val` printed if it does not accept a module, or `None` if the module is valid.

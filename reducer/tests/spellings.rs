@@ -35,3 +35,12 @@ fn a_format_1_case_that_needs_no_spelling_moves_to_format_2() {
     let reduced = case::reduce(&original, Semantics::Strict, &Limits::default(), loops);
     assert!(text::print(&reduced).starts_with("shir 2\n"));
 }
+
+#[test]
+fn a_layout_keeps_only_the_part_that_matters() {
+    let buffer = "ssbo @b: mat<f32x2, 2> scalar row_major member_padding 1 matrix_padding 2";
+    let original = text::parse(&format!("shir 2\ncompute\n{buffer}\nfn @main() {{\n}}")).unwrap();
+    let is_row_major = |case: &Case| text::print(case).contains("row_major");
+    let reduced = case::reduce(&original, Semantics::Strict, &Limits::default(), is_row_major);
+    assert!(text::print(&reduced).contains(" std140 row_major\n"));
+}

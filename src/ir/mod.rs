@@ -37,7 +37,7 @@ pub use inst::{
 };
 pub use journal::Insts;
 pub(crate) use journal::{Changes, Kept, Snapshot};
-pub use layout::Layout;
+pub use layout::{Layout, Packing};
 pub use module::{FunctionId, List, Location, Module, Stage};
 pub use op::{Op, Property};
 pub use operand::{Dimension, Mask, Src, Swizzle, Value, ValueId};

@@ -34,6 +34,16 @@ pub enum Feature {
     Float64,
     /// Matrices.
     Matrices,
+    /// Row-major matrices in buffers.
+    RowMajor,
+    /// Buffers in scalar layout, and uniform buffers in std430.
+    ScalarLayout,
+    /// Blocks of several members.
+    BlockMembers,
+    /// Padding before the members of a buffer's outermost struct.
+    ExplicitOffsets,
+    /// Padding within a buffer's arrays, matrices and inner structs.
+    ExplicitStrides,
     /// Variables of mode `shared`.
     SharedMemory,
     /// Barriers.

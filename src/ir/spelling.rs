@@ -49,6 +49,9 @@ pub enum Spelling {
     WholeVector,
     /// A copy is one `OpCopyMemory`, instead of a load and a store.
     CopyMemory,
+    /// The members of a buffer's struct are the members of its block, which otherwise has the
+    /// struct as its one member.
+    BlockMembers,
     /// A float comparison is the negation of the opposite one.
     Negated,
     /// An atomic addition subtracts the negated value.
@@ -63,6 +66,7 @@ impl Spelling {
         match self {
             Self::Spirv10 | Self::Spirv11 | Self::Spirv12 => Some(Feature::EarlySpirv),
             Self::Spirv14 | Self::Spirv15 | Self::Spirv16 => Some(Feature::LateSpirv),
+            Self::BlockMembers => Some(Feature::BlockMembers),
             Self::Flatten
             | Self::DontFlatten
             | Self::Unroll

@@ -138,7 +138,7 @@ pub struct Variable {
     pub format: Option<Format>,
     /// A resource's binding in set 0. See [`Module::bindings`](super::Module::bindings).
     pub binding: Option<u32>,
-    /// A storage buffer's layout, if it is not left to [`Self::buffer_layout`].
+    /// A buffer's layout, if it is not left to [`Self::buffer_layout`].
     pub layout: Option<Layout>,
     /// Every lane's starting bits, for a global or local.
     pub initializer: Option<Arc<[u64]>>,
@@ -171,7 +171,21 @@ impl Variable {
     /// The layout that it has when it is held in a buffer.
     pub fn buffer_layout(&self) -> Layout {
         let is_uniform = matches!(self.mode, Mode::Uniform | Mode::Ubo);
-        self.layout.unwrap_or(if is_uniform { Layout::Std140 } else { Layout::Std430 })
+        let layout =
+            self.layout.unwrap_or(if is_uniform { Layout::Std140 } else { Layout::Std430 });
+        match self.ty {
+            Type::Struct(id)
+                if self.spelling.contains(Spelling::BlockMembers) && self.is_buffer() =>
+            {
+                Layout { block: Some(id), ..layout }
+            }
+            _ => layout,
+        }
+    }
+
+    /// Whether it is a uniform or storage buffer.
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.mode, Mode::Uniform | Mode::Ubo | Mode::Ssbo) && !self.ty.is_handle()
     }
 
     /// The type of a deref of the whole variable.

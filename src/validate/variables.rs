@@ -138,7 +138,7 @@ fn check_qualifiers(cx: &Context, variable: &Variable) {
     only(variable.compact, io_array, "compact", "an array that is a stage's input or output");
     only(variable.builtin.is_some(), mode == Mode::SystemValue, "builtin", "a system value");
     only(variable.format.is_some(), matches!(ty, Type::Image(_)), "format", "an image");
-    only(variable.layout.is_some(), mode == Mode::Ssbo, "layout", "a storage buffer");
+    only(variable.layout.is_some(), variable.is_buffer(), "layout", "a uniform or storage buffer");
     let is_resource =
         mode.list() == Some(List::Uniforms) || mode == Mode::ShaderOut && cx.is_compute();
     only(

@@ -2,6 +2,7 @@
 
 mod emitter;
 mod interface;
+mod layouts;
 mod lower;
 mod spellings;
 mod spirv_val;

@@ -20,7 +20,7 @@ fn accepts_modules(profile: Profile) {
         std::fs::write(&file, bytes).unwrap();
         for environment in [earliest, "vulkan1.3"] {
             let mut command = Command::new("spirv-val");
-            command.args(["--target-env", environment]).arg(file.path());
+            command.args(["--scalar-block-layout", "--target-env", environment]).arg(file.path());
             let output = command.output().expect("spirv-val is on PATH");
             let message = String::from_utf8_lossy(&output.stderr);
             assert!(output.status.success(), "{environment}: {message}\n{}", text::print(&case));

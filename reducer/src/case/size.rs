@@ -68,8 +68,8 @@ impl Size {
     fn add_variable(&mut self, types: &Types, variable: &Variable) {
         let Variable { precise, compact, initializer, mode, ty, .. } = variable;
         self.types += weight(types, *ty);
-        self.details +=
-            u64::from(variable.binding.is_some()) + u64::from(variable.layout.is_some());
+        self.details += u64::from(variable.binding.is_some());
+        self.details += variable.layout.map_or(0, |layout| 1 + layout.simpler().len() as u64);
         let qualifiers = [*precise, *compact, initializer.is_some(), *mode == Mode::SystemValue];
         self.details += qualifiers.map(u64::from).iter().sum::<u64>();
         if let Some(lanes) = initializer {

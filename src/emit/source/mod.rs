@@ -16,7 +16,7 @@ use enumset::{EnumSet, enum_set, enum_set_difference, enum_set_union};
 use self::print::Dialect;
 use super::Error;
 use crate::ir::analysis::Usage;
-use crate::ir::{Case, Feature, Module, Profile};
+use crate::ir::{Case, Feature, Layout, Module, Profile};
 
 /// A language's profile: the features of [`Feature::VERSION_1`] without those that it lacks or that
 /// concern only SPIR-V's pointers, and with the later ones that it has.
@@ -34,6 +34,7 @@ macro_rules! profile {
 pub const GLSL: Profile = profile! {
     lacks: [],
     has: [
+        BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
     ],
 };
 
@@ -42,6 +43,7 @@ pub const GLSL: Profile = profile! {
 pub const HLSL: Profile = profile! {
     lacks: [Int8, Float64, Traps],
     has: [
+        BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
     ],
 };
 
@@ -49,6 +51,7 @@ pub const HLSL: Profile = profile! {
 pub const WGSL: Profile = profile! {
     lacks: [Int8, Int16, Int64, Float64, ImageAtomics],
     has: [
+        BlockMembers, ExplicitOffsets,
     ],
 };
 
@@ -84,6 +87,10 @@ fn missing(module: &Module, profile: Profile) -> Option<String> {
     let usage = Usage::of(module);
     if let Some(scalar) = usage.scalars().iter().find(|&scalar| !profile.has_scalar(scalar)) {
         return Some(format!("the type {scalar}"));
+    }
+    if let Some(feature) = ((usage.features() & Layout::FEATURES) - profile.features).iter().next()
+    {
+        return Some(format!("the feature {feature}"));
     }
     let lacks_atomics = (usage.features() - profile.features).contains(Feature::ImageAtomics);
     lacks_atomics.then(|| "image atomics".into())

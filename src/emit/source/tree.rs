@@ -71,6 +71,8 @@ pub enum Name {
     Local(LocalId),
     Var(VarId),
     Member(usize),
+    /// A member of a buffer, where it is a global.
+    MemberOf(VarId, usize),
 }
 
 pub type Body = Vec<Stmt>;
@@ -130,9 +132,11 @@ pub enum Storage {
     /// With its own type.
     #[default]
     Typed,
+    /// As a block that has the members of its struct, and so is not of the struct's type.
+    Members,
     /// As an array of these 32-bit integers that holds its bytes.
     Words(Scalar),
-    /// As an array of `u32x4` that holds its std140 bytes.
+    /// As an array of `u32x4` that holds its bytes.
     Rows,
 }
 

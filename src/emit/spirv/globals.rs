@@ -17,11 +17,11 @@ use crate::ir::{
 pub(super) enum Home {
     /// It is this variable.
     Direct(Id, StorageClass),
-    /// It is the one member of this block.
+    /// It is this block, or its one member.
     Block(Id, StorageClass),
     /// It is this invocation's element of the one member of this storage buffer.
     Slot(Id),
-    /// It is the one member of a block of type `block`, whose address is push constant `index`.
+    /// It is a block of type `block`, or its one member, whose address is push constant `index`.
     Addressed { index: u32, block: Id },
 }
 
@@ -167,11 +167,20 @@ impl<'m> Globals<'m> {
             Mode::ShaderOut => writer.array(declared.ty, self.interface.invocations, Some(layout)),
             _ => writer.laid_out(declared.ty, Some(layout)),
         };
-        let block = writer.declare(Op::TypeStruct, None, operands![member]);
-        writer.decorate(block, Decoration::Block, None);
-        writer.place_member(block, 0, 0, declared.ty, layout);
-        if let (Mode::Ssbo, Some(access)) = (declared.mode, self.access()) {
-            writer.decorate_member(block, 0, access, None);
+        let (mut block, mut members) = (member, 1);
+        if let Some(id) = layout.block {
+            members = self.module.types.members(id).len() as u32;
+        } else {
+            block = writer.declare(Op::TypeStruct, None, operands![member]);
+            writer.decorate(block, Decoration::Block, None);
+            writer.place_member(block, 0, 0, declared.ty, layout);
+        }
+        if let (Mode::Ssbo, Some(access)) = (declared.mode, self.access())
+            && writer.qualified_blocks.insert(block)
+        {
+            for member in 0..members {
+                writer.decorate_member(block, member, access, None);
+            }
         }
         let narrow = match class {
             StorageClass::Uniform => [

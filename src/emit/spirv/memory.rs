@@ -10,8 +10,8 @@ use super::function::FunctionWriter;
 use super::globals::Home;
 use super::writer::{Id, ids, operands};
 use crate::ir::{
-    AtomicOp, Barrier, Deref, InstKind, Layout, Mask, Scalar, Spelling, Src, TempRef, Type, VarId,
-    Variable,
+    AtomicOp, Barrier, Deref, InstKind, Layout, Mask, Packing, Scalar, Spelling, Src, TempRef,
+    Type, VarId, Variable,
 };
 
 /// A pointer, as a base and the indices that lead from it.
@@ -105,12 +105,13 @@ impl FunctionWriter<'_, '_> {
     }
 
     pub fn variable(&mut self, var: VarId) -> AccessChain {
-        let Variable { ty, layout, .. } = self.globals.module.variables[var];
+        let declared = &self.globals.module.variables[var];
+        let (ty, layout) = (declared.ty, declared.is_buffer().then(|| declared.buffer_layout()));
         let chain = match self.globals.homes[var] {
             None => AccessChain::new(self.locals[&var], StorageClass::Function, ty),
             Some(Home::Direct(id, class)) => AccessChain::new(id, class, ty),
             Some(Home::Block(id, class)) => {
-                AccessChain::new(id, class, ty).part(self.writer.index(0), ty)
+                self.within_block(AccessChain::new(id, class, ty), declared)
             }
             Some(Home::Slot(id)) => AccessChain::new(id, StorageClass::StorageBuffer, ty)
                 .part(self.writer.index(0), ty)
@@ -122,10 +123,18 @@ impl FunctionWriter<'_, '_> {
                 let operands = operands![self.globals.addresses, self.writer.index(index)];
                 let constant = self.typed(Op::AccessChain, constant, operands);
                 let address = self.typed(Op::Load, address, operands![constant]);
-                AccessChain::new(address, class, ty).part(self.writer.index(0), ty)
+                self.within_block(AccessChain::new(address, class, ty), declared)
             }
         };
         AccessChain { layout: layout.or(chain.layout), ..chain }
+    }
+
+    /// A pointer to a buffer's contents, given one to its block.
+    fn within_block(&mut self, block: AccessChain, buffer: &Variable) -> AccessChain {
+        match buffer.buffer_layout().block {
+            Some(_) => block,
+            None => block.part(self.writer.index(0), buffer.ty),
+        }
     }
 
     pub fn temp(&mut self, TempRef { temp, offset, relative }: TempRef) -> AccessChain {
@@ -174,7 +183,15 @@ impl FunctionWriter<'_, '_> {
     fn alignment(&self, chain: &AccessChain) -> Vec<Operand> {
         match chain.class {
             StorageClass::PhysicalStorageBuffer => {
-                let alignment = Layout::Std430.alignment(self.writer.types, chain.ty);
+                // The column of a row-major matrix is aligned only as its lanes are.
+                let is_loose =
+                    |layout: Layout| layout.row_major || layout.packing == Packing::Scalar;
+                let least = if chain.layout.is_some_and(is_loose) {
+                    Layout::Scalar
+                } else {
+                    Layout::Std430
+                };
+                let alignment = least.alignment(self.writer.types, chain.ty);
                 // A buffer's address is only guaranteed to be aligned to 16 bytes.
                 operands![MemoryAccess::ALIGNED, alignment.min(16)]
             }

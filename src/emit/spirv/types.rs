@@ -36,6 +36,9 @@ impl Writer<'_> {
                 let members = self.types.members(id);
                 let operands = ids(members.iter().map(|&member| self.laid_out(member, layout)));
                 let structure = self.declare(Op::TypeStruct, None, operands);
+                if layout.is_some_and(|layout| layout.block == Some(id)) {
+                    self.decorate(structure, Decoration::Block, None);
+                }
                 if let Some(layout) = layout {
                     for (index, offset) in (0..).zip(layout.offsets(self.types, id)) {
                         self.place_member(
@@ -94,8 +97,9 @@ impl Writer<'_> {
             ty = self.types.array_parts(array).0;
         }
         if let Type::Matrix(matrix) = ty {
-            let stride = layout.stride(self.types, matrix.column.into());
-            self.decorate_member(id, member, Decoration::ColMajor, None);
+            let stride = layout.matrix_stride(matrix);
+            let order = if layout.row_major { Decoration::RowMajor } else { Decoration::ColMajor };
+            self.decorate_member(id, member, order, None);
             self.decorate_member(id, member, Decoration::MatrixStride, Some(stride));
         }
     }

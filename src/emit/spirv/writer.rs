@@ -6,7 +6,7 @@ use enumset::EnumSet;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format1;
 use super::version::Version;
@@ -56,6 +56,8 @@ pub(super) struct Writer<'m> {
     pub module: dr::Module,
     pub types: &'m Types,
     pub type_ids: FxHashMap<(Type, Option<Layout>), Id>,
+    /// The block types whose members have been given their memory qualifiers.
+    pub qualified_blocks: FxHashSet<Id>,
     /// The lane types in use.
     pub scalars: EnumSet<Scalar>,
     /// The `GLSL.std.450` instructions.
@@ -80,6 +82,7 @@ impl<'m> Writer<'m> {
             types: &case.module.types,
             derives_spellings: case.derives_spellings,
             type_ids: FxHashMap::default(),
+            qualified_blocks: FxHashSet::default(),
             scalars: EnumSet::new(),
             glsl,
             version,

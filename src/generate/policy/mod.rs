@@ -8,6 +8,7 @@ mod budget;
 mod choices;
 mod forms;
 mod launch;
+mod layouts;
 mod literals;
 pub mod operations;
 mod spelling;

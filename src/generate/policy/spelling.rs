@@ -7,8 +7,8 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::ir::{
-    AtomicOp, Barrier, ConstructKind, Function, ImageAccess, ImageOp, InstKind, Layout, Mask, Mode,
-    Module, Op, Profile, Spelling, Src, Type, VarId, Variable,
+    AtomicOp, Barrier, ConstructKind, Function, ImageAccess, ImageOp, InstKind, Mask, Module, Op,
+    Profile, Spelling, Src, Type, VarId, Variable,
 };
 
 /// The chance that a given spelling is one of a case's habits, the only spellings that the case
@@ -16,8 +16,6 @@ use crate::ir::{
 const HABIT: f64 = 0.5;
 /// The chance that a habit is used at each place where it applies.
 const USE: f64 = 0.6;
-/// How often a storage buffer has the layout of a uniform buffer.
-const STD140_STORAGE: f64 = 0.15;
 /// How often bindings are not in the order of declaration.
 const SHUFFLED_BINDINGS: f64 = 0.25;
 
@@ -35,6 +33,7 @@ pub fn draw_spellings(module: &mut Module, profile: &Profile, bytes: &[u8]) {
     }
     draw_resources(module, &mut speller.random);
     speller.spell_forms(module, profile);
+    super::layouts::draw_layouts(module, profile, &mut speller.random);
 }
 
 pub(super) struct Speller {
@@ -119,11 +118,7 @@ fn draw_resources(module: &mut Module, random: &mut ChaCha8Rng) {
             bindings.shuffle(random);
         }
         for (var, binding) in variables.into_iter().zip(bindings) {
-            let variable = &mut module.variables[var];
-            variable.binding = Some(binding);
-            if variable.mode == Mode::Ssbo && random.random_bool(STD140_STORAGE) {
-                variable.layout = Some(Layout::Std140);
-            }
+            module.variables[var].binding = Some(binding);
         }
     }
 }

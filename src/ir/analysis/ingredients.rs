@@ -7,9 +7,9 @@ use strum::{Display, VariantArray};
 
 use super::Defs;
 use crate::ir::{
-    AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Jump, Mode,
-    Module, Op, Opcode, Scalar, Spelling, Stage, SystemValue, TextureOp, TextureOperand, Type,
-    Types, ValueType, Variable,
+    AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Jump,
+    Layout, Mode, Module, Op, Opcode, Scalar, Spelling, Stage, SystemValue, TextureOp,
+    TextureOperand, Type, Types, ValueType, Variable,
 };
 
 /// One thing that a module can contain. It displays as `group:name`, such as `op:iadd`.
@@ -37,6 +37,8 @@ pub enum Ingredient {
     DynamicIndex,
     /// A qualifier of a variable or operation.
     Qualifier(Qualifier),
+    /// A buffer whose layout needs this feature.
+    Layout(Feature),
     /// A system value.
     Builtin(SystemValue),
     /// A call that passes a parameter this way.
@@ -116,6 +118,7 @@ impl Ingredient {
             each(Self::Mode),
             each(Self::PointerMerge),
             each(Self::Qualifier),
+            Layout::FEATURES.iter().map(Self::Layout).collect(),
             each(Self::Builtin),
             each(Self::Parameter),
             each(Self::Atomic),
@@ -141,6 +144,7 @@ impl Ingredient {
             Self::Type(TypeKind::Sampler) => Some(Feature::Textures),
             Self::Type(TypeKind::ShadowSampler) => Some(Feature::ShadowSamplers),
             Self::Type(TypeKind::Image) => Some(Feature::Images),
+            Self::Layout(feature) => Some(feature),
             Self::Mode(Mode::Shared) => Some(Feature::SharedMemory),
             Self::Dim(Dim::D1) => Some(Feature::Textures1d),
             Self::Dim(Dim::D2Multisample) => Some(Feature::Multisample),
@@ -197,7 +201,9 @@ impl Ingredient {
                     add(Self::Qualifier(Qualifier::Exact));
                 }
             }
-            InstKind::Deref(Deref::Var(var)) => Self::of_qualifiers(&module.variables[*var], add),
+            InstKind::Deref(Deref::Var(var)) => {
+                Self::of_qualifiers(&module.types, &module.variables[*var], add)
+            }
             InstKind::Deref(Deref::Element { index, .. })
                 if defs.constant(function, *index).is_none() =>
             {
@@ -227,7 +233,7 @@ impl Ingredient {
 
     pub(super) fn of_declaration(types: &Types, variable: &Variable, add: &mut impl FnMut(Self)) {
         add(Self::Mode(variable.mode));
-        Self::of_qualifiers(variable, add);
+        Self::of_qualifiers(types, variable, add);
         let mut worklist = vec![variable.ty];
         while let Some(ty) = worklist.pop() {
             Self::of_type(ty, add);
@@ -264,7 +270,7 @@ impl Ingredient {
         }
     }
 
-    fn of_qualifiers(variable: &Variable, add: &mut impl FnMut(Self)) {
+    fn of_qualifiers(types: &Types, variable: &Variable, add: &mut impl FnMut(Self)) {
         for (is_present, qualifier) in [
             (variable.precise, Qualifier::Precise),
             (variable.compact, Qualifier::Compact),
@@ -272,6 +278,11 @@ impl Ingredient {
         ] {
             if is_present {
                 add(Self::Qualifier(qualifier));
+            }
+        }
+        if let Some(layout) = variable.layout {
+            for feature in layout.needs(types, variable.ty, variable.mode != Mode::Ssbo) {
+                add(Self::Layout(feature));
             }
         }
         if let Some(builtin) = variable.builtin {
@@ -293,6 +304,7 @@ impl fmt::Display for Ingredient {
             Self::PointerMerge(mode) => ("pointer-join", mode),
             Self::DynamicIndex => ("index", &"dynamic"),
             Self::Qualifier(qualifier) => ("qualifier", qualifier),
+            Self::Layout(feature) => ("layout", feature),
             Self::Builtin(builtin) => ("builtin", builtin),
             Self::Parameter(direction) => ("parameter", direction),
             Self::Atomic(op) => ("atomic", op),

@@ -1,7 +1,9 @@
 //! Parsing variables and their data.
 
 use super::{Parser, sizes};
-use crate::ir::{FunctionId, Input, Lanes, Location, Mode, Texture, Type, VarId, Variable};
+use crate::ir::{
+    FunctionId, Input, Lanes, Layout, Location, Mode, Packing, Texture, Type, VarId, Variable,
+};
 use crate::text::cursor::{Cursor, Parsed, Token};
 use crate::text::names::original_name;
 use crate::text::{Problem, implied, literal};
@@ -62,8 +64,8 @@ impl<'s> Parser<'s> {
                 variable.format = Some(cursor.choice("an image format")?);
             } else if cursor.eat("binding") {
                 variable.binding = Some(cursor.number()?);
-            } else if let Some(layout) = cursor.eat_word() {
-                variable.layout = Some(layout);
+            } else if let Some(packing) = cursor.eat_word() {
+                variable.layout = Some(layout(cursor, packing)?);
             } else if cursor.text() == "[" {
                 variable.spelling |= cursor.spellings()?;
             } else if cursor.eat("tolerance") {
@@ -139,6 +141,26 @@ impl<'s> Parser<'s> {
         self.case.data.insert(var, input);
         self.record_line(Location::Input(var), cursor);
         cursor.finish()
+    }
+}
+
+/// The rest of a layout, after its packing.
+fn layout(cursor: &mut Cursor<'_>, packing: Packing) -> Parsed<Layout> {
+    let mut layout = Layout::of(packing);
+    loop {
+        let padding = if cursor.eat("row_major") {
+            layout.row_major = true;
+            continue;
+        } else if cursor.eat("member_padding") {
+            &mut layout.member_padding
+        } else if cursor.eat("array_padding") {
+            &mut layout.array_padding
+        } else if cursor.eat("matrix_padding") {
+            &mut layout.matrix_padding
+        } else {
+            return Ok(layout);
+        };
+        *padding = cursor.word("a number of words from 0 to 255")?;
     }
 }
 

@@ -110,6 +110,7 @@ fn describe(gl: &glow::Context) -> Device {
         (Feature::Int16, "GL_AMD_gpu_shader_int16"),
         (Feature::Float16, "GL_AMD_gpu_shader_half_float"),
         (Feature::Int64, "GL_ARB_gpu_shader_int64"),
+        (Feature::ScalarLayout, "GL_EXT_scalar_block_layout"),
     ];
     let mut features = EnumSet::all() - Feature::Int8;
     for (feature, name) in extensions {

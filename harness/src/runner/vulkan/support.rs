@@ -216,6 +216,9 @@ impl Support {
                 features.remove(feature);
             }
         }
+        if self.v12.scalar_block_layout == vk::FALSE {
+            features.remove(Feature::ScalarLayout);
+        }
         if !self.has_comparing_samplers() {
             features.remove(Feature::ShadowSamplers);
         }

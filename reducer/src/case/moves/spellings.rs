@@ -25,8 +25,10 @@ pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
         if variable.binding.is_some() {
             edits.push(edit(move |draft| draft.case.module.variables[var].binding = None));
         }
-        if variable.layout.is_some() {
-            edits.push(edit(move |draft| draft.case.module.variables[var].layout = None));
+        if let Some(layout) = variable.layout {
+            for simpler in [None].into_iter().chain(layout.simpler().into_iter().map(Some)) {
+                edits.push(edit(move |draft| draft.case.module.variables[var].layout = simpler));
+            }
         }
     }
     edits

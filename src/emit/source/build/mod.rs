@@ -89,7 +89,10 @@ fn passes_directly(
     } else {
         whole || language.assigns_indexed_lanes || !has_vector(root.ty)
     };
-    typed && (!direction.copies_out() || assignable && !aliased)
+    // A block that has a struct's members is not of the struct's type.
+    let layout = root.buffer_layout();
+    let is_block = whole && (layout.block.is_some() || layout.member_padding > 0);
+    typed && (!direction.copies_out() || assignable && !aliased && !is_block)
 }
 
 impl Tree<'_> {

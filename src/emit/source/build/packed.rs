@@ -22,11 +22,13 @@ pub struct Packed {
     index: Option<ExprId>,
     /// The bytes that each step of `index` stands for. It is a power of two.
     unit: u32,
+    /// The distance between the lanes of a matrix's column, which differs if it is row-major.
+    lane_step: Option<u32>,
 }
 
 impl Packed {
     pub fn whole(var: VarId, ty: Type) -> Self {
-        Self { ty, var, offset: 0, index: None, unit: ROW }
+        Self { ty, var, offset: 0, index: None, unit: ROW, lane_step: None }
     }
 
     fn part(self, ty: impl Into<Type>, offset: u32) -> Self {
@@ -34,8 +36,11 @@ impl Packed {
     }
 
     fn lane(self, lane: u8) -> Self {
-        let scalar = shape_of(self.ty).scalar;
-        self.part(scalar, u32::from(lane) * scalar.bytes())
+        self.part(shape_of(self.ty).scalar, u32::from(lane) * self.lane_step())
+    }
+
+    fn lane_step(self) -> u32 {
+        self.lane_step.unwrap_or(shape_of(self.ty).scalar.bytes())
     }
 }
 
@@ -52,11 +57,16 @@ impl Tree<'_> {
         whole.part(ty, offsets[member as usize])
     }
 
-    pub fn packed_element(&mut self, whole: Packed, index: ExprId) -> Packed {
+    pub fn packed_element(&mut self, mut whole: Packed, index: ExprId) -> Packed {
         let (types, (layout, element_size)) = (&self.program.module.types, self.packing(whole.var));
         let (element, length) = types.elements(whole.ty).expect("it is indexed");
         let stride = match whole.ty {
-            Type::Shape(shape) => shape.scalar.bytes(),
+            Type::Shape(_) => whole.lane_step(),
+            Type::Matrix(matrix) => {
+                let [column_step, lane_step] = layout.matrix_steps(matrix);
+                whole.lane_step = Some(lane_step);
+                column_step
+            }
             _ => layout.stride(types, element),
         };
         let index = self.below(index, length);
@@ -125,8 +135,8 @@ impl Tree<'_> {
 
     fn columns(&mut self, place: Packed) -> Option<SmallVec<[Packed; 4]>> {
         let Type::Matrix(matrix) = place.ty else { return None };
-        let stride =
-            self.packing(place.var).0.stride(&self.program.module.types, matrix.column.into());
+        let [stride, lane_step] = self.packing(place.var).0.matrix_steps(matrix);
+        let place = Packed { lane_step: Some(lane_step), ..place };
         Some(
             (0..matrix.columns.into())
                 .map(|i: u32| place.part(matrix.column, i * stride))
@@ -137,7 +147,11 @@ impl Tree<'_> {
     pub fn load_packed(&mut self, mut place: Packed) -> ExprId {
         let shape = shape_of(place.ty);
         let in_one_row = self.program.storage[place.var] == Storage::Rows && place.unit == ROW;
-        if in_one_row && place.ty.shape().is_some() && shape.scalar.bits() == 32 {
+        let is_swizzle = place.ty.shape().is_some()
+            && shape.scalar.bits() == 32
+            && place.lane_step() == WORD
+            && place.offset % ROW + u32::from(shape.lanes) * WORD <= ROW;
+        if in_one_row && is_swizzle {
             let (row, first) = (self.row(place), (place.offset % ROW / WORD) as u8);
             let words = self.swizzle(row, Swizzle::new(first..first + shape.lanes));
             return self.cast(Op::Bitcast, words, shape.scalar);

@@ -18,7 +18,7 @@ pub enum Lvalue {
 impl Tree<'_> {
     pub fn place(&mut self, var: VarId) -> Lvalue {
         match self.program.storage[var] {
-            Storage::Typed => Lvalue::Typed(self.var(var)),
+            Storage::Typed | Storage::Members => Lvalue::Typed(self.var(var)),
             _ => Lvalue::Packed(Packed::whole(var, self.program.module.variables[var].ty)),
         }
     }
@@ -98,6 +98,14 @@ impl Tree<'_> {
 
     fn assign(&mut self, place: ExprId, value: ExprId) {
         let stmt = match (&self.at(place).kind, &self.at(place).operands[..]) {
+            (&Kind::Var(var), _) if self.program.storage[var] == Storage::Members => {
+                let whole = [place, self.share(value)].map(Lvalue::Typed);
+                for member in 0..self.program.module.types.parts(self.at(place).ty).count() {
+                    let [to, from] = whole.map(|whole| self.member(whole, member as u32));
+                    self.copy(to, from);
+                }
+                return;
+            }
             (Kind::Index, &[vector, lane])
                 if !self.language.assigns_indexed_lanes && self.at(vector).ty.shape().is_some() =>
             {

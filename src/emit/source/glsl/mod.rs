@@ -6,8 +6,12 @@ mod textures;
 use enumset::{EnumSet, enum_set};
 
 use super::print::{Dialect, Syntax, Writer};
-use super::tree::{Atomic, Buffers, Expr, ExprId, Kind, Language, Program, shape_of};
-use crate::ir::{AtomicOp, Barrier, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId};
+use super::tree::{
+    Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
+};
+use crate::ir::{
+    AtomicOp, Barrier, Feature, Layout, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
+};
 
 pub struct Glsl;
 
@@ -172,6 +176,14 @@ fn extensions(w: &mut Writer<Glsl>) {
             w.line().put("#endif");
         }
     }
+    let is_tight = |&(var, _): &(VarId, u32)| {
+        let (variable, types) = (w.variable(var), &w.program.module.types);
+        let needs = |layout: Layout| layout.needs(types, variable.ty, variable.mode != Mode::Ssbo);
+        variable.layout.is_some_and(|layout| needs(layout).contains(Feature::ScalarLayout))
+    };
+    if w.program.resources.iter().any(is_tight) {
+        require(w, "EXT_scalar_block_layout");
+    }
     if w.program.exprs.values().any(|expr| textures::needs_shadow_lod(w, expr)) {
         require(w, "EXT_texture_shadow_lod");
     }
@@ -223,12 +235,26 @@ fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
         w.put(" ").var(var).put(";");
         return;
     }
-    w.put(", ").show(variable.buffer_layout()).put(") ");
+    let layout = variable.buffer_layout();
+    w.put(", ").show(layout.packing).put(if layout.row_major { ", row_major) " } else { ") " });
     match variable.mode {
         Mode::Ssbo => w.put(memory).put("buffer"),
         _ => w.put("uniform"),
     };
-    w.put(" Block").number(binding).put(" { ").precise(variable.precise).declare(var).put("; };");
+    w.put(" Block").number(binding);
+    if w.program.storage[var] != Storage::Members {
+        w.put(" { ").precise(variable.precise).declare(var).put("; };");
+        return;
+    }
+    w.open();
+    for (index, ty, offset) in w.block_members(var) {
+        w.line();
+        if layout.member_padding > 0 {
+            w.show(format_args!("layout(offset = {offset}) "));
+        }
+        w.precise(variable.precise).declarator(Name::Member(index), ty).put(";");
+    }
+    w.close().put(" ").var(var).put(";");
 }
 
 fn main(w: &mut Writer<Glsl>) {

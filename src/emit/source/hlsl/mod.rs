@@ -6,7 +6,7 @@ mod operations;
 mod textures;
 
 use super::print::{Dialect, Syntax, Writer, atomic_name};
-use super::tree::{Atomic, Buffers, Expr, ExprId, Language, Program, Storage, shape_of};
+use super::tree::{Atomic, Buffers, Expr, ExprId, Language, Name, Program, Storage, shape_of};
 use crate::ir::{AtomicOp, Barrier, List, Op, Scalar, Stage, SystemValue, Type, VarId};
 
 pub struct Hlsl;
@@ -152,6 +152,8 @@ fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
             w.var(var).put("[").show(length).put("]; };");
             return;
         }
+        (_, Storage::Members) => return constant_buffer(w, var, binding),
+        (ty, Storage::Typed) if !ty.is_handle() => return constant_buffer(w, var, binding),
         (_, Storage::Words(scalar)) => w.put("RWBuffer<").ty(scalar),
         (_, Storage::Typed) => {
             let (dim, texel) = (w.image(var).dim, textures::texel_shape(w, var));
@@ -160,6 +162,26 @@ fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
     };
     let register = binding + if fragment { RENDER_TARGETS } else { 0 };
     w.put("> ").var(var).put(" : register(u").number(register).put(");");
+}
+
+/// Declares a uniform buffer with its own types.
+fn constant_buffer(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
+    let (variable, types) = (w.variable(var), &w.program.module.types);
+    let mut members = vec![(Name::Var(var), variable.ty, 0)];
+    if w.program.storage[var] == Storage::Members {
+        let named = |(index, ty, offset)| (Name::MemberOf(var, index), ty, offset);
+        members = w.block_members(var).into_iter().map(named).collect();
+    }
+    w.show(format_args!("cbuffer Block{binding} : register(b{binding})")).open();
+    for (name, ty, offset) in members {
+        // Matrices are held transposed, so the IR's row-major is HLSL's column-major.
+        let is_matrix = types.any_part(ty, &|part| matches!(part, Type::Matrix(_)));
+        let is_transposed = is_matrix && variable.buffer_layout().row_major;
+        w.line().put(if is_transposed { "column_major " } else { "" }).declarator(name, ty);
+        let lane = ["", ".y", ".z", ".w"][offset as usize % 16 / 4];
+        w.show(format_args!(" : packoffset(c{}{lane});", offset / 16));
+    }
+    w.close().put(";");
 }
 
 /// The parameter of `main` that a system value comes from, with its type and semantic.

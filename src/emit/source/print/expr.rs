@@ -189,6 +189,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Kind::Literal(ref lanes) => self.constant(expr.ty, lanes),
             Kind::Local(local) => self.name(Name::Local(local)),
             Kind::Var(var) if self.pointers.contains(&var) => self.put("*").var(var),
+            Kind::Var(var) if self.as_block(expr).is_some() => self.whole_block(var),
             Kind::Var(var) => self.var(var),
             Kind::Swizzle(swizzle) => {
                 whole(self);
@@ -199,6 +200,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
                 self.put("[").expr(expr.operands[1]).put("]")
             }
             Kind::Member(member) => {
+                if let Some(var) = self.as_block(self.at(expr.operands[0])) {
+                    return self.block_member(var, member as usize);
+                }
                 whole(self);
                 self.put(".").name(Name::Member(member as usize))
             }

@@ -1,5 +1,6 @@
 //! Writes the tree as text. What differs between languages comes from a [`Dialect`].
 
+mod blocks;
 mod expr;
 mod stmt;
 
@@ -212,6 +213,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Name::Local(local) => self.put("t").number(local.index()),
             Name::Var(var) => self.var(var),
             Name::Member(index) => self.put("m").number(index),
+            Name::MemberOf(var, index) => self.put("m").number(index).put("_").var(var),
         }
     }
 
@@ -298,7 +300,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
         let functions = self.program.functions.iter().map(|&(id, _)| &module.functions[id]);
         let mut defined = FxHashSet::default();
         for var in module.listed().chain(functions.flat_map(|function| function.variables())) {
-            if self.program.storage[var] == Storage::Typed {
+            if matches!(self.program.storage[var], Storage::Typed | Storage::Members) {
                 self.define_struct(self.variable(var).ty, &mut defined);
             }
         }

@@ -120,7 +120,9 @@ impl<D: Dialect> Writer<'_, D> {
                 (local.ty, local.mutable, local.precise)
             }
             Name::Var(var) => (self.variable(var).ty, true, self.variable(var).precise),
-            Name::Member(_) => unreachable!("a member is declared with its struct"),
+            Name::Member(_) | Name::MemberOf(..) => {
+                unreachable!("a member is declared with its struct")
+            }
         };
         match (D::LIKE_C, mutable) {
             (true, _) => self.precise(precise).declarator(name, ty),

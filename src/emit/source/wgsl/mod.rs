@@ -6,7 +6,9 @@ mod textures;
 use strum::VariantArray;
 
 use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
-use super::tree::{Atomic, Buffers, Expr, ExprId, Kind, Language, Program, Storage, shape_of};
+use super::tree::{
+    Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
+};
 use crate::ir::{
     Barrier, Direction, FunctionId, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
     Variable,
@@ -204,6 +206,9 @@ fn declarations(w: &mut Writer<Wgsl>) {
     for &(var, binding) in &w.program.resources {
         let binding = binding as usize;
         let variable = w.variable(var);
+        if w.program.storage[var] == Storage::Members {
+            block_type(w, var);
+        }
         w.line().put("@group(0) @binding(").number(binding).put(") var");
         match (variable.mode, module.stage) {
             _ if variable.ty.is_handle() => textures::declare(w.put(" "), var, binding),
@@ -226,10 +231,31 @@ fn declarations(w: &mut Writer<Wgsl>) {
     }
 }
 
+/// Defines the struct of a buffer of members. Each member is made large enough to reach the next.
+fn block_type(w: &mut Writer<Wgsl>, var: VarId) {
+    let members = w.block_members(var);
+    w.line().put("struct Block_").var(var).open();
+    if let (_, _, first @ 1..) = members[0] {
+        w.line().show(format_args!("@size({first}) padding: u32,"));
+    }
+    for &(index, ty, offset) in &members {
+        w.line();
+        if let Some((_, _, next)) = members.get(index + 1) {
+            w.show(format_args!("@size({}) ", next - offset));
+        }
+        w.declarator(Name::Member(index), ty).put(",");
+    }
+    w.close();
+}
+
 fn memory(w: &mut Writer<Wgsl>, var: VarId) {
     match w.program.storage[var] {
         Storage::Typed => {
             w.declare(var).put(";");
+            return;
+        }
+        Storage::Members => {
+            w.var(var).put(": Block_").var(var).put(";");
             return;
         }
         Storage::Words(scalar) => w.var(var).put(": array<atomic<").ty(scalar).put(">, "),
