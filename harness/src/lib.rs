@@ -25,7 +25,7 @@
 //! |---|---|
 //! | [`process`] | Child processes that are timed fairly and leave nothing behind |
 //! | [`message`] | What a compiler printed, boiled down to a symptom |
-//! | [`runner`] | Vulkan and OpenGL drivers |
+//! | [`runner`] | Vulkan, OpenGL and OpenCL drivers |
 //! | [`interestingness`] | A user's test of a reducer's candidates |
 
 pub mod assembly;

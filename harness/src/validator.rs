@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::process::{Group, Limit, Log};
-use crate::{Error, Result, message, retrying};
+use crate::{Error, Language, Result, message, retrying};
 
 /// A module that takes longer than this to judge is not accepted.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -29,11 +29,16 @@ impl Validator {
     /// The `spirv-val` on `PATH`, set to check modules against the rules of Vulkan 1.3, on a device
     /// that has scalar block layout.
     pub fn for_vulkan() -> Result<Self> {
-        Self::find(Self::vulkan_flags()).ok_or(Error::NoValidator)
+        Self::find(Self::flags_for(Language::Spirv)).ok_or(Error::NoValidator)
     }
 
-    pub(crate) fn vulkan_flags() -> Vec<String> {
-        ["--target-env", "vulkan1.3", "--scalar-block-layout"].map(Into::into).into()
+    /// The flags for SPIR-V that is in this language, or was compiled from it.
+    pub(crate) fn flags_for(language: Language) -> Vec<String> {
+        let flags: &[&str] = match language {
+            Language::Kernel => &["--target-env", "opencl2.2"],
+            _ => &["--target-env", "vulkan1.3", "--scalar-block-layout"],
+        };
+        flags.iter().map(|&flag| flag.into()).collect()
     }
 
     /// What `spirv-val` printed if it does not accept a module, or `None` if the module is valid.

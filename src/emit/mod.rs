@@ -3,12 +3,14 @@
 //! Every emitter takes a valid [`Case`](crate::Case) and follows one [`Interface`].
 
 mod interface;
+mod kernel_interface;
 pub mod lower;
 mod results;
 pub mod source;
 pub mod spirv;
 
 pub use interface::{Attribute, Interface, Resource, ResourceKind, TextureInfo};
+pub use kernel_interface::KernelInterface;
 pub use results::{DecodeError, Results, Slot};
 
 pub use crate::ir::Layout;

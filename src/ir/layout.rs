@@ -19,6 +19,10 @@ pub enum Packing {
     Std430,
     /// Everything is aligned only as its lanes need, and nothing is padded at its end.
     Scalar,
+    /// As `Std430`, but a three-lane vector takes all four places. Every buffer of a kernel has it,
+    /// whatever its variable says, and a case cannot name it.
+    #[strum(disabled)]
+    OpenCl,
 }
 
 /// A rule for offsets and strides.
@@ -148,7 +152,7 @@ impl Layout {
             || types.any_part(ty, &|part| part != ty && matches!(part, Type::Struct(_)));
         let is_tight = match self.packing {
             Packing::Std140 => false,
-            Packing::Std430 => is_uniform,
+            Packing::Std430 | Packing::OpenCl => is_uniform,
             Packing::Scalar => true,
         };
         let has_offsets = self.member_padding > 0 && matches!(ty, Type::Struct(_));
@@ -222,7 +226,8 @@ impl Layout {
     fn measure_shape(self, shape: Shape) -> (u32, u32) {
         let (lanes, bytes) = (u32::from(shape.lanes), shape.scalar.bytes());
         let aligned = if self.packing == Packing::Scalar { 1 } else { lanes.next_power_of_two() };
-        (lanes * bytes, aligned * bytes)
+        let taken = if self.packing == Packing::OpenCl { aligned } else { lanes };
+        (taken * bytes, aligned * bytes)
     }
 
     /// The vectors that a matrix is stored as, and how many there are.
@@ -250,7 +255,7 @@ impl Layout {
     fn widen(self, alignment: u32) -> u32 {
         match self.packing {
             Packing::Std140 => alignment.max(16),
-            Packing::Std430 | Packing::Scalar => alignment,
+            Packing::Std430 | Packing::Scalar | Packing::OpenCl => alignment,
         }
     }
 }

@@ -51,6 +51,7 @@ impl Args {
             }
         };
         Format::ensure_stage(output, document.case.module.stage)?;
+        let format = format.for_reader(tester.as_ref().and_then(Tester::language));
         let profile = tester.map_or(format.profile(), |tester| tester.profile());
         output::write(output, &format.render(&document, &profile)?)?;
         Ok(Status::Clean)

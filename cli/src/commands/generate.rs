@@ -63,6 +63,7 @@ impl Args {
         }
 
         let tester = Tester::start(&self.target.setup())?;
+        let format = format.for_reader(tester.language());
         let by_format = matches!(tester, Tester::Optimizer) && format != Format::Shir;
         let profile = if by_format { format.profile() } else { tester.profile() };
         ensure!(
@@ -84,7 +85,7 @@ impl Args {
             if output.is_some() || !self.stats {
                 Format::ensure_stage(file, case.module.stage)?;
                 let bytes = format.render(&worker::document(case, tester.name()), &profile)?;
-                match folder.map(|folder| folder.join(format!("{seed}.{format}"))) {
+                match folder.map(|folder| folder.join(format!("{seed}.{}", format.extension()))) {
                     // Syncing each of thousands of files would take longer than generating them.
                     Some(file) => fs::write(&file, bytes)
                         .with_context(|| format!("cannot write {}", file.display()))?,

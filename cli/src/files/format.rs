@@ -30,12 +30,14 @@ const FOREIGN: [&str; 18] = [
     "tese",
 ];
 
-/// A format that a case can be written in. Its name is its file extension.
+/// A format that a case can be written in. Its name is its file extension, except for a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
     Shir,
     Spv,
+    // SPIR-V for OpenCL, which is also kept in `.spv` files.
+    Kernel,
     Glsl,
     Hlsl,
     Wgsl,
@@ -59,7 +61,7 @@ impl Format {
     pub fn of_path(path: &Path) -> Option<Self> {
         match extension(path).as_str() {
             "comp" | "vert" | "frag" => Some(Self::Glsl),
-            other => clap::ValueEnum::from_str(other, false).ok(),
+            other => clap::ValueEnum::from_str(other, false).ok().filter(|&f| f != Self::Kernel),
         }
     }
 
@@ -71,7 +73,8 @@ impl Format {
             !FOREIGN.contains(&extension(path).as_str()),
             "cannot write {name}: the formats are .shir, .spv, .glsl, .hlsl and .wgsl"
         );
-        match (Self::of_path(path), wanted) {
+        let language = wanted.and_then(Self::language);
+        match (Self::of_path(path).map(|named| named.for_reader(language)), wanted) {
             (Some(named), Some(wanted)) if named != wanted => {
                 bail!("{name} is named as {named}, but the output is {wanted}")
             }
@@ -94,8 +97,22 @@ impl Format {
         Ok(())
     }
 
-    fn language(self) -> Option<Language> {
-        Language::of_extension(&self.to_string())
+    /// What the format means to a compiler that reads `language`: to one of kernels, `spv` is a kernel.
+    pub fn for_reader(self, language: Option<Language>) -> Self {
+        if (self, language) == (Self::Spv, Some(Language::Kernel)) { Self::Kernel } else { self }
+    }
+
+    /// The language, for any format but `shir`.
+    pub fn language(self) -> Option<Language> {
+        match self {
+            Self::Kernel => Some(Language::Kernel),
+            _ => Language::of_extension(&self.to_string()),
+        }
+    }
+
+    /// The extension of its files, with no dot.
+    pub fn extension(self) -> &'static str {
+        self.language().map_or("shir", Language::extension)
     }
 
     /// The most that the format can express.

@@ -10,7 +10,7 @@ use shadersmith::check::{
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
 use shadersmith::{Case, opt, text};
-use shadersmith_harness::{Comparison, Repeats, Sample, Session, Verdict};
+use shadersmith_harness::{Comparison, Language, Repeats, Sample, Session, Verdict};
 
 use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
 use super::{Setup, Subject};
@@ -52,6 +52,14 @@ impl Tester {
         match self {
             Self::Outside(session, _) => session.profile(),
             Self::Optimizer | Self::Validator => Profile::FULL,
+        }
+    }
+
+    /// What an outside compiler reads.
+    pub fn language(&self) -> Option<Language> {
+        match self {
+            Self::Outside(session, _) => Some(session.target().language),
+            Self::Optimizer | Self::Validator => None,
         }
     }
 

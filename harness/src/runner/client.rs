@@ -21,9 +21,11 @@ const STARTUP: Duration = Duration::from_secs(60);
 
 /// The driver's environment. Shader caches are off because they would bypass the compiler, and
 /// driver threads are off because they would compete with other workers.
-const DRIVER_SETTINGS: [(&str, &str); 5] = [
+const DRIVER_SETTINGS: [(&str, &str); 7] = [
     ("MESA_SHADER_CACHE_DISABLE", "true"),
     ("__GL_SHADER_DISK_CACHE", "0"),
+    ("POCL_KERNEL_CACHE", "0"),
+    ("POCL_CPU_MAX_CU_COUNT", "1"),
     ("GLSL_VALIDATE", "1"),
     ("LP_NUM_THREADS", "0"),
     ("mesa_glthread", "false"),
@@ -103,6 +105,10 @@ impl Runner {
 impl Settings {
     fn spawn(&self) -> Result<(Server, Device)> {
         let mut command = Command::new(&self.host);
+        // Mesa hides its software device from OpenCL unless it is asked for.
+        if self.device.is_none() && std::env::var_os("RUSTICL_ENABLE").is_none() {
+            command.env("RUSTICL_ENABLE", "llvmpipe");
+        }
         command.arg(SUBCOMMAND).envs(DRIVER_SETTINGS).envs(&self.env);
         let mut server = Server::spawn(command)?;
         server.send(&(self.api, &self.device))?;

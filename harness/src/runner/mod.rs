@@ -1,4 +1,4 @@
-//! Running compiled shaders on a Vulkan or OpenGL driver, which is loaded at run time.
+//! Running compiled shaders on a Vulkan, OpenGL or OpenCL driver, which is loaded at run time.
 //!
 //! The driver lives in a child process, `shadersmith __runner`, so that a crash or a hang costs one
 //! case. `client` is the parent's side, `server` the child's, and `protocol` what passes between.
@@ -7,6 +7,7 @@
 
 mod client;
 mod drawing;
+mod opencl;
 mod opengl;
 mod protocol;
 mod server;
@@ -51,6 +52,8 @@ pub enum RunnerKind {
     Vulkan,
     /// An OpenGL 4.5 driver, through EGL.
     Opengl,
+    /// An OpenCL driver that takes SPIR-V.
+    Opencl,
     /// Nothing, so no results are compared.
     None,
 }
@@ -61,6 +64,7 @@ impl RunnerKind {
         match self {
             Self::Interpreter | Self::Vulkan => Some(Language::Spirv),
             Self::Opengl => Some(Language::Glsl),
+            Self::Opencl => Some(Language::Kernel),
             Self::None => None,
         }
     }
@@ -69,6 +73,7 @@ impl RunnerKind {
         match self {
             Self::Vulkan => Some(Api::Vulkan),
             Self::Opengl => Some(Api::Opengl),
+            Self::Opencl => Some(Api::Opencl),
             Self::Interpreter | Self::None => None,
         }
     }
@@ -79,4 +84,5 @@ impl RunnerKind {
 pub(crate) enum Api {
     Vulkan,
     Opengl,
+    Opencl,
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::opencl::OpenCl;
 use super::opengl::OpenGl;
 use super::protocol::{Device, Greeting, Job, Reply};
 use super::vulkan::Vulkan;
@@ -51,6 +52,7 @@ fn serve() -> io::Result<()> {
     let driver = match api {
         Api::Vulkan => Vulkan::open(device).map(|driver| Box::new(driver) as Box<dyn Driver>),
         Api::Opengl => OpenGl::open(device).map(|driver| Box::new(driver) as Box<dyn Driver>),
+        Api::Opencl => OpenCl::open(device).map(|driver| Box::new(driver) as Box<dyn Driver>),
     };
     let greeting: Greeting = driver.as_ref().map(|driver| driver.device()).map_err(String::clone);
     parent.send(&greeting)?;

@@ -119,7 +119,7 @@ impl Session {
         let (Some(language), Some(last)) = (runner.language(), written.last()) else {
             return Ok(Verdict::Fail(failure));
         };
-        if language == Language::Spirv
+        if language.is_spirv()
             && let Some(objection) = self.timed(|this| this.target.objection(&last.bytes))?
         {
             let headline = format!("spirv-val refused what {} wrote", last.step);
@@ -186,7 +186,7 @@ impl Session {
         } else if failure.signature.phase().is_none() {
             failure.signature.target = runner.to_string();
         }
-        let is_spirv = runner.language() == Some(Language::Spirv);
+        let is_spirv = runner.language().is_some_and(Language::is_spirv);
         self.unless_input_is_invalid(sample, is_spirv.then_some(untouched), Verdict::Fail(failure))
     }
 

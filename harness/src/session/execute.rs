@@ -1,6 +1,7 @@
 //! Running what a compiler wrote, on the interpreter or on a driver.
 
 use shadersmith::check::{Kind, Phase};
+use shadersmith::emit::KernelInterface;
 use shadersmith::interpret::spirv::{self, Error as SpirvError};
 use shadersmith::launch::{Bindings, Launch, Readback};
 use shadersmith::spirv::Module;
@@ -28,8 +29,8 @@ impl Session {
                 .map_err(|error| without_results(self.judge(Err(Mismatch::Stopped(error)))))?;
             return Ok((actual, self.compare(sample, program, bindings)?));
         }
-        let job = job(sample, launch, program, bindings);
-        let actual = retrying(|| self.run_on_driver(&job))?.map_err(without_results)?;
+        let actual = retrying(|| self.run_on_driver(sample, launch, program, bindings))?;
+        let actual = actual.map_err(without_results)?;
         Ok((actual.clone(), self.judge(sample.verify(actual))))
     }
 
@@ -55,7 +56,7 @@ impl Session {
             }
             return Ok(self.judge(verified));
         }
-        Ok(match self.run_on_driver(&job(sample, launch, program, bindings))? {
+        Ok(match self.run_on_driver(sample, launch, program, bindings)? {
             Ok(actual) if self.comparison == Comparison::Made => self.judge(sample.verify(actual)),
             Ok(_) => Verdict::Pass,
             Err(verdict) => verdict,
@@ -87,7 +88,17 @@ impl Session {
     }
 
     /// Gives the results; or else the verdict on a driver that gave none.
-    fn run_on_driver(&mut self, job: &Job) -> Result<std::result::Result<Readback, Verdict>> {
+    fn run_on_driver(
+        &mut self,
+        sample: Sample<'_>,
+        launch: &Launch,
+        program: &[u8],
+        bindings: Bindings,
+    ) -> Result<std::result::Result<Readback, Verdict>> {
+        let is_kernel = self.target.runner == RunnerKind::Opencl;
+        let kernel = is_kernel.then(|| sample.kernel_interface()).flatten();
+        let launch = kernel.as_ref().map_or_else(|| launch.clone(), KernelInterface::launch);
+        let job = &Job { launch, program: program.into(), bindings, is_emitted: sample.is_ours() };
         let limit = self.target.conditions.limit();
         let outcome = self.timed(|this| match (&mut this.driver, &this.comparison) {
             (Some(driver), _) => driver.run(job, limit),
@@ -97,7 +108,12 @@ impl Session {
             (None, Comparison::Made) => unreachable!("results are compared only with a runner"),
         })?;
         Ok(Err(match outcome {
-            Outcome::Ran(readback) => return Ok(Ok(readback)),
+            Outcome::Ran(readback) => {
+                return Ok(Ok(match kernel {
+                    Some(kernel) => kernel.to_usual_layout(readback),
+                    None => readback,
+                }));
+            }
             Outcome::Unsupported(reason) => Verdict::Skipped(reason),
             Outcome::Hung => self.target.hang(None, "the driver"),
             Outcome::Refused(printed) => {
@@ -114,10 +130,6 @@ impl Session {
             }
         }))
     }
-}
-
-fn job(sample: Sample<'_>, launch: &Launch, program: &[u8], bindings: Bindings) -> Job {
-    Job { launch: launch.clone(), program: program.into(), bindings, is_emitted: sample.is_ours() }
 }
 
 /// The error for a verdict that came before there were any results.

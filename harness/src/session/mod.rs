@@ -12,7 +12,7 @@ use shadersmith::check::{Kind, Signature};
 use shadersmith::ir::Profile;
 
 use crate::runner::{Api, Runner, RunnerKind};
-use crate::{Error, Language, Result, Target, Verdict, retrying};
+use crate::{Error, Result, Target, Verdict, retrying};
 pub use blame::Culprit;
 pub use sample::Sample;
 
@@ -223,7 +223,7 @@ impl Session {
                 }
             }
         };
-        let is_spirv = self.target.language == Language::Spirv;
+        let is_spirv = self.target.language.is_spirv();
         self.unless_input_is_invalid(sample, is_spirv.then_some(ours), verdict)
     }
 
@@ -240,5 +240,6 @@ fn software_driver(api: Api, why: &str) -> String {
     match api {
         Api::Vulkan => format!("lavapipe (Debian: mesa-vulkan-drivers): {why}"),
         Api::Opengl => format!("llvmpipe (Debian: libegl1, libgl1-mesa-dri): {why}"),
+        Api::Opencl => format!("rusticl (Debian 13: mesa-opencl-icd) or PoCL with SPIR-V: {why}"),
     }
 }

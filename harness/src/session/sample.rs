@@ -2,13 +2,14 @@
 
 use rspirv::spirv::ExecutionModel;
 use shadersmith::check::{Oracle, VerifyError};
+use shadersmith::emit::KernelInterface;
 use shadersmith::interpret::spirv::{self, CompareError, Reference};
+use shadersmith::ir::analysis::Usage;
 use shadersmith::ir::{Case, Profile, Stage};
 use shadersmith::launch::{Bindings, Launch, Readback};
 use shadersmith::spirv::Module;
 
 use crate::Language;
-use crate::target::needs;
 
 /// A valid program, the passes to compile it with, and what it must compute.
 #[derive(Clone, Copy)]
@@ -66,7 +67,8 @@ impl<'a> Sample<'a> {
     /// The program in a language, or why a compiler with that profile cannot be given it.
     pub(super) fn emit(self, language: Language, profile: &Profile) -> Result<Vec<u8>, String> {
         match self.program {
-            Program::Case(case, _) => match needs::lacking(case, profile) {
+            // A case that was written for another target may use what this one is right to refuse.
+            Program::Case(case, _) => match Usage::of(&case.module).beyond(profile) {
                 Some(what) => Err(format!("the target lacks {what}")),
                 None => language.emit(case, profile).map_err(|error| error.to_string()),
             },
@@ -80,6 +82,14 @@ impl<'a> Sample<'a> {
         match self.program {
             Program::Case(_, oracle) => Some(oracle.launch()),
             Program::Module(_, reference) => reference.map(Reference::launch),
+        }
+    }
+
+    /// How a kernel that was emitted from the program is given its buffers.
+    pub(super) fn kernel_interface(self) -> Option<KernelInterface> {
+        match self.program {
+            Program::Case(case, _) => Some(KernelInterface::new(case)),
+            Program::Module(..) => None,
         }
     }
 

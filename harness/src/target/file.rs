@@ -29,6 +29,7 @@ macro_rules! presets {
 const PRESETS: &[(&str, &str)] = &presets![
     "vulkan",
     "opengl",
+    "opencl",
     "spirv-opt",
     "vkd3d",
     "naga",
@@ -166,7 +167,11 @@ impl Target {
         }
         let ignore = file.ignore.iter().map(|pattern| Regex::new(pattern));
         let writes_spirv = file.steps.iter().rev().find_map(Step::writes) == Some("spv");
-        let usual_runner = if writes_spirv { RunnerKind::Interpreter } else { RunnerKind::None };
+        let usual_runner = match file.language {
+            _ if !writes_spirv => RunnerKind::None,
+            Language::Kernel => RunnerKind::Opencl,
+            _ => RunnerKind::Interpreter,
+        };
         let target = Self {
             name,
             description: file.description,
@@ -199,11 +204,20 @@ impl Target {
         }
         let last = self.steps.iter().rev().find_map(Step::writes);
         let last = last.unwrap_or(self.language.extension());
-        if let Some(wanted) = self.runner.language().map(Language::extension)
-            && last != wanted
-        {
-            let runner = self.runner;
-            return Err(format!("the {runner} runner takes .{wanted}, but would be given .{last}"));
+        if let Some(wanted) = self.runner.language() {
+            let (runner, extension) = (self.runner, wanted.extension());
+            if last != extension {
+                return Err(format!(
+                    "the {runner} runner takes .{extension}, but would be given .{last}"
+                ));
+            } else if self.language.compiled_to(last) != Some(wanted) {
+                return Err(match wanted {
+                    Language::Kernel => {
+                        format!("the {runner} runner needs `language = \"kernel\"`")
+                    }
+                    _ => format!("the {runner} runner cannot run kernels"),
+                });
+            }
         }
         let takes_passes = self.steps.iter().any(|step| step.uses("passes"));
         if self.name.is_empty() || self.name.contains(char::is_control) {

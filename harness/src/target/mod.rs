@@ -4,7 +4,6 @@
 
 mod file;
 mod language;
-pub(crate) mod needs;
 mod passes;
 mod pipeline;
 mod step;
@@ -124,7 +123,7 @@ impl Target {
     /// The `spirv-val` that its steps would find.
     pub(crate) fn validator(&self) -> Option<Validator> {
         let program = self.conditions.find("spirv-val")?;
-        Some(Validator { program, flags: Validator::vulkan_flags() })
+        Some(Validator { program, flags: Validator::flags_for(self.language) })
     }
 
     /// What `spirv-val` says against a module, if it is installed and has anything to say.

@@ -8,8 +8,8 @@ use rspirv::spirv::{MAGIC_NUMBER, Op};
 use shadersmith::check::Kind;
 use shadersmith::ir::Stage;
 
+use super::Target;
 use super::step::{Step, Values};
-use super::{Language, Target};
 use crate::process::Ending;
 use crate::{Error, Result, Sample, Verdict, message};
 
@@ -148,7 +148,7 @@ impl Target {
     pub(crate) fn tails(&self) -> impl Iterator<Item = (&str, Self)> {
         self.steps.iter().enumerate().rev().filter_map(|(index, step)| {
             let (language, rest) =
-                (Language::of_extension(step.writes()?)?, &self.steps[index + 1..]);
+                (self.language.compiled_to(step.writes()?)?, &self.steps[index + 1..]);
             let author = rest.iter().find(|step| step.writes().is_some())?;
             Some((author.name(), Self { language, steps: rest.to_vec(), ..self.clone() }))
         })

@@ -3,7 +3,9 @@
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass};
 use smallvec::SmallVec;
 
+use super::flavour::Flavour;
 use super::function::FunctionWriter;
+use super::kernel;
 use super::memory::AccessChain;
 use super::writer::{Id, ids, operands};
 use crate::ir::{Alu, Op as Ir, Scalar, Shape, Spelling, Src, Type};
@@ -171,6 +173,10 @@ impl FunctionWriter<'_, '_> {
         let first = self.shape(srcs[0]);
         let form = form(*op, first.scalar);
         let args: SmallVec<[Id; 4]> = srcs.iter().map(|&src| self.src(src)).collect();
+        let is_kernel = self.writer.flavour == Flavour::Kernel;
+        if is_kernel && let Some(result) = self.kernel_alu(*op, first, &args) {
+            return result;
+        }
         let all = || ids(args.iter().copied());
         let result = match form {
             Form::Core(Op::Bitcast) => self.bitcast(args[0], first.into(), ty),
@@ -206,22 +212,32 @@ impl FunctionWriter<'_, '_> {
             Form::Column => self.column(srcs[0], srcs[1], &args, ty),
             Form::Convert => self.convert(args[0], first, ty.shape().expect("a number")),
         };
-        let contracts = matches!(form, Form::Arithmetic(_) | Form::Extended(_));
+        // Only shaders have `NoContraction`.
+        let contracts = !is_kernel && matches!(form, Form::Arithmetic(_) | Form::Extended(_));
         if *exact && contracts && ty.scalar().is_some_and(Scalar::is_float) {
             self.writer.decorate(result, Decoration::NoContraction, None);
         }
         result
     }
 
-    /// Adds an instruction of `GLSL.std.450`.
+    /// Adds an instruction of `GLSL.std.450`, or in a kernel its counterpart.
     pub fn extended(&mut self, op: Glsl, ty: Id, args: &[Id]) -> Id {
-        let mut operands = operands![self.writer.glsl, op as u32];
+        match self.writer.flavour {
+            Flavour::Shader => self.standard(op as u32, ty, args),
+            Flavour::Kernel => self.standard(kernel::counterpart(op) as u32, ty, args),
+        }
+    }
+
+    /// Adds an instruction of the flavour's standard library, by its number.
+    pub fn standard(&mut self, number: u32, ty: Id, args: &[Id]) -> Id {
+        let mut operands = operands![self.writer.library, number];
         operands.extend(ids(args.iter().copied()));
         self.typed(Op::ExtInst, ty, operands)
     }
 
     /// Bitcasts `value` to type `to`, unless it has that type: SPIR-V forbids such a bitcast.
     pub fn bitcast(&mut self, value: Id, from: Type, to: Type) -> Id {
+        let [from, to] = [from, to].map(|ty| self.writer.flavour.canonical(ty));
         if from == to { value } else { self.op(Op::Bitcast, to, operands![value]) }
     }
 
@@ -260,7 +276,9 @@ impl FunctionWriter<'_, '_> {
             (true, false) => Op::ConvertFToU,
             (false, true) if source.is_signed() => Op::ConvertSToF,
             (false, true) => Op::ConvertUToF,
-            _ if source.bits() == target.bits() => Op::Bitcast,
+            _ if source.bits() == target.bits() => {
+                return self.bitcast(value, from.into(), to.into());
+            }
             _ if source.is_signed() => Op::SConvert,
             _ => {
                 // `OpUConvert` must give an unsigned type.

@@ -7,6 +7,7 @@ use rspirv::spirv::{BuiltIn, Capability, FunctionControl, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::control::Flow;
+use super::flavour::Flavour;
 use super::globals::{Globals, Home, StandIn};
 use super::memory::AccessChain;
 use super::writer::{Id, Writer, ids, instruction, operands};
@@ -57,11 +58,15 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             spelling: EnumSet::empty(),
         };
         body.start_first_block();
-        let parameters: Vec<_> = function.params.iter().map(|&p| body.parameter(p)).collect();
+        let mut parameters: Vec<_> = function.params.iter().map(|&p| body.parameter(p)).collect();
+        parameters.extend(globals.passed[id].iter().map(|&var| body.passed_parameter(var)));
         body.declare_locals();
         body.number_invocation();
         if body.is_entry {
-            body.enter_stage();
+            match body.writer.flavour {
+                Flavour::Shader => body.enter_stage(),
+                Flavour::Kernel => body.enter_kernel(),
+            }
         }
         body.control_flow();
         body.finish(globals.functions[id], parameters);
@@ -113,15 +118,19 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         instruction(Op::FunctionParameter, Some(ty), Some(id), operands![])
     }
 
+    pub fn declare_local(&mut self, var: VarId) {
+        let declared = &self.globals.module.variables[var];
+        let lanes = declared.initializer.as_ref();
+        let initializer = lanes.map(|lanes| self.writer.constant(declared.ty, lanes));
+        let ty = self.writer.ty(declared.ty);
+        let id = self.local(ty, initializer);
+        self.writer.name(id, &declared.name);
+        self.locals.insert(var, id);
+    }
+
     fn declare_locals(&mut self) {
         for &var in &self.function.locals {
-            let declared = &self.globals.module.variables[var];
-            let lanes = declared.initializer.as_ref();
-            let initializer = lanes.map(|lanes| self.writer.constant(declared.ty, lanes));
-            let ty = self.writer.ty(declared.ty);
-            let id = self.local(ty, initializer);
-            self.writer.name(id, &declared.name);
-            self.locals.insert(var, id);
+            self.declare_local(var);
         }
         for (id, temp) in &self.function.temps {
             let ty = match temp.length {
@@ -150,10 +159,10 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         let builtin = |builtin| self.globals.builtin(builtin).filter(|_| needed);
         let builtins = builtin(BuiltIn::LocalInvocationIndex).zip(builtin(BuiltIn::WorkgroupId));
         let Some((index, group)) = builtins else { return };
-        let mut number = self.op(Op::Load, Scalar::U32, operands![index]);
+        let mut number = self.load_builtin(index, Scalar::U32.by(1));
         let mut stride: u32 = workgroup_size.iter().product();
         for (axis, count) in (0..).zip(self.globals.interface.launch).filter(|&(_, n)| n > 1) {
-            let group = self.op(Op::Load, Scalar::U32.by(3), operands![group]);
+            let group = self.load_builtin(group, Scalar::U32.by(3));
             let operands =
                 operands![self.extract(Scalar::U32, group, axis), self.writer.index(stride)];
             let before = self.op(Op::IMul, Scalar::U32, operands);
@@ -161,6 +170,13 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             stride *= count;
         }
         self.invocation = number;
+    }
+
+    /// The value of a built-in variable of unsigned integers, as a `shape`.
+    pub fn load_builtin(&mut self, builtin: Id, shape: Shape) -> Id {
+        let declared = self.writer.flavour.builtin_shape(shape);
+        let value = self.op(Op::Load, declared, operands![builtin]);
+        if declared == shape { value } else { self.op(Op::UConvert, shape, operands![value]) }
     }
 
     /// Gives the stage's outputs their first values, and copies its inputs to their stand-ins.
@@ -277,6 +293,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
     fn call(&mut self, callee: FunctionId, args: &[Src]) -> Id {
         let mut operands = operands![self.globals.functions[callee]];
         operands.extend(ids(args.iter().map(|&arg| self.src(arg))));
+        operands.extend(ids(self.globals.passed[callee].iter().map(|var| self.locals[var])));
         let ty = self.result_type(&self.globals.module.functions[callee]);
         self.typed(Op::FunctionCall, ty, operands)
     }

@@ -5,6 +5,7 @@ use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
 };
 
+use super::flavour::Flavour;
 use super::writer::{Id, Writer, ids, instruction, operands};
 use crate::emit::{Attribute, Interface};
 use crate::ir::{
@@ -19,6 +20,8 @@ pub(super) enum Home {
     Direct(Id, StorageClass),
     /// It is this block, or its one member.
     Block(Id, StorageClass),
+    /// It is an argument or a local of a kernel, and other functions are passed a pointer to it.
+    Passed(StorageClass),
     /// It is this invocation's element of the one member of this storage buffer.
     Slot(Id),
     /// It is a block of type `block`, or its one member, whose address is push constant `index`.
@@ -40,6 +43,8 @@ pub(super) struct Globals<'m> {
     pub interface: &'m Interface,
     pub functions: PrimaryMap<FunctionId, Id>,
     pub homes: SecondaryMap<VarId, Option<Home>>,
+    /// The variables that each function of a kernel takes pointers to, after its own parameters.
+    pub passed: SecondaryMap<FunctionId, Vec<VarId>>,
     pub stand_ins: Vec<StandIn>,
     /// The built-in inputs and outputs.
     builtins: Vec<(BuiltIn, Id)>,
@@ -69,12 +74,18 @@ impl<'m> Globals<'m> {
             interface,
             functions: module.functions.keys().map(|_| writer.id()).collect(),
             homes: SecondaryMap::new(),
+            passed: SecondaryMap::new(),
             stand_ins: Vec::new(),
             builtins: Vec::new(),
             addresses: Id::default(),
             stage_variables: Vec::new(),
             coherent,
         };
+        if writer.flavour == Flavour::Kernel {
+            this.kernel_variables(writer);
+            this.entry_point(writer);
+            return this;
+        }
         this.addressed_buffers(writer, addressed);
         for (var, binding) in module.bindings() {
             if !addressed.contains(&var) {
@@ -219,17 +230,7 @@ impl<'m> Globals<'m> {
 
     fn system_value(&mut self, writer: &mut Writer, var: VarId) {
         let value = self.module.variables[var].builtin.expect("a system value says which it is");
-        let builtin = match value {
-            SystemValue::LocalInvocationId => BuiltIn::LocalInvocationId,
-            SystemValue::LocalInvocationIndex => BuiltIn::LocalInvocationIndex,
-            SystemValue::GlobalInvocationId => BuiltIn::GlobalInvocationId,
-            SystemValue::WorkgroupId => BuiltIn::WorkgroupId,
-            SystemValue::NumWorkgroups => BuiltIn::NumWorkgroups,
-            SystemValue::VertexIndex => BuiltIn::VertexIndex,
-            SystemValue::InstanceIndex => BuiltIn::InstanceIndex,
-            SystemValue::FragCoord => BuiltIn::FragCoord,
-            SystemValue::FrontFacing => BuiltIn::FrontFacing,
-        };
+        let builtin = builtin_of(value);
         let shape = if builtin == BuiltIn::FragCoord { Scalar::F32.by(4) } else { value.shape() };
         let id = self.declare_builtin(writer, builtin, StorageClass::Input, shape);
         self.connect(writer, var, StorageClass::Input, vec![(id, shape)]);
@@ -264,7 +265,7 @@ impl<'m> Globals<'m> {
         id
     }
 
-    fn declare_builtin(
+    pub fn declare_builtin(
         &mut self,
         writer: &mut Writer,
         builtin: BuiltIn,
@@ -272,7 +273,7 @@ impl<'m> Globals<'m> {
         shape: Shape,
     ) -> Id {
         self.builtin(builtin).unwrap_or_else(|| {
-            let id = self.stage_variable(writer, class, shape);
+            let id = self.stage_variable(writer, class, writer.flavour.builtin_shape(shape));
             writer.decorate(id, Decoration::BuiltIn, Some(builtin.into()));
             self.builtins.push((builtin, id));
             id
@@ -289,10 +290,11 @@ impl<'m> Globals<'m> {
                     self.declare_builtin(writer, index, input, Scalar::U32.by(1));
                     self.declare_builtin(writer, group, input, Scalar::U32.by(3));
                 }
-                (
-                    ExecutionModel::GLCompute,
-                    Some(operands![entry, ExecutionMode::LocalSize, x, y, z]),
-                )
+                let model = match writer.flavour {
+                    Flavour::Shader => ExecutionModel::GLCompute,
+                    Flavour::Kernel => ExecutionModel::Kernel,
+                };
+                (model, Some(operands![entry, ExecutionMode::LocalSize, x, y, z]))
             }
             Stage::Vertex => {
                 self.declare_builtin(writer, BuiltIn::Position, output, Scalar::F32.by(4));
@@ -308,6 +310,20 @@ impl<'m> Globals<'m> {
         writer.module.entry_points.push(instruction(Op::EntryPoint, None, None, operands));
         let mode = mode.map(|operands| instruction(Op::ExecutionMode, None, None, operands));
         writer.module.execution_modes.extend(mode);
+    }
+}
+
+pub(super) fn builtin_of(value: SystemValue) -> BuiltIn {
+    match value {
+        SystemValue::LocalInvocationId => BuiltIn::LocalInvocationId,
+        SystemValue::LocalInvocationIndex => BuiltIn::LocalInvocationIndex,
+        SystemValue::GlobalInvocationId => BuiltIn::GlobalInvocationId,
+        SystemValue::WorkgroupId => BuiltIn::WorkgroupId,
+        SystemValue::NumWorkgroups => BuiltIn::NumWorkgroups,
+        SystemValue::VertexIndex => BuiltIn::VertexIndex,
+        SystemValue::InstanceIndex => BuiltIn::InstanceIndex,
+        SystemValue::FragCoord => BuiltIn::FragCoord,
+        SystemValue::FrontFacing => BuiltIn::FrontFacing,
     }
 }
 
@@ -327,7 +343,7 @@ fn variable(writer: &mut Writer, class: StorageClass, ty: Id, initializer: Optio
 }
 
 /// Declares a variable that the pipeline does not see.
-fn plain_variable(writer: &mut Writer, declared: &Variable) -> Home {
+pub(super) fn plain_variable(writer: &mut Writer, declared: &Variable) -> Home {
     let shared = declared.mode == Mode::Shared;
     let class = if shared { StorageClass::Workgroup } else { StorageClass::Private };
     let initializer =

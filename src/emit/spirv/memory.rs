@@ -6,6 +6,7 @@ use rspirv::spirv::{
 };
 use smallvec::SmallVec;
 
+use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::globals::Home;
 use super::writer::{Id, ids, operands};
@@ -73,7 +74,8 @@ impl FunctionWriter<'_, '_> {
             }
             InstKind::Deref(Deref::Cast { parent }) => {
                 // A logical pointer cannot be cast. Lowering has left such a cast only before an
-                // atomic, which takes its signedness from its opcode.
+                // atomic, which takes its signedness from its opcode, or in a kernel, whose types
+                // have none.
                 let chain = self.pointer(parent);
                 if chain.class != StorageClass::PhysicalStorageBuffer || chain.ty == ty {
                     return chain;
@@ -97,7 +99,7 @@ impl FunctionWriter<'_, '_> {
         ty: Type,
         operands: Vec<Operand>,
     ) -> AccessChain {
-        if class != StorageClass::PhysicalStorageBuffer {
+        if self.writer.flavour == Flavour::Shader && class != StorageClass::PhysicalStorageBuffer {
             self.writer.require(Capability::VariablePointers);
         }
         let pointer = self.writer.pointer_to(class, ty, usual_layout(class));
@@ -110,6 +112,7 @@ impl FunctionWriter<'_, '_> {
         let chain = match self.globals.homes[var] {
             None => AccessChain::new(self.locals[&var], StorageClass::Function, ty),
             Some(Home::Direct(id, class)) => AccessChain::new(id, class, ty),
+            Some(Home::Passed(class)) => return self.passed_variable(var, class),
             Some(Home::Block(id, class)) => {
                 self.within_block(AccessChain::new(id, class, ty), declared)
             }
@@ -306,10 +309,7 @@ impl FunctionWriter<'_, '_> {
     }
 
     pub fn barrier(&mut self, barrier: Barrier) {
-        let semantics = MemorySemantics::ACQUIRE_RELEASE
-            | MemorySemantics::UNIFORM_MEMORY
-            | MemorySemantics::WORKGROUP_MEMORY
-            | MemorySemantics::IMAGE_MEMORY;
+        let semantics = MemorySemantics::ACQUIRE_RELEASE | self.writer.flavour.shared_memory();
         let [group, device, semantics] =
             [Scope::Workgroup as u32, Scope::Device as u32, semantics.bits()]
                 .map(|word| self.writer.index(word));

@@ -5,9 +5,11 @@
 
 mod alu;
 mod control;
+mod flavour;
 mod format1;
 mod function;
 mod globals;
+mod kernel;
 mod memory;
 mod texture;
 mod types;
@@ -17,8 +19,10 @@ mod writer;
 use super::lower::{self, Derivation};
 use super::{Error, Interface};
 use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, VarId};
+use flavour::Flavour;
 use function::FunctionWriter;
 use globals::Globals;
+pub use kernel::{KERNEL, kernel};
 use version::Version;
 use writer::Writer;
 
@@ -32,21 +36,11 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
         let resource = |&binding| interface.resources.iter().find(|r| r.binding == binding);
         addressed.extend(interface.addressed.iter().filter_map(resource).map(|r| r.var));
     }
-    let case = lowered(case, profile, &addressed);
+    let case = lowered(case, profile, Flavour::Shader, &addressed);
 
-    let mut version = Version::chosen(case.module.spelling);
-    let writer = loop {
-        let mut writer = Writer::new(&case, version);
-        let globals = Globals::declare(&mut writer, &case.module, &interface, &addressed);
-        for id in case.module.functions.keys() {
-            FunctionWriter::emit(&mut writer, &globals, id);
-        }
-        if writer.needed_version == version {
-            break writer;
-        }
-        version = writer.needed_version;
-    };
-    if version > Version::V1_3 && !profile.has(Feature::LateSpirv) {
+    let version = Version::chosen(case.module.spelling);
+    let writer = write(&case, &interface, &addressed, Flavour::Shader, version);
+    if writer.version > Version::V1_3 && !profile.has(Feature::LateSpirv) {
         return Err(Error::unsupported("SPIR-V", "versions after 1.3"));
     }
     match writer.scalars.iter().find(|&scalar| !profile.has_scalar(scalar)) {
@@ -55,8 +49,29 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
     }
 }
 
+/// Writes a lowered case in `version`, or in the first later one that has all that it needs.
+fn write<'m>(
+    case: &'m Case,
+    interface: &'m Interface,
+    addressed: &[VarId],
+    flavour: Flavour,
+    mut version: Version,
+) -> Writer<'m> {
+    loop {
+        let mut writer = Writer::new(case, flavour, version);
+        let globals = Globals::declare(&mut writer, &case.module, interface, addressed);
+        for id in case.module.functions.keys() {
+            FunctionWriter::emit(&mut writer, &globals, id);
+        }
+        if writer.needed_version == version {
+            return writer;
+        }
+        version = writer.needed_version;
+    }
+}
+
 /// A copy of the case that uses only what SPIR-V can express.
-fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
+fn lowered(case: &Case, profile: &Profile, flavour: Flavour, addressed: &[VarId]) -> Case {
     let mut lowered = case.clone();
     lowered.module.retain_spellings(profile.spellings());
     // A pointer parameter takes only a whole `Function` variable, and the callee works on it in place.
@@ -69,6 +84,9 @@ fn lowered(case: &Case, profile: &Profile, addressed: &[VarId]) -> Case {
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
     lower::pointers_except(&mut lowered.module, |derivations, roots| {
+        if flavour == Flavour::Kernel {
+            return !derivations.contains(Derivation::Undef);
+        }
         // Pointers that involve a matrix are lowered. SPIR-V puts a matrix's stride on its struct
         // member, so a pointer to the matrix loses the stride.
         let physical = roots.iter().all(|var| addressed.contains(var))

@@ -14,7 +14,7 @@ impl Writer<'_> {
 
     /// The id of a type in a layout. SPIR-V has a separate array or struct type for each layout.
     pub fn laid_out(&mut self, ty: Type, layout: Option<Layout>) -> Id {
-        let layout = layout.filter(|_| ty.is_aggregate());
+        let (ty, layout) = (self.flavour.canonical(ty), layout.filter(|_| ty.is_aggregate()));
         if let Some(&id) = self.type_ids.get(&(ty, layout)) {
             return id;
         }
@@ -70,7 +70,7 @@ impl Writer<'_> {
             Scalar::I64 | Scalar::U64 => Capability::Int64,
             Scalar::F16 => Capability::Float16,
             Scalar::F64 => Capability::Float64,
-            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => Capability::Shader,
+            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => self.flavour.capability(),
         });
         let (op, operands) = match scalar {
             Scalar::Bool => (Op::TypeBool, operands![]),
@@ -160,7 +160,7 @@ impl Writer<'_> {
 
     /// A constant of any type but a handle, from its lanes laid flat.
     pub fn constant(&mut self, ty: impl Into<Type>, lanes: &[u64]) -> Id {
-        let ty = ty.into();
+        let ty = self.flavour.canonical(ty.into());
         let (op, operands) = match ty {
             Type::Shape(Shape { scalar, lanes: 1 }) => match (scalar, lanes[0]) {
                 (Scalar::Bool, 0) => (Op::ConstantFalse, operands![]),

@@ -8,6 +8,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flavour::Flavour;
 use super::format1;
 use super::version::Version;
 use crate::emit::Error;
@@ -60,8 +61,9 @@ pub(super) struct Writer<'m> {
     pub qualified_blocks: FxHashSet<Id>,
     /// The lane types in use.
     pub scalars: EnumSet<Scalar>,
-    /// The `GLSL.std.450` instructions.
-    pub glsl: Id,
+    pub flavour: Flavour,
+    /// The flavour's standard set of extended instructions.
+    pub library: Id,
     /// The version of SPIR-V that is being written.
     pub version: Version,
     /// The version that what has been written needs. It is at least `version`.
@@ -74,9 +76,10 @@ pub(super) struct Writer<'m> {
 }
 
 impl<'m> Writer<'m> {
-    pub fn new(case: &'m Case, version: Version) -> Self {
-        let glsl = Id(1);
-        let import = instruction(Op::ExtInstImport, None, Some(glsl), operands!["GLSL.std.450"]);
+    pub fn new(case: &'m Case, flavour: Flavour, version: Version) -> Self {
+        let library = Id(1);
+        let import =
+            instruction(Op::ExtInstImport, None, Some(library), operands![flavour.library()]);
         Self {
             module: dr::Module { ext_inst_imports: vec![import], ..dr::Module::new() },
             types: &case.module.types,
@@ -84,12 +87,13 @@ impl<'m> Writer<'m> {
             type_ids: FxHashMap::default(),
             qualified_blocks: FxHashSet::default(),
             scalars: EnumSet::new(),
-            glsl,
+            flavour,
+            library,
             version,
             needed_version: version,
             extensions: BTreeSet::new(),
-            last_id: glsl.0,
-            capabilities: [Capability::Shader].into(),
+            last_id: library.0,
+            capabilities: [flavour.capability()].into(),
             interned: FxHashMap::default(),
         }
     }
@@ -180,7 +184,10 @@ impl<'m> Writer<'m> {
         } else {
             AddressingModel::Logical
         };
-        let model = operands![addressing, MemoryModel::GLSL450];
+        let model = match self.flavour {
+            Flavour::Shader => operands![addressing, MemoryModel::GLSL450],
+            Flavour::Kernel => operands![AddressingModel::Physical64, MemoryModel::OpenCL],
+        };
         self.module.memory_model = Some(plain(Op::MemoryModel, model));
         // Generator 0 is for tools that Khronos has not registered.
         let mut header = dr::ModuleHeader { generator: 0, ..dr::ModuleHeader::new(self.id().0) };

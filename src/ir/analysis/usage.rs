@@ -4,7 +4,7 @@ use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 
 use super::{Defs, Ingredient};
-use crate::ir::{Feature, Module, Op, Scalar};
+use crate::ir::{Feature, Module, Op, Profile, Scalar};
 
 /// All that a valid module declares or does, whether or not that code ever runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,6 +58,12 @@ impl Usage {
     /// The operations that it uses.
     pub fn ops(&self) -> EnumSet<Op> {
         EnumSet::all().iter().filter(|&op| self.contains(Ingredient::Op(op))).collect()
+    }
+
+    /// The name of the first feature or operation that it uses and `profile` lacks.
+    pub fn beyond(&self, profile: &Profile) -> Option<String> {
+        let features = (self.features - profile.features).iter().map(|feature| feature.to_string());
+        features.chain((self.ops() & profile.missing_ops).iter().map(|op| op.to_string())).next()
     }
 
     /// The lane types that it uses, in arrays and structs too.

@@ -21,6 +21,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     );
     let format = args.testing.format.unwrap_or(Format::Shir);
     let saved = Format::for_output(args.output.as_deref(), None)?.unwrap_or(Format::Shir);
+    let saved = saved.for_reader(format.language());
     ensure!(
         saved == format || saved == Format::Shir,
         "the output is {saved}, but the test is given {format}; see --format"
@@ -54,7 +55,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         Some(snapshot(&case).ok()?.tested)
     };
     let session =
-        Session::start(args, &format.to_string(), snapshot(&file.document.case)?, as_tested)?;
+        Session::start(args, format.extension(), snapshot(&file.document.case)?, as_tested)?;
     // A move may give a case that the format cannot express. Such a case is not interesting.
     let is_interesting = |case: &Case| {
         Format::ensure_stage(args.output.as_deref(), case.module.stage).is_ok()

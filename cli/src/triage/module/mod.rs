@@ -114,7 +114,10 @@ impl ModuleTriage {
             bail!("a SPIR-V module needs a compiler to be tried on: add, say, --target spirv-opt");
         };
         let (name, language) = (&target.name, target.language);
-        ensure!(language == Language::Spirv, "the target `{name}` reads {language}, not SPIR-V");
+        ensure!(
+            language == Language::Spirv,
+            "the target `{name}` reads {language}, not SPIR-V for Vulkan"
+        );
         let passes = match (&selection.passes, record) {
             (Some(named), _) => target.admit_passes(named)?,
             (None, Some(record)) if record.signature.target == target.name => record.passes,
