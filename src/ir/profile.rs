@@ -80,6 +80,20 @@ pub enum Feature {
     EarlySpirv,
     /// SPIR-V 1.4 to 1.6.
     LateSpirv,
+    /// SPIR-V's `OpLine`, `OpNoLine` and `OpSource`.
+    Lines,
+    /// SPIR-V's `NonSemantic.Shader.DebugInfo.100`.
+    DebugInfo,
+    /// SPIR-V in the Vulkan memory model.
+    VulkanMemoryModel,
+    /// SPIR-V's decoration groups.
+    DecorationGroups,
+    /// SPIR-V's `NoSignedWrap` and `NoUnsignedWrap`.
+    NoWrap,
+    /// SPIR-V's `RelaxedPrecision`.
+    RelaxedPrecision,
+    /// SPIR-V indexes with any integer type that the target has, and not only `u32`.
+    IndexTypes,
     /// SPIR-V keeps phis and selects of pointers into buffers and shared memory.
     VariablePointers,
     /// SPIR-V reaches modes `global` and `constant` by buffer device address.

@@ -1,9 +1,9 @@
 //! Choices among ways of writing the same code.
 
-use enumset::{EnumSet, EnumSetType};
+use enumset::{EnumSet, EnumSetType, enum_set};
 use strum::{Display, EnumString, VariantArray};
 
-use super::{Feature, Location, Module, Profile};
+use super::{Alu, Feature, Location, Module, Op, Profile, Src};
 
 /// A hint, or one of several equivalent forms, for an instruction, construct, function, variable
 /// or whole module.
@@ -30,6 +30,47 @@ pub enum Spelling {
     Spirv15,
     /// A module is in SPIR-V 1.6, unless it needs a later version.
     Spirv16,
+    /// A module's storage buffers are `Uniform` variables of `BufferBlock` types, if it is in
+    /// SPIR-V 1.3 or earlier and needs nothing that only the `StorageBuffer` class has.
+    BufferBlock,
+    /// A module in SPIR-V 1.6 gives the size of its workgroup with constants.
+    LocalSizeId,
+    /// A module has the Vulkan memory model.
+    VulkanMemoryModel,
+    /// In the Vulkan memory model, barriers make writes available and visible, instead of each access
+    /// doing so.
+    AvailableAtBarriers,
+    /// A module writes each decoration that is used more than once as a group.
+    DecorationGroups,
+    /// A module describes its types, variables and functions to a debugger.
+    DebugInfo,
+    /// An instruction starts a new line of source.
+    Line,
+    /// An instruction, and those up to the next line, come from no line of source.
+    NoLine,
+    /// With debug information, each part of a construct is a lexical block.
+    Scope,
+    /// With debug information, each part of a construct is the body of an inlined function.
+    Inlined,
+    /// With debug information, an instruction's result is a variable of the source. On a local, each
+    /// store reports the new value, and the local is not declared.
+    DebugValue,
+    /// With debug information, a local is declared as a value that is found by following a pointer.
+    DebugDeref,
+    /// From SPIR-V 1.4, a select whose condition is the same in each lane takes it as a scalar.
+    ScalarCondition,
+    /// From SPIR-V 1.4, an integer operation promises not to wrap, if its operands' ranges prove it.
+    NoWrap,
+    /// An operation may be done in 16 bits, if its operands' ranges prove that this changes nothing.
+    Relaxed,
+    /// An element's constant index, or the computed indices of an access, are signed.
+    SignedIndex,
+    /// Those indices have 8 bits, where they fit.
+    Index8,
+    /// Those indices have 16 bits, where they fit.
+    Index16,
+    /// Those indices have 64 bits.
+    Index64,
     /// Asks for an `if` or `switch` to run without branching.
     Flatten,
     /// Asks for an `if` or `switch` to stay a branch.
@@ -65,6 +106,19 @@ impl Spelling {
     pub fn needs(self) -> Option<Feature> {
         match self {
             Self::Spirv10 | Self::Spirv11 | Self::Spirv12 => Some(Feature::EarlySpirv),
+            Self::BufferBlock => Some(Feature::EarlySpirv),
+            Self::LocalSizeId | Self::ScalarCondition => Some(Feature::LateSpirv),
+            Self::VulkanMemoryModel | Self::AvailableAtBarriers => Some(Feature::VulkanMemoryModel),
+            Self::DecorationGroups => Some(Feature::DecorationGroups),
+            Self::Line | Self::NoLine => Some(Feature::Lines),
+            Self::DebugInfo | Self::Scope | Self::Inlined | Self::DebugValue | Self::DebugDeref => {
+                Some(Feature::DebugInfo)
+            }
+            Self::NoWrap => Some(Feature::NoWrap),
+            Self::Relaxed => Some(Feature::RelaxedPrecision),
+            Self::SignedIndex | Self::Index8 | Self::Index16 | Self::Index64 => {
+                Some(Feature::IndexTypes)
+            }
             Self::Spirv14 | Self::Spirv15 | Self::Spirv16 => Some(Feature::LateSpirv),
             Self::BlockMembers => Some(Feature::BlockMembers),
             Self::Flatten
@@ -87,7 +141,40 @@ impl Profile {
     /// The spellings that the target may be given.
     pub fn spellings(&self) -> EnumSet<Spelling> {
         let is_allowed = |spelling: &Spelling| spelling.needs().is_none_or(|need| self.has(need));
-        EnumSet::all().iter().filter(is_allowed).collect()
+        let mut allowed: EnumSet<_> = EnumSet::all().iter().filter(is_allowed).collect();
+        for (spelling, ty) in [
+            (Spelling::Index8, Feature::Int8),
+            (Spelling::Index16, Feature::Int16),
+            (Spelling::Index64, Feature::Int64),
+        ] {
+            if !self.has(ty) {
+                allowed -= spelling;
+            }
+        }
+        allowed
+    }
+}
+
+impl Op {
+    /// The operations that [`Spelling::NoWrap`] applies to.
+    pub(crate) const MAY_WRAP: EnumSet<Self> =
+        enum_set!(Self::Iadd | Self::Isub | Self::Imul | Self::Ishl | Self::Ineg);
+
+    /// The operations that [`Spelling::Relaxed`] applies to.
+    #[rustfmt::skip]
+    pub(crate) const MAY_RELAX: EnumSet<Self> = enum_set!(
+        Self::Iadd | Self::Isub | Self::Imul | Self::Iand | Self::Ior | Self::Ixor | Self::Imin
+            | Self::Imax | Self::Fadd | Self::Fsub | Self::Fmul | Self::Fneg | Self::Fabs
+            | Self::Fmin | Self::Fmax | Self::Ffloor | Self::Fceil | Self::Ftrunc
+    );
+}
+
+impl Alu {
+    /// The one lane of the condition, if this is a select of vectors that repeats it for each lane.
+    pub(crate) fn scalar_condition(&self) -> Option<Src> {
+        let condition = *self.operands.first().filter(|_| self.op == Op::Select)?;
+        let swizzle = condition.swizzle().filter(|swizzle| swizzle.count() > 1)?;
+        swizzle.lanes().all(|lane| lane == swizzle.lane(0)).then(|| condition.lane(0))
     }
 }
 

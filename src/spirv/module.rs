@@ -163,6 +163,14 @@ impl Module {
         })
     }
 
+    /// Whether an instruction is of an extended set that has no meaning, such as debug information.
+    pub fn is_non_semantic(&self, inst: &Inst) -> bool {
+        let is_extended = matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+        let set = is_extended.then(|| self.def(inst.word(0))).flatten();
+        let name = set.filter(|set| set.op == Op::ExtInstImport).map(|set| set.string(0));
+        name.is_some_and(|name| name.starts_with("NonSemantic.") || name.contains("DebugInfo"))
+    }
+
     /// Whether a type is `void`.
     pub fn is_void(&self, ty: Id) -> bool {
         self.def(ty).is_some_and(|ty| ty.op == Op::TypeVoid)

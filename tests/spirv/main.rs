@@ -1,6 +1,7 @@
 //! The interface, the shared lowerings and the SPIR-V emitter.
 
 mod emitter;
+mod forms;
 mod interface;
 mod layouts;
 mod lower;
@@ -16,6 +17,7 @@ const ADDRESSES: &str = include_str!("cases/addresses.shir");
 const HANDLES: &str = include_str!("cases/handles.shir");
 const SPELLED: &str = include_str!("cases/spelled.shir");
 const DEAD: &str = include_str!("cases/dead.shir");
+const FORMS: &str = include_str!("cases/forms.shir");
 
 fn parse(source: &str) -> Case {
     let case = text::parse(source).unwrap_or_else(|error| panic!("{error}"));

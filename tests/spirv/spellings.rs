@@ -77,16 +77,14 @@ fn an_address_follows_its_buffer_to_another_binding() {
 
 #[test]
 fn the_generator_draws_every_choice() {
-    let (mut all, mut shuffled, mut std140) = (String::new(), false, false);
+    let (mut drawn, mut shuffled, mut std140) = (EnumSet::empty(), false, false);
     for case in cases(Profile::FULL, 300).filter(|case| case.origin.seed.is_some()) {
-        all += &text::print(&case);
+        case.module.for_each_spelling(|_, spellings| drawn |= spellings);
         shuffled |= !case.module.bindings().is_sorted_by_key(|&(_, binding)| binding);
         std140 |= case.module.variables.values().any(|v| v.layout == Some(Layout::Std140));
     }
     assert!(shuffled && std140);
-    for spelling in EnumSet::<Spelling>::all() {
-        assert!(all.contains(&format!("[{spelling}]")), "{spelling}");
-    }
+    assert_eq!(!drawn, EnumSet::<Spelling>::empty());
 }
 
 /// Release 0.1.0 wrote each `.shir` file in `format1/` and the `.spv` file beside it. A failure that

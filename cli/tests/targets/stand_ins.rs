@@ -129,6 +129,24 @@ fn failing_one_time_in_three_is_flaky() {
 }
 
 #[test]
+fn sequences_stay_whole_and_optional_passes_must_be_in_the_help() {
+    let keys = "[passes]\nmost = 1\nsequences = [['a', 'b']]\noptional = ['--new=1', '--newer']\n\
+                help = ['echo', '--new=N', '--newer-still']";
+    let stand_in = StandIn::new(&["passes"], keys, "");
+    let mut session = stand_in.start();
+    let mut drawn: Vec<_> =
+        (0..50).map(|seed| session.target().draw_passes(seed).join(" ")).collect();
+    drawn.sort();
+    drawn.dedup();
+    assert_eq!(drawn, ["--new=1", "a b"]);
+
+    let (mut case, expected) = case("sum");
+    case.passes = vec!["--newer".into()];
+    let skipped = Verdict::Skipped("the installed compiler lacks --newer".into());
+    assert_eq!(session.check(Sample::of_case(&case, &expected)).unwrap(), skipped);
+}
+
+#[test]
 fn only_listed_passes_reach_the_compiler() {
     let keys = "[passes]\nmost = 3\nchoices = ['a', 'b']\ngroups = { all = ['b', 'c'] }";
     let stand_in = StandIn::new(&["passes"], keys, "");

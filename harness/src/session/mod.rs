@@ -111,6 +111,7 @@ impl Session {
         if !needs.is_empty() {
             return Err(Error::Missing { target: target.name, needs });
         }
+        retrying(|| target.find_optional_passes())?;
         let mut profile = target.profile;
         if let Some(driver) = &driver {
             profile.features &= driver.device().features;

@@ -228,6 +228,8 @@ impl Target {
             Err(format!("`passes.most` may be at most {}", Passes::LIMIT))
         } else if self.passes.fewest() > self.passes.most() {
             Err("`passes.fewest` may be at most `passes.most`".into())
+        } else if self.passes.has_optional() && self.passes.help.is_empty() {
+            Err("`passes.optional` needs `passes.help`, a command that lists the passes".into())
         } else if takes_passes && self.passes.is_empty() {
             Err("a step has `{passes}`, but `[passes]` lists none".into())
         } else if !takes_passes && !self.passes.is_empty() {

@@ -120,6 +120,18 @@ impl Target {
         Ok(lines)
     }
 
+    /// Asks the installed compiler which of the optional passes it has.
+    pub(crate) fn find_optional_passes(&mut self) -> crate::Result<()> {
+        if self.passes.has_optional() {
+            let folder = pipeline::temporary_folder()?;
+            let dir = self.conditions.dir.to_string_lossy();
+            let help = self.passes.help.iter().map(|word| word.replace("{dir}", &dir));
+            let (_, printed) = self.conditions.run(&help.collect::<Vec<_>>(), folder.path())?;
+            self.passes.adopt_optional(&printed);
+        }
+        Ok(())
+    }
+
     /// The `spirv-val` that its steps would find.
     pub(crate) fn validator(&self) -> Option<Validator> {
         let program = self.conditions.find("spirv-val")?;

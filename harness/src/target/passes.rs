@@ -1,6 +1,6 @@
 //! The passes that a target's compiler can be asked to run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use rand::rngs::ChaCha8Rng;
@@ -14,6 +14,12 @@ use serde::Deserialize;
 pub struct Passes {
     /// What random lists are made of.
     choices: Vec<String>,
+    /// More choices, each of several passes, such as one and those that prepare for it.
+    sequences: Vec<Vec<String>>,
+    /// More choices, which only some versions of the compiler have.
+    optional: Vec<String>,
+    /// A command that prints the passes that the installed version has.
+    pub help: Vec<String>,
     /// The length of the shortest random list.
     fewest: usize,
     /// The length of the longest random list.
@@ -25,7 +31,8 @@ pub struct Passes {
 impl Default for Passes {
     fn default() -> Self {
         let most = NonZeroUsize::new(12).expect("not zero");
-        Self { choices: Vec::new(), fewest: 1, most, groups: BTreeMap::new() }
+        let (choices, sequences, optional, help, groups) = Default::default();
+        Self { choices, sequences, optional, help, fewest: 1, most, groups }
     }
 }
 
@@ -33,9 +40,14 @@ impl Passes {
     /// The largest value allowed for `most`, so that a list of passes fits on a command line.
     pub const LIMIT: usize = 1000;
 
-    /// The first group, which is what users run; or else nothing.
+    /// The first group by its name without dashes, which is what users run; or else nothing.
     pub fn usual(&self) -> Vec<String> {
-        self.groups.keys().take(1).cloned().collect()
+        self.groups
+            .keys()
+            .min_by_key(|name| name.trim_start_matches('-'))
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     /// Adds a pass unless it is listed, with or without its dashes, and gives its spelling.
@@ -47,8 +59,27 @@ impl Passes {
         })
     }
 
+    pub fn has_optional(&self) -> bool {
+        !self.optional.is_empty()
+    }
+
+    /// Adds to the choices each optional pass that the compiler's help names. What follows a `=` is
+    /// the pass's argument, and is not looked for.
+    pub fn adopt_optional(&mut self, help: &str) {
+        let is_separator = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
+        let words: BTreeSet<_> = help.split(is_separator).collect();
+        let is_named =
+            |pass: &mut String| pass.split('=').next().is_some_and(|name| words.contains(name));
+        self.choices.extend(self.optional.extract_if(.., is_named));
+    }
+
+    /// Whether a pass is an optional one that the compiler is not known to have.
+    pub fn is_lacking(&self, pass: &str) -> bool {
+        self.optional.iter().any(|optional| optional == pass)
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.choices.is_empty() && self.groups.is_empty()
+        self.choices.is_empty() && self.sequences.is_empty() && self.groups.is_empty()
     }
 
     pub fn fewest(&self) -> usize {
@@ -61,7 +92,8 @@ impl Passes {
 
     pub fn contains(&self, pass: &str) -> bool {
         let grouped = self.groups.iter().flat_map(|(name, passes)| passes.iter().chain([name]));
-        self.choices.iter().chain(grouped).any(|known| known == pass)
+        let chosen = self.choices.iter().chain(self.sequences.iter().flatten());
+        chosen.chain(&self.optional).chain(grouped).any(|known| known == pass)
     }
 
     /// One group, or a random list.
@@ -69,12 +101,14 @@ impl Passes {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         // One case in three gets a group, since groups are what users run. The others get random
         // lists, which try more orders of passes.
-        let grouped = self.choices.is_empty() || !self.groups.is_empty() && rng.random_ratio(1, 3);
+        let singles = self.choices.iter().map(std::slice::from_ref);
+        let choices: Vec<_> = singles.chain(self.sequences.iter().map(Vec::as_slice)).collect();
+        let grouped = choices.is_empty() || !self.groups.is_empty() && rng.random_ratio(1, 3);
         if grouped {
             return self.groups.keys().choose(&mut rng).into_iter().cloned().collect();
         }
         let length = rng.random_range(self.fewest..=self.most.get());
-        (0..length).filter_map(|_| self.choices.choose(&mut rng)).cloned().collect()
+        (0..length).filter_map(|_| choices.choose(&mut rng).copied()).flatten().cloned().collect()
     }
 
     /// The same list with each group spelled out.

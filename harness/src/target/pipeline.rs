@@ -72,6 +72,9 @@ impl Target {
         {
             return Err(Error::UnknownPass { target: self.name.clone(), pass: pass.clone() });
         }
+        if let Some(pass) = sample.passes.iter().find(|pass| self.passes.is_lacking(pass)) {
+            return Ok(Err(Verdict::Skipped(format!("the installed compiler lacks {pass}"))));
+        }
         let (mut written, stage) = (Vec::<Written>::new(), sample.stage());
         if self.is_driver() {
             return Ok(Ok(written));

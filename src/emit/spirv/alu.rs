@@ -7,6 +7,7 @@ use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::kernel;
 use super::memory::AccessChain;
+use super::version::Version;
 use super::writer::{Id, ids, operands};
 use crate::ir::{Alu, Op as Ir, Scalar, Shape, Spelling, Src, Type};
 
@@ -169,7 +170,14 @@ fn form(op: Ir, scalar: Scalar) -> Form {
 }
 
 impl FunctionWriter<'_, '_> {
-    pub fn alu(&mut self, Alu { op, exact, operands: srcs }: &Alu, ty: Type) -> Id {
+    pub fn alu(&mut self, alu @ Alu { op, exact, operands: srcs }: &Alu, ty: Type) -> Id {
+        if let Some(condition) = alu.scalar_condition()
+            && self.is_spelled(Spelling::ScalarCondition)
+            && self.writer.version >= Version::V1_4
+        {
+            let operands = ids([condition, srcs[1], srcs[2]].map(|src| self.src(src)));
+            return self.op(Op::Select, ty, operands);
+        }
         let first = self.shape(srcs[0]);
         let form = form(*op, first.scalar);
         let args: SmallVec<[Id; 4]> = srcs.iter().map(|&src| self.src(src)).collect();
@@ -255,7 +263,7 @@ impl FunctionWriter<'_, '_> {
         self.load(&spilled.part(args[1], column))
     }
 
-    fn convert(&mut self, value: Id, from: Shape, to: Shape) -> Id {
+    pub fn convert(&mut self, value: Id, from: Shape, to: Shape) -> Id {
         let (source, target) = (from.scalar, to.scalar);
         let op = match (source.is_float(), target.is_float()) {
             _ if source == target => Op::CopyObject,

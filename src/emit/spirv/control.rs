@@ -64,6 +64,10 @@ impl Flow {
         let (incoming, phis, current) = Default::default();
         Self { cfg, labels, sources, incoming, phis, current }
     }
+
+    pub fn label(&self, block: BlockId) -> Id {
+        self.labels[block]
+    }
 }
 
 impl FunctionWriter<'_, '_> {

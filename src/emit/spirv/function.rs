@@ -69,6 +69,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             }
         }
         body.control_flow();
+        body.make_promises();
         body.finish(globals.functions[id], parameters);
     }
 
@@ -86,6 +87,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             ];
             control = self.writer.hint(self.function.spelling, hints, control);
         }
+        self.describe(id, ty, &parameters);
         self.writer.module.functions.push(dr::Function {
             def: Some(instruction(Op::Function, Some(result), Some(id), operands![control, ty])),
             end: Some(instruction(Op::FunctionEnd, None, None, operands![])),
@@ -238,6 +240,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
     /// Emits anything but a phi or a jump.
     pub fn instruction(&mut self, inst: &Inst) {
         self.spelling = inst.spelling;
+        self.mark_line();
         self.translate(inst);
         self.spelling.clear();
     }

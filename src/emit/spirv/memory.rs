@@ -67,7 +67,7 @@ impl FunctionWriter<'_, '_> {
                 let mut chain = self.pointer(parent);
                 let (element, count) = self.writer.types.elements(chain.ty).expect("has elements");
                 chain.indices.push(match self.literal(index) {
-                    Some(index) => (self.writer.index(index.min(count - 1)), None),
+                    Some(index) => (self.constant_index(index.min(count - 1)), None),
                     None => (self.src(index), Some(count)),
                 });
                 AccessChain { ty: element, ..chain }
@@ -166,8 +166,11 @@ impl FunctionWriter<'_, '_> {
             Op::AccessChain
         };
         let ty = self.writer.pointer_to(chain.class, chain.ty, chain.layout);
-        let indices = chain.indices.iter().map(|&(index, _)| index);
-        self.typed(op, ty, ids([chain.base].into_iter().chain(indices)))
+        let mut operands = operands![chain.base];
+        for &(index, count) in &chain.indices {
+            operands.push(count.map_or(index, |count| self.computed_index(index, count)).into());
+        }
+        self.typed(op, ty, operands)
     }
 
     /// Emits the chain as a value for a phi, select or call. The program may never access it, so

@@ -5,12 +5,16 @@
 
 mod alu;
 mod control;
+mod debug;
 mod flavour;
 mod format1;
 mod function;
 mod globals;
+mod indices;
 mod kernel;
 mod memory;
+mod promises;
+mod rewrite;
 mod texture;
 mod types;
 mod version;
@@ -18,7 +22,7 @@ mod writer;
 
 use super::lower::{self, Derivation};
 use super::{Error, Interface};
-use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, VarId};
+use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, Spelling, VarId};
 use flavour::Flavour;
 use function::FunctionWriter;
 use globals::Globals;
@@ -59,10 +63,15 @@ fn write<'m>(
 ) -> Writer<'m> {
     loop {
         let mut writer = Writer::new(case, flavour, version);
+        if case.module.spelling.contains(Spelling::DebugInfo) {
+            writer.start_debug_info();
+        }
         let globals = Globals::declare(&mut writer, &case.module, interface, addressed);
         for id in case.module.functions.keys() {
             FunctionWriter::emit(&mut writer, &globals, id);
         }
+        writer.finish_debug_info();
+        writer.rewrite(case.module.spelling);
         if writer.needed_version == version {
             return writer;
         }

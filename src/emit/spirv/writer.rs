@@ -8,6 +8,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::debug::DebugInfo;
 use super::flavour::Flavour;
 use super::format1;
 use super::version::Version;
@@ -69,6 +70,7 @@ pub(super) struct Writer<'m> {
     /// The version that what has been written needs. It is at least `version`.
     pub needed_version: Version,
     pub extensions: BTreeSet<&'static str>,
+    pub debug: DebugInfo,
     last_id: u32,
     derives_spellings: bool,
     capabilities: BTreeSet<Capability>,
@@ -92,6 +94,7 @@ impl<'m> Writer<'m> {
             version,
             needed_version: version,
             extensions: BTreeSet::new(),
+            debug: DebugInfo::default(),
             last_id: library.0,
             capabilities: [flavour.capability()].into(),
             interned: FxHashMap::default(),
@@ -128,6 +131,22 @@ impl<'m> Writer<'m> {
         if self.capabilities.insert(capability) {
             self.require_support_for(capability);
         }
+    }
+
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    /// The instruction that declares a type, constant or global variable.
+    pub fn declaration(&self, id: Id) -> Option<&Instruction> {
+        self.module.types_global_values.iter().find(|inst| inst.result_id == Some(id.0))
+    }
+
+    /// The word of a scalar constant of at most 32 bits, if `id` is one.
+    pub fn constant_word(&self, id: Id) -> Option<u32> {
+        let constant = self.declaration(id).filter(|inst| inst.class.opcode == Op::Constant)?;
+        let [Operand::LiteralBit32(word)] = constant.operands[..] else { return None };
+        Some(word)
     }
 
     /// Adds a type, constant or variable.
@@ -175,7 +194,7 @@ impl<'m> Writer<'m> {
         }
         let plain = |op, operands| instruction(op, None, None, operands);
         self.conform_to_version();
-        let physical = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
+        let physical = self.declares(Capability::PhysicalStorageBufferAddresses);
         for &capability in &self.capabilities {
             self.module.capabilities.push(plain(Op::Capability, operands![capability]));
         }
@@ -185,6 +204,9 @@ impl<'m> Writer<'m> {
             AddressingModel::Logical
         };
         let model = match self.flavour {
+            Flavour::Shader if self.declares(Capability::VulkanMemoryModel) => {
+                operands![addressing, MemoryModel::Vulkan]
+            }
             Flavour::Shader => operands![addressing, MemoryModel::GLSL450],
             Flavour::Kernel => operands![AddressingModel::Physical64, MemoryModel::OpenCL],
         };

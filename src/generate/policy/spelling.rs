@@ -26,14 +26,16 @@ const SHUFFLED_BINDINGS: f64 = 0.25;
 pub fn draw_spellings(module: &mut Module, profile: &Profile, bytes: &[u8]) {
     let seed = std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
     let mut random = ChaCha8Rng::from_seed(seed);
-    let habits = profile.spellings().iter().filter(|_| random.random_bool(HABIT)).collect();
+    let allowed = profile.spellings();
+    let habits = allowed.iter().filter(|_| random.random_bool(HABIT)).collect();
     let mut speller = Speller { random, habits };
+    module.spelling |= speller.module_forms(allowed);
     for (id, function) in &mut module.functions {
         speller.spell(function, id == module.entry);
     }
     draw_resources(module, &mut speller.random);
-    speller.spell_forms(module, profile);
     super::layouts::draw_layouts(module, profile, &mut speller.random);
+    speller.variable_forms(module);
 }
 
 pub(super) struct Speller {
@@ -53,12 +55,16 @@ impl Speller {
                     ConstructKind::Loop { .. } => self.one_of(Unroll, DontUnroll),
                     _ => self.one_of(Flatten, DontFlatten),
                 };
+                construct.spelling |= self.construct_forms();
             }
         });
-        function.for_each_inst_mut(|inst| inst.spelling = self.some_of(applicable(&inst.kind)));
+        function.for_each_inst_mut(|inst| {
+            inst.spelling = self.some_of(applicable(&inst.kind));
+            inst.spelling |= self.inst_forms(inst);
+        });
     }
 
-    fn some_of(&mut self, options: EnumSet<Spelling>) -> EnumSet<Spelling> {
+    pub fn some_of(&mut self, options: EnumSet<Spelling>) -> EnumSet<Spelling> {
         (options & self.habits).iter().filter(|_| self.random.random_bool(USE)).collect()
     }
 

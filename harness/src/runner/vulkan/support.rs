@@ -219,6 +219,9 @@ impl Support {
         if self.v12.scalar_block_layout == vk::FALSE {
             features.remove(Feature::ScalarLayout);
         }
+        if !self.has(VulkanMemoryModel) {
+            features.remove(Feature::VulkanMemoryModel);
+        }
         if !self.has_comparing_samplers() {
             features.remove(Feature::ShadowSamplers);
         }

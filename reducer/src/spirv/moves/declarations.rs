@@ -2,7 +2,7 @@
 
 use rspirv::grammar::{OperandKind, OperandQuantifier};
 use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use shadersmith::spirv::{Hold, Inst, Module, Operand, grammar_of};
 
 use super::entry_points::{has_large_workgroup, has_plain_name, is_mode};
@@ -189,14 +189,8 @@ fn constant_oddity(module: &Module, constant: &Inst) -> usize {
 }
 
 fn debug_info(module: &Module) -> Vec<Site> {
-    let is_debug_set = |inst: &&Inst| {
-        inst.op == Op::ExtInstImport
-            && (inst.string(0).starts_with("NonSemantic.") || inst.string(0).contains("DebugInfo"))
-    };
-    let sets: FxHashSet<_> = module.insts.iter().filter(is_debug_set).map(|inst| inst.id).collect();
-    sites_where(module.iter(), |inst| match inst.op {
-        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => sets.contains(&inst.word(0)),
-        op => op.is_debug() && op != Op::String,
+    sites_where(module.iter(), |inst| {
+        module.is_non_semantic(inst) || (inst.op.is_debug() && inst.op != Op::String)
     })
 }
 

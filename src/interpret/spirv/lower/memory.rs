@@ -362,8 +362,8 @@ impl Lowering<'_> {
 /// The ids that some instruction reads. A store to a local variable that is never otherwise used
 /// does not count, since shader compilers store every atomic's result in such a variable.
 fn used_results(module: &Module) -> FxHashSet<Id> {
-    let (stores, others): (Vec<_>, Vec<_>) =
-        module.code().map(|(_, inst)| inst).partition(|inst| inst.op == Spv::Store);
+    let code = module.code().map(|(_, inst)| inst).filter(|inst| !module.is_non_semantic(inst));
+    let (stores, others): (Vec<_>, Vec<_>) = code.partition(|inst| inst.op == Spv::Store);
     let mut used: FxHashSet<Id> = others.into_iter().flat_map(Inst::ids).collect();
     for store in stores {
         let is_local =

@@ -18,6 +18,7 @@ mod images;
 mod memory;
 mod subgroups;
 mod variables;
+mod wrapping;
 
 use std::rc::Rc;
 
@@ -226,7 +227,7 @@ impl Lowering<'_> {
                 || self.sync(inst)? => {}
             _ => return Err(lacks(inst)),
         }
-        Ok(())
+        self.check_wrapping(inst)
     }
 
     /// Lowers `inst` if it only computes a value, and says whether it did. `OpSpecConstantOp` is
