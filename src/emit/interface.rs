@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 
+use super::{SpecConstant, constants, declarations};
 use crate::ir::{
-    Case, Defs, Dim, Format, Function, Input, Lanes, List, Mode, Module, Scalar, Shape, Stage,
-    Texture, Type, VarId, Wrap,
+    Case, Defs, Dim, Format, Function, Input, Lanes, List, Mode, Module, Scalar, SecondaryMap,
+    Shape, Spelling, Stage, Texture, Type, VarId, Wrap,
 };
 
 /// Everything that running a case takes besides the shader, as bytes ready to upload.
@@ -31,6 +33,13 @@ pub struct Interface {
     /// The bindings of the storage buffers whose device addresses, each a `u64`, are the push
     /// constants. Only SPIR-V with [`BufferAddresses`](crate::ir::Feature) reads them.
     pub addressed: Vec<u32>,
+    /// The binding of the uniform buffer whose bytes are also the push constants. There is none if
+    /// any buffer is `addressed`.
+    pub pushed: Option<u32>,
+    /// The specialization constants. The pipeline must supply those that are overridden.
+    pub constants: Vec<SpecConstant>,
+    /// The spellings of each variable's declaration that take effect.
+    pub(super) forms: SecondaryMap<VarId, EnumSet<Spelling>>,
 }
 
 /// A buffer or texture.
@@ -47,6 +56,8 @@ pub struct Resource {
     /// What it starts with, little-endian. A buffer is padded to a multiple of 16 bytes. A texture
     /// is packed by level, then z, y, x, sample and channel; see [`Self::levels`].
     pub bytes: Vec<u8>,
+    /// The length of a runtime array. Its `bytes` are not padded, and exactly they must be bound.
+    pub runtime_length: Option<u32>,
     /// The offset and type of each lane in `bytes`.
     pub(super) lanes: Vec<(u32, Scalar)>,
 }
@@ -102,17 +113,19 @@ impl Interface {
     /// would need more, it uses no addresses, and reaches all its buffers through their bindings.
     pub const MAX_ADDRESSED: usize = 16;
 
-    /// What is added to a texture's binding to give that of its sampler in WGSL.
+    /// What is added to a texture's binding to give that of its sampler, if that is separate.
     pub const SAMPLER_OFFSET: u32 = 32;
 
     /// The interface of a valid case.
     pub fn new(case: &Case) -> Self {
         let module = &case.module;
+        let addressed = addressed_variables(module);
+        let forms = declarations::forms(module, !addressed.is_empty());
+        let pushed = module.listed().find(|&var| forms[var].contains(Spelling::PushConstant));
         let bindings = module.bindings().into_iter();
         let mut resources: Vec<_> =
-            bindings.map(|(var, binding)| Resource::new(case, var, binding)).collect();
+            bindings.map(|(var, binding)| Resource::new(case, var, binding, forms[var])).collect();
         resources.sort_by_key(|resource| resource.binding);
-        let addressed = addressed_variables(module).into_iter();
         let binding = |var| resources.iter().find(|r| r.var == var).map(|r| r.binding);
         Self {
             stage: module.stage,
@@ -120,7 +133,10 @@ impl Interface {
             invocations: case.invocations(),
             inputs: attributes(case, List::Inputs),
             outputs: attributes(case, List::Outputs),
-            addressed: addressed.filter_map(binding).collect(),
+            addressed: addressed.into_iter().filter_map(binding).collect(),
+            pushed: pushed.and_then(binding),
+            constants: constants::spec_constants(module),
+            forms,
             resources,
         }
     }
@@ -138,7 +154,9 @@ impl Interface {
 }
 
 impl Resource {
-    fn new(case: &Case, var: VarId, binding: u32) -> Self {
+    fn new(case: &Case, var: VarId, binding: u32, forms: EnumSet<Spelling>) -> Self {
+        let is_runtime = forms.contains(Spelling::RuntimeArray);
+        let runtime = declarations::runtime_array(case, var).filter(|_| is_runtime);
         let (types, variable) = (&case.module.types, &case.module.variables[var]);
         let (kind, lanes, size) = match (case.data.get(&var), variable.mode) {
             (Some(Input::Texture(texture)), _) => texture_parts(variable.ty, texture),
@@ -153,7 +171,9 @@ impl Resource {
                 let (one, stride) =
                     (layout.lanes(types, variable.ty), layout.stride(types, variable.ty));
                 let copy = |i| one.iter().map(move |&(at, scalar)| (at + i * stride, scalar));
-                (kind, (0..copies).flat_map(copy).collect(), (copies * stride).next_multiple_of(16))
+                let padded = (copies * stride).next_multiple_of(16);
+                let size = runtime.map_or(padded, |(length, stride)| length * stride);
+                (kind, (0..copies).flat_map(copy).collect(), size)
             }
         };
         let mut bytes = vec![0; size as usize];
@@ -163,7 +183,8 @@ impl Resource {
                 bytes[offset as usize..][..lane.len()].copy_from_slice(lane);
             }
         }
-        Self { var, name: variable.name.clone(), binding, kind, bytes, lanes }
+        let runtime_length = runtime.map(|(length, _)| length);
+        Self { var, name: variable.name.clone(), binding, kind, bytes, runtime_length, lanes }
     }
 
     /// Whether it is part of the results.

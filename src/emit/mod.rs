@@ -2,6 +2,8 @@
 //!
 //! Every emitter takes a valid [`Case`](crate::Case) and follows one [`Interface`].
 
+mod constants;
+mod declarations;
 mod interface;
 mod kernel_interface;
 pub mod lower;
@@ -9,6 +11,7 @@ mod results;
 pub mod source;
 pub mod spirv;
 
+pub use constants::SpecConstant;
 pub use interface::{Attribute, Interface, Resource, ResourceKind, TextureInfo};
 pub use kernel_interface::KernelInterface;
 pub use results::{DecodeError, Results, Slot};

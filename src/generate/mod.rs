@@ -74,7 +74,7 @@ pub fn case(input: &mut Unstructured, config: &Config) -> Case {
     *input = Unstructured::new(&bytes[bytes.len() - generator.choose.remaining()..]);
     let Generator { mut case, draft, .. } = generator;
     case.module.functions[case.module.entry] = draft.finish();
-    policy::draw_spellings(&mut case.module, &config.profile, bytes);
+    policy::draw_spellings(&mut case, &config.profile, bytes);
     case
 }
 

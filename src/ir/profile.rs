@@ -70,6 +70,16 @@ pub enum Feature {
     Images,
     /// Atomics on images.
     ImageAtomics,
+    /// A uniform may be the push constants.
+    PushConstants,
+    /// Specialization constants that keep their defaults.
+    SpecializationConstants,
+    /// Specialization constants that the pipeline gives other values than their defaults.
+    SpecializationOverrides,
+    /// Storage buffers whose length the shader does not declare, but asks for.
+    RuntimeArrays,
+    /// Textures that are declared apart from their samplers.
+    SeparateSamplers,
     /// Vertex shaders.
     Vertex,
     /// Fragment shaders.

@@ -83,6 +83,19 @@ pub enum Spelling {
     Inline,
     /// Asks for a function not to be inlined.
     DontInline,
+    /// A uniform is the push constants.
+    PushConstant,
+    /// A sampler is declared as a texture and a sampler.
+    SeparateSampler,
+    /// A storage buffer or an output is declared as an array with no length.
+    RuntimeArray,
+    /// An operation asks a runtime array for a literal that equals its length or its last index.
+    ArrayLength,
+    /// The literals of an operation or index, the length of an array variable or the size of a
+    /// workgroup are specialization constants. So is the result of an operation on constants.
+    Specializable,
+    /// As `Specializable`, but the defaults are wrong, and the pipeline supplies the values.
+    Overridden,
     /// An access to memory promises that its indices are in range, with `OpInBoundsAccessChain`.
     InBounds,
     /// A masked write to private memory loads, shuffles and stores the whole vector, instead of
@@ -102,6 +115,11 @@ pub enum Spelling {
 }
 
 impl Spelling {
+    /// Whether a set asks for specialization constants of either kind.
+    pub(crate) fn specializes(set: EnumSet<Self>) -> bool {
+        !set.is_disjoint(Self::Specializable | Self::Overridden)
+    }
+
     /// The feature without which a target is never given this form.
     pub fn needs(self) -> Option<Feature> {
         match self {
@@ -121,6 +139,11 @@ impl Spelling {
             }
             Self::Spirv14 | Self::Spirv15 | Self::Spirv16 => Some(Feature::LateSpirv),
             Self::BlockMembers => Some(Feature::BlockMembers),
+            Self::PushConstant => Some(Feature::PushConstants),
+            Self::SeparateSampler => Some(Feature::SeparateSamplers),
+            Self::RuntimeArray | Self::ArrayLength => Some(Feature::RuntimeArrays),
+            Self::Specializable => Some(Feature::SpecializationConstants),
+            Self::Overridden => Some(Feature::SpecializationOverrides),
             Self::Flatten
             | Self::DontFlatten
             | Self::Unroll

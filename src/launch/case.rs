@@ -19,6 +19,14 @@ impl From<&Interface> for Launch {
         launch.resources = interface.resources.iter().map(resource).collect();
         launch.inputs = interface.inputs.iter().map(attribute).collect();
         launch.outputs = interface.outputs.iter().map(attribute).collect();
+        if let Some(pushed) =
+            interface.resources.iter().find(|r| Some(r.binding) == interface.pushed)
+        {
+            launch.push_constants = Data(pushed.bytes.clone());
+        }
+        for constant in interface.constants.iter().filter(|constant| constant.is_overridden) {
+            launch.specialization.insert(constant.id, Data(constant.bytes()));
+        }
         for &binding in &interface.addressed {
             let offset = launch.push_constants.len() as u32;
             let of = interface.resources.partition_point(|resource| resource.binding < binding);

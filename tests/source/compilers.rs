@@ -125,6 +125,7 @@ fn vkd3d_accepts_hlsl() {
     use Feature::{Atomics, Barriers, ImageAtomics, SharedMemory};
     let mut language = hlsl_5();
     language.2.features -= SharedMemory | Barriers | Atomics | ImageAtomics;
+    language.2.features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     let known_bugs = [
         KnownBug {
             name: "unrolling a loop crashes, or takes minutes",

@@ -5,6 +5,7 @@ mod forms;
 mod interface;
 mod layouts;
 mod lower;
+mod resources;
 mod spellings;
 mod spirv_val;
 

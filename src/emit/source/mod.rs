@@ -14,7 +14,7 @@ mod wgsl;
 use enumset::{EnumSet, enum_set, enum_set_difference, enum_set_union};
 
 use self::print::Dialect;
-use super::Error;
+use super::{Error, Interface};
 use crate::ir::analysis::Usage;
 use crate::ir::{Case, Feature, Layout, Module, Profile};
 
@@ -35,6 +35,8 @@ pub const GLSL: Profile = profile! {
     lacks: [],
     has: [
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
+        PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
+        SeparateSamplers,
     ],
 };
 
@@ -44,6 +46,7 @@ pub const HLSL: Profile = profile! {
     lacks: [Int8, Float64, Traps],
     has: [
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
+        SpecializationConstants, SpecializationOverrides,
     ],
 };
 
@@ -52,6 +55,7 @@ pub const WGSL: Profile = profile! {
     lacks: [Int8, Int16, Int64, Float64, ImageAtomics],
     has: [
         BlockMembers, ExplicitOffsets,
+        PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
     ],
 };
 
@@ -78,8 +82,10 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
     // Names are made from ids. Compacting gives a case the same ids before and after it is saved.
     let mut case = case.clone();
     case.compact();
+    let interface = Interface::for_target(&case, &profile);
     case.module.retain_spellings(profile.spellings());
-    Ok(print::print::<D>(&build::program(&case, &D::LANGUAGE)))
+    interface.drop_unsuitable_forms(&mut case.module);
+    Ok(print::print::<D>(&build::program(&case, interface, &D::LANGUAGE)))
 }
 
 /// Something in the module that cannot be written at all without a feature that `profile` lacks.

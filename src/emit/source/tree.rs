@@ -6,6 +6,7 @@
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
 
+use crate::emit::Interface;
 use crate::ir::{
     AtomicOp, Axis, Barrier, Constant, FunctionId, List, Module, Op, PrimaryMap, SamplerType,
     Scalar, SecondaryMap, Shape, Swizzle, SystemValue, TextureOp, TextureOperand, Type, VarId,
@@ -61,6 +62,10 @@ pub enum Kind {
     /// A place in an image. Takes the coordinate.
     Texel(VarId),
     ImageSize(VarId),
+    /// A specialization constant, by its id.
+    SpecConstant(u32),
+    /// How many elements, words or rows a runtime array has, as a `u32`.
+    ArrayLength(VarId),
     /// A place in a variable of [`Storage::Words`] whose type is atomic. Takes the index.
     AtomicWord(VarId),
 }
@@ -145,6 +150,7 @@ pub struct Program {
     /// in order of location, and a compute shader has none.
     pub module: Module,
     pub launch: [u32; 3],
+    pub interface: Interface,
     /// Each buffer, sampler and image, with its binding.
     pub resources: Vec<(VarId, u32)>,
     pub storage: SecondaryMap<VarId, Storage>,

@@ -178,9 +178,10 @@ impl FunctionWriter<'_, '_> {
             let operands = ids([condition, srcs[1], srcs[2]].map(|src| self.src(src)));
             return self.op(Op::Select, ty, operands);
         }
+        self.specializes = self.may_specialize(alu);
         let first = self.shape(srcs[0]);
         let form = form(*op, first.scalar);
-        let args: SmallVec<[Id; 4]> = srcs.iter().map(|&src| self.src(src)).collect();
+        let args: SmallVec<[Id; 4]> = srcs.iter().map(|&src| self.spelled_src(src)).collect();
         let is_kernel = self.writer.flavour == Flavour::Kernel;
         if is_kernel && let Some(result) = self.kernel_alu(*op, first, &args) {
             return result;

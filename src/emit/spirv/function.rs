@@ -35,7 +35,9 @@ pub(super) struct FunctionWriter<'a, 'm> {
     /// function that uses an output.
     pub invocation: Id,
     /// The spellings of the instruction being emitted.
-    spelling: EnumSet<Spelling>,
+    pub spelling: EnumSet<Spelling>,
+    /// Whether instructions on constants become specialization constants.
+    pub specializes: bool,
 }
 
 impl<'a, 'm> FunctionWriter<'a, 'm> {
@@ -56,6 +58,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             temps: SecondaryMap::new(),
             invocation: Id::default(),
             spelling: EnumSet::empty(),
+            specializes: false,
         };
         body.start_first_block();
         let mut parameters: Vec<_> = function.params.iter().map(|&p| body.parameter(p)).collect();
@@ -124,7 +127,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         let declared = &self.globals.module.variables[var];
         let lanes = declared.initializer.as_ref();
         let initializer = lanes.map(|lanes| self.writer.constant(declared.ty, lanes));
-        let ty = self.writer.ty(declared.ty);
+        let ty = self.globals.plain_type(self.writer, var);
         let id = self.local(ty, initializer);
         self.writer.name(id, &declared.name);
         self.locals.insert(var, id);
@@ -243,6 +246,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         self.mark_line();
         self.translate(inst);
         self.spelling.clear();
+        self.specializes = false;
     }
 
     /// Whether the instruction being emitted has this spelling.
@@ -358,6 +362,11 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
 
     /// Adds an instruction whose result has a type that the IR lacks.
     pub fn typed(&mut self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
+        if self.specializes
+            && let Some(id) = self.constant_expression(op, ty, &operands)
+        {
+            return id;
+        }
         let id = self.writer.id();
         self.push(instruction(op, Some(ty), Some(id), operands));
         id

@@ -4,13 +4,14 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
 };
+use rustc_hash::FxHashMap;
 
 use super::flavour::Flavour;
 use super::writer::{Id, Writer, ids, instruction, operands};
 use crate::emit::{Attribute, Interface};
 use crate::ir::{
-    Barrier, FunctionId, InstKind, List, Mode, Module, Scalar, Shape, Stage, SystemValue, Type,
-    VarId, Variable,
+    Barrier, FunctionId, InstKind, List, Mode, Module, Scalar, Shape, Spelling, Stage, SystemValue,
+    Type, VarId, Variable,
 };
 
 /// Where a module-level variable of the IR is in the SPIR-V module.
@@ -46,6 +47,10 @@ pub(super) struct Globals<'m> {
     /// The variables that each function of a kernel takes pointers to, after its own parameters.
     pub passed: SecondaryMap<FunctionId, Vec<VarId>>,
     pub stand_ins: Vec<StandIn>,
+    /// Each specialization constant, by its `SpecId`.
+    pub constants: FxHashMap<u32, Id>,
+    /// The sampler of each texture that is declared apart from it.
+    pub samplers: FxHashMap<VarId, Id>,
     /// The built-in inputs and outputs.
     builtins: Vec<(BuiltIn, Id)>,
     /// The push constants.
@@ -76,6 +81,8 @@ impl<'m> Globals<'m> {
             homes: SecondaryMap::new(),
             passed: SecondaryMap::new(),
             stand_ins: Vec::new(),
+            constants: FxHashMap::default(),
+            samplers: FxHashMap::default(),
             builtins: Vec::new(),
             addresses: Id::default(),
             stage_variables: Vec::new(),
@@ -86,6 +93,7 @@ impl<'m> Globals<'m> {
             this.entry_point(writer);
             return this;
         }
+        this.declare_spec_constants(writer);
         this.addressed_buffers(writer, addressed);
         for (var, binding) in module.bindings() {
             if !addressed.contains(&var) {
@@ -93,7 +101,7 @@ impl<'m> Globals<'m> {
             }
         }
         for &var in module.list(List::Shared).iter().chain(module.list(List::Globals)) {
-            this.homes[var] = Some(plain_variable(writer, &module.variables[var]));
+            this.homes[var] = Some(this.plain_variable(writer, var));
         }
         for (list, class) in
             [(&interface.inputs, StorageClass::Input), (&interface.outputs, StorageClass::Output)]
@@ -137,10 +145,11 @@ impl<'m> Globals<'m> {
         self.addresses = variable(writer, StorageClass::PushConstant, constants, None);
     }
 
-    fn resource(&self, writer: &mut Writer, var: VarId, binding: u32) -> Home {
+    fn resource(&mut self, writer: &mut Writer, var: VarId, binding: u32) -> Home {
         let declared = &self.module.variables[var];
         let class = match declared.mode {
             _ if declared.ty.is_handle() => StorageClass::UniformConstant,
+            _ if declared.spelling.contains(Spelling::PushConstant) => StorageClass::PushConstant,
             Mode::Uniform | Mode::Ubo => StorageClass::Uniform,
             _ => StorageClass::StorageBuffer,
         };
@@ -150,8 +159,15 @@ impl<'m> Globals<'m> {
         };
         let id = variable(writer, class, ty, None);
         writer.name(id, &declared.name);
-        writer.decorate(id, Decoration::DescriptorSet, Some(0u32.into()));
-        writer.decorate(id, Decoration::Binding, Some(binding.into()));
+        if class != StorageClass::PushConstant {
+            bind(writer, id, binding);
+        }
+        if declared.spelling.contains(Spelling::SeparateSampler) {
+            let ty = writer.intern(Op::TypeSampler, None, operands![]);
+            let sampler = variable(writer, class, ty, None);
+            bind(writer, sampler, binding + Interface::SAMPLER_OFFSET);
+            self.samplers.insert(var, sampler);
+        }
         if let (Type::Image(_), Some(access)) = (declared.ty, self.access()) {
             writer.decorate(id, access, None);
         }
@@ -174,7 +190,12 @@ impl<'m> Globals<'m> {
 
     fn block(&self, writer: &mut Writer, declared: &Variable, class: StorageClass) -> Id {
         let layout = declared.buffer_layout();
+        let is_runtime = declared.spelling.contains(Spelling::RuntimeArray);
         let member = match declared.mode {
+            Mode::ShaderOut if is_runtime => writer.runtime_array(declared.ty, Some(layout)),
+            _ if is_runtime && let Some((element, _)) = writer.types.elements(declared.ty) => {
+                writer.runtime_array(element, Some(layout))
+            }
             Mode::ShaderOut => writer.array(declared.ty, self.interface.invocations, Some(layout)),
             _ => writer.laid_out(declared.ty, Some(layout)),
         };
@@ -253,9 +274,22 @@ impl<'m> Globals<'m> {
             }
             _ => {
                 self.stand_ins.push(StandIn { var, parts });
-                plain_variable(writer, declared)
+                self.plain_variable(writer, var)
             }
         });
+    }
+
+    /// Declares a variable that the pipeline does not see.
+    pub fn plain_variable(&self, writer: &mut Writer, var: VarId) -> Home {
+        let declared = &self.module.variables[var];
+        let shared = declared.mode == Mode::Shared;
+        let class = if shared { StorageClass::Workgroup } else { StorageClass::Private };
+        let initializer =
+            declared.initializer.as_ref().map(|lanes| writer.constant(declared.ty, lanes));
+        let ty = self.plain_type(writer, var);
+        let id = variable(writer, class, ty, initializer);
+        writer.name(id, &declared.name);
+        Home::Direct(id, class)
     }
 
     fn stage_variable(&mut self, writer: &mut Writer, class: StorageClass, shape: Shape) -> Id {
@@ -284,7 +318,8 @@ impl<'m> Globals<'m> {
         let entry = self.functions[self.module.entry];
         let (input, output) = (StorageClass::Input, StorageClass::Output);
         let (model, mode) = match self.module.stage {
-            Stage::Compute { workgroup_size: [x, y, z] } => {
+            Stage::Compute { workgroup_size } => {
+                let [x, y, z] = self.default_workgroup_size(workgroup_size);
                 if !self.module.list(List::Outputs).is_empty() {
                     let (index, group) = (BuiltIn::LocalInvocationIndex, BuiltIn::WorkgroupId);
                     self.declare_builtin(writer, index, input, Scalar::U32.by(1));
@@ -331,8 +366,16 @@ pub(super) fn builtin_of(value: SystemValue) -> BuiltIn {
 pub(super) fn handle_type(writer: &mut Writer, uniform: &Variable) -> Id {
     match (uniform.ty, uniform.format) {
         (Type::Image(image), Some(format)) => writer.storage_image(image, format),
+        (Type::Sampler(sampler), _) if uniform.spelling.contains(Spelling::SeparateSampler) => {
+            writer.sampled_image(sampler)
+        }
         (sampler, _) => writer.ty(sampler),
     }
+}
+
+fn bind(writer: &mut Writer, variable: Id, binding: u32) {
+    writer.decorate(variable, Decoration::DescriptorSet, Some(0u32.into()));
+    writer.decorate(variable, Decoration::Binding, Some(binding.into()));
 }
 
 fn variable(writer: &mut Writer, class: StorageClass, ty: Id, initializer: Option<Id>) -> Id {
@@ -340,16 +383,4 @@ fn variable(writer: &mut Writer, class: StorageClass, ty: Id, initializer: Optio
     let mut operands = operands![class];
     operands.extend(ids(initializer));
     writer.declare(Op::Variable, Some(pointer), operands)
-}
-
-/// Declares a variable that the pipeline does not see.
-pub(super) fn plain_variable(writer: &mut Writer, declared: &Variable) -> Home {
-    let shared = declared.mode == Mode::Shared;
-    let class = if shared { StorageClass::Workgroup } else { StorageClass::Private };
-    let initializer =
-        declared.initializer.as_ref().map(|lanes| writer.constant(declared.ty, lanes));
-    let ty = writer.ty(declared.ty);
-    let id = variable(writer, class, ty, initializer);
-    writer.name(id, &declared.name);
-    Home::Direct(id, class)
 }

@@ -67,6 +67,12 @@ impl FunctionWriter<'_, '_> {
                 let mut chain = self.pointer(parent);
                 let (element, count) = self.writer.types.elements(chain.ty).expect("has elements");
                 chain.indices.push(match self.literal(index) {
+                    Some(at)
+                        if at < count
+                            && let Some(id) = self.disguised_literal(index) =>
+                    {
+                        (id, None)
+                    }
                     Some(index) => (self.constant_index(index.min(count - 1)), None),
                     None => (self.src(index), Some(count)),
                 });

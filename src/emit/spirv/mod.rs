@@ -4,6 +4,7 @@
 //! [`Spelling`](crate::ir::Spelling).
 
 mod alu;
+mod constants;
 mod control;
 mod debug;
 mod flavour;
@@ -34,13 +35,14 @@ use writer::Writer;
 ///
 /// Fails if the case needs a type that `profile` lacks, or more than an instruction can hold.
 pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
-    let interface = Interface::new(case);
+    let interface = Interface::for_target(case, profile);
     let mut addressed = Vec::new();
     if profile.has(Feature::BufferAddresses) {
         let resource = |&binding| interface.resources.iter().find(|r| r.binding == binding);
         addressed.extend(interface.addressed.iter().filter_map(resource).map(|r| r.var));
     }
-    let case = lowered(case, profile, Flavour::Shader, &addressed);
+    let mut case = lowered(case, profile, Flavour::Shader, &addressed);
+    interface.drop_unsuitable_forms(&mut case.module);
 
     let version = Version::chosen(case.module.spelling);
     let writer = write(&case, &interface, &addressed, Flavour::Shader, version);

@@ -62,6 +62,10 @@ impl FunctionWriter<'_, '_> {
         let id = inst.dest.map(|dest| self.values[dest.id]);
         // Code that no path reaches has been left out, and has no id.
         let Some(id) = id.filter(|id| id.0 != 0) else { return };
+        // A specialization constant takes no such decorations.
+        if self.writer.constants.contains(&id) {
+            return;
+        }
         // The range of a result that may wrap is that of its whole type.
         let cannot_wrap = ranges.last() != Some(&Range::ordinary(scalar));
         if inst.spelling.contains(Spelling::NoWrap)

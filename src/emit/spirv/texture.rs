@@ -38,19 +38,43 @@ impl<'m> FunctionWriter<'_, 'm> {
         self.typed(Op::Load, ty, operands![id])
     }
 
+    /// The pointer that a handle was loaded through.
+    fn loaded_from(&self, handle: Src) -> Src {
+        let InstKind::Load { pointer } = *self.defs.kind(self.function, handle.value) else {
+            unreachable!("a handle comes from a load");
+        };
+        pointer
+    }
+
+    /// A texture on its own or combined with its sampler, whichever way it is declared.
+    fn texture_handle(&mut self, handle: Src, takes_image: bool) -> Id {
+        let Some(Type::Sampler(ty)) = self.defs.src_type(handle).data() else {
+            unreachable!("a texture instruction takes a sampler");
+        };
+        let var = self.defs.root(self.function, self.loaded_from(handle).value);
+        let (loaded, sampler) =
+            (self.src(handle), var.and_then(|var| self.globals.samplers.get(&var)));
+        match (sampler, takes_image) {
+            (None, false) | (Some(_), true) => loaded,
+            (None, true) => {
+                let image = self.writer.sampled_image(ty);
+                self.typed(Op::Image, image, operands![loaded])
+            }
+            (Some(&sampler), false) => {
+                let sampler_type = self.writer.intern(Op::TypeSampler, None, operands![]);
+                let sampler = self.typed(Op::Load, sampler_type, operands![sampler]);
+                self.op(Op::SampledImage, Type::Sampler(ty), operands![loaded, sampler])
+            }
+        }
+    }
+
     pub fn texture(&mut self, access: &TextureAccess, ty: Type) -> Id {
         let op = texture_opcode(access);
-        let mut handle = self.src(access.sampler);
-        if let (Some(Type::Sampler(sampler)), true) = (
-            self.defs.src_type(access.sampler).data(),
-            matches!(
-                op,
-                Op::ImageFetch | Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels
-            ),
-        ) {
-            let image = self.writer.sampled_image(sampler);
-            handle = self.typed(Op::Image, image, operands![handle]);
-        }
+        let takes_image = matches!(
+            op,
+            Op::ImageFetch | Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels
+        );
+        let handle = self.texture_handle(access.sampler, takes_image);
         if matches!(access.op, TextureOp::Txs | TextureOp::Lod | TextureOp::QueryLevels) {
             self.writer.require(Capability::ImageQuery);
         }
@@ -104,9 +128,7 @@ impl<'m> FunctionWriter<'_, 'm> {
 
     /// Emits an image instruction and gives its result. A store gives the null id, 0.
     pub fn image(&mut self, ImageAccess { op, image, .. }: ImageAccess) -> Id {
-        let InstKind::Load { pointer } = *self.defs.kind(self.function, image.value) else {
-            unreachable!("a handle comes from a load");
-        };
+        let pointer = self.loaded_from(image);
         let (variable, &Variable { ty: Type::Image(ty), .. }) = self.uniform(pointer) else {
             unreachable!("an image instruction takes an image");
         };

@@ -1,5 +1,6 @@
 //! Types and constants.
 
+use rspirv::dr::Operand;
 use rspirv::spirv::{self, Capability, Decoration, ImageFormat, Op, StorageClass};
 
 use super::writer::{Id, Writer, ids, operands};
@@ -83,6 +84,16 @@ impl Writer<'_> {
     pub fn array(&mut self, element: Type, length: u32, layout: Option<Layout>) -> Id {
         let operands = operands![self.laid_out(element, layout), self.index(length)];
         let array = self.declare(Op::TypeArray, None, operands);
+        self.with_stride(array, element, layout)
+    }
+
+    pub fn runtime_array(&mut self, element: Type, layout: Option<Layout>) -> Id {
+        let operands = operands![self.laid_out(element, layout)];
+        let array = self.declare(Op::TypeRuntimeArray, None, operands);
+        self.with_stride(array, element, layout)
+    }
+
+    fn with_stride(&mut self, array: Id, element: Type, layout: Option<Layout>) -> Id {
         if let Some(layout) = layout {
             let stride = layout.stride(self.types, element);
             self.decorate(array, Decoration::ArrayStride, Some(stride.into()));
@@ -162,15 +173,7 @@ impl Writer<'_> {
     pub fn constant(&mut self, ty: impl Into<Type>, lanes: &[u64]) -> Id {
         let ty = self.flavour.canonical(ty.into());
         let (op, operands) = match ty {
-            Type::Shape(Shape { scalar, lanes: 1 }) => match (scalar, lanes[0]) {
-                (Scalar::Bool, 0) => (Op::ConstantFalse, operands![]),
-                (Scalar::Bool, _) => (Op::ConstantTrue, operands![]),
-                (_, bits) if scalar.bits() == 64 => (Op::Constant, operands![bits]),
-                (_, bits) if scalar.is_signed() => {
-                    (Op::Constant, operands![scalar.sign_extend(bits) as u32])
-                }
-                (_, bits) => (Op::Constant, operands![bits as u32]),
-            },
+            Type::Shape(Shape { scalar, lanes: 1 }) => scalar_constant(scalar, lanes[0]),
             _ if lanes.iter().all(|&bits| bits == 0) => (Op::ConstantNull, operands![]),
             _ => {
                 let mut rest = lanes;
@@ -207,5 +210,16 @@ impl Writer<'_> {
 
     pub fn undef(&mut self, ty: Id) -> Id {
         self.intern(Op::Undef, Some(ty), operands![])
+    }
+}
+
+/// The instruction that declares a scalar constant, and its operands.
+pub(super) fn scalar_constant(scalar: Scalar, bits: u64) -> (Op, Vec<Operand>) {
+    match scalar {
+        Scalar::Bool if bits == 0 => (Op::ConstantFalse, operands![]),
+        Scalar::Bool => (Op::ConstantTrue, operands![]),
+        _ if scalar.bits() == 64 => (Op::Constant, operands![bits]),
+        _ if scalar.is_signed() => (Op::Constant, operands![scalar.sign_extend(bits) as u32]),
+        _ => (Op::Constant, operands![bits as u32]),
     }
 }

@@ -60,6 +60,8 @@ pub(super) struct Writer<'m> {
     pub type_ids: FxHashMap<(Type, Option<Layout>), Id>,
     /// The block types whose members have been given their memory qualifiers.
     pub qualified_blocks: FxHashSet<Id>,
+    /// The constants, specialization constants included.
+    pub constants: FxHashSet<Id>,
     /// The lane types in use.
     pub scalars: EnumSet<Scalar>,
     pub flavour: Flavour,
@@ -88,6 +90,7 @@ impl<'m> Writer<'m> {
             derives_spellings: case.derives_spellings,
             type_ids: FxHashMap::default(),
             qualified_blocks: FxHashSet::default(),
+            constants: FxHashSet::default(),
             scalars: EnumSet::new(),
             flavour,
             library,
@@ -152,6 +155,9 @@ impl<'m> Writer<'m> {
     /// Adds a type, constant or variable.
     pub fn declare(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
         let id = self.id();
+        if op.is_constant() {
+            self.constants.insert(id);
+        }
         self.module.types_global_values.push(instruction(op, ty, Some(id), operands));
         id
     }

@@ -11,6 +11,7 @@ mod launch;
 mod layouts;
 mod literals;
 pub mod operations;
+mod resources;
 mod spelling;
 mod topics;
 mod types;

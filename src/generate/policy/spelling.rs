@@ -7,8 +7,8 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::ir::{
-    AtomicOp, Barrier, ConstructKind, Function, ImageAccess, ImageOp, InstKind, Mask, Module, Op,
-    Profile, Spelling, Src, Type, VarId, Variable,
+    AtomicOp, Barrier, Case, ConstructKind, Function, ImageAccess, ImageOp, InstKind, Mask, Module,
+    Op, Profile, Spelling, Src, Type, VarId, Variable,
 };
 
 /// The chance that a given spelling is one of a case's habits, the only spellings that the case
@@ -23,7 +23,8 @@ const SHUFFLED_BINDINGS: f64 = 0.25;
 ///
 /// The choices come from a random stream that the first bytes seed. So they use up no input, and
 /// changing a later byte of the input leaves the case's habits as they were.
-pub fn draw_spellings(module: &mut Module, profile: &Profile, bytes: &[u8]) {
+pub fn draw_spellings(case: &mut Case, profile: &Profile, bytes: &[u8]) {
+    let (invocations, module) = (case.invocations(), &mut case.module);
     let seed = std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
     let mut random = ChaCha8Rng::from_seed(seed);
     let allowed = profile.spellings();
@@ -36,6 +37,7 @@ pub fn draw_spellings(module: &mut Module, profile: &Profile, bytes: &[u8]) {
     draw_resources(module, &mut speller.random);
     super::layouts::draw_layouts(module, profile, &mut speller.random);
     speller.variable_forms(module);
+    super::resources::draw(module, invocations, speller.habits, &mut speller.random);
 }
 
 pub(super) struct Speller {

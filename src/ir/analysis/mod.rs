@@ -10,14 +10,17 @@
 //! | Which features and operations does a module use? | [`Usage`] |
 //!
 //! Within the crate, `structure` tells what surrounds a block and which jumps leave a region, `uses`
-//! where registers are read, and `precise` what feeds a `precise` variable.
+//! where registers are read, and `precise` what feeds a `precise` variable. `indexing` tells
+//! which indices are dynamically uniform, and `declarations` which forms a variable can take.
 //!
 //! An answer describes the code as it was when the question was asked. Nothing here is updated by
 //! an edit.
 
 mod calls;
 mod cfg;
+mod declarations;
 mod defs;
+mod indexing;
 mod ingredients;
 mod liveness;
 mod pointers;
@@ -28,6 +31,7 @@ mod uses;
 
 pub use calls::CallGraph;
 pub use cfg::Cfg;
+pub(crate) use declarations::{DECLARATION_FORMS, suitable_forms};
 pub use defs::Defs;
 pub use ingredients::{Control, Ingredient, Qualifier, TypeKind};
 pub use liveness::Liveness;

@@ -113,6 +113,8 @@ fn describe(gl: &glow::Context) -> Device {
         (Feature::ScalarLayout, "GL_EXT_scalar_block_layout"),
     ];
     let mut features = EnumSet::all() - Feature::Int8;
+    features -= Feature::PushConstants | Feature::SeparateSamplers;
+    features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     for (feature, name) in extensions {
         if !gl.supported_extensions().contains(name) {
             features.remove(feature);

@@ -6,7 +6,7 @@ use super::Tree;
 use super::analysis::ModuleInfo;
 use super::places::Lvalue;
 use crate::emit::source::tree::{Buffers, ExprId, Kind, Stmt, Storage};
-use crate::ir::{List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId, Variable};
+use crate::ir::{List, Mode, Op, Scalar, Spelling, Stage, SystemValue, Type, VarId, Variable};
 
 impl Tree<'_> {
     pub fn main(&mut self) {
@@ -100,6 +100,9 @@ impl Tree<'_> {
             let slots = module.types.array(module.variables[var].ty, self.case.invocations());
             let buffer = self.stand_in(var, Mode::Ssbo, slots);
             self.program.resources[index].0 = buffer;
+            let variables = &mut self.program.module.variables;
+            variables[buffer].spelling = variables[var].spelling & Spelling::RuntimeArray;
+            variables[var].spelling -= Spelling::RuntimeArray;
             if self.language.buffers == Buffers::Neither {
                 self.program.storage[buffer] = Storage::Words(Scalar::U32);
             }

@@ -17,6 +17,7 @@ impl Tree<'_> {
     pub fn expr(&mut self, ty: impl Into<Type>, kind: Kind, operands: &[ExprId]) -> ExprId {
         let (mut constant, mut reads_memory) = match kind {
             Kind::Literal(_) | Kind::Swizzle(_) | Kind::Index | Kind::Op(_) => (true, false),
+            Kind::SpecConstant(_) => (true, false),
             Kind::Var(var) => (false, !self.program.module.variables[var].mode.is_read_only()),
             Kind::Call(_) | Kind::Texel(_) | Kind::AtomicWord(_) => (false, true),
             _ => (false, false),

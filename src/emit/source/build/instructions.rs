@@ -20,7 +20,7 @@ impl Translator<'_, '_> {
             (Some(_), _) if inst.kind.is_phi() => {
                 return self.enter_phi(inst.dest.expect("a phi has a result").id);
             }
-            (Some(ty), _) => Some(self.value(&inst.kind, ty)),
+            (Some(ty), _) => Some(self.value(inst, ty)),
             // Pointers and handles are spelled where they are used.
             (None, _) => None,
         };
@@ -48,12 +48,15 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn value(&mut self, kind: &InstKind, ty: Type) -> ExprId {
+    fn value(&mut self, Inst { kind, spelling, .. }: &Inst, ty: Type) -> ExprId {
         match *kind {
             InstKind::Const(ref lanes) => self.tree.literal(ty, lanes.clone()),
             InstKind::Alu(Alu { op, ref operands, .. }) => {
-                let operands: SmallVec<[_; 4]> =
+                let mut operands: SmallVec<[_; 4]> =
                     operands.iter().map(|&src| self.src(src)).collect();
+                for operand in &mut operands {
+                    *operand = self.tree.spelled_operand(*spelling, *operand);
+                }
                 self.tree.op(op, ty, &operands)
             }
             InstKind::Load { pointer } => {

@@ -1,6 +1,7 @@
 //! Turns the IR into a tree that one language can say directly.
 
 mod analysis;
+mod constants;
 mod control;
 mod entry;
 mod exprs;
@@ -13,6 +14,7 @@ mod sampling;
 mod storage;
 
 use super::tree::{Body, Language, Program, Stmt};
+use crate::emit::Interface;
 use crate::emit::lower::{self, Argument};
 use crate::ir::{Case, Mode, PrimaryMap, SecondaryMap, Type};
 
@@ -34,7 +36,7 @@ struct Scope {
 }
 
 /// The tree of a valid case.
-pub fn program(case: &Case, language: &Language) -> Program {
+pub fn program(case: &Case, interface: Interface, language: &Language) -> Program {
     let mut lowered = case.clone();
     lower::pointers(&mut lowered.module);
     lower::handles(&mut lowered);
@@ -54,6 +56,7 @@ pub fn program(case: &Case, language: &Language) -> Program {
     let program = Program {
         module,
         launch: case.launch,
+        interface,
         resources: Vec::new(),
         storage: SecondaryMap::new(),
         exprs: PrimaryMap::with_capacity(functions.values().map(|f| f.insts.len() * 2).sum()),

@@ -2,6 +2,7 @@
 
 mod operations;
 mod textures;
+mod vulkan;
 
 use enumset::{EnumSet, enum_set};
 
@@ -191,13 +192,12 @@ fn extensions(w: &mut Writer<Glsl>) {
 
 fn declarations(w: &mut Writer<Glsl>) {
     let module = &w.program.module;
-    if let Stage::Compute { workgroup_size: [x, y, z] } = module.stage {
-        let size = format_args!("local_size_x = {x}, local_size_y = {y}, local_size_z = {z}");
-        w.line().put("layout(").show(size).put(") in;");
+    if let Stage::Compute { workgroup_size } = module.stage {
+        vulkan::workgroup_size(w, workgroup_size);
     }
+    vulkan::spec_constants(w);
     for &(var, binding) in &w.program.resources {
-        let binding = binding as usize;
-        resource(w.line().put("layout(binding = ").number(binding), var, binding);
+        vulkan::resource(w, var, binding as usize, resource);
     }
     let qualifiers = match module.stage {
         Stage::Fragment => ["flat in ", "out "],
@@ -213,7 +213,7 @@ fn declarations(w: &mut Writer<Glsl>) {
         for &var in module.list(list) {
             w.line().precise(module.variables[var].precise);
             w.put(if list == List::Shared { "shared " } else { "" });
-            w.declare(var).initializer(var).put(";");
+            w.declare_global(var).initializer(var).put(";");
         }
     }
 }
@@ -243,7 +243,7 @@ fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
     };
     w.put(" Block").number(binding);
     if w.program.storage[var] != Storage::Members {
-        w.put(" { ").precise(variable.precise).declare(var).put("; };");
+        w.put(" { ").precise(variable.precise).declare_global(var).put("; };");
         return;
     }
     w.open();
@@ -264,9 +264,7 @@ fn main(w: &mut Writer<Glsl>) {
         let assign =
             |w: &mut Writer<Glsl>, value| _ = w.line().var(var).put(" = ").put(value).put(";");
         let by_api = |w: &mut Writer<Glsl>, vulkan, opengl| {
-            assign(w.put("\n#ifdef VULKAN"), vulkan);
-            assign(w.put("\n#else"), opengl);
-            w.put("\n#endif");
+            vulkan::by_api(w, |w, is_vulkan| assign(w, if is_vulkan { vulkan } else { opengl }));
         };
         match w.variable(var).builtin.expect("a system value says which it is") {
             SystemValue::LocalInvocationId => assign(w, "gl_LocalInvocationID"),

@@ -6,7 +6,7 @@ use crate::emit::source::tree::{Expr, ExprId, Kind};
 use crate::ir::TextureOperand::{
     Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Projector, Sample,
 };
-use crate::ir::{Axis, Dim, Scalar, TextureOp, Type, VarId};
+use crate::ir::{Axis, Dim, Scalar, Spelling, TextureOp, Type, VarId};
 
 pub fn handle_type(w: &mut Writer<Glsl>, ty: Type) {
     let (kind, dim, scalar, shadow) = match ty {
@@ -14,12 +14,16 @@ pub fn handle_type(w: &mut Writer<Glsl>, ty: Type) {
         Type::Image(ty) => ("image", ty.dim, ty.scalar, false),
         _ => unreachable!("it is a handle"),
     };
-    w.put(match scalar {
+    w.put(prefix(scalar)).put(kind).dim(dim).put(if shadow { "Shadow" } else { "" });
+}
+
+/// How the name of a handle's type starts, for texels of this type.
+pub fn prefix(scalar: Scalar) -> &'static str {
+    match scalar {
         Scalar::I32 => "i",
         Scalar::U32 => "u",
         _ => "",
-    });
-    w.put(kind).dim(dim).put(if shadow { "Shadow" } else { "" });
+    }
 }
 
 /// Whether `expr` samples a shadow array with a bias or a level, which needs an extension.
@@ -43,6 +47,7 @@ pub fn access(w: &mut Writer<Glsl>, expr: &Expr) {
         Kind::Derivative(Axis::X) => w.form("dFdxFine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("dFdyFine($0)", expr),
         Kind::Texel(image) => w.put("imageLoad(").var(image).form(", $0)", expr),
+        Kind::ArrayLength(array) => w.put("uint(").var(array).put(".length())"),
         Kind::ImageSize(image) => w.put("imageSize(").var(image).put(")"),
         _ => unreachable!("GLSL has no atomic words"),
     };
@@ -61,7 +66,8 @@ fn texture(w: &mut Writer<Glsl>, op: TextureOp, sampler: VarId, expr: &Expr) {
         TextureOp::QueryLevels => ("texture", "QueryLevels"),
     };
     w.put(family).put(has(Projector, "Proj")).put(variant).put(has(Offset, "Offset"));
-    w.put("(").var(sampler);
+    let is_separate = w.variable(sampler).spelling.contains(Spelling::SeparateSampler);
+    w.put(if is_separate { "(combined_" } else { "(" }).var(sampler);
     let [coord, comparator, projector] = [Coord, Comparator, Projector].map(|r| expr.operand(r));
     match coord {
         Some(coord) if op != TextureOp::Tg4 && comparator.or(projector).is_some() => {

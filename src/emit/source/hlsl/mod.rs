@@ -7,6 +7,7 @@ mod textures;
 
 use super::print::{Dialect, Syntax, Writer, atomic_name};
 use super::tree::{Atomic, Buffers, Expr, ExprId, Language, Name, Program, Storage, shape_of};
+use crate::emit::SpecConstant;
 use crate::ir::{AtomicOp, Barrier, List, Op, Scalar, Stage, SystemValue, Type, VarId};
 
 pub struct Hlsl;
@@ -120,6 +121,10 @@ impl Dialect for Hlsl {
 
 fn declarations(w: &mut Writer<Hlsl>) {
     let module = &w.program.module;
+    for constant @ SpecConstant { id, scalar, .. } in w.program.interface.value_constants() {
+        w.line().show(format_args!("[[vk::constant_id({id})]] const ")).ty(scalar).put(" ");
+        w.spec_constant(id).put(" = ").constant(scalar.into(), &[constant.default()]).put(";");
+    }
     for &(var, binding) in &w.program.resources {
         let binding = binding as usize;
         resource(w.line(), var, binding);

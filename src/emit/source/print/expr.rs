@@ -191,6 +191,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Kind::Var(var) if self.pointers.contains(&var) => self.put("*").var(var),
             Kind::Var(var) if self.as_block(expr).is_some() => self.whole_block(var),
             Kind::Var(var) => self.var(var),
+            Kind::SpecConstant(id) => self.spec_constant(id),
             Kind::Swizzle(swizzle) => {
                 whole(self);
                 self.put(".").show(swizzle)

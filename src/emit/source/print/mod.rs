@@ -2,6 +2,7 @@
 
 mod blocks;
 mod expr;
+mod resources;
 mod stmt;
 
 use std::fmt::{Display, Write};

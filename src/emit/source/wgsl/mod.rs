@@ -9,9 +9,10 @@ use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
 use super::tree::{
     Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
 };
+use crate::emit::SpecConstant;
 use crate::ir::{
-    Barrier, Direction, FunctionId, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
-    Variable,
+    Barrier, Direction, FunctionId, List, Mode, Op, Scalar, Spelling, Stage, SystemValue, Type,
+    VarId, Variable,
 };
 
 pub struct Wgsl;
@@ -115,6 +116,7 @@ impl Dialect for Wgsl {
     fn access(w: &mut Writer<Self>, expr: &Expr) {
         match expr.kind {
             Kind::AtomicWord(_) => _ = word(w.put("atomicLoad("), expr).put(")"),
+            Kind::ArrayLength(array) => _ = w.put("arrayLength(&").var(array).put(")"),
             _ => textures::access(w, expr),
         }
     }
@@ -203,11 +205,19 @@ fn word<'w, 'a>(w: &'w mut Writer<'a, Wgsl>, place: &Expr) -> &'w mut Writer<'a,
 
 fn declarations(w: &mut Writer<Wgsl>) {
     let module = &w.program.module;
+    for constant @ &SpecConstant { id, scalar, .. } in &w.program.interface.constants {
+        w.line().show(format_args!("@id({id}) override ")).spec_constant(id).put(": ").ty(scalar);
+        w.put(" = ").constant(scalar.into(), &[constant.default()]).put(";");
+    }
     for &(var, binding) in &w.program.resources {
         let binding = binding as usize;
         let variable = w.variable(var);
         if w.program.storage[var] == Storage::Members {
             block_type(w, var);
+        }
+        if is_immediate(w, var) {
+            memory(w.line().put("var<immediate> "), var);
+            continue;
         }
         w.line().put("@group(0) @binding(").number(binding).put(") var");
         match (variable.mode, module.stage) {
@@ -248,20 +258,32 @@ fn block_type(w: &mut Writer<Wgsl>, var: VarId) {
     w.close();
 }
 
+/// Whether a uniform is the push constants, which in WGSL cannot hold an array.
+fn is_immediate(w: &Writer<Wgsl>, var: VarId) -> bool {
+    let variable = w.variable(var);
+    variable.spelling.contains(Spelling::PushConstant)
+        && matches!(w.program.storage[var], Storage::Typed | Storage::Members)
+        && !w.program.module.types.any_part(variable.ty, &|part| matches!(part, Type::Array(_)))
+}
+
 fn memory(w: &mut Writer<Wgsl>, var: VarId) {
     match w.program.storage[var] {
         Storage::Typed => {
-            w.declare(var).put(";");
+            w.declare_global(var).put(";");
             return;
         }
         Storage::Members => {
             w.var(var).put(": Block_").var(var).put(";");
             return;
         }
-        Storage::Words(scalar) => w.var(var).put(": array<atomic<").ty(scalar).put(">, "),
-        Storage::Rows => w.var(var).put(": array<vec4u, "),
+        Storage::Words(scalar) => w.var(var).put(": array<atomic<").ty(scalar).put(">"),
+        Storage::Rows => w.var(var).put(": array<vec4u"),
     };
-    w.show(w.packed_length(var)).put(">;");
+    if !w.is_runtime_array(var) {
+        let length = w.packed_length(var);
+        w.put(", ").show(length);
+    }
+    w.put(">;");
 }
 
 /// Whether a global's initializer is no constant expression, so that `main` must assign it.
@@ -324,6 +346,10 @@ fn main(w: &mut Writer<Wgsl>) {
 fn signature(w: &mut Writer<Wgsl>) {
     let module = &w.program.module;
     match module.stage {
+        _ if let Some(size) = w.program.interface.workgroup_constants() => w
+            .put("@compute @workgroup_size(")
+            .list(size, |w, axis| _ = w.spec_constant(axis.id))
+            .put(")"),
         Stage::Compute { workgroup_size: [x, y, z] } => {
             w.show(format_args!("@compute @workgroup_size({x}, {y}, {z})"))
         }

@@ -11,7 +11,7 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, StorageClass};
 
 use crate::emit::spirv::function::FunctionWriter;
-use crate::emit::spirv::globals::{Globals, Home, builtin_of, plain_variable};
+use crate::emit::spirv::globals::{Globals, Home, builtin_of};
 use crate::emit::spirv::memory::AccessChain;
 use crate::emit::spirv::writer::{Id, Writer, instruction, operands};
 use crate::ir::{Deref, FunctionId, InstKind, List, Mode, Module, Type, VarId};
@@ -26,7 +26,7 @@ impl Globals<'_> {
                 self.declare_builtin(writer, builtin_of(value), StorageClass::Input, value.shape());
             }
             self.homes[var] = Some(match declared.mode {
-                Mode::Shared => plain_variable(writer, declared),
+                Mode::Shared => self.plain_variable(writer, var),
                 Mode::Uniform | Mode::Ubo => Home::Passed(StorageClass::UniformConstant),
                 Mode::Ssbo | Mode::ShaderOut => Home::Passed(StorageClass::CrossWorkgroup),
                 _ => Home::Passed(StorageClass::Function),

@@ -1,0 +1,74 @@
+//! Push constants, specialization constants, runtime arrays and the other forms of resources.
+
+use rspirv::binary::Disassemble;
+use shadersmith::Case;
+use shadersmith::check::Oracle;
+use shadersmith::emit::{source, spirv};
+use shadersmith::interpret::spirv::run;
+use shadersmith::ir::{Feature, Profile};
+use shadersmith::launch::{Bindings, Launch};
+use shadersmith::spirv::Module;
+
+use crate::parse;
+
+const RESOURCES: &str = include_str!("cases/resources.shir");
+
+fn disassemble(case: &Case, profile: &Profile) -> String {
+    rspirv::dr::load_words(spirv::emit(case, profile).unwrap()).unwrap().disassemble()
+}
+
+/// Whether a case's module gives the right answer when its launch has been changed.
+fn is_right(case: &Case, profile: &Profile, change: impl FnOnce(&mut Launch)) -> bool {
+    let module = Module::from_words(&spirv::emit(case, profile).unwrap()).unwrap();
+    let oracle = Oracle::new(case).unwrap();
+    let mut launch = oracle.launch().clone();
+    change(&mut launch);
+    let Ok(mut actual) = run(&module, &launch, Bindings::Numbers) else { return false };
+    for (output, length) in oracle.launch().read_back() {
+        actual.entry(output).or_default().truncate(length);
+    }
+    oracle.verify(actual).is_ok()
+}
+
+#[test]
+fn results_depend_on_what_the_pipeline_supplies() {
+    let case = parse(RESOURCES);
+    let changes: [fn(&mut Launch); 3] = [
+        |launch| launch.specialization.clear(),
+        |launch| launch.push_constants.fill(0),
+        |launch| launch.resources[1].data.extend([0; 4]),
+    ];
+    let plain = Profile::portable(Feature::VERSION_1);
+    assert!(is_right(&case, &Profile::FULL, |_| ()));
+    for change in changes {
+        assert!(!is_right(&case, &Profile::FULL, change));
+        assert!(is_right(&case, &plain, change));
+    }
+}
+
+#[test]
+fn each_form_is_written_only_for_a_target_that_has_it() {
+    use Feature::*;
+    let case = parse(RESOURCES);
+    for (feature, in_spirv, in_glsl, in_wgsl) in [
+        (PushConstants, "PushConstant", "push_constant", Some("var<immediate>")),
+        (RuntimeArrays, "OpArrayLength", ".length()", Some("arrayLength(&")),
+        (SeparateSamplers, "OpSampledImage", "uniform texture2D", None),
+        (SpecializationOverrides, "WorkgroupSize", "local_size_x_id", Some("@workgroup_size(k0")),
+        (SpecializationConstants, "OpSpecConstantOp", "k4 * k5", Some("k4 * k5")),
+    ] {
+        for features in [Profile::FULL.features, Profile::FULL.features - feature] {
+            let (profile, has) = (Profile::portable(features), features.contains(feature));
+            assert_eq!(disassemble(&case, &profile).contains(in_spirv), has, "{feature}");
+            assert_eq!(source::glsl(&case, &profile).unwrap().contains(in_glsl), has, "{feature}");
+            let wgsl = source::wgsl(&case, &profile).unwrap();
+            assert!(in_wgsl.is_none_or(|text| wgsl.contains(text) == has), "{feature}");
+        }
+    }
+}
+
+#[test]
+fn an_array_that_is_used_whole_keeps_its_length() {
+    let whole = RESOURCES.replace("copy %9, %13", "copy %8, %8");
+    assert!(!disassemble(&parse(&whole), &Profile::FULL).contains("OpArrayLength"));
+}
