@@ -57,6 +57,10 @@ pub enum UndefinedKind {
     DivergentBarrier,
     #[error("not all of the quad reaches a derivative")]
     DivergentDerivative,
+    #[error("not all of the workgroup reaches a subgroup operation")]
+    DivergentSubgroup,
+    #[error("the results depend on how invocations are divided into subgroups")]
+    DependsOnSubgroups,
     #[error("an instruction that is marked unreachable is reached")]
     Unreachable,
     #[error("out of fuel")]

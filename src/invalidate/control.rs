@@ -143,6 +143,7 @@ fn jump_target(b: &mut Breaker) {
     match way {
         0 => b.effect(InstKind::Jump(Jump::Break)),
         1 => b.effect(InstKind::Jump(Jump::Continue)),
+        2 if b.flip() => b.effect(InstKind::Jump(Jump::Unreachable)),
         2 => b.add_return(),
         _ => b.effect(InstKind::Jump(Jump::Discard)),
     }

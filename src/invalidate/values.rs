@@ -1,10 +1,10 @@
 //! Breaks the rules on constants, operations and temp registers.
 
-use super::Stages::{All, Fragment};
+use super::Stages::{All, Compute, Fragment};
 use super::{Breaker, Row};
 use crate::ir::{
-    Alu, Axis, Defs, Input, Inst, InstKind, Lanes, Mask, Mode, Op, Pointer, Scalar, Src, Temp,
-    TempRef, Type, ValueType,
+    Alu, Axis, Defs, Input, Inst, InstKind, Lanes, Mask, Mode, Op, Pointer, Scalar, Scan, Src,
+    SubgroupOp, Temp, TempRef, Type, ValueType,
 };
 
 pub(super) const ROWS: &[Row] = &[
@@ -13,6 +13,7 @@ pub(super) const ROWS: &[Row] = &[
     ("alu-signature", All, alu_signature),
     ("alu-exact", All, alu_exact),
     ("derivative-type", Fragment, derivative_type),
+    ("subgroup-type", Compute, subgroup_type),
     ("temp-index", All, temp_index),
     ("temp-type", All, temp_type),
     ("write-mask", All, write_mask),
@@ -133,6 +134,25 @@ fn derivative_type(b: &mut Breaker) {
     let is_derivative = |kind: &InstKind| matches!(kind, InstKind::Derivative { .. });
     b.seek_kind(is_derivative, |b| add(b, Scalar::F32.into()));
     b.retype_result();
+}
+
+fn subgroup_type(b: &mut Breaker) {
+    let add = |b: &mut Breaker, op, scan, scalars| {
+        let shape = b.shape_of(scalars);
+        let operands = [b.zero(shape).src()][..].into();
+        b.value(shape, InstKind::Subgroup { op, scan, operands });
+    };
+    let words = Scalar::I32 | Scalar::U32;
+    match b.below(4) {
+        0 => add(b, SubgroupOp::Add, Scan::Reduce, !words),
+        1 => add(b, SubgroupOp::First, Scan::Inclusive, words),
+        2 => add(b, SubgroupOp::Shuffle, Scan::Reduce, words),
+        _ => {
+            let is_subgroup = |kind: &InstKind| matches!(kind, InstKind::Subgroup { .. });
+            b.seek_kind(is_subgroup, |b| add(b, SubgroupOp::Max, Scan::Exclusive, words));
+            b.retype_result();
+        }
+    }
 }
 
 fn temp_ref(kind: &mut InstKind) -> &mut TempRef {

@@ -5,8 +5,8 @@ use strum::VariantArray;
 use super::Stages::{All, Graphics};
 use super::{Breaker, Row};
 use crate::ir::{
-    Axis, Barrier, Direction, Format, InstKind, Jump, List, Matrix, Mode, Pointer, Scalar,
-    SystemValue, TextureOp, Type, VarId, Variable,
+    Axis, Barrier, Direction, Format, InstKind, Jump, List, Matrix, Mode, Pointer, Scalar, Scan,
+    SubgroupOp, SystemValue, TextureOp, Type, VarId, Variable,
 };
 
 pub(super) const ROWS: &[Row] = &[
@@ -230,6 +230,10 @@ fn stage_instruction(b: &mut Breaker) {
     let first = usize::from(b.is_compute());
     let last = if b.is_fragment() { 0 } else { 3 };
     match b.pick(first..=last) {
+        0 if b.flip() => {
+            let (op, scan) = (SubgroupOp::Elect, Scan::Reduce);
+            b.value(Scalar::Bool, InstKind::Subgroup { op, scan, operands: Default::default() });
+        }
         0 => {
             let barrier = *b.pick(Barrier::VARIANTS);
             b.effect(InstKind::Barrier(barrier));
@@ -242,6 +246,7 @@ fn stage_instruction(b: &mut Breaker) {
             let op = b.pick([TextureOp::Tex, TextureOp::Txb, TextureOp::Lod]);
             b.add_texture(op);
         }
+        _ if b.flip() => b.effect(InstKind::Demote),
         _ => {
             b.go_to_top_level();
             b.enter_if();

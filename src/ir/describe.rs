@@ -7,8 +7,8 @@
 use strum::{Display, VariantArray};
 
 use super::{
-    Alu, Barrier, Deref, Feature, ImageAccess, ImageOp, InstKind, Property, Src, TempId, TempRef,
-    TextureAccess,
+    Alu, Barrier, Deref, Feature, ImageAccess, ImageOp, InstKind, Jump, Property, Src, TempId,
+    TempRef, TextureAccess,
 };
 
 /// The name of a kind of instruction.
@@ -20,7 +20,7 @@ use super::{
 pub enum Opcode {
     Const, Undef, Alu, Phi, Var, Element, Field, Cast, SelectPointer, Load, Store, Copy, Atomic,
     ReadTemp, WriteTemp, Call, Texture, ImageLoad, ImageStore, ImageAtomic, ImageSize, Derivative,
-    WorkgroupBarrier, MemoryBarrier, Jump,
+    WorkgroupBarrier, MemoryBarrier, Subgroup, Demote, Jump,
 }
 
 /// Something that an instruction may read or write.
@@ -88,6 +88,8 @@ impl InstKind {
             Self::Deref(Deref::Field { .. }) =>   (O::Field, None, None, None, false, Safe),
             Self::Deref(Deref::Cast { .. }) =>    (O::Cast, None, None, None, false, Safe),
             Self::SelectPointer { .. } =>         (O::SelectPointer, None, None, None, false, Unsafe),
+            Self::Jump(Jump::Unreachable) =>
+                (O::Jump, None, None, Some(F::Unreachable), false, Unsafe),
             Self::Jump(_) =>                      (O::Jump, None, None, None, false, Unsafe),
             Self::Alu(Alu { op, .. }) =>
                 (O::Alu, None, None, None, false, safe_if(!op.is(Property::Traps))),
@@ -117,6 +119,11 @@ impl InstKind {
                 (O::ImageAtomic, Some(Images), Some(Images), Some(F::ImageAtomics), false, Unsafe),
             Self::Derivative { .. } =>
                 (O::Derivative, None, None, Some(F::Derivatives), true, Unsafe),
+            Self::Subgroup { op, scan, .. } =>
+                (O::Subgroup, None, None, Some(op.needs(scan)), true, Unsafe),
+            // It decides whether others see the fragment's writes.
+            Self::Demote =>
+                (O::Demote, None, Some(Shared), Some(F::Demote), false, Unsafe),
             Self::Barrier(Barrier::Workgroup) =>
                 (O::WorkgroupBarrier, Some(Shared), Some(Shared), Some(F::Barriers), true, Unsafe),
             Self::Barrier(Barrier::Memory) =>

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    BlockId, FunctionId, ImageAccess, ImageOp, Mask, Op, Spelling, Src, TempId, TextureAccess,
-    Value, VarId,
+    BlockId, FunctionId, ImageAccess, ImageOp, Mask, Op, Scan, Spelling, Src, SubgroupOp, TempId,
+    TextureAccess, Value, VarId,
 };
 
 /// An instruction in [`Function::insts`](super::Function::insts).
@@ -110,6 +110,8 @@ pub enum Jump {
     Return(Option<Src>),
     /// Ends a fragment and leaves its outputs zero.
     Discard,
+    /// Promises that control never gets here. If it does, behaviour is undefined.
+    Unreachable,
 }
 
 /// The value that a phi takes when control comes from one predecessor.
@@ -171,6 +173,10 @@ pub enum InstKind {
     Derivative { axis: Axis, value: Src },
     /// A barrier.
     Barrier(Barrier),
+    /// An operation among the invocations of a subgroup. The whole workgroup must reach it.
+    Subgroup { op: SubgroupOp, scan: Scan, operands: SmallVec<[Src; 4]> },
+    /// Leaves a fragment's outputs zero, but lets it run on, so that its quad keeps its derivatives.
+    Demote,
     /// A transfer of control.
     Jump(Jump),
 }
@@ -200,6 +206,8 @@ macro_rules! visit_srcs {
         match $kind {
             InstKind::Const(_) | InstKind::Undef | InstKind::Barrier(_) => {}
             InstKind::Deref(Deref::Var(_)) => {}
+            InstKind::Demote | InstKind::Jump(Jump::Unreachable) => {}
+            InstKind::Subgroup { operands, .. } => for src in operands { $visit(src) },
             InstKind::Jump(Jump::Break | Jump::Continue | Jump::Discard | Jump::Return(None)) => {}
             InstKind::Alu(Alu { operands: srcs, .. }) | InstKind::Call { args: srcs, .. } => {
                 for src in srcs { $visit(src) }

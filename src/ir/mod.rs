@@ -20,6 +20,7 @@ mod operand;
 mod profile;
 mod signature;
 mod spelling;
+mod subgroup;
 mod texture;
 mod types;
 mod variable;
@@ -44,6 +45,7 @@ pub use operand::{Dimension, Mask, Src, Swizzle, Value, ValueId};
 pub use profile::{Feature, Profile, Semantics};
 pub use signature::{Instance, Mismatch, Signature};
 pub use spelling::Spelling;
+pub use subgroup::{Scan, SubgroupOp};
 pub use texture::{
     Dim, Format, ImageAccess, ImageOp, ImageType, SamplerType, Texture, TextureAccess, TextureOp,
     TextureOperand, Wrap,

@@ -104,6 +104,22 @@ pub enum Feature {
     RelaxedPrecision,
     /// SPIR-V indexes with any integer type that the target has, and not only `u32`.
     IndexTypes,
+    /// The `demote` instruction.
+    Demote,
+    /// `discard` may be spelled as a termination, which no compiler may take for a demotion.
+    Terminate,
+    /// The subgroup operations and system values that SPIR-V, GLSL, HLSL and WGSL all have.
+    Subgroups,
+    /// The other subgroup operations and system values. They are used only beside `Subgroups`.
+    SubgroupExtras,
+    /// Counted loops over arrays with affine subscripts, nested and side by side.
+    LoopNests,
+    /// SPIR-V may leave a loop or switch by a conditional branch with no merge block of its own.
+    ConditionalJumps,
+    /// SPIR-V may keep phis and other values in variables.
+    ValuesInMemory,
+    /// The `unreachable` jump, and in SPIR-V instructions in blocks that nothing branches to.
+    Unreachable,
     /// SPIR-V keeps phis and selects of pointers into buffers and shared memory.
     VariablePointers,
     /// SPIR-V reaches modes `global` and `constant` by buffer device address.

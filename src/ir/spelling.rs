@@ -79,6 +79,20 @@ pub enum Spelling {
     Unroll,
     /// Asks for a loop not to be unrolled.
     DontUnroll,
+    /// An `if` with an arm that only breaks or continues is one conditional branch, with no
+    /// `OpSelectionMerge`.
+    ConditionalJump,
+    /// If a loop starts with such a branch, the branch ends the loop's header, and not a block of
+    /// its own.
+    TestInHeader,
+    /// A phi or other result is stored in a variable, and loaded at each use.
+    InMemory,
+    /// A function's blocks that nothing branches to keep their instructions.
+    DeadCode,
+    /// A `discard` is `OpTerminateInvocation` or `terminateInvocation`.
+    Terminate,
+    /// A subgroup shuffle by a constant is `OpGroupNonUniformBroadcast`.
+    Broadcast,
     /// Asks for a function to be inlined.
     Inline,
     /// Asks for a function not to be inlined.
@@ -144,6 +158,11 @@ impl Spelling {
             Self::RuntimeArray | Self::ArrayLength => Some(Feature::RuntimeArrays),
             Self::Specializable => Some(Feature::SpecializationConstants),
             Self::Overridden => Some(Feature::SpecializationOverrides),
+            Self::ConditionalJump | Self::TestInHeader => Some(Feature::ConditionalJumps),
+            Self::InMemory => Some(Feature::ValuesInMemory),
+            Self::DeadCode => Some(Feature::Unreachable),
+            Self::Terminate => Some(Feature::Terminate),
+            Self::Broadcast => Some(Feature::SubgroupExtras),
             Self::Flatten
             | Self::DontFlatten
             | Self::Unroll

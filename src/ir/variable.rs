@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
-use super::{Format, Layout, List, Pointer, Scalar, Shape, Spelling, Type};
+use super::{Feature, Format, Layout, List, Pointer, Scalar, Shape, Spelling, Type};
 
 /// A variable in [`Module::variables`](super::Module::variables).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -91,6 +91,14 @@ pub enum SystemValue {
     WorkgroupId,
     /// Compute: the launch size.
     NumWorkgroups,
+    /// Compute: the number of places in a subgroup, which is a power of two up to 128.
+    SubgroupSize,
+    /// Compute: the place in the subgroup.
+    SubgroupInvocationId,
+    /// Compute: the subgroup's number in the workgroup.
+    SubgroupId,
+    /// Compute: how many subgroups the workgroup has.
+    NumSubgroups,
     /// Vertex: the vertex's number, from 0.
     VertexIndex,
     /// Vertex: always 0.
@@ -102,6 +110,15 @@ pub enum SystemValue {
 }
 
 impl SystemValue {
+    /// The feature that a target needs for it, if it tells of subgroups.
+    pub fn subgroup_feature(self) -> Option<Feature> {
+        match self {
+            Self::SubgroupSize | Self::SubgroupInvocationId => Some(Feature::Subgroups),
+            Self::SubgroupId | Self::NumSubgroups => Some(Feature::SubgroupExtras),
+            _ => None,
+        }
+    }
+
     /// The type that the variable must have.
     pub fn shape(self) -> Shape {
         match self {
@@ -112,6 +129,10 @@ impl SystemValue {
             Self::LocalInvocationIndex | Self::VertexIndex | Self::InstanceIndex => {
                 Scalar::U32.by(1)
             }
+            Self::SubgroupSize
+            | Self::SubgroupInvocationId
+            | Self::SubgroupId
+            | Self::NumSubgroups => Scalar::U32.by(1),
             Self::FragCoord => Scalar::F32.by(2),
             Self::FrontFacing => Scalar::Bool.by(1),
         }

@@ -124,7 +124,7 @@ impl Body<'_> {
             _ if scope.in_continuing => "the jump leaves a continuing part",
             Jump::Break => "`break` is outside any loop or switch",
             Jump::Continue => "`continue` is outside any loop",
-            Jump::Return(_) | Jump::Discard => return Some(()),
+            Jump::Return(_) | Jump::Discard | Jump::Unreachable => return Some(()),
         };
         fail!(self.cx, JumpTarget, "{why}")
     }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::Rule;
 use super::body::Body;
 use crate::ir::{
-    Alu, BlockId, ImageOp, Inst, InstKind, Jump, Mismatch, Scalar, Src, Stage, Type, Value,
-    ValueType,
+    Alu, BlockId, ImageOp, Inst, InstKind, Jump, Mismatch, Scalar, Scan, Src, Stage, SubgroupOp,
+    Type, Value, ValueType,
 };
 
 impl Body<'_> {
@@ -48,7 +48,11 @@ impl Body<'_> {
             }
             InstKind::Jump(Jump::Return(value)) => self.check_return(value),
             InstKind::Jump(Jump::Discard) => self.check_in_fragment("`discard`"),
-            InstKind::Jump(Jump::Break | Jump::Continue) => Some(()),
+            InstKind::Jump(Jump::Break | Jump::Continue | Jump::Unreachable) => Some(()),
+            InstKind::Demote => self.check_in_fragment("`demote`"),
+            InstKind::Subgroup { op, scan, ref operands } => {
+                self.check_subgroup(op, scan, operands, dest)
+            }
         }
     }
 
@@ -132,6 +136,31 @@ impl Body<'_> {
             |ty: &ValueType| ty.data().and_then(Type::scalar).is_some_and(Scalar::is_float);
         let flag_applies = !alu.exact || is_float(&result) || operands.iter().any(is_float);
         require!(cx, flag_applies, AluExact, "this `{op}` has no floats to be `exact` about")
+    }
+
+    fn check_subgroup(
+        &self,
+        op: SubgroupOp,
+        scan: Scan,
+        operands: &[Src],
+        dest: Option<&Value>,
+    ) -> Option<()> {
+        let (cx, stage) = (self.cx, self.cx.module.stage);
+        require!(cx, cx.is_compute(), StageInstruction, "a {stage} shader has no subgroups");
+        require!(
+            cx,
+            scan == Scan::Reduce || op.can_scan(),
+            SubgroupType,
+            "`{op}` has no {scan} scan"
+        );
+        let types = operands.iter().map(|&src| self.type_of(src).copied());
+        let types: SmallVec<[ValueType; 2]> = types.collect::<Option<_>>()?;
+        let shapes: Option<SmallVec<[_; 2]>> = types.iter().map(|ty| ty.shape()).collect();
+        let Some(result) = shapes.and_then(|shapes| op.result(&shapes)) else {
+            let given = Vec::from_iter(types.iter().map(|&ty| cx.show(ty).to_string())).join(", ");
+            return fail!(cx, SubgroupType, "`{op}` cannot take the operands ({given})");
+        };
+        self.expect_result(Rule::SubgroupType, dest, result)
     }
 
     fn check_derivative(&self, value: Src, dest: Option<&Value>) -> Option<()> {

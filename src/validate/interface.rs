@@ -90,6 +90,10 @@ impl PipelineUse {
             | SystemValue::LocalInvocationIndex
             | SystemValue::GlobalInvocationId
             | SystemValue::WorkgroupId
+            | SystemValue::SubgroupSize
+            | SystemValue::SubgroupInvocationId
+            | SystemValue::SubgroupId
+            | SystemValue::NumSubgroups
             | SystemValue::NumWorkgroups => cx.is_compute(),
             SystemValue::VertexIndex | SystemValue::InstanceIndex => stage == Stage::Vertex,
             SystemValue::FragCoord | SystemValue::FrontFacing => stage == Stage::Fragment,

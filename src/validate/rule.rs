@@ -42,7 +42,7 @@ rules! {
     IoLocations "Inputs take at most 8 locations, and so do outputs."
 
     StageMode "Only compute shaders have `shared` memory, and only the others have inputs."
-    StageInstruction "Barriers are for compute shaders; `discard` and derivatives are for fragment shaders."
+    StageInstruction "Barriers and subgroup operations are for compute shaders; `discard`, `demote` and derivatives are for fragment shaders."
     StageWrite "Only compute shaders write buffers and images."
 
     SsaDefined "Every register that is read has a definition."
@@ -59,6 +59,7 @@ rules! {
     AluSignature "An operation's operands and result fit its row of the table."
     AluExact "Only an operation on floats is `exact`."
     DerivativeType "A derivative takes and gives one `f32` scalar or vector type."
+    SubgroupType "A subgroup operation has the operands and result of its kind, and only a reduction or `ballot_count` scans."
     TempIndex "A temp register's element exists, and only an array has a relative address."
     TempType "A temp register is read and written with its own shape."
     WriteMask "A write mask is not empty, and names only lanes that exist."

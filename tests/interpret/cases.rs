@@ -112,8 +112,7 @@ fn every_kind_of_undefined_behaviour_has_a_case() {
     let marked =
         cases.iter().flat_map(|(_, source)| notes(source, Semantics::Portable, "undefined "));
     let marked: HashSet<UndefinedKind> = marked.map(|(_, kind)| kind.parse().unwrap()).collect();
-    // Only SPIR-V can mark an instruction unreachable.
-    for kind in UndefinedKind::VARIANTS.iter().filter(|&&kind| kind != UndefinedKind::Unreachable) {
+    for kind in UndefinedKind::VARIANTS {
         assert!(marked.contains(kind), "{kind:?}");
     }
 }

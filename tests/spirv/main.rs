@@ -1,5 +1,6 @@
 //! The interface, the shared lowerings and the SPIR-V emitter.
 
+mod control;
 mod emitter;
 mod forms;
 mod interface;

@@ -109,6 +109,8 @@ fn name(kind: &InstKind) -> Option<String> {
         InstKind::Call { .. } => "call".into(),
         InstKind::Derivative { .. } => "derivative".into(),
         InstKind::Barrier(_) => "barrier".into(),
+        InstKind::Subgroup { op, .. } => format!("subgroup {op}"),
+        InstKind::Demote => "demote".into(),
         InstKind::Undef => "undef".into(),
         _ => return None,
     })

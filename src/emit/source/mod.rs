@@ -8,6 +8,7 @@ mod build;
 mod glsl;
 mod hlsl;
 mod print;
+mod subgroups;
 mod tree;
 mod wgsl;
 
@@ -37,6 +38,7 @@ pub const GLSL: Profile = profile! {
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         SeparateSamplers,
+        Demote, Terminate, Subgroups, SubgroupExtras, LoopNests,
     ],
 };
 
@@ -47,6 +49,7 @@ pub const HLSL: Profile = profile! {
     has: [
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides,
+        Demote, Subgroups, LoopNests,
     ],
 };
 
@@ -56,6 +59,7 @@ pub const WGSL: Profile = profile! {
     has: [
         BlockMembers, ExplicitOffsets,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
+        Demote, Subgroups, LoopNests,
     ],
 };
 
@@ -94,8 +98,9 @@ fn missing(module: &Module, profile: Profile) -> Option<String> {
     if let Some(scalar) = usage.scalars().iter().find(|&scalar| !profile.has_scalar(scalar)) {
         return Some(format!("the type {scalar}"));
     }
-    if let Some(feature) = ((usage.features() & Layout::FEATURES) - profile.features).iter().next()
-    {
+    let essential =
+        Layout::FEATURES | Feature::Demote | Feature::Subgroups | Feature::SubgroupExtras;
+    if let Some(feature) = ((usage.features() & essential) - profile.features).iter().next() {
         return Some(format!("the feature {feature}"));
     }
     let lacks_atomics = (usage.features() - profile.features).contains(Feature::ImageAtomics);

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use crate::emit::Interface;
 use crate::ir::{
     AtomicOp, Axis, Barrier, Constant, FunctionId, List, Module, Op, PrimaryMap, SamplerType,
-    Scalar, SecondaryMap, Shape, Swizzle, SystemValue, TextureOp, TextureOperand, Type, VarId,
+    Scalar, Scan, SecondaryMap, Shape, SubgroupOp, Swizzle, SystemValue, TextureOp, TextureOperand,
+    Type, VarId,
 };
 
 /// An expression in [`Program::exprs`].
@@ -57,6 +58,7 @@ pub enum Kind {
     Op(Op),
     Call(FunctionId),
     Derivative(Axis),
+    Subgroup(SubgroupOp, Scan),
     /// Takes one operand for each role, in order.
     Texture(TextureOp, VarId, SmallVec<[TextureOperand; 8]>),
     /// A place in an image. Takes the coordinate.
@@ -111,6 +113,10 @@ pub enum Stmt {
     Continue,
     Return(Option<ExprId>),
     Discard,
+    /// GLSL's `terminateInvocation`.
+    Terminate,
+    /// Discards the fragment, and goes on.
+    Demote,
 }
 
 /// An atomic update. The operands of a compare-exchange may be evaluated many times.
@@ -162,6 +168,10 @@ pub struct Program {
     pub main: Body,
     /// Whether invocations may read what others wrote before a barrier.
     pub synchronizes: bool,
+    /// Whether there is a [`Stmt::Demote`].
+    pub demotes: bool,
+    /// Whether there is a [`Stmt::Terminate`].
+    pub terminates: bool,
 }
 
 impl Expr {
@@ -265,6 +275,9 @@ pub enum Buffers {
 
 impl Stmt {
     pub fn is_jump(&self) -> bool {
-        matches!(self, Self::Break | Self::Continue | Self::Return(_) | Self::Discard)
+        matches!(
+            self,
+            Self::Break | Self::Continue | Self::Return(_) | Self::Discard | Self::Terminate
+        )
     }
 }

@@ -1,7 +1,8 @@
 //! Blocks, constructs and phis.
 //!
-//! Unreachable code is left out, except for the merge and continue blocks that SPIR-V requires. A
-//! phi is emitted with no operands, which are filled in once every edge into its block is known.
+//! Unreachable code is left out, except for the merge and continue blocks that SPIR-V requires,
+//! which are empty unless the function is spelled `dead_code`. A phi is emitted with no operands,
+//! which are filled in once every edge into its block is known.
 
 use cranelift_entity::SecondaryMap;
 use rspirv::dr::{self, Operand};
@@ -9,7 +10,9 @@ use rspirv::spirv::{LoopControl, Op, SelectionControl};
 use rustc_hash::FxHashMap;
 
 use super::function::FunctionWriter;
+use super::version::Version;
 use super::writer::{Id, Writer, instruction, operands};
+use crate::ir::analysis::conditional_jump;
 use crate::ir::{
     BlockId, Cfg, Construct, ConstructKind, Function, InstId, InstKind, Jump, Region, Spelling,
     Src, SwitchCase, ValueType,
@@ -27,6 +30,8 @@ pub(super) struct Flow {
     phis: Vec<(InstId, usize, usize)>,
     /// The label of the block being filled.
     current: Id,
+    /// The operands of an `OpLoopMerge` that waits for the conditional branch that ends its header.
+    loop_merge: Option<Vec<Operand>>,
 }
 
 /// Where control goes from the region being emitted.
@@ -61,8 +66,8 @@ impl Flow {
                 }
             }
         }
-        let (incoming, phis, current) = Default::default();
-        Self { cfg, labels, sources, incoming, phis, current }
+        let (incoming, phis, current, loop_merge) = Default::default();
+        Self { cfg, labels, sources, incoming, phis, current, loop_merge }
     }
 
     pub fn label(&self, block: BlockId) -> Id {
@@ -100,10 +105,14 @@ impl FunctionWriter<'_, '_> {
         if !self.flow.cfg.is_reachable(block) {
             return;
         }
-        for (position, &phi) in self.function.phis(block).iter().enumerate() {
+        for &phi in self.function.phis(block) {
             let inst = &self.function.insts[phi];
             let dest = inst.dest.expect("a phi has a result");
-            self.flow.phis.push((phi, self.blocks.len() - 1, position));
+            if self.in_memory[dest.id].is_some() {
+                continue;
+            }
+            let emitted = self.blocks.len() - 1;
+            self.flow.phis.push((phi, emitted, self.blocks[emitted].instructions.len()));
             match dest.ty {
                 ValueType::Data(ty) => self.values[dest.id] = self.op(Op::Phi, ty, operands![]),
                 ValueType::Pointer(pointer) => {
@@ -129,14 +138,9 @@ impl FunctionWriter<'_, '_> {
         for index in 0..=region.constructs.len() {
             let block = region.block_before(index);
             if !self.flow.cfg.is_reachable(block) {
-                return self.dead_end(end, targets);
+                return self.dead_end(block, end, targets);
             }
-            let jump = self.function.jump(block);
-            let insts = &self.function.blocks[block].insts;
-            let insts = &insts[self.function.phis(block).len()..insts.len() - jump.iter().len()];
-            for &inst in insts {
-                self.instruction(&self.function.insts[inst]);
-            }
+            let jump = self.straight_line(block);
             match (jump, region.constructs.get(index)) {
                 (Some(jump), _) => return self.jump(block, jump, targets),
                 (None, Some(construct)) => self.construct(block, construct, targets),
@@ -145,10 +149,35 @@ impl FunctionWriter<'_, '_> {
         }
     }
 
-    /// Ends an unreachable block.
-    fn dead_end(&mut self, end: End, targets: Targets) {
+    /// Emits what lies between a block's phis and its jump, and gives the jump.
+    fn straight_line(&mut self, block: BlockId) -> Option<Jump> {
+        let jump = self.function.jump(block);
+        let insts = &self.function.blocks[block].insts;
+        for &inst in &insts[self.function.phis(block).len()..insts.len() - jump.iter().len()] {
+            self.instruction(&self.function.insts[inst]);
+        }
+        jump
+    }
+
+    /// Fills and ends an unreachable block. It stands for the rest of its region too.
+    fn dead_end(&mut self, block: BlockId, end: End, targets: Targets) {
+        // With no predecessor, a block uses only values of the reachable code that dominates it.
+        let function = self.function;
+        let is_kept = function.spelling.contains(Spelling::DeadCode)
+            && self.flow.cfg.predecessors(block).is_empty()
+            && function.phis(block).is_empty();
+        if is_kept {
+            self.straight_line(block);
+        }
+        // The edge from here gives each phi an undefined value, which a pointer cannot have.
+        let is_pointer = |&phi: &InstId| {
+            function.insts[phi].dest.is_some_and(|dest| dest.ty.pointer().is_some())
+        };
         match end {
-            End::Branch(to) | End::BreakIf { header: to, .. } if targets.in_continuing => {
+            End::Branch(to) | End::BreakIf { header: to, .. }
+                if targets.in_continuing
+                    || is_kept && !function.phis(to).iter().any(is_pointer) =>
+            {
                 for &phi in self.function.phis(to) {
                     self.flow.incoming[phi].push((None, self.flow.current));
                 }
@@ -176,7 +205,15 @@ impl FunctionWriter<'_, '_> {
             Jump::Break => self.branch(block, targets.break_to.expect("a break has a target")),
             Jump::Continue => self.branch(block, targets.continue_to.expect("a loop to continue")),
             Jump::Return(value) => self.leave(value),
-            Jump::Discard => self.effect(Op::Kill, operands![]),
+            Jump::Discard => {
+                let last = self.function.blocks[block].insts.last().expect("the block has a jump");
+                if !self.function.insts[*last].spelling.contains(Spelling::Terminate) {
+                    return self.effect(Op::Kill, operands![]);
+                }
+                self.writer.require_extension("SPV_KHR_terminate_invocation", Version::V1_6);
+                self.effect(Op::TerminateInvocation, operands![]);
+            }
+            Jump::Unreachable => self.effect(Op::Unreachable, operands![]),
         }
     }
 
@@ -197,9 +234,14 @@ impl FunctionWriter<'_, '_> {
 
     /// Works out what the phis of `to` take from the current block, and gives the label to branch to.
     fn edge(&mut self, from: BlockId, to: BlockId) -> Id {
-        for (phi, src) in self.flow.sources.remove(&(from, to)).unwrap_or_default() {
-            let value = self.src(src);
-            self.flow.incoming[phi].push((Some(value), self.flow.current));
+        let sources = self.flow.sources.remove(&(from, to)).unwrap_or_default();
+        let values: Vec<_> = sources.into_iter().map(|(phi, src)| (phi, self.src(src))).collect();
+        for (phi, value) in values {
+            let dest = self.function.insts[phi].dest.expect("a phi has a result").id;
+            match self.in_memory[dest] {
+                Some(_) => self.define(dest, value),
+                None => self.flow.incoming[phi].push((Some(value), self.flow.current)),
+            }
         }
         self.flow.labels[to]
     }
@@ -207,6 +249,9 @@ impl FunctionWriter<'_, '_> {
     fn construct(&mut self, before: BlockId, construct: &Construct, targets: Targets) {
         let merge = construct.merge;
         match &construct.kind {
+            ConstructKind::If { .. } if self.is_conditional_jump(construct) => {
+                self.conditional_jump(before, construct, targets);
+            }
             ConstructKind::If { condition, then, otherwise } => {
                 let condition = self.src(*condition);
                 let labels = [then, otherwise].map(|arm| self.arm_label(before, arm, merge, then));
@@ -230,7 +275,7 @@ impl FunctionWriter<'_, '_> {
             ConstructKind::Loop { body, continuing, break_if } => {
                 let header = body.entry;
                 self.branch(before, header);
-                self.loop_header(header, continuing.entry, construct);
+                self.loop_header(body, continuing.entry, construct);
                 let inner = Targets {
                     break_to: Some(merge),
                     continue_to: Some(continuing.entry),
@@ -246,6 +291,38 @@ impl FunctionWriter<'_, '_> {
             }
         }
         self.enter(merge);
+    }
+
+    /// Whether an `if` is written as a plain branch. Its merge block is then no merge block in
+    /// SPIR-V, so it has to be reachable.
+    fn is_conditional_jump(&self, construct: &Construct) -> bool {
+        construct.spelling.contains(Spelling::ConditionalJump)
+            && self.flow.cfg.is_reachable(construct.merge)
+            && conditional_jump(self.function, &construct.kind).is_some()
+    }
+
+    /// Branches straight to where one arm jumps, and otherwise goes on with the other arm.
+    fn conditional_jump(&mut self, before: BlockId, construct: &Construct, targets: Targets) {
+        let Construct { kind, merge, .. } = construct;
+        let (ConstructKind::If { condition, then, otherwise }, Some((when, jump))) =
+            (kind, conditional_jump(self.function, kind))
+        else {
+            unreachable!("the construct is a conditional jump")
+        };
+        let (jumping, other) = if when { (then, otherwise) } else { (otherwise, then) };
+        let to = if jump == Jump::Break { targets.break_to } else { targets.continue_to };
+        let condition = self.src(*condition);
+        self.straight_line(jumping.entry);
+        let away = self.edge(jumping.entry, to.expect("the jump has a target"));
+        let on = self.arm_label(before, other, *merge, jumping);
+        if let Some(operands) = self.flow.loop_merge.take() {
+            self.effect(Op::LoopMerge, operands);
+        }
+        let labels = if when { [away, on] } else { [on, away] };
+        self.effect(Op::BranchConditional, operands![condition, labels[0], labels[1]]);
+        if on != self.flow.labels[*merge] {
+            self.region(other, End::Branch(*merge), targets);
+        }
     }
 
     /// Where an arm of an `if` starts. As front ends do, an empty `else` goes straight to the merge.
@@ -284,19 +361,26 @@ impl FunctionWriter<'_, '_> {
     }
 
     /// A SPIR-V block can head only one construct, and the IR's header may end in an `if`. So the
-    /// emitted header holds only the phis, and a new block takes the other instructions.
+    /// emitted header holds only the phis, and a new block takes the other instructions, unless
+    /// that `if` is a plain branch and the loop is spelled to have its test in the header.
     fn loop_header(
         &mut self,
-        header: BlockId,
+        body: &Region,
         continuing: BlockId,
         &Construct { merge, spelling, .. }: &Construct,
     ) {
         use LoopControl as Hint;
-        self.enter(header);
+        self.enter(body.entry);
         let hints = [(Spelling::Unroll, Hint::UNROLL), (Spelling::DontUnroll, Hint::DONT_UNROLL)];
         let hint = self.writer.hint(spelling, hints, Hint::NONE);
         let labels = &self.flow.labels;
-        self.effect(Op::LoopMerge, operands![labels[merge], labels[continuing], hint]);
+        let operands = operands![labels[merge], labels[continuing], hint];
+        let is_tested = body.constructs.first().is_some_and(|test| self.is_conditional_jump(test));
+        if is_tested && spelling.contains(Spelling::TestInHeader) {
+            self.flow.loop_merge = Some(operands);
+            return;
+        }
+        self.effect(Op::LoopMerge, operands);
         let body = self.writer.id();
         self.effect(Op::Branch, operands![body]);
         self.start(body);

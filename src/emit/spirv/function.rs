@@ -28,6 +28,8 @@ pub(super) struct FunctionWriter<'a, 'm> {
     /// The `OpVariable`s, which must lead the first block.
     variables: Vec<Instruction>,
     pub values: SecondaryMap<ValueId, Id>,
+    /// For each value that is kept in a variable, that variable and the type of the value.
+    pub in_memory: SecondaryMap<ValueId, Option<(Id, Id)>>,
     pub chains: SecondaryMap<ValueId, Option<AccessChain>>,
     pub locals: FxHashMap<VarId, Id>,
     pub temps: SecondaryMap<TempId, Id>,
@@ -53,6 +55,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             blocks: Vec::new(),
             variables: Vec::new(),
             values: SecondaryMap::new(),
+            in_memory: SecondaryMap::new(),
             chains: SecondaryMap::new(),
             locals: FxHashMap::default(),
             temps: SecondaryMap::new(),
@@ -64,6 +67,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         let mut parameters: Vec<_> = function.params.iter().map(|&p| body.parameter(p)).collect();
         parameters.extend(globals.passed[id].iter().map(|&var| body.passed_parameter(var)));
         body.declare_locals();
+        body.declare_values_in_memory();
         body.number_invocation();
         if body.is_entry {
             match body.writer.flavour {
@@ -288,12 +292,19 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             InstKind::Texture(ref access) => self.texture(access, ty()),
             InstKind::Image(access) => self.image(access),
             InstKind::Derivative { axis, value } => self.derivative(axis, value, ty()),
+            InstKind::Subgroup { op, scan, ref operands } => {
+                self.subgroup(op, scan, operands, ty())
+            }
+            InstKind::Demote => {
+                self.writer.require(Capability::DemoteToHelperInvocation);
+                return self.effect(Op::DemoteToHelperInvocation, operands![]);
+            }
             InstKind::Barrier(barrier) => return self.barrier(barrier),
             InstKind::Deref(_) | InstKind::SelectPointer { .. } => unreachable!("yields a pointer"),
             InstKind::Phi(_) | InstKind::Jump(_) => unreachable!("is part of control flow"),
         };
         if let Some(dest) = dest {
-            self.values[dest.id] = result;
+            self.define(dest.id, result);
         }
     }
 
@@ -318,7 +329,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         if let Some(chain) = self.chains[src.value].clone() {
             return self.safe_address(chain);
         }
-        let id = self.values[src.value];
+        let id = self.value(src.value);
         let Some((swizzle, shape)) = src.swizzle().zip(self.defs.value_type(src.value).shape())
         else {
             return id;

@@ -252,6 +252,9 @@ impl<'m> Globals<'m> {
     fn system_value(&mut self, writer: &mut Writer, var: VarId) {
         let value = self.module.variables[var].builtin.expect("a system value says which it is");
         let builtin = builtin_of(value);
+        if value.subgroup_feature().is_some() {
+            writer.require(Capability::GroupNonUniform);
+        }
         let shape = if builtin == BuiltIn::FragCoord { Scalar::F32.by(4) } else { value.shape() };
         let id = self.declare_builtin(writer, builtin, StorageClass::Input, shape);
         self.connect(writer, var, StorageClass::Input, vec![(id, shape)]);
@@ -355,6 +358,10 @@ pub(super) fn builtin_of(value: SystemValue) -> BuiltIn {
         SystemValue::GlobalInvocationId => BuiltIn::GlobalInvocationId,
         SystemValue::WorkgroupId => BuiltIn::WorkgroupId,
         SystemValue::NumWorkgroups => BuiltIn::NumWorkgroups,
+        SystemValue::SubgroupSize => BuiltIn::SubgroupSize,
+        SystemValue::SubgroupInvocationId => BuiltIn::SubgroupLocalInvocationId,
+        SystemValue::SubgroupId => BuiltIn::SubgroupId,
+        SystemValue::NumSubgroups => BuiltIn::NumSubgroups,
         SystemValue::VertexIndex => BuiltIn::VertexIndex,
         SystemValue::InstanceIndex => BuiltIn::InstanceIndex,
         SystemValue::FragCoord => BuiltIn::FragCoord,

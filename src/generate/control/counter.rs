@@ -34,6 +34,15 @@ pub struct Counter {
     pub progression: Progression,
 }
 
+/// A test of a counter against a number.
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    /// How the counter is compared with the number, if the counter is on the left.
+    pub op: Op,
+    pub bound: i64,
+    pub limit_first: bool,
+}
+
 impl Generator<'_> {
     pub fn draw_progression(&mut self, fewest_trips: i64) -> Progression {
         let scalar = if self.chance(ANY_COUNTER_TYPE) {
@@ -73,7 +82,20 @@ impl Generator<'_> {
         may_skip: bool,
         done: bool,
     ) -> Src {
-        let Progression { shape, step, trips, .. } = progression;
+        let comparison = self.draw_comparison(progression, limit.is_some(), may_skip, done);
+        let limit = limit.unwrap_or_else(|| self.int(progression.shape, comparison.bound));
+        self.apply_comparison(comparison, counter, limit)
+    }
+
+    /// Draws a test for [`Self::compare_counter`]. If `is_fixed`, the caller has its own limit.
+    pub fn draw_comparison(
+        &mut self,
+        progression: Progression,
+        is_fixed: bool,
+        may_skip: bool,
+        done: bool,
+    ) -> Comparison {
+        let Progression { step, trips, .. } = progression;
         let style = self.choose.below(8);
         // Stopping short of the last value by less than a step gives the same count.
         let slack =
@@ -82,15 +104,39 @@ impl Generator<'_> {
         // The operations mean "done" and "not done" when counting up, and then when counting down.
         let (ops, bound) = match style {
             6 | 7 if !may_skip => ([Op::Ieq, Op::Ine, Op::Ieq, Op::Ine], end),
-            4 | 5 if limit.is_none() && trips > 0 => {
+            4 | 5 if !is_fixed && trips > 0 => {
                 ([Op::Igt, Op::Ile, Op::Ilt, Op::Ige], end - (slack + 1) * step.signum())
             }
             _ => ([Op::Ige, Op::Ilt, Op::Ile, Op::Igt], end - slack * step.signum()),
         };
-        let limit = limit.unwrap_or_else(|| self.int(shape, bound));
-        let swapped = self.chance(LIMIT_FIRST);
-        let op = ops[2 * usize::from((step < 0) != swapped) + usize::from(!done)];
-        if swapped { self.compare(op, limit, counter) } else { self.compare(op, counter, limit) }
+        let op = ops[2 * usize::from(step < 0) + usize::from(!done)];
+        Comparison { op, bound, limit_first: self.chance(LIMIT_FIRST) }
+    }
+
+    /// Appends a test of `counter` against `limit`, which stands for the comparison's bound.
+    pub fn apply_comparison(&mut self, comparison: Comparison, counter: Src, limit: Src) -> Src {
+        if !comparison.limit_first {
+            return self.compare(comparison.op, counter, limit);
+        }
+        let mirrored = match comparison.op {
+            Op::Ilt => Op::Igt,
+            Op::Ile => Op::Ige,
+            Op::Igt => Op::Ilt,
+            Op::Ige => Op::Ile,
+            equality => equality,
+        };
+        self.compare(mirrored, limit, counter)
+    }
+
+    /// Appends the counter's next value.
+    pub fn stepped(&mut self, progression: Progression, counter: Src) -> Src {
+        let Progression { step, trips, .. } = progression;
+        let stepped = if step < 0 && self.chance(STEP_BY_SUBTRACTING) {
+            self.with_int(Op::Isub, counter, -step)
+        } else {
+            self.with_int(Op::Iadd, counter, step)
+        };
+        self.assume(stepped, progression.range(trips))
     }
 
     /// An extra exit condition for a loop, which becomes true when the counter reaches its end, or

@@ -1,4 +1,4 @@
-//! How regions end: `break`, `continue`, `return` and `discard`.
+//! How regions end: `break`, `continue`, `return`, `discard` and `unreachable`.
 
 use smallvec::SmallVec;
 
@@ -17,6 +17,7 @@ pub enum Exit {
     Continue(JoinIndex),
     Return,
     Discard,
+    Unreachable,
 }
 
 /// How a region ends.
@@ -130,6 +131,7 @@ impl Generator<'_> {
                 self.control.frame.diverged |= !self.context.converged;
                 jump
             }
+            Exit::Unreachable => Jump::Unreachable,
             Exit::Discard => {
                 (self.control.discarded, self.control.frame.discards) = (true, true);
                 Jump::Discard
@@ -166,6 +168,17 @@ impl Generator<'_> {
             self.branch(condition.into(), PhiKinds::new(), [arm, Arm::EMPTY]);
         }
         Some(())
+    }
+
+    /// Demotes a few fragments, and often then takes a derivative, which still needs them.
+    pub fn demote_statement(&mut self) {
+        let condition = self.low_bits(3, Op::Ieq);
+        self.only_if(condition, |this| this.effect(InstKind::Demote));
+        if self.may_take_derivatives() && self.policy.has(Topic::Derivatives) {
+            self.choose.next_record();
+            let derivative = self.derivative();
+            self.leave_over(derivative);
+        }
     }
 
     /// A condition that is mostly false, so that the code after an exit still runs.

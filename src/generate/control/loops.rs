@@ -352,20 +352,15 @@ impl Generator<'_> {
     }
 
     fn step_counter(&mut self, plan: &Plan, counter: Src) -> Src {
-        let Progression { step, trips, .. } = plan.progression;
-        let stepped = if step < 0 && self.chance(STEP_BY_SUBTRACTING) {
-            self.with_int(Op::Isub, counter, -step)
-        } else {
-            self.with_int(Op::Iadd, counter, step)
-        };
+        let stepped = self.stepped(plan.progression, counter);
         if let Some(pointer) = plan.variable {
             self.store_whole(pointer, stepped);
         }
-        self.assume(stepped, plan.progression.range(trips))
+        stepped
     }
 
     /// Gives each phi of the header its second source, from the end of the continuing part.
-    fn close_back_edge(&mut self, phis: &[Src], sources: &[Src]) {
+    pub fn close_back_edge(&mut self, phis: &[Src], sources: &[Src]) {
         for (&phi, &src) in phis.iter().zip(sources) {
             let (inst, block) = (self.facts(phi).inst, self.draft.block);
             if let InstKind::Phi(sources) = &mut self.draft.function.insts[inst].kind {

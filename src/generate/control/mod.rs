@@ -1,17 +1,20 @@
 //! Statements and control flow.
 //!
-//! Barriers and derivatives are defined only where a whole workgroup or quad arrives together, so
-//! this part also keeps track of where the invocations are *converged*.
+//! Barriers, derivatives and subgroup operations are defined only where a whole workgroup or quad
+//! arrives together, so this part also keeps track of where the invocations are *converged*.
 
+mod affine;
 mod branch;
 mod call;
 mod counter;
 mod join;
 mod jump;
 mod loops;
+mod nest;
 mod statement;
 mod switch;
 mod trap;
+mod unreachable;
 
 use std::rc::Rc;
 
@@ -57,7 +60,7 @@ impl Generator<'_> {
     pub fn wants_convergence(&mut self) -> bool {
         let derivatives = self.may_take_derivatives()
             && (self.policy.has(Topic::Derivatives) || self.policy.has(Topic::Textures));
-        (derivatives || self.policy.has(Topic::Barriers))
+        (derivatives || self.policy.has(Topic::Barriers) || self.policy.has(Topic::Subgroups))
             && self.is_converged()
             && self.chance(STAY_CONVERGED)
     }
@@ -67,7 +70,7 @@ impl Generator<'_> {
         self.case.module.stage == Stage::Fragment && self.is_converged() && !self.control.discarded
     }
 
-    /// Notes that the function has a barrier or a derivative.
+    /// Notes that the function has a barrier, a derivative or a subgroup operation.
     pub fn require_convergence(&mut self) {
         self.control.frame.convergent = true;
     }

@@ -2,6 +2,7 @@
 
 use crate::generate::policy::{Topic, when};
 use crate::generate::{Context, Generator};
+use crate::ir::Feature;
 
 #[derive(Clone, Copy)]
 enum Statement {
@@ -21,6 +22,10 @@ enum Statement {
     If,
     Switch,
     Loop,
+    Nest,
+    Assumption,
+    Demote,
+    Subgroup,
     Exit,
     Call,
     Barrier,
@@ -50,6 +55,7 @@ impl Generator<'_> {
         let effects = !self.context.pure;
         let nests = self.context.depth < Context::MOST_DEPTH;
         let loops = nests && room > 5 && self.context.repeats <= 6 && self.budget.affords(0);
+        let may_demote = self.policy.profile.has(Feature::Demote);
         let exits = self.control.frame.breakables.len() + usize::from(self.context.in_callee);
         let few_locals = self.memory.local_count() < 3;
         // Passes mostly go wrong on nested control flow, so a construct is likelier inside another.
@@ -78,6 +84,16 @@ impl Generator<'_> {
                 Statement::Exit,
             ),
             (weight(nests && effects, Topic::Discard, 6), Statement::Exit),
+            (
+                weight(effects && loops && self.context.repeats <= 3, Topic::LoopNests, 14),
+                Statement::Nest,
+            ),
+            (
+                weight(nests && effects && self.context.may_jump, Topic::Unreachable, 6),
+                Statement::Assumption,
+            ),
+            (weight(nests && effects && may_demote, Topic::Discard, 5), Statement::Demote),
+            (weight(effects && self.is_converged(), Topic::Subgroups, 24), Statement::Subgroup),
             (weight(effects, Topic::Calls, 8), Statement::Call),
             (weight(effects && self.is_converged(), Topic::Barriers, 5), Statement::Barrier),
             (weight(effects, Topic::Textures, 8), Statement::Sample),
@@ -115,6 +131,10 @@ impl Generator<'_> {
             Statement::If => self.if_statement(room),
             Statement::Switch => self.switch_statement(room),
             Statement::Loop => self.loop_statement(room),
+            Statement::Nest => self.nest_statement(),
+            Statement::Assumption => self.assumption_statement(room),
+            Statement::Demote => self.demote_statement(),
+            Statement::Subgroup => self.subgroup_statement(),
             Statement::Exit => self.exit_statement()?,
             Statement::Call => self.call_statement()?,
             Statement::Barrier => self.barrier_statement(),

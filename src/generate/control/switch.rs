@@ -4,9 +4,10 @@ use smallvec::SmallVec;
 
 use super::join::{JoinIndex, Sources};
 use super::jump::{Breakable, Ending, Exit};
+use crate::generate::policy::Topic;
 use crate::generate::policy::weights::*;
 use crate::generate::{Context, Generator};
-use crate::ir::{BlockId, ConstructKind, Op, Region, Src, SwitchCase};
+use crate::ir::{BlockId, ConstructKind, InstKind, Jump, Op, Region, Src, SwitchCase};
 
 impl Generator<'_> {
     pub fn switch_statement(&mut self, room: usize) {
@@ -15,7 +16,14 @@ impl Generator<'_> {
         let (selector, mut labels) =
             if convergent { self.uniformly(Self::selector) } else { self.selector() };
         self.choose.next_record();
-        let falls: SmallVec<[bool; 4]> = (0..count).map(|_| self.chance(FALL_THROUGH)).collect();
+        let mut falls: SmallVec<[bool; 4]> =
+            (0..count).map(|_| self.chance(FALL_THROUGH)).collect();
+        let is_exhaustive = count > 0
+            && self.context.may_jump
+            && self.topic_chance(Topic::Unreachable, EXHAUSTIVE_SWITCH);
+        if is_exhaustive {
+            falls[count - 1] = false;
+        }
         let kinds = self.draw_phi_kinds(phis);
         // A case that the previous case falls into starts with phis. `direct` holds their sources
         // for the edge that comes straight from the selector.
@@ -41,14 +49,19 @@ impl Generator<'_> {
             incoming = edges;
             region
         };
-        let mut cases = Vec::new();
+        let mut cases = Vec::<SwitchCase>::new();
         for falls_through in falls {
             let spare = labels.len() + cases.len() > count;
             let taken = 1 + usize::from(spare && self.chance(TWO_LABELS));
             let values = labels.drain(..taken).collect();
             cases.push(SwitchCase { values, body: arm(self, falls_through), falls_through });
         }
-        let default = arm(self, false);
+        let default = if is_exhaustive {
+            cases[0].values.extend(labels);
+            self.region(|this| this.effect(InstKind::Jump(Jump::Unreachable)))
+        } else {
+            arm(self, false)
+        };
         self.control.frame.breakables.pop();
         self.append_construct(ConstructKind::Switch { selector, cases, default });
         let join = self.close_join();

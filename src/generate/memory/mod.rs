@@ -6,6 +6,7 @@
 //! where two accesses may or may not overlap.
 
 mod access;
+mod arrays;
 mod derefs;
 mod joins;
 mod locals;

@@ -112,10 +112,16 @@ impl Generator<'_> {
     }
 
     /// Extends a path that met [`Goal::Indexed`] by `index`, and then on to some value.
-    pub fn indexed_by(&mut self, mut path: Path, index: Src) -> Path {
+    pub fn indexed_by(&mut self, path: Path, index: Src) -> Path {
+        let element = self.element_path(path, index);
+        self.descend(element, Goal::Value)
+    }
+
+    /// Extends a path to an array, matrix or vector by `index`.
+    pub fn element_path(&self, mut path: Path, index: Src) -> Path {
         (path.ty, path.pointer) = (self.part_type(path.ty, Step::Unknown), None);
         path.steps.push(Step::Dynamic(index));
-        self.descend(path, Goal::Value)
+        path
     }
 
     /// A path for `purpose` to `goal`, if some root in scope has one.

@@ -6,6 +6,7 @@
 
 mod budget;
 mod choices;
+mod control_forms;
 mod forms;
 mod launch;
 mod layouts;

@@ -38,6 +38,7 @@ pub fn draw_spellings(case: &mut Case, profile: &Profile, bytes: &[u8]) {
     super::layouts::draw_layouts(module, profile, &mut speller.random);
     speller.variable_forms(module);
     super::resources::draw(module, invocations, speller.habits, &mut speller.random);
+    super::control_forms::draw_control_forms(module, profile, &mut speller.random);
 }
 
 pub(super) struct Speller {

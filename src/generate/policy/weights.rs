@@ -78,6 +78,22 @@ pub const LIMIT_FIRST: u32 = 20; // The limit is on the left of the comparison.
 pub const BUSY_CONTINUING: u32 = 15; // A continuing part does more than step the counter.
 pub const STEP_BY_SUBTRACTING: u32 = 60; // A step down is a subtraction.
 
+// Loop nests.
+pub const TWO_LEVELS: u32 = 35; // A nest has a loop within a loop.
+pub const TWO_DIMENSIONS: u32 = 35; // An array has rows. It is twice as likely under two loops.
+pub const NEST_OF_WORDS: u32 = 70; // The elements have the type of the counters.
+pub const ARRAY_IN_BUFFER: u32 = 50; // An array is in a storage buffer, and not a local.
+pub const NEST_WITH_SYMBOL: u32 = 30; // A limit or offset comes from a uniform.
+pub const SYMBOL_IN_SUBSCRIPT: u32 = 30; // A subscript adds that number.
+pub const NEST_ANY_COMPARISON: u32 = 15; // A loop's test may be `!=`, or have its limit first.
+pub const NEST_WITH_SUM: u32 = 15; // A nest also sums elements.
+pub const GUARDED_ASSIGNMENT: u32 = 22; // An assignment runs in only some iterations.
+pub const BUSY_NEST: u32 = 12; // The innermost body has some other statement too.
+
+// Unreachable code.
+pub const OPAQUE_ASSUMPTION: u32 = 30; // What is assumed is a `bool` from a uniform.
+pub const EXHAUSTIVE_SWITCH: u32 = 40; // A switch has every label, and an unreachable default.
+
 // Calls.
 pub const NEW_FUNCTION: u32 = 30; // A call goes to a new function, though an old one fits.
 pub const HAS_RESULT: u32 = 55; // A function that is called as a statement has a result.
@@ -157,6 +173,16 @@ pub const SOURCE_DEPTHS: &[(u32, u8)] = &[(5, 0), (4, 1), (1, 2)];
 pub const TRIPS: &[(u32, i64)] = &[(2, 0), (3, 1), (3, 2), (18, 3), (14, 4), (4, 5), (2, 8)];
 /// The step of a loop's counter.
 pub const STEPS: &[(u32, i64)] = &[(12, 1), (3, -1), (2, 2), (1, 3), (1, -2)];
+/// The step of a counter in a loop nest. Dependence analyses mostly handle only the first two.
+pub const NEST_STEPS: &[(u32, i64)] = &[(12, 1), (6, -1), (1, 2), (1, -2)];
+/// How many loop nests with the same bounds stand side by side.
+pub const NESTS_IN_A_ROW: &[(u32, u32)] = &[(4, 1), (5, 2), (1, 3)];
+/// How many arrays those nests share. The fewer, the more their assignments depend on each other.
+pub const NEST_ARRAYS: &[(u32, u32)] = &[(4, 1), (4, 2), (1, 3)];
+/// The assignments in one nest.
+pub const NEST_ASSIGNMENTS: &[(u32, u32)] = &[(4, 1), (5, 2), (1, 3)];
+/// The constant in a subscript, if that keeps it from being negative.
+pub const SUBSCRIPT_OFFSETS: &[(u32, i64)] = &[(8, 0), (4, 1), (2, -1), (2, 2), (1, 4)];
 /// The parameters of a function.
 pub const PARAMETERS: &[(u32, u32)] = &[(1, 0), (4, 1), (5, 2), (3, 3), (1, 4)];
 /// The statements between the write of a temporary and its read.

@@ -8,7 +8,7 @@ use crate::ir::{Input, Lanes, Mode, Scalar, Stage, SystemValue, Type, VarId};
 
 impl Generator<'_> {
     /// Declares an input, with `runs` values of its type.
-    fn declare_with_data(&mut self, mode: Mode, ty: Type, runs: u32) -> VarId {
+    pub fn declare_with_data(&mut self, mode: Mode, ty: Type, runs: u32) -> VarId {
         let var = self.declare(mode, ty);
         let lanes = (0..runs).flat_map(|_| self.data_lanes(ty)).collect();
         self.case.data.insert(var, Input::Lanes(Lanes(lanes)));

@@ -16,6 +16,7 @@ mod observe;
 mod precise;
 mod range;
 mod repeat;
+mod subgroup;
 mod undef;
 
 use std::mem;

@@ -1,5 +1,7 @@
 //! Lowers a module's functions to one flat list of steps for the machine.
 
+mod subgroup;
+
 use smallvec::SmallVec;
 
 use super::layout::{Layout, is_private};
@@ -285,6 +287,10 @@ impl<'m> Lowering<'m, '_> {
                 Action::Sync(SyncPoint::Barrier { orders_buffers: true })
             }
             InstKind::Barrier(Barrier::Memory) => Action::Nothing,
+            InstKind::Subgroup { op, scan, ref operands } => {
+                self.subgroup(op, scan, operands, dest)
+            }
+            InstKind::Demote => Action::Demote,
             InstKind::Jump(jump) => self.jump(jump, targets),
         }
     }
@@ -399,6 +405,7 @@ impl<'m> Lowering<'m, '_> {
             Jump::Break => Action::Goto(targets.break_to.expect("a loop or switch to leave")),
             Jump::Continue => Action::Goto(targets.continue_to.expect("a loop to continue")),
             Jump::Discard => Action::Discard,
+            Jump::Unreachable => Action::Unreachable,
             Jump::Return(value) => {
                 if let Some((value, ty)) = value.zip(self.function.result) {
                     let result = Operand::whole(self.layout.functions[self.id].result, ty.into());

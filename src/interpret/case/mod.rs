@@ -1,17 +1,20 @@
 //! The front end for cases in shadersmith's own IR.
 
 mod counts;
+mod groupings;
 mod layout;
 mod lower;
 mod results;
 
 pub use counts::Counts;
+use groupings::Grouping;
 use layout::{Layout, load_data, texture, writable_uniforms};
 pub(super) use results::Recorded;
 pub use results::{Difference, Mismatch};
 
 use super::lane::Lane;
 use super::machine::{FrontEnd, Fuel, Grid, Machine, MemoryMap, Position, Tally, Trap};
+use super::program::Program;
 use super::{Options, Run, Undefined, UndefinedKind};
 use crate::ir::{Case, List, Location, Outputs, Stage, Type};
 use crate::launch::Work;
@@ -34,6 +37,25 @@ struct CaseRun<'a> {
 pub(super) fn run(case: &Case, options: &Options) -> Result<Run, Undefined> {
     let layout = Layout::new(case);
     let (program, source) = lower::lower(&case.module, &layout, options);
+    let run = |grouping| run_grouped(case, options, &layout, (&program, &source), grouping);
+    let widest = run(groupings::WIDEST)?;
+    if groupings::matter(&case.module, &program) {
+        for grouping in groupings::OTHERS {
+            if run(grouping)?.outputs != widest.outputs {
+                return Err(UndefinedKind::DependsOnSubgroups.at(Location::Launch, None));
+            }
+        }
+    }
+    Ok(widest)
+}
+
+fn run_grouped(
+    case: &Case,
+    options: &Options,
+    layout: &Layout,
+    (program, source): (&Program, &lower::SourceMap),
+    grouping: Grouping,
+) -> Result<Run, Undefined> {
     let outputs = case.module.list(List::Outputs);
     let output_lanes: u64 = outputs.iter().map(|&v| layout.contents(case, v).len() as u64).sum();
     let results = output_lanes.saturating_mul(case.invocations().into());
@@ -42,12 +64,12 @@ pub(super) fn run(case: &Case, options: &Options) -> Result<Run, Undefined> {
     let scale = program.steps.len().div_ceil(1000) * if options.optimized { 8 } else { 1 };
     let each = options.fuel.saturating_mul(scale as u64);
     let fuel = Fuel { each, total: each.saturating_mul(FULL_TANKS) };
-    let mut machine = Machine::new(&program, grid(case), map, options.semantics, fuel)
+    let mut machine = Machine::new(program, grid(case, grouping), map, options.semantics, fuel)
         .ok_or(UndefinedKind::TooMuchMemory.at(Location::Module, None))?;
     layout.load(case, &mut machine);
-    machine.tally = options.profile.then(|| Tally::new(&program));
+    machine.tally = options.profile.then(|| Tally::new(program));
 
-    let mut run = CaseRun::new(case, &layout, options, &source.locations);
+    let mut run = CaseRun::new(case, layout, options, &source.locations);
     machine.run(&mut run)?;
     for index in outputs.len()..run.results.len() {
         let var = run.results[index].variable;
@@ -63,18 +85,22 @@ pub(super) fn run(case: &Case, options: &Options) -> Result<Run, Undefined> {
     Ok(Run {
         outputs: run.outputs,
         executed: machine.executed,
-        profile: machine.tally.map(|tally| Counts::new(tally, &program, &source)),
+        profile: machine.tally.map(|tally| Counts::new(tally, program, source)),
         results: run.results,
     })
 }
 
-fn grid(case: &Case) -> Grid {
+fn grid(case: &Case, (subgroup_size, is_reversed): Grouping) -> Grid {
     let workgroup_size = match case.module.stage {
         Stage::Compute { workgroup_size } => workgroup_size,
         Stage::Vertex | Stage::Fragment => [1; 3],
     };
-    // The IR has no subgroup operations, so any size will do.
-    Grid { work: Work::of(case.module.stage, case.launch), workgroup_size, subgroup_size: 128 }
+    Grid {
+        work: Work::of(case.module.stage, case.launch),
+        workgroup_size,
+        subgroup_size,
+        is_reversed,
+    }
 }
 
 impl<'a> CaseRun<'a> {

@@ -16,6 +16,8 @@ pub struct Grid {
     pub workgroup_size: [u32; 3],
     /// At most 128. Subgroups are runs of this many invocations within a workgroup.
     pub subgroup_size: u32,
+    /// Whether those runs start from a workgroup's last invocation and go backward.
+    pub is_reversed: bool,
 }
 
 /// Where one invocation is in its grid.
@@ -59,13 +61,19 @@ impl Grid {
     pub fn position(&self, order: u32) -> Position {
         let (group, index) = (order / self.group_size(), order % self.group_size());
         let Work::Fragments([width, height]) = self.work else {
-            let group = unflatten(group, self.work.extent());
-            return Position { number: order, index, group, is_helper: false };
+            let (first, group) = (order - index, unflatten(group, self.work.extent()));
+            let index = self.seat(index);
+            return Position { number: first + index, index, group, is_helper: false };
         };
         let [x, y, _] = unflatten(group, [width.div_ceil(2), height.div_ceil(2), 1]);
         let (x, y) = (2 * x + index % 2, 2 * y + index / 2);
         let is_helper = x >= width || y >= height;
         Position { number: y * width + x, index, group: [x, y, 0], is_helper }
+    }
+
+    /// Turns an index within a workgroup into a place in the order of its subgroups, or back.
+    fn seat(&self, index: u32) -> u32 {
+        if self.is_reversed { self.group_size() - 1 - index } else { index }
     }
 
     /// The bits of a system value, padded to three lanes.
@@ -78,6 +86,12 @@ impl Grid {
             SystemValue::GlobalInvocationId => from_fn(|i| group[i] * size[i] + local[i]),
             SystemValue::WorkgroupId => group,
             SystemValue::NumWorkgroups => self.work.extent(),
+            SystemValue::SubgroupSize => [self.subgroup_size; 3],
+            SystemValue::SubgroupInvocationId => {
+                [self.seat(position.index) % self.subgroup_size; 3]
+            }
+            SystemValue::SubgroupId => [self.seat(position.index) / self.subgroup_size; 3],
+            SystemValue::NumSubgroups => [self.group_size().div_ceil(self.subgroup_size); 3],
             SystemValue::VertexIndex => [position.number; 3],
             SystemValue::InstanceIndex => [0; 3],
             SystemValue::FragCoord => group.map(|pixel| (pixel as f32 + 0.5).to_bits()),

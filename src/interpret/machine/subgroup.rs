@@ -91,7 +91,10 @@ impl Machine<'_> {
                     from_fn(|index| Lane::or_poison(is_known.then(|| word(index))))
                 }
                 SubgroupOp::BallotBit => {
-                    let member = if step.index.is_some() { index } else { Some(own as u64) };
+                    // An invocation may ask for its own bit only of a ballot that all agree on.
+                    let agree = || active.iter().all(|&m| ballot(values[m]) == ballot(values[own]));
+                    let member =
+                        if step.index.is_some() { index } else { agree().then_some(own as u64) };
                     let member = member.filter(|&member| member < size as u64);
                     scalar(given().zip(member).map(|(votes, member)| (votes >> member & 1) as u64))
                 }

@@ -57,8 +57,10 @@ impl<'a> Machine<'a> {
                 match self.resume(invocation) {
                     // A helper invocation that branches on poison is just stopped. Its atomics give
                     // undefined values, which real shaders branch on, and since it writes nothing,
-                    // only its part in derivatives is lost.
-                    Err(UndefinedKind::PoisonBranch) if invocation.is_helper => {
+                    // only its part in derivatives is lost. A case gets no such allowance.
+                    Err(UndefinedKind::PoisonBranch)
+                        if invocation.is_helper && self.program.follows_vulkan =>
+                    {
                         invocation.state = State::Discarded
                     }
                     ran => ran.map_err(|kind| invocation.trap(kind))?,
@@ -112,6 +114,10 @@ impl<'a> Machine<'a> {
         let leader = &group[active[0]];
         let (point, dest) = (self.sync_point(leader), self.program.steps[leader.last_step()].dest);
         if let SyncPoint::Subgroup(step) = point {
+            // Invocations that have parted are promised to meet again only as a whole workgroup.
+            if active.len() < group.len() && !self.program.follows_vulkan {
+                return Err(leader.trap(UndefinedKind::DivergentSubgroup));
+            }
             return self.subgroup(step, dest, group, active).map_err(|kind| leader.trap(kind));
         }
         let quad = <&[Invocation; 4]>::try_from(group).ok().filter(|_| active.len() == group.len());

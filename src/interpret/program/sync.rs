@@ -1,7 +1,7 @@
 //! The steps at which invocations wait for each other.
 
 use super::{Operand, TextureStep};
-use crate::ir::{Axis, Op};
+use crate::ir::{Axis, Op, Scalar};
 
 /// A step at which an invocation waits for the rest of its workgroup, subgroup or quad.
 pub enum SyncPoint {
@@ -62,6 +62,23 @@ pub enum SubgroupOp {
         extent: Extent,
         identity: u64,
     },
+}
+
+impl SubgroupOp {
+    /// Joins values with lanes of type `scalar` by `op`.
+    pub fn combine(op: Op, extent: Extent, scalar: Scalar) -> Self {
+        let most = scalar.mask() >> u8::from(scalar.is_signed());
+        let identity = match op {
+            Op::Imul | Op::Fmul => scalar.encode_int(1),
+            Op::Iand | Op::And => scalar.mask(),
+            Op::Imin => most,
+            Op::Imax => !most & scalar.mask(),
+            Op::Fmin => scalar.encode_float(f64::INFINITY),
+            Op::Fmax => scalar.encode_float(f64::NEG_INFINITY),
+            _ => 0,
+        };
+        Self::Combine { op, extent, identity }
+    }
 }
 
 /// How a shuffle's index names the invocation to read from.

@@ -48,6 +48,7 @@ pub fn execute(
         work: launch.work,
         workgroup_size: interface.workgroup_size,
         subgroup_size: launch.subgroup_size,
+        is_reversed: false,
     };
     if grid.invocations() == u32::MAX {
         return Err(unsupported("room for so many invocations"));

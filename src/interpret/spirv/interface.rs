@@ -137,7 +137,12 @@ impl Component {
 impl BuiltInInput {
     /// Whether the interpreter can supply it.
     pub fn is_known(self) -> bool {
-        let grid = Grid { work: Work::Vertices(1), workgroup_size: [1; 3], subgroup_size: 4 };
+        let grid = Grid {
+            work: Work::Vertices(1),
+            workgroup_size: [1; 3],
+            subgroup_size: 4,
+            is_reversed: false,
+        };
         self.lanes <= 4 && self.value(&grid, grid.position(0)).is_some()
     }
 
@@ -167,10 +172,10 @@ impl BuiltInInput {
             BuiltIn::HelperInvocation => [position.is_helper.into(); 4],
             BuiltIn::SampleMask => [(!position.is_helper).into(); 4],
             BuiltIn::SamplePosition => [0.5f32.to_bits(); 4],
-            BuiltIn::SubgroupSize => [size; 4],
-            BuiltIn::NumSubgroups => [grid.group_size().div_ceil(size); 4],
-            BuiltIn::SubgroupId => [position.index / size; 4],
-            BuiltIn::SubgroupLocalInvocationId => [own; 4],
+            BuiltIn::SubgroupSize => system(SystemValue::SubgroupSize),
+            BuiltIn::NumSubgroups => system(SystemValue::NumSubgroups),
+            BuiltIn::SubgroupId => system(SystemValue::SubgroupId),
+            BuiltIn::SubgroupLocalInvocationId => system(SystemValue::SubgroupInvocationId),
             BuiltIn::SubgroupEqMask => mask(1 << own),
             BuiltIn::SubgroupLtMask => mask(below),
             BuiltIn::SubgroupLeMask => mask(below | 1 << own),

@@ -8,7 +8,7 @@ use strum::{Display, VariantArray};
 use super::Defs;
 use crate::ir::{
     AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Jump,
-    Layout, Mode, Module, Op, Opcode, Scalar, Spelling, Stage, SystemValue, TextureOp,
+    Layout, Mode, Module, Op, Opcode, Scalar, Spelling, Stage, SubgroupOp, SystemValue, TextureOp,
     TextureOperand, Type, Types, ValueType, Variable,
 };
 
@@ -35,6 +35,10 @@ pub enum Ingredient {
     PointerMerge(Mode),
     /// A deref of an element whose index is not a constant.
     DynamicIndex,
+    /// A deref of an element whose index is a sum, difference or product with a phi.
+    AffineIndex,
+    /// A subgroup operation.
+    Subgroup(SubgroupOp),
     /// A qualifier of a variable or operation.
     Qualifier(Qualifier),
     /// A buffer whose layout needs this feature.
@@ -70,6 +74,7 @@ pub enum Control {
     Continue,
     Return,
     Discard,
+    Unreachable,
 }
 
 /// A kind of type other than a scalar. A shadow sampler is also a sampler.
@@ -111,6 +116,8 @@ impl Ingredient {
             [COMPUTE, Stage::Vertex, Stage::Fragment].map(Self::Stage).into(),
             EnumSet::all().iter().map(Self::Scalar).collect(),
             vec![Self::DynamicIndex],
+            vec![Self::AffineIndex],
+            each(Self::Subgroup),
             each(Self::Op),
             each(Self::Instruction),
             each(Self::Control),
@@ -146,6 +153,7 @@ impl Ingredient {
             Self::Type(TypeKind::Image) => Some(Feature::Images),
             Self::Layout(feature) => Some(feature),
             Self::Mode(Mode::Shared) => Some(Feature::SharedMemory),
+            Self::Builtin(builtin) => builtin.subgroup_feature(),
             Self::Dim(Dim::D1) => Some(Feature::Textures1d),
             Self::Dim(Dim::D2Multisample) => Some(Feature::Multisample),
             _ => None,
@@ -208,7 +216,14 @@ impl Ingredient {
                 if defs.constant(function, *index).is_none() =>
             {
                 add(Self::DynamicIndex);
+                let step = defs.kind(function, index.value);
+                if matches!(step, InstKind::Alu(alu) if (Op::Iadd | Op::Isub | Op::Imul).contains(alu.op))
+                    && step.any_src(|src| defs.kind(function, src.value).is_phi())
+                {
+                    add(Self::AffineIndex);
+                }
             }
+            InstKind::Subgroup { op, .. } => add(Self::Subgroup(*op)),
             InstKind::Atomic { op, .. } => add(Self::Atomic(*op)),
             InstKind::Call { callee, .. } => {
                 for param in &module.functions[*callee].params {
@@ -226,6 +241,7 @@ impl Ingredient {
                 Jump::Continue => Control::Continue,
                 Jump::Return(_) => Control::Return,
                 Jump::Discard => Control::Discard,
+                Jump::Unreachable => Control::Unreachable,
             })),
             _ => {}
         }
@@ -303,6 +319,8 @@ impl fmt::Display for Ingredient {
             Self::Mode(mode) => ("mode", mode),
             Self::PointerMerge(mode) => ("pointer-join", mode),
             Self::DynamicIndex => ("index", &"dynamic"),
+            Self::AffineIndex => ("index", &"affine"),
+            Self::Subgroup(op) => ("subgroup", op),
             Self::Qualifier(qualifier) => ("qualifier", qualifier),
             Self::Layout(feature) => ("layout", feature),
             Self::Builtin(builtin) => ("builtin", builtin),

@@ -36,7 +36,9 @@ pub use defs::Defs;
 pub use ingredients::{Control, Ingredient, Qualifier, TypeKind};
 pub use liveness::Liveness;
 pub(crate) use precise::Precise;
-pub(crate) use structure::{Loop, Nesting, depth, leaving_jumps, nesting, returns_early};
+pub(crate) use structure::{
+    Loop, Nesting, conditional_jump, depth, leaving_jumps, nesting, returns_early,
+};
 pub use usage::Usage;
 pub use uses::named_variables;
 pub(crate) use uses::{for_each_named_variable, use_counts};

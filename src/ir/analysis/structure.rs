@@ -1,6 +1,8 @@
 //! What the tree of constructs says about its blocks and jumps.
 
-use crate::ir::{BlockId, Construct, ConstructKind, Function, Jump, Region, SecondaryMap};
+use crate::ir::{
+    BlockId, Construct, ConstructKind, Function, InstKind, Jump, Region, SecondaryMap,
+};
 
 /// The constructs around a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +51,19 @@ pub fn leaving_jumps(function: &Function, region: &Region) -> Vec<(BlockId, Jump
         jumps.extend(ending(*merge));
     }
     jumps
+}
+
+/// If a construct is an `if` with an arm that only breaks or continues, gives the truth of the
+/// condition that takes that arm, and the jump. The arm may define constants.
+pub fn conditional_jump(function: &Function, kind: &ConstructKind) -> Option<(bool, Jump)> {
+    let ConstructKind::If { then, otherwise, .. } = kind else { return None };
+    let only_jump = |arm: &Region| {
+        let jump = function.jump(arm.entry).filter(|_| arm.constructs.is_empty())?;
+        let mut before = function.blocks[arm.entry].insts.iter().rev().skip(1);
+        let is_bare = before.all(|&inst| matches!(function.insts[inst].kind, InstKind::Const(_)));
+        (is_bare && matches!(jump, Jump::Break | Jump::Continue)).then_some(jump)
+    };
+    only_jump(then).map(|jump| (true, jump)).or_else(|| Some((false, only_jump(otherwise)?)))
 }
 
 /// Whether any block but the function's last ends in a `return`.

@@ -53,24 +53,26 @@ impl CallSite<'_> {
         }
     }
 
-    /// Whether the caller would stay valid: not too deep, and with no `discard` in a continuing part.
+    /// Whether the caller would stay valid: not too deep, and with no `discard` or `unreachable` in
+    /// a continuing part.
     fn has_room(&self) -> bool {
-        let discards = |block| self.callee.jump(block) == Some(Jump::Discard);
+        let ends =
+            |block| matches!(self.callee.jump(block), Some(Jump::Discard | Jump::Unreachable));
         self.nesting.depth + depth(&self.callee.body) < MAX_DEPTH
-            && !(self.nesting.in_continuing && self.callee.body.blocks().into_iter().any(discards))
+            && !(self.nesting.in_continuing && self.callee.body.blocks().into_iter().any(ends))
     }
 }
 
 /// Inlines one call of `caller`, and keeps the callee. Gives `false`, and changes nothing, if
-/// constructs would nest too deeply or a `discard` would land in a continuing part.
+/// constructs would nest too deeply or a `discard` or `unreachable` would land in a continuing part.
 pub fn inline_call(module: &mut Module, caller: FunctionId, call: InstId) -> bool {
     inline_calls(module, caller, |site| (site.inst == call).then(|| site.inlining()))
 }
 
 /// Inlines the calls of `caller` for which `choose` gives steps, and says whether there were any.
 ///
-/// A call is not offered if constructs would nest too deeply, or a `discard` would land in a
-/// continuing part.
+/// A call is not offered if constructs would nest too deeply, or a `discard` or `unreachable` would
+/// land in a continuing part.
 pub fn inline_calls(
     module: &mut Module,
     caller: FunctionId,

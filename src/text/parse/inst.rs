@@ -2,7 +2,7 @@
 
 use super::body::{Body, index, split_register};
 use crate::ir::{
-    Alu, Deref, Dimension, ImageAccess, ImageOp, Inst, InstKind, Jump, Mask, PhiSource, Src,
+    Alu, Deref, Dimension, ImageAccess, ImageOp, Inst, InstKind, Jump, Mask, PhiSource, Scan, Src,
     Swizzle, TempRef, TextureAccess, Value, ValueId, ValueType,
 };
 use crate::text::cursor::{Cursor, Parsed, Token};
@@ -139,6 +139,13 @@ impl<'s> Body<'_, 's> {
                 InstKind::Derivative { axis: c.word("`x` or `y`")?, value: self.src(c)? }
             }
             "barrier" => InstKind::Barrier(c.word("`workgroup` or `memory`")?),
+            "subgroup" => InstKind::Subgroup {
+                scan: c.eat_word().unwrap_or(Scan::Reduce),
+                op: c.word("a subgroup operation")?,
+                operands: c.list("", |c| self.src(c))?,
+            },
+            "demote" => InstKind::Demote,
+            "unreachable" => InstKind::Jump(Jump::Unreachable),
             "break" => InstKind::Jump(Jump::Break),
             "continue" => InstKind::Jump(Jump::Continue),
             "return" => InstKind::Jump(Jump::Return(

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::{Printer, commas, lanes, optional, prefix};
 use crate::ir::{
     BlockId, Construct, ConstructKind, Deref, Function, FunctionId, ImageAccess, ImageOp, Inst,
-    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Src, Swizzle, Temp, TempRef,
-    Value,
+    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Scan, Src, Swizzle, Temp,
+    TempRef, Value,
 };
 use crate::text::implied::{self, RegisterTypes};
 use crate::text::lane;
@@ -216,6 +216,12 @@ impl Body<'_, '_> {
             },
             InstKind::Derivative { axis, value } => format!("derivative {axis} {value}"),
             InstKind::Barrier(barrier) => format!("barrier {barrier}"),
+            InstKind::Subgroup { op, scan: Scan::Reduce, .. } => {
+                format!("subgroup {op} {}", srcs())
+            }
+            InstKind::Subgroup { op, scan, .. } => format!("subgroup {scan} {op} {}", srcs()),
+            InstKind::Demote => "demote".into(),
+            InstKind::Jump(Jump::Unreachable) => "unreachable".into(),
             InstKind::Jump(Jump::Break) => "break".into(),
             InstKind::Jump(Jump::Continue) => "continue".into(),
             InstKind::Jump(Jump::Return(_)) => format!("return {}", srcs()),

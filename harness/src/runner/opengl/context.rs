@@ -111,10 +111,13 @@ fn describe(gl: &glow::Context) -> Device {
         (Feature::Float16, "GL_AMD_gpu_shader_half_float"),
         (Feature::Int64, "GL_ARB_gpu_shader_int64"),
         (Feature::ScalarLayout, "GL_EXT_scalar_block_layout"),
+        (Feature::Demote, "GL_EXT_demote_to_helper_invocation"),
     ];
     let mut features = EnumSet::all() - Feature::Int8;
     features -= Feature::PushConstants | Feature::SeparateSamplers;
     features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
+    // Only Vulkan has `terminateInvocation`, and OpenGL's subgroup extension may lack any operation.
+    features -= Feature::Terminate | Feature::Subgroups | Feature::SubgroupExtras;
     for (feature, name) in extensions {
         if !gl.supported_extensions().contains(name) {
             features.remove(feature);

@@ -199,13 +199,17 @@ impl Support {
     pub fn features(&self) -> EnumSet<Feature> {
         use Capability::*;
         let storage8 = [StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess];
+        let subgroups = [GroupNonUniformBallot, GroupNonUniformShuffle, GroupNonUniformArithmetic];
         let storage16 = [StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess];
-        let needs: [(Feature, Capability, &[Capability]); 8] = [
+        let needs: [(Feature, Capability, &[Capability]); 11] = [
             (Feature::Int8, Int8, &storage8),
             (Feature::Int16, Int16, &storage16),
             (Feature::Int64, Int64, &[]),
             (Feature::Float16, Float16, &storage16),
             (Feature::Float64, Float64, &[]),
+            (Feature::Demote, DemoteToHelperInvocation, &[]),
+            (Feature::Subgroups, GroupNonUniformVote, &subgroups),
+            (Feature::SubgroupExtras, GroupNonUniformShuffleRelative, &subgroups),
             (Feature::Gather, ImageGatherExtended, &[]),
             (Feature::VariablePointers, VariablePointers, &[]),
             (Feature::BufferAddresses, PhysicalStorageBufferAddresses, &[]),

@@ -3,7 +3,7 @@
 use super::function::Translator;
 use crate::emit::source::tree::{Arm, Body, ExprId, Stmt};
 use crate::ir::{
-    BlockId, Construct, ConstructKind, InstKind, Jump, Op, Region, Scalar, SwitchCase,
+    BlockId, Construct, ConstructKind, InstKind, Jump, Op, Region, Scalar, Spelling, SwitchCase,
 };
 
 /// A construct that `break` leaves.
@@ -53,6 +53,12 @@ impl Translator<'_, '_> {
             for inst in self.function.blocks[block].insts.iter().map(|&id| &self.function.insts[id])
             {
                 match inst.kind {
+                    InstKind::Jump(Jump::Discard)
+                        if inst.spelling.contains(Spelling::Terminate) =>
+                    {
+                        self.tree.program.terminates = true;
+                        self.tree.push(Stmt::Terminate);
+                    }
                     InstKind::Jump(jump) => self.jump(block, jump),
                     _ => self.instruction(inst),
                 }
@@ -81,6 +87,8 @@ impl Translator<'_, '_> {
                 self.return_anything()
             }
             Jump::Discard => Stmt::Discard,
+            // No source language can say this, and any statement will do.
+            Jump::Unreachable => self.return_anything(),
         };
         self.tree.push(stmt);
     }

@@ -68,6 +68,11 @@ impl Translator<'_, '_> {
                 let value = self.src(value);
                 self.tree.expr(ty, Kind::Derivative(axis), &[value])
             }
+            InstKind::Subgroup { op, scan, ref operands } => {
+                let operands: SmallVec<[_; 2]> =
+                    operands.iter().map(|&src| self.src(src)).collect();
+                self.tree.expr(ty, Kind::Subgroup(op, scan), &operands)
+            }
             InstKind::Texture(ref access) => {
                 let operands =
                     access.operands.iter().map(|&(role, src)| (role, self.src(src))).collect();
@@ -95,6 +100,7 @@ impl Translator<'_, '_> {
             | InstKind::WriteTemp { .. }
             | InstKind::Call { .. }
             | InstKind::Barrier(_)
+            | InstKind::Demote
             | InstKind::Jump(_) => unreachable!("this is no pure instruction with a value"),
         }
     }
@@ -137,6 +143,10 @@ impl Translator<'_, '_> {
                 return self.atomic(op, place, value, comparand, result.is_some());
             }
             InstKind::Call { callee, ref args } => return self.call(callee, args, result),
+            InstKind::Demote => {
+                self.tree.program.demotes = true;
+                self.tree.push(Stmt::Demote);
+            }
             InstKind::Barrier(barrier) => {
                 self.flush_pending();
                 self.tree.push(Stmt::Barrier(barrier));

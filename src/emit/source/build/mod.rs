@@ -64,6 +64,8 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
         functions: Vec::new(),
         main: Vec::new(),
         synchronizes: info.synchronizes,
+        demotes: false,
+        terminates: false,
     };
     let mut tree = Tree { program, language, case, scopes: Vec::new() };
     tree.choose_storage(&info);

@@ -7,6 +7,7 @@ mod vulkan;
 use enumset::{EnumSet, enum_set};
 
 use super::print::{Dialect, Syntax, Writer};
+use super::subgroups;
 use super::tree::{
     Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
 };
@@ -185,6 +186,15 @@ fn extensions(w: &mut Writer<Glsl>) {
     if w.program.resources.iter().any(is_tight) {
         require(w, "EXT_scalar_block_layout");
     }
+    for name in subgroups::glsl_extensions(w.program) {
+        require(w, &name);
+    }
+    if w.program.demotes {
+        require(w, "EXT_demote_to_helper_invocation");
+    }
+    if w.program.terminates {
+        require(w, "EXT_terminate_invocation");
+    }
     if w.program.exprs.values().any(|expr| textures::needs_shadow_lod(w, expr)) {
         require(w, "EXT_texture_shadow_lod");
     }
@@ -272,6 +282,10 @@ fn main(w: &mut Writer<Glsl>) {
             SystemValue::GlobalInvocationId => assign(w, "gl_GlobalInvocationID"),
             SystemValue::WorkgroupId => assign(w, "gl_WorkGroupID"),
             SystemValue::NumWorkgroups => assign(w, "gl_NumWorkGroups"),
+            SystemValue::SubgroupSize => assign(w, "gl_SubgroupSize"),
+            SystemValue::SubgroupInvocationId => assign(w, "gl_SubgroupInvocationID"),
+            SystemValue::SubgroupId => assign(w, "gl_SubgroupID"),
+            SystemValue::NumSubgroups => assign(w, "gl_NumSubgroups"),
             SystemValue::VertexIndex => by_api(w, "uint(gl_VertexIndex)", "uint(gl_VertexID)"),
             SystemValue::InstanceIndex => {
                 by_api(w, "uint(gl_InstanceIndex)", "uint(gl_InstanceID)")

@@ -2,6 +2,7 @@
 
 use super::Glsl;
 use crate::emit::source::print::Writer;
+use crate::emit::source::subgroups;
 use crate::emit::source::tree::{Expr, ExprId, Kind};
 use crate::ir::TextureOperand::{
     Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Projector, Sample,
@@ -44,6 +45,7 @@ pub fn access(w: &mut Writer<Glsl>, expr: &Expr) {
         return texture(w, op, sampler, expr);
     }
     match expr.kind {
+        Kind::Subgroup(op, scan) => w.form(&subgroups::glsl(op, scan), expr),
         Kind::Derivative(Axis::X) => w.form("dFdxFine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("dFdyFine($0)", expr),
         Kind::Texel(image) => w.put("imageLoad(").var(image).form(", $0)", expr),

@@ -201,7 +201,11 @@ fn parameter(builtin: SystemValue) -> Option<&'static str> {
         SystemValue::InstanceIndex => "uint instance_id : SV_InstanceID",
         SystemValue::FragCoord => "float4 position : SV_Position",
         SystemValue::FrontFacing => "bool front_facing : SV_IsFrontFace",
-        SystemValue::NumWorkgroups => return None,
+        SystemValue::NumWorkgroups
+        | SystemValue::SubgroupSize
+        | SystemValue::SubgroupInvocationId
+        | SystemValue::SubgroupId
+        | SystemValue::NumSubgroups => return None,
     })
 }
 
@@ -281,6 +285,8 @@ fn system_value(w: &mut Writer<Hlsl>, var: VarId) {
             w.show(format_args!("local_id.x + {x}u * (local_id.y + {y}u * local_id.z)"))
         }
         (SystemValue::NumWorkgroups, _, [x, y, z]) => w.show(format_args!("uint3({x}, {y}, {z})")),
+        (SystemValue::SubgroupSize, ..) => w.put("WaveGetLaneCount()"),
+        (SystemValue::SubgroupInvocationId, ..) => w.put("WaveGetLaneIndex()"),
         (SystemValue::FragCoord, ..) => w.put("position.xy"),
         _ => {
             w.put(parameter(builtin).and_then(|text| text.split(' ').nth(1)).expect("it is named"))

@@ -2,6 +2,7 @@
 
 use super::Hlsl;
 use crate::emit::source::print::{Level, Writer};
+use crate::emit::source::subgroups;
 use crate::emit::source::tree::{Expr, ExprId, Kind};
 use crate::ir::TextureOperand::{
     Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Sample,
@@ -52,6 +53,7 @@ pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
         };
     }
     match expr.kind {
+        Kind::Subgroup(op, scan) => w.form(subgroups::hlsl(op, scan), expr),
         Kind::Derivative(Axis::X) => w.form("ddx_fine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("ddy_fine($0)", expr),
         Kind::Texel(image) if texel_shape(w, image) == expr.shape() => {

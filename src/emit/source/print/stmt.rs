@@ -73,6 +73,8 @@ impl<D: Dialect> Writer<'_, D> {
             Stmt::Break => self.put("break"),
             Stmt::Continue => self.put("continue"),
             Stmt::Discard => self.put("discard"),
+            Stmt::Terminate => self.put("terminateInvocation"),
+            Stmt::Demote => self.put(if D::LANGUAGE.demotes { "discard" } else { "demote" }),
             Stmt::Return(None) => self.put("return"),
             Stmt::Return(Some(value)) => self.put("return ").expr(value),
             _ => unreachable!("this statement has lines of its own"),

@@ -6,6 +6,7 @@ mod textures;
 use strum::VariantArray;
 
 use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
+use super::subgroups;
 use super::tree::{
     Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
 };
@@ -48,6 +49,9 @@ impl Dialect for Wgsl {
         });
         if w.scalars.contains(Scalar::F16) {
             w.put("enable f16;\n");
+        }
+        if subgroups::are_used(w.program) {
+            w.put("enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n");
         }
         if w.program.module.stage == Stage::Fragment {
             // A case keeps each quad converged at its derivatives, but WGSL's analysis cannot always

@@ -3,6 +3,7 @@
 use super::Wgsl;
 use crate::emit::Interface;
 use crate::emit::source::print::{Level, Writer};
+use crate::emit::source::subgroups;
 use crate::emit::source::tree::{Expr, ExprId, Kind};
 use crate::ir::TextureOperand::{
     Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Sample,
@@ -82,6 +83,7 @@ fn coordinate(w: &mut Writer<Wgsl>, dim: Dim, coord: ExprId) {
 
 pub fn access(w: &mut Writer<Wgsl>, expr: &Expr) {
     match expr.kind {
+        Kind::Subgroup(op, scan) => _ = w.form(&subgroups::glsl(op, scan), expr),
         Kind::Derivative(Axis::X) => _ = w.form("dpdxFine($0)", expr),
         Kind::Derivative(Axis::Y) => _ = w.form("dpdyFine($0)", expr),
         Kind::Texel(image) => {

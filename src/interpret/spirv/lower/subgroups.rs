@@ -35,20 +35,6 @@ fn combination(op: Spv) -> Option<Direct> {
     })
 }
 
-/// The bits of an operation's identity element, such as 0 for a sum and 1 for a product.
-fn identity(op: Op, scalar: Scalar) -> u64 {
-    let most = scalar.mask() >> u8::from(scalar.is_signed());
-    match op {
-        Op::Imul | Op::Fmul => scalar.encode_int(1),
-        Op::Iand | Op::And => scalar.mask(),
-        Op::Imin => most,
-        Op::Imax => !most & scalar.mask(),
-        Op::Fmin => scalar.encode_float(f64::INFINITY),
-        Op::Fmax => scalar.encode_float(f64::NEG_INFINITY),
-        _ => 0,
-    }
-}
-
 impl Lowering<'_> {
     pub(super) fn sync(&mut self, inst: &Inst) -> Result<bool> {
         let (axes, grain): (&[Axis], _) = match inst.op {
@@ -141,8 +127,7 @@ impl Lowering<'_> {
 
     fn combine(&mut self, op: Op, extent: Extent, value: Operand) -> Result<Operand> {
         require(op.signature().scalars.contains(value.scalar), "the value has the wrong type")?;
-        let identity = identity(op, value.scalar);
-        self.pass_around(SubgroupOp::Combine { op, extent, identity }, value, None)
+        self.pass_around(SubgroupOp::combine(op, extent, value.scalar), value, None)
     }
 
     /// The group operation in operand 1, with the cluster size in operand 3.
