@@ -59,7 +59,8 @@ pub enum Spelling {
     DebugDeref,
     /// From SPIR-V 1.4, a select whose condition is the same in each lane takes it as a scalar.
     ScalarCondition,
-    /// From SPIR-V 1.4, an integer operation promises not to wrap, if its operands' ranges prove it.
+    /// From SPIR-V 1.4, and in a kernel, an integer operation promises not to wrap, if its operands'
+    /// ranges prove it.
     NoWrap,
     /// An operation may be done in 16 bits, if its operands' ranges prove that this changes nothing.
     Relaxed,

@@ -4,6 +4,7 @@ mod control;
 mod emitter;
 mod forms;
 mod interface;
+mod kernel;
 mod layouts;
 mod lower;
 mod resources;

@@ -19,7 +19,7 @@ pub struct Args {
     /// A .shir file, or the artifact of a `|case: Case|` fuzz target; with --target builtin or
     /// validator, the artifact of `optimize` or `validate`
     file: PathBuf,
-    /// Where to write; its extension is shir, spv, glsl, hlsl or wgsl
+    /// Where to write; its extension is shir, spv, glsl, hlsl or wgsl. With --target opencl, spv is a kernel
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     // With a target, the output is exactly the program that the target's compiler would be given.

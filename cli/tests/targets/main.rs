@@ -1,6 +1,7 @@
 //! Target files, stand-in compilers with known faults, and the real compilers.
 
 mod files;
+mod kernels;
 mod real;
 mod second_opinion;
 mod stand_ins;

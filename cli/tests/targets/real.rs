@@ -54,6 +54,7 @@ macro_rules! presets {
 presets! {
     vulkan: "vulkan", "needs lavapipe", [];
     opengl: "opengl", "needs llvmpipe", [];
+    opencl: "opencl", "needs rusticl or PoCL", ["vertex", "fragment", "textures", "samples", "image"];
     spirv_opt: "spirv-opt", "needs SPIRV-Tools", [];
     vkd3d: "vkd3d", "needs SPIRV-Tools and vkd3d-compiler", [];
     naga: "naga", "needs SPIRV-Tools and naga", [];

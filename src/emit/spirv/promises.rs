@@ -9,6 +9,7 @@ use cranelift_entity::SecondaryMap;
 use enumset::{EnumSet, enum_set};
 use rspirv::spirv::Decoration;
 
+use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::version::Version;
 use crate::generate::Range;
@@ -71,8 +72,9 @@ impl FunctionWriter<'_, '_> {
         if inst.spelling.contains(Spelling::NoWrap)
             && Op::MAY_WRAP.contains(alu.op)
             && cannot_wrap
-            && self.writer.version >= Version::V1_4
+            && (self.writer.version >= Version::V1_4 || self.writer.flavour == Flavour::Kernel)
         {
+            self.writer.require_extension("SPV_KHR_no_integer_wrap_decoration", Version::V1_4);
             let signed_max = (scalar.mask() >> 1) as f64;
             if ranges.iter().all(|range| range.hi <= signed_max) {
                 self.writer.decorate(id, Decoration::NoSignedWrap, None);

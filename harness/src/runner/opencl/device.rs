@@ -77,7 +77,11 @@ fn lacking(device: device::Device) -> Option<&'static str> {
 fn describe(platform: Platform, device: device::Device) -> opencl3::Result<Device> {
     let extensions = device.extensions()?;
     let mut features = EnumSet::all();
-    for (feature, name) in [(Feature::Float16, "cl_khr_fp16"), (Feature::Float64, "cl_khr_fp64")] {
+    for (feature, name) in [
+        (Feature::Float16, "cl_khr_fp16"),
+        (Feature::Float64, "cl_khr_fp64"),
+        (Feature::NoWrap, "cl_khr_spirv_no_integer_wrap_decoration"),
+    ] {
         if !extensions.split_whitespace().any(|extension| extension == name) {
             features.remove(feature);
         }

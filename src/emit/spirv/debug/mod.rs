@@ -11,6 +11,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op, SourceLanguage};
 use rustc_hash::FxHashMap;
 
+use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::version::Version;
 use super::writer::{Id, Writer, ids, instruction, operands};
@@ -56,7 +57,10 @@ impl Writer<'_> {
     /// Names the source file if any line refers to it, and describes the global variables.
     pub fn finish_debug_info(&mut self) {
         if let Some(&file) = self.debug.strings.get(FILE_NAME) {
-            let operands = operands![SourceLanguage::GLSL, 450u32, file];
+            let operands = match self.flavour {
+                Flavour::Shader => operands![SourceLanguage::GLSL, 450u32, file],
+                Flavour::Kernel => operands![SourceLanguage::Unknown, 0u32, file],
+            };
             self.module.debug_string_source.push(instruction(Op::Source, None, None, operands));
         }
         if !self.has_debug_info() {

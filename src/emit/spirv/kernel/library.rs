@@ -57,13 +57,33 @@ impl FunctionWriter<'_, '_> {
     /// [`counterpart`] of a shader's instruction.
     pub fn kernel_alu(&mut self, op: Ir, shape: Shape, args: &[Id]) -> Option<Id> {
         let (a, is_signed) = (args[0], shape.scalar.is_signed());
+        let lanewise_bool = Scalar::Bool.by(shape.lanes);
         Some(match op {
             Ir::ImulHigh if is_signed => self.opencl(Cl::s_mul_hi, shape, args),
             Ir::ImulHigh => self.opencl(Cl::u_mul_hi, shape, args),
+            // SPIR-V allows a count of another width and has instructions for carries. Front ends for
+            // OpenCL write neither, and drivers that are built on LLVM refuse both.
+            Ir::Ishl | Ir::Ishr if shape.scalar.bits() != 32 => {
+                let count = self.op(Op::UConvert, shape, operands![args[1]]);
+                let shift = match op {
+                    Ir::Ishl => Op::ShiftLeftLogical,
+                    _ if is_signed => Op::ShiftRightArithmetic,
+                    _ => Op::ShiftRightLogical,
+                };
+                self.op(shift, shape, operands![a, count])
+            }
+            Ir::AddCarry | Ir::SubBorrow => {
+                let operands = match op {
+                    Ir::AddCarry => operands![self.op(Op::IAdd, shape, operands![a, args[1]]), a],
+                    _ => operands![a, args[1]],
+                };
+                let wraps = self.op(Op::ULessThan, lanewise_bool, operands);
+                self.convert(wraps, lanewise_bool, shape)
+            }
             Ir::BitCount => self.opencl(Cl::popcount, shape, args),
             Ir::FindLsb => {
                 let [zero, none] = [0, -1].map(|number| self.writer.splat(shape, number));
-                let is_zero = self.op(Op::IEqual, Scalar::Bool.by(shape.lanes), operands![a, zero]);
+                let is_zero = self.op(Op::IEqual, lanewise_bool, operands![a, zero]);
                 let zeros = self.opencl(Cl::ctz, shape, args);
                 self.op(Op::Select, shape, operands![is_zero, none, zeros])
             }

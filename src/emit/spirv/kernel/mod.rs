@@ -32,6 +32,7 @@ pub const KERNEL: Profile = Profile {
     ..Profile::portable(enum_set!(
         Feature::Int8 | Feature::Int16 | Feature::Int64 | Feature::Float16 | Feature::Float64
             | Feature::SharedMemory | Feature::Barriers | Feature::Atomics | Feature::Traps
+            | Feature::Lines | Feature::DecorationGroups | Feature::NoWrap | Feature::IndexTypes
     ))
 };
 
