@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::{SpecConstant, constants, declarations};
 use crate::ir::{
-    Case, Defs, Dim, Format, Function, Input, Lanes, List, Mode, Module, Scalar, SecondaryMap,
-    Shape, Spelling, Stage, Texture, Type, VarId, Wrap,
+    BuiltinOutput, Case, Defs, Dim, Format, Function, Input, Io, Lanes, List, Mode, Module, Scalar,
+    SecondaryMap, Shape, Spelling, Stage, Texture, Type, VarId, Wrap,
 };
 
 /// Everything that running a case takes besides the shader, as bytes ready to upload.
@@ -30,6 +30,12 @@ pub struct Interface {
     pub inputs: Vec<Attribute>,
     /// A vertex or fragment shader's outputs, in order of location, from 0.
     pub outputs: Vec<Attribute>,
+    /// How many clip distances a vertex shader writes. OpenGL must be told to enable them.
+    pub clip_distances: u32,
+    /// How many cull distances a vertex shader writes.
+    pub cull_distances: u32,
+    /// The variable that is a fragment shader's depth.
+    pub depth: Option<VarId>,
     /// The bindings of the storage buffers whose device addresses, each a `u64`, are the push
     /// constants. Only SPIR-V with [`BufferAddresses`](crate::ir::Feature) reads them.
     pub addressed: Vec<u32>,
@@ -93,7 +99,7 @@ pub struct TextureInfo {
 }
 
 /// One location of a stage input or output. A compact array takes a four-lane location for every
-/// four elements.
+/// four elements, and several variables may share a location by their components.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attribute {
     /// The variable that it holds, or holds part of.
@@ -102,6 +108,8 @@ pub struct Attribute {
     pub location: u32,
     /// Its type in the shader.
     pub shape: Shape,
+    /// Its first component, and its other qualifiers.
+    pub io: Io,
     /// An input's value, packed: one for each vertex, or one for all fragments. An output has none.
     pub bytes: Vec<u8>,
     /// The variable's lanes that it holds.
@@ -133,6 +141,9 @@ impl Interface {
             invocations: case.invocations(),
             inputs: attributes(case, List::Inputs),
             outputs: attributes(case, List::Outputs),
+            clip_distances: distances(module, BuiltinOutput::ClipDistance),
+            cull_distances: distances(module, BuiltinOutput::CullDistance),
+            depth: module.builtin_output(BuiltinOutput::FragDepth),
             addressed: addressed.into_iter().filter_map(binding).collect(),
             pushed: pushed.and_then(binding),
             constants: constants::spec_constants(module),
@@ -236,6 +247,12 @@ fn texture_parts(handle: Type, texture: &Texture) -> (ResourceKind, Vec<(u32, Sc
     (kind, lanes.collect(), count * channel.bytes())
 }
 
+fn distances(module: &Module, builtin: BuiltinOutput) -> u32 {
+    module
+        .builtin_output(builtin)
+        .map_or(0, |var| module.types.lane_count(module.variables[var].ty))
+}
+
 fn attributes(case: &Case, list: List) -> Vec<Attribute> {
     let module = &case.module;
     let values = match module.stage {
@@ -245,8 +262,8 @@ fn attributes(case: &Case, list: List) -> Vec<Attribute> {
         Stage::Fragment => 1,
     };
     let mut attributes = Vec::new();
-    for &var in module.list(list) {
-        let ty = module.variables[var].ty;
+    for (var, location) in module.locations(list) {
+        let (ty, io) = (module.variables[var].ty, module.variables[var].io);
         let count = module.types.lane_count(ty);
         let shape = ty.shape().unwrap_or_else(|| module.types.lane_types(ty)[0].by(4));
         for first in (0..count).step_by(4) {
@@ -257,8 +274,8 @@ fn attributes(case: &Case, list: List) -> Vec<Attribute> {
             let places = first..first + u32::from(shape.lanes);
             let words = (0..values).flat_map(|value| places.clone().map(move |i| lane(value, i)));
             let bytes = words.flat_map(u32::to_le_bytes).collect();
-            let (location, lanes) = (attributes.len() as u32, first..count.min(first + 4));
-            attributes.push(Attribute { var, location, shape, bytes, lanes });
+            let (location, lanes) = (location + first / 4, first..count.min(first + 4));
+            attributes.push(Attribute { var, location, shape, io, bytes, lanes });
         }
     }
     attributes

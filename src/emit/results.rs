@@ -16,6 +16,8 @@ pub enum Slot {
     Binding(u32),
     /// The stage output at this location: four 32-bit lanes for each invocation, used or not.
     Location(u32),
+    /// A fragment shader's depth, in the first of four 32-bit lanes for each invocation.
+    Depth,
 }
 
 impl fmt::Display for Slot {
@@ -23,6 +25,7 @@ impl fmt::Display for Slot {
         match self {
             Self::Binding(binding) => write!(f, "binding {binding}"),
             Self::Location(location) => write!(f, "output location {location}"),
+            Self::Depth => f.write_str("the depth"),
         }
     }
 }
@@ -54,7 +57,10 @@ impl Interface {
         let resources = self.resources.iter().filter(|resource| resource.is_read_back());
         let bindings = resources.map(|r| (Slot::Binding(r.binding), r.bytes.len()));
         let target = self.invocations as usize * PIXEL;
-        bindings.chain(self.outputs.iter().map(move |o| (Slot::Location(o.location), target)))
+        let locations = self.outputs.chunk_by(|a, b| a.location == b.location);
+        let locations = locations.map(|sharing| Slot::Location(sharing[0].location));
+        let targets = locations.chain(self.depth.map(|_| Slot::Depth));
+        bindings.chain(targets.map(move |slot| (slot, target)))
     }
 
     /// The lanes of each output, storage buffer and image. Padding is ignored, and so are results
@@ -79,9 +85,19 @@ impl Interface {
             for invocation in 0..self.invocations as usize {
                 for part in parts {
                     let pixel = &results[&Slot::Location(part.location)][invocation * PIXEL..];
-                    lanes.extend(pixel.chunks(4).take(part.lanes.len()).map(read));
+                    lanes.extend(
+                        pixel
+                            .chunks(4)
+                            .skip(part.io.component.into())
+                            .take(part.lanes.len())
+                            .map(read),
+                    );
                 }
             }
+        }
+        if let Some(depth) = self.depth {
+            let pixels = results[&Slot::Depth].chunks(PIXEL);
+            outputs.insert(depth, pixels.map(|pixel| read(&pixel[..4])).collect());
         }
         Ok(outputs)
     }

@@ -130,6 +130,7 @@ impl<'a> Generator<'a> {
         self.declare_interface();
         self.statements(self.budget.size);
         self.choose.next_record();
+        self.write_builtin_outputs();
         self.read_back_everything();
         self.read_back_scope();
         self.observe_leftovers();

@@ -10,6 +10,7 @@ mod float;
 mod lane;
 mod machine;
 mod program;
+mod raster;
 pub mod spirv;
 mod tolerance;
 mod undefined;

@@ -51,6 +51,10 @@ pub enum UndefinedKind {
     DivisionOverflow,
     #[error("a float may not fit the integer type that it is converted to")]
     ConversionOverflow,
+    #[error("a clip or cull distance is not finite, or its sign is in doubt")]
+    DoubtfulDistance,
+    #[error("a depth may be outside the range from 0 to 1")]
+    DepthOutOfRange,
     #[error("a data race")]
     DataRace,
     #[error("not all of the workgroup reaches a barrier")]

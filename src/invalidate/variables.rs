@@ -5,8 +5,9 @@ use strum::VariantArray;
 use super::Stages::{All, Graphics};
 use super::{Breaker, Row};
 use crate::ir::{
-    Axis, Barrier, Direction, Format, InstKind, Jump, List, Matrix, Mode, Pointer, Scalar, Scan,
-    SubgroupOp, SystemValue, TextureOp, Type, VarId, Variable,
+    Axis, Barrier, BuiltinOutput, Direction, Format, InstKind, Interpolation, Jump, List,
+    Locations, Matrix, Mode, Pointer, Sampling, Scalar, Scan, SubgroupOp, SystemValue, TextureOp,
+    Type, VarId, Variable,
 };
 
 pub(super) const ROWS: &[Row] = &[
@@ -16,6 +17,7 @@ pub(super) const ROWS: &[Row] = &[
     ("external-bool", All, external_bool),
     ("handle-storage", All, handle_storage),
     ("system-value", All, system_value),
+    ("builtin-output", Graphics, builtin_output),
     ("io-type", Graphics, io_type),
     ("io-locations", Graphics, io_locations),
     ("stage-mode", All, stage_mode),
@@ -86,7 +88,8 @@ fn seek(b: &mut Breaker, wanted: impl Fn(&Variable) -> bool) -> VarId {
 }
 
 fn variable_qualifier(b: &mut Breaker) {
-    match b.below(4) {
+    match b.below(5) {
+        4 => io_qualifier(b),
         0 => {
             let id = seek(b, |variable| variable.mode.is_read_only() || variable.ty.is_handle());
             b.variable(id).precise = true;
@@ -105,6 +108,23 @@ fn variable_qualifier(b: &mut Breaker) {
             let id = seek(b, |variable| !matches!(variable.ty, Type::Image(_)));
             b.variable(id).format = Some(*b.pick(Format::VARIANTS));
         }
+    }
+}
+
+/// Gives a variable an input's or output's qualifier that does not suit it.
+fn io_qualifier(b: &mut Breaker) {
+    let (stage, way) = (b.case.module.stage, b.below(4));
+    let id = seek(b, |variable| match way {
+        0 => true,
+        1 => !variable.io.is_interpolated(),
+        _ => !stage.has_varyings_in(variable.mode),
+    });
+    let io = &mut b.variable(id).io;
+    match way {
+        0 => io.component = 4,
+        1 => io.sampling = Sampling::Centroid,
+        2 => io.interpolation = Interpolation::Smooth,
+        _ => io.in_block = true,
     }
 }
 
@@ -187,6 +207,24 @@ fn system_value(b: &mut Breaker) {
     }
 }
 
+fn builtin_output(b: &mut Breaker) {
+    let builtin = *b.pick(BuiltinOutput::VARIANTS);
+    let mut ty = Scalar::F32.into();
+    if builtin != BuiltinOutput::FragDepth {
+        ty = b.module().types.array(ty, 2);
+    }
+    // In its own stage, the output is either declared twice or given the wrong type.
+    let mut count = 1;
+    if builtin.stage() == b.case.module.stage {
+        if b.flip() { count = 2 } else { ty = Scalar::F32.by(2).into() }
+    }
+    for _ in 0..count {
+        let id = b.declare(Mode::ShaderOut, ty);
+        b.variable(id).compact = ty.is_aggregate();
+        b.variable(id).io.builtin = Some(builtin);
+    }
+}
+
 fn io_type(b: &mut Breaker) {
     let word = Scalar::F32;
     let odd = b.pick(!(Scalar::Bool | Scalar::I32 | Scalar::U32 | word));
@@ -205,9 +243,11 @@ fn io_type(b: &mut Breaker) {
 fn io_locations(b: &mut Breaker) {
     let (mode, list) = b.pick([(Mode::ShaderIn, List::Inputs), (Mode::ShaderOut, List::Outputs)]);
     let module = &b.case.module;
-    let lanes =
-        module.list(list).iter().map(|&id| module.types.lane_count(module.variables[id].ty));
-    let free = 8 - lanes.map(|lanes| lanes.div_ceil(4)).sum::<u32>();
+    let mut locations = Locations::default();
+    for &id in module.list(list) {
+        locations.place(&module.types, &module.variables[id]);
+    }
+    let free = 8 - locations.count;
     if b.flip() {
         let ty = b.module().types.array(Scalar::F32.into(), 4 * free + 1);
         let id = b.declare(mode, ty);

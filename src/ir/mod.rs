@@ -12,6 +12,7 @@ mod describe;
 pub mod edit;
 mod function;
 mod inst;
+mod io;
 mod journal;
 mod layout;
 mod module;
@@ -36,6 +37,7 @@ pub use function::{Block, BlockId, Direction, Function, Param, Temp, TempId};
 pub use inst::{
     Alu, AtomicOp, Axis, Barrier, Constant, Deref, Inst, InstId, InstKind, Jump, PhiSource, TempRef,
 };
+pub use io::{BuiltinOutput, Interpolation, Io, Locations, Sampling};
 pub use journal::Insts;
 pub(crate) use journal::{Changes, Kept, Snapshot};
 pub use layout::{Layout, Packing};

@@ -84,6 +84,24 @@ pub enum Feature {
     Vertex,
     /// Fragment shaders.
     Fragment,
+    /// Inputs and outputs that start at any component, and so may share a location.
+    Components,
+    /// Varyings that are not flat, and their `centroid` qualifier.
+    Interpolation,
+    /// The `sample` qualifier of varyings.
+    SampleShading,
+    /// Invariant outputs.
+    Invariant,
+    /// Interface blocks of varyings, and of a vertex shader's built-in outputs.
+    IoBlocks,
+    /// A vertex shader's clip distances.
+    ClipDistances,
+    /// A vertex shader's cull distances.
+    CullDistances,
+    /// A fragment shader's depth.
+    DepthOutput,
+    /// Entry points that take structs, or return their outputs.
+    EntryParameters,
     /// Derivative instructions.
     Derivatives,
     /// SPIR-V 1.0 to 1.2.

@@ -121,6 +121,16 @@ pub enum Spelling {
     /// The members of a buffer's struct are the members of its block, which otherwise has the
     /// struct as its one member.
     BlockMembers,
+    /// A vertex shader's output is invariant. On a module, its position is.
+    Invariant,
+    /// A vertex shader's built-in outputs are members of one block, like GLSL's `gl_PerVertex`.
+    PerVertexBlock,
+    /// The entry point takes its inputs and system values in one struct.
+    InputStruct,
+    /// The entry point gives its outputs in one struct, even where it need not.
+    OutputStruct,
+    /// The entry point returns its outputs. A single output needs no struct.
+    ReturnedOutputs,
     /// A float comparison is the negation of the opposite one.
     Negated,
     /// An atomic addition subtracts the negated value.
@@ -164,6 +174,11 @@ impl Spelling {
             Self::DeadCode => Some(Feature::Unreachable),
             Self::Terminate => Some(Feature::Terminate),
             Self::Broadcast => Some(Feature::SubgroupExtras),
+            Self::Invariant => Some(Feature::Invariant),
+            Self::PerVertexBlock => Some(Feature::IoBlocks),
+            Self::InputStruct | Self::OutputStruct | Self::ReturnedOutputs => {
+                Some(Feature::EntryParameters)
+            }
             Self::Flatten
             | Self::DontFlatten
             | Self::Unroll

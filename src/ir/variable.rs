@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
-use super::{Feature, Format, Layout, List, Pointer, Scalar, Shape, Spelling, Type};
+use super::{Feature, Format, Io, Layout, List, Pointer, Scalar, Shape, Spelling, Type};
 
 /// A variable in [`Module::variables`](super::Module::variables).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -152,6 +152,8 @@ pub struct Variable {
     pub precise: bool,
     /// A stage input or output that is an array of scalars packed four to a location.
     pub compact: bool,
+    /// The other qualifiers of a vertex or fragment shader's input or output.
+    pub io: Io,
     /// Which system value it is.
     pub builtin: Option<SystemValue>,
     /// An image's format. A uniform image may have none, if the locals that hold its handle give
@@ -180,6 +182,7 @@ impl Variable {
             ty: ty.into(),
             precise: false,
             compact: false,
+            io: Io::default(),
             builtin: None,
             format: None,
             binding: None,

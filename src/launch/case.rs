@@ -1,11 +1,11 @@
 //! The launch of a generated case.
 
 use super::{
-    Address, Attribute, Data, Kind, Launch, Output, Readback, Resource, Sampler, TexelFormat,
-    Texture, View, Work,
+    Address, Attribute, Data, Declaration, Kind, Launch, Output, Readback, Resource, Sampler,
+    TexelFormat, Texture, View, Work,
 };
 use crate::emit::{self, Interface, ResourceKind, Results, Slot, TextureInfo};
-use crate::ir::{self, Case, Dim, Format, Stage};
+use crate::ir::{self, Case, Dim, Format, Sampling, Stage};
 
 impl From<&Case> for Launch {
     fn from(case: &Case) -> Self {
@@ -17,8 +17,14 @@ impl From<&Interface> for Launch {
     fn from(interface: &Interface) -> Self {
         let mut launch = Self::new(Work::of(interface.stage, interface.launch));
         launch.resources = interface.resources.iter().map(resource).collect();
-        launch.inputs = interface.inputs.iter().map(attribute).collect();
-        launch.outputs = interface.outputs.iter().map(attribute).collect();
+        let locations = |list: &[emit::Attribute]| {
+            list.chunk_by(|a, b| a.location == b.location).map(attribute).collect()
+        };
+        (launch.inputs, launch.outputs) =
+            (locations(&interface.inputs), locations(&interface.outputs));
+        (launch.clip_distances, launch.cull_distances) =
+            (interface.clip_distances, interface.cull_distances);
+        launch.depth = interface.depth.is_some();
         if let Some(pushed) =
             interface.resources.iter().find(|r| Some(r.binding) == interface.pushed)
         {
@@ -44,7 +50,8 @@ impl Interface {
         let slot = |output| match output {
             Output::Resource(index) => Some(Slot::Binding(self.resources.get(index)?.binding)),
             Output::Location(location) => Some(Slot::Location(location)),
-            Output::Position | Output::Depth => None,
+            Output::Depth => Some(Slot::Depth),
+            Output::Position => None,
         };
         readback.into_iter().filter_map(|(output, bytes)| Some((slot(output)?, bytes))).collect()
     }
@@ -65,9 +72,24 @@ fn resource(resource: &emit::Resource) -> Resource {
     Resource { name, set: 0, binding: Some(resource.binding), kind, data }
 }
 
-fn attribute(attribute: &emit::Attribute) -> Attribute {
-    let ir::Shape { scalar, lanes } = attribute.shape;
-    Attribute { location: attribute.location, scalar, lanes, data: Data(attribute.bytes.clone()) }
+/// The location that these variables share.
+fn attribute(sharing: &[emit::Attribute]) -> Attribute {
+    let components =
+        |part: &emit::Attribute| part.io.component..part.io.component + part.shape.lanes;
+    let variables: Vec<_> = sharing.iter().map(components).collect();
+    let emit::Attribute { location, shape, io, ref bytes, .. } = sharing[0];
+    let lanes = variables[variables.len() - 1].end;
+    let size = |lanes: u8| 4 * usize::from(lanes);
+    let mut data = vec![0; bytes.len() / size(shape.lanes) * size(lanes)];
+    for part in sharing {
+        let values = part.bytes.chunks(size(part.shape.lanes));
+        for (whole, value) in data.chunks_mut(size(lanes)).zip(values) {
+            whole[size(part.io.component)..][..value.len()].copy_from_slice(value);
+        }
+    }
+    let declared = (io.in_block || lanes > shape.lanes || io.sampling != Sampling::Center)
+        .then_some(Declaration { variables, in_block: io.in_block, sampling: io.sampling });
+    Attribute { location, scalar: shape.scalar, lanes, data: Data(data), declared }
 }
 
 impl Work {

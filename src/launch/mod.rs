@@ -14,6 +14,7 @@
 mod bindings;
 mod case;
 mod data;
+mod declaration;
 mod texture;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +22,7 @@ use std::fmt;
 
 pub use bindings::{Bindings, Unbound};
 pub use data::Data;
+pub use declaration::Declaration;
 use serde::{Deserialize, Serialize};
 pub use texture::{Channel, Numeric, Sampler, TexelFormat, Texture, View};
 
@@ -56,6 +58,16 @@ pub struct Launch {
     /// The outputs of a vertex or fragment shader that are read back.
     #[serde(default)]
     pub outputs: Vec<Attribute>,
+    /// How many of a vertex shader's clip distances take effect. A vertex with a negative one
+    /// leaves zero in every output.
+    #[serde(default)]
+    pub clip_distances: u32,
+    /// How many of its cull distances take effect, in the same way.
+    #[serde(default)]
+    pub cull_distances: u32,
+    /// Whether a fragment shader's depth is read back.
+    #[serde(default)]
+    pub depth: bool,
     /// The invocations in a subgroup. The interpreter takes this size; a device has its own.
     #[serde(default = "default_subgroup_size")]
     pub subgroup_size: u32,
@@ -150,6 +162,9 @@ pub struct Attribute {
     /// An input's values, packed: one for each vertex, or one for all fragments. An output has none.
     #[serde(default)]
     pub data: Data,
+    /// How the shader declares a varying, if not as one plain variable.
+    #[serde(default)]
+    pub declared: Option<Declaration>,
 }
 
 /// Something that is read back after a run.
@@ -168,7 +183,7 @@ pub enum Output {
 /// The bytes that a run left in each output.
 ///
 /// A readback must hold every output of [`Launch::read_back`]. [`Output::Position`] and
-/// [`Output::Depth`] are optional, since not every runner can read them, and are compared if present.
+/// [`Output::Depth`] are otherwise optional, since not every runner can read them, and are compared if present.
 pub type Readback = BTreeMap<Output, Vec<u8>>;
 
 /// Why a launch cannot be run.
@@ -204,6 +219,9 @@ impl Launch {
             specialization: BTreeMap::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
+            clip_distances: 0,
+            cull_distances: 0,
+            depth: false,
             subgroup_size: default_subgroup_size(),
         }
     }
@@ -213,7 +231,9 @@ impl Launch {
         let resources = self.resources.iter().enumerate().filter(|(_, r)| r.kind.is_writable());
         let resources = resources.map(|(index, r)| (Output::Resource(index), r.data.len()));
         let target = self.work.count() as usize * Self::PIXEL;
-        resources.chain(self.outputs.iter().map(move |o| (Output::Location(o.location), target)))
+        let locations = self.outputs.iter().map(|output| Output::Location(output.location));
+        let targets = locations.chain(self.depth.then_some(Output::Depth));
+        resources.chain(targets.map(move |output| (output, target)))
     }
 
     /// What messages call an output.
@@ -261,15 +281,23 @@ impl Launch {
                 return invalid(format!("resource {of} has an address, but is no storage buffer"));
             }
         }
+        let distances = self.clip_distances.saturating_add(self.cull_distances);
+        if distances > if matches!(self.work, Work::Vertices(_)) { 8 } else { 0 } {
+            return invalid("only vertices have clip and cull distances, and at most 8".into());
+        } else if self.depth && !matches!(self.work, Work::Fragments(_)) {
+            return invalid("only fragments have a `depth`".into());
+        }
         let values = if let Work::Vertices(count) = self.work { count as usize } else { 1 };
         for (attributes, values) in [(&self.inputs, values), (&self.outputs, 0)] {
             let mut taken = BTreeSet::new();
-            for Attribute { location, scalar, lanes, data } in attributes {
+            for Attribute { location, scalar, lanes, data, declared } in attributes {
                 let needed = values * usize::from(*lanes) * 4;
                 if *location >= Self::LOCATIONS || !taken.insert(location) {
                     return invalid(format!("location {location} is given twice, or is too large"));
                 } else if scalar.bits() != 32 || !(1..=4).contains(lanes) {
                     return invalid(format!("location {location} must have 1 to 4 32-bit lanes"));
+                } else if declared.as_ref().is_some_and(|declared| !declared.fits(*lanes)) {
+                    return invalid(format!("the variables of location {location} do not fit it"));
                 } else if data.len() != needed {
                     let found = data.len();
                     return invalid(format!("location {location} has {found} bytes, not {needed}"));

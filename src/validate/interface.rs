@@ -4,7 +4,10 @@ use rustc_hash::FxHashSet;
 use strum::VariantArray;
 
 use super::{Context, limits};
-use crate::ir::{Location, Mode, Stage, SystemValue, Type, Variable};
+use crate::ir::{
+    BuiltinOutput, Io, Location, Locations, Mode, Sampling, Scalar, Shape, Stage, SystemValue,
+    Type, Variable,
+};
 
 pub(super) fn check_workgroup(cx: &Context) {
     if let Stage::Compute { workgroup_size: size } = cx.module.stage {
@@ -32,8 +35,9 @@ pub(super) fn takes_locations(cx: &Context, mode: Mode) -> bool {
 /// The locations, bindings and system values that the variables checked so far have taken.
 #[derive(Default)]
 pub(super) struct PipelineUse {
-    inputs: u32,
-    outputs: u32,
+    inputs: Locations,
+    outputs: Locations,
+    builtin_outputs: [bool; BuiltinOutput::VARIANTS.len()],
     bindings: FxHashSet<u32>,
     builtins: [bool; SystemValue::VARIANTS.len()],
 }
@@ -60,22 +64,51 @@ impl PipelineUse {
         }
         if takes_locations(cx, variable.mode) {
             self.check_locations(cx, variable);
+            if let Some(builtin) = variable.io.builtin {
+                self.check_builtin_output(cx, variable, builtin);
+            }
         } else if variable.mode == Mode::SystemValue {
             self.check_system_value(cx, variable);
         }
     }
 
     fn check_locations(&mut self, cx: &Context, variable: &Variable) -> Option<()> {
-        let Some(count) = locations(cx, variable) else {
+        let Some(shape) = location_shape(cx, variable) else {
             let kinds = "a 32-bit scalar or vector, or a `compact` array of 32-bit scalars";
             return fail!(cx, IoType, "{} is not {kinds}", cx.show(variable.ty));
         };
+        check_io(cx, variable, shape);
         let (mode, most) = (variable.mode, limits::LOCATIONS);
-        let taken = if mode == Mode::ShaderIn { &mut self.inputs } else { &mut self.outputs };
+        let locations = if mode == Mode::ShaderIn { &mut self.inputs } else { &mut self.outputs };
         // Only the first variable that does not fit is reported.
-        (*taken <= most).then_some(())?;
-        *taken += count;
-        require!(cx, *taken <= most, IoLocations, "`{mode}` takes {taken} of {most} locations")
+        (locations.count <= most).then_some(())?;
+        locations.place(&cx.module.types, variable);
+        let taken = locations.count;
+        require!(cx, taken <= most, IoLocations, "`{mode}` takes {taken} of {most} locations")
+    }
+
+    fn check_builtin_output(
+        &mut self,
+        cx: &Context,
+        variable: &Variable,
+        builtin: BuiltinOutput,
+    ) -> Option<()> {
+        let (stage, ty) = (builtin.stage(), variable.ty);
+        let is_placed = cx.module.stage == stage && variable.mode == Mode::ShaderOut;
+        require!(cx, is_placed, BuiltinOutput, "`{builtin}` is an output of a {stage} shader")?;
+        let taken = std::mem::replace(&mut self.builtin_outputs[builtin as usize], true);
+        require!(cx, !taken, BuiltinOutput, "another variable is already `{builtin}`");
+        let (fits, wanted) = match builtin {
+            BuiltinOutput::ClipDistance | BuiltinOutput::CullDistance => {
+                let parts = cx.module.types.elements(ty).filter(|_| ty.is_aggregate());
+                let fits = parts.is_some_and(|(element, length)| {
+                    element == Scalar::F32.into() && length <= BuiltinOutput::MOST_DISTANCES
+                });
+                (fits, "an array of at most 4 `f32`")
+            }
+            BuiltinOutput::FragDepth => (ty == Scalar::F32.into(), "`f32`"),
+        };
+        require!(cx, fits, BuiltinOutput, "`{builtin}` is {wanted}, not {}", cx.show(ty))
     }
 
     fn check_system_value(&mut self, cx: &Context, variable: &Variable) -> Option<()> {
@@ -110,14 +143,35 @@ impl PipelineUse {
     }
 }
 
-/// How many locations a variable takes, if it can be an input or output.
-fn locations(cx: &Context, variable: &Variable) -> Option<u32> {
-    let (shape, count) = match variable.ty {
+/// What a variable puts in each of its locations, if it can be an input or output.
+fn location_shape(cx: &Context, variable: &Variable) -> Option<Shape> {
+    let shape = match variable.ty {
         Type::Array(id) if variable.compact => {
-            let (element, length) = cx.module.types.array_parts(id);
-            (element.shape().filter(|shape| shape.lanes == 1)?, length.div_ceil(4))
+            let element = cx.module.types.array_parts(id).0;
+            element.shape().filter(|shape| shape.lanes == 1)?.scalar.by(4)
         }
-        ty => (ty.shape()?, 1),
+        ty => ty.shape()?,
     };
-    (shape.scalar.bits() == 32).then_some(count)
+    (shape.scalar.bits() == 32).then_some(shape)
+}
+
+/// Checks the qualifiers of an input or output that puts `shape` in each of its locations.
+fn check_io(cx: &Context, &Variable { io, mode, .. }: &Variable, shape: Shape) {
+    let is_varying = cx.module.stage.has_varyings_in(mode);
+    let is_plain = Io { builtin: None, ..io } == Io::default();
+    for (holds, demand) in [
+        (io.builtin.is_none() || is_plain, "a built-in output takes no other qualifier"),
+        (io.component <= 4 - shape.lanes, "from this component, the lanes do not fit a location"),
+        (!io.in_block || is_varying, "`block` is only for a varying"),
+        (
+            !io.is_interpolated() || is_varying && shape.scalar == Scalar::F32,
+            "only a varying of `f32` is interpolated",
+        ),
+        (
+            io.sampling == Sampling::Center || io.is_interpolated(),
+            "`centroid` and `sample` are only for what is interpolated",
+        ),
+    ] {
+        require!(cx, holds, VariableQualifier, "{demand}");
+    }
 }

@@ -38,6 +38,7 @@ rules! {
     ExternalBool "Uniforms, buffers, inputs and outputs hold no `bool`."
     HandleStorage "A sampler or image is a whole `uniform` or local."
     SystemValue "A system value is declared once, with its own type, in its own stage."
+    BuiltinOutput "A built-in output is declared once, with its own type, in its own stage."
     IoType "Vertex and fragment inputs and outputs are 32-bit scalars, vectors or compact arrays."
     IoLocations "Inputs take at most 8 locations, and so do outputs."
 

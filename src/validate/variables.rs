@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::interface::{self, PipelineUse};
 use super::{Context, faults};
 use crate::ir::{
-    Format, FunctionId, ImageType, List, Location, Mode, SecondaryMap, Type, VarId, Variable,
+    Format, FunctionId, ImageType, Io, List, Location, Mode, SecondaryMap, Type, VarId, Variable,
 };
 
 /// Where a variable is declared.
@@ -136,6 +136,10 @@ fn check_qualifiers(cx: &Context, variable: &Variable) {
     only(variable.precise, writable, "precise", "data that can be written");
     let io_array = interface::takes_locations(cx, mode) && matches!(ty, Type::Array(_));
     only(variable.compact, io_array, "compact", "an array that is a stage's input or output");
+    if variable.io != Io::default() {
+        let is_io = interface::takes_locations(cx, mode);
+        only(true, is_io, variable.io.to_string().trim(), "a stage's input or output");
+    }
     only(variable.builtin.is_some(), mode == Mode::SystemValue, "builtin", "a system value");
     only(variable.format.is_some(), matches!(ty, Type::Image(_)), "format", "an image");
     only(variable.layout.is_some(), variable.is_buffer(), "layout", "a uniform or storage buffer");

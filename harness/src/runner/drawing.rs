@@ -4,7 +4,7 @@
 //! of its own, and reads the results from colour targets.
 
 use shadersmith::ir::{Scalar, Shape};
-use shadersmith::launch::{Attribute, Launch, Numeric, TexelFormat, Texture, View};
+use shadersmith::launch::{Attribute, Declaration, Launch, Numeric, TexelFormat, Texture, View};
 
 use super::protocol::Problem;
 
@@ -43,6 +43,22 @@ pub struct Stream {
 pub struct Varying {
     pub location: u32,
     pub shape: Shape,
+    /// How the shader under test declares it, if not as one plain variable.
+    pub declared: Option<Declaration>,
+}
+
+impl Varying {
+    fn of(attribute: &Attribute) -> Self {
+        let declared = attribute.declared.clone();
+        Self { location: attribute.location, shape: shape(attribute), declared }
+    }
+
+    /// The first component and the type of each variable that holds part of it.
+    pub fn variables(&self) -> Vec<(u8, Shape)> {
+        let Some(declared) = &self.declared else { return vec![(0, self.shape)] };
+        let ranges = declared.variables.iter();
+        ranges.map(|range| (range.start, self.shape.scalar.by(range.end - range.start))).collect()
+    }
 }
 
 /// A colour target, and the location of the fragment shader's output that goes to it.
@@ -62,35 +78,50 @@ pub struct Drawing {
     pub streams: Vec<Stream>,
     pub varyings: Vec<Varying>,
     pub targets: Vec<Target>,
+    /// Whether there is a depth target too, which takes the depth of every fragment.
+    pub has_depth: bool,
+    /// How many clip distances the vertex shader writes.
+    pub clip_distances: u32,
 }
 
 impl Drawing {
     fn new(purpose: Purpose, size: [u32; 2], vertices: u32) -> Self {
-        let (streams, varyings, targets) = Default::default();
-        Self { purpose, size, samples: 1, vertices, streams, varyings, targets }
+        let (streams, varyings, targets, has_depth, clip_distances) = Default::default();
+        Self {
+            purpose,
+            size,
+            samples: 1,
+            vertices,
+            streams,
+            varyings,
+            targets,
+            has_depth,
+            clip_distances,
+        }
     }
 
     /// Runs a vertex shader, with a target for each of `outputs`.
-    pub fn vertex(vertices: u32, inputs: &[Attribute], outputs: &[Attribute]) -> Self {
+    pub fn vertex(vertices: u32, launch: &Launch, outputs: &[Attribute]) -> Self {
         let size = [vertices.min(ROW), vertices.div_ceil(ROW)];
         let mut drawing = Self::new(Purpose::Vertex, size, vertices);
-        for input in inputs {
+        drawing.clip_distances = launch.clip_distances;
+        for input in &launch.inputs {
             let (location, bytes) = (input.location, input.data.to_vec());
             drawing.streams.push(Stream { location, shape: shape(input), bytes });
         }
         for (location, output) in (0..).zip(outputs) {
-            drawing.varyings.push(Varying { location: output.location, shape: shape(output) });
+            drawing.varyings.push(Varying::of(output));
             drawing.targets.push(Target { location, format: format(output) });
         }
         drawing
     }
 
-    /// Runs a fragment shader, with a target for each of `outputs`.
-    pub fn fragment(size: [u32; 2], inputs: &[Attribute], outputs: &[Attribute]) -> Self {
-        let mut drawing = Self::new(Purpose::Fragment, size, 3);
+    /// Runs a fragment shader, with a target for each of the launch's outputs.
+    pub fn fragment(size: [u32; 2], Launch { inputs, outputs, depth, .. }: &Launch) -> Self {
+        let mut drawing = Self { has_depth: *depth, ..Self::new(Purpose::Fragment, size, 3) };
         for input in inputs {
             drawing.add_stream(shape(input), input.data.repeat(3));
-            drawing.varyings.push(Varying { location: input.location, shape: shape(input) });
+            drawing.varyings.push(Varying::of(input));
         }
         drawing.add_positions(&TRIANGLE);
         for output in outputs {
@@ -114,7 +145,7 @@ impl Drawing {
             Self { samples, ..Self::new(Purpose::Samples, [width, height], vertices) };
         for (location, shape, bytes) in [(0, texel, lanes), (1, Scalar::I32.by(1), masks)] {
             drawing.add_stream(shape, bytes);
-            drawing.varyings.push(Varying { location, shape });
+            drawing.varyings.push(Varying { location, shape, declared: None });
         }
         drawing.add_positions(&vec![CENTRE; vertices as usize]);
         drawing.targets.push(Target { location: 0, format });
@@ -160,6 +191,11 @@ impl Drawing {
         };
         pixels as usize * Launch::PIXEL
     }
+}
+
+/// The texels of a depth target, each as the first lane of a pixel.
+pub fn depth_pixels(texels: &[u8]) -> Vec<u8> {
+    texels.chunks(4).flat_map(|depth| [depth, &[0; Launch::PIXEL - 4]].concat()).collect()
 }
 
 fn shape(attribute: &Attribute) -> Shape {

@@ -69,6 +69,7 @@ impl Size {
         let Variable { precise, compact, initializer, mode, ty, .. } = variable;
         self.types += weight(types, *ty);
         self.details += u64::from(variable.binding.is_some());
+        self.details += variable.io.simpler().len() as u64;
         self.details += variable.layout.map_or(0, |layout| 1 + layout.simpler().len() as u64);
         let qualifiers = [*precise, *compact, initializer.is_some(), *mode == Mode::SystemValue];
         self.details += qualifiers.map(u64::from).iter().sum::<u64>();

@@ -17,7 +17,7 @@ use enumset::{EnumSet, enum_set, enum_set_difference, enum_set_union};
 use self::print::Dialect;
 use super::{Error, Interface};
 use crate::ir::analysis::Usage;
-use crate::ir::{Case, Feature, Layout, Module, Profile};
+use crate::ir::{Case, Feature, Io, Layout, Module, Profile};
 
 /// A language's profile: the features of [`Feature::VERSION_1`] without those that it lacks or that
 /// concern only SPIR-V's pointers, and with the later ones that it has.
@@ -35,6 +35,8 @@ macro_rules! profile {
 pub const GLSL: Profile = profile! {
     lacks: [],
     has: [
+        Components, Interpolation, SampleShading, Invariant, IoBlocks,
+        ClipDistances, CullDistances, DepthOutput,
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         SeparateSamplers,
@@ -47,6 +49,7 @@ pub const GLSL: Profile = profile! {
 pub const HLSL: Profile = profile! {
     lacks: [Int8, Float64, Traps],
     has: [
+        Interpolation, SampleShading, ClipDistances, CullDistances, DepthOutput, EntryParameters,
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides,
         Demote, Subgroups, LoopNests,
@@ -57,6 +60,7 @@ pub const HLSL: Profile = profile! {
 pub const WGSL: Profile = profile! {
     lacks: [Int8, Int16, Int64, Float64, ImageAtomics],
     has: [
+        Interpolation, SampleShading, Invariant, ClipDistances, DepthOutput, EntryParameters,
         BlockMembers, ExplicitOffsets,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         Demote, Subgroups, LoopNests,
@@ -98,8 +102,11 @@ fn missing(module: &Module, profile: Profile) -> Option<String> {
     if let Some(scalar) = usage.scalars().iter().find(|&scalar| !profile.has_scalar(scalar)) {
         return Some(format!("the type {scalar}"));
     }
-    let essential =
-        Layout::FEATURES | Feature::Demote | Feature::Subgroups | Feature::SubgroupExtras;
+    let essential = Layout::FEATURES
+        | Io::FEATURES
+        | Feature::Demote
+        | Feature::Subgroups
+        | Feature::SubgroupExtras;
     if let Some(feature) = ((usage.features() & essential) - profile.features).iter().next() {
         return Some(format!("the feature {feature}"));
     }

@@ -152,8 +152,8 @@ pub enum Storage {
 }
 
 pub struct Program {
-    /// Types, variables and signatures. Stage inputs and outputs are scalars and vectors, listed
-    /// in order of location, and a compute shader has none.
+    /// Types, variables and signatures. Stage inputs and outputs are scalars and vectors, unless
+    /// they are built in, and a compute shader has none.
     pub module: Module,
     pub launch: [u32; 3],
     pub interface: Interface,

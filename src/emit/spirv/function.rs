@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::control::Flow;
 use super::flavour::Flavour;
-use super::globals::{Globals, Home, StandIn};
+use super::globals::Globals;
 use super::memory::AccessChain;
 use super::writer::{Id, Writer, ids, instruction, operands};
 use crate::ir::{
-    Axis, Defs, Function, FunctionId, Inst, InstKind, List, Mode, Param, Scalar, Shape, Spelling,
-    Src, Stage, Swizzle, TempId, Type, ValueId, VarId,
+    Axis, Defs, Function, FunctionId, Inst, InstKind, Mode, Param, Scalar, Shape, Spelling, Src,
+    Stage, Swizzle, TempId, Type, ValueId, VarId,
 };
 
 /// A function being emitted.
@@ -186,62 +186,6 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         let declared = self.writer.flavour.builtin_shape(shape);
         let value = self.op(Op::Load, declared, operands![builtin]);
         if declared == shape { value } else { self.op(Op::UConvert, shape, operands![value]) }
-    }
-
-    /// Gives the stage's outputs their first values, and copies its inputs to their stand-ins.
-    fn enter_stage(&mut self) {
-        let Globals { module, homes, stand_ins, .. } = self.globals;
-        for &var in module.list(List::Outputs) {
-            if let Some(Home::Direct(id, _)) = homes[var] {
-                let ty = self.writer.ty(module.variables[var].ty);
-                let zero = self.writer.intern(Op::ConstantNull, Some(ty), operands![]);
-                self.effect(Op::Store, operands![id, zero]);
-            }
-        }
-        let one = Scalar::F32.encode_int(1);
-        for (builtin, lanes) in
-            [(BuiltIn::Position, &[0, 0, 0, one][..]), (BuiltIn::PointSize, &[one])]
-        {
-            if let Some(id) = self.globals.builtin(builtin) {
-                let value = self.writer.constant(Scalar::F32.by(lanes.len() as u8), lanes);
-                self.effect(Op::Store, operands![id, value]);
-            }
-        }
-        let is_input = |stand_in: &&StandIn| module.variables[stand_in.var].mode != Mode::ShaderOut;
-        for StandIn { var, parts } in stand_ins.iter().filter(is_input) {
-            let ty = module.variables[*var].ty;
-            let mut lanes = Vec::new();
-            for &(part, shape) in parts {
-                let vector = self.op(Op::Load, shape, operands![part]);
-                let count = (module.types.lane_count(ty) - lanes.len() as u32).min(4);
-                lanes.extend((0..count).map(|lane| self.extract(shape.scalar, vector, lane)));
-            }
-            let value = self.op(Op::CompositeConstruct, ty, ids(lanes));
-            let chain = self.variable(*var);
-            self.store(&chain, value);
-        }
-    }
-
-    /// Copies the stand-in of each output to the real `Output` variables.
-    pub fn leave_stage(&mut self) {
-        let Globals { module, stand_ins, .. } = self.globals;
-        for stand_in in stand_ins.iter().filter(|s| module.variables[s.var].mode == Mode::ShaderOut)
-        {
-            let chain = self.variable(stand_in.var);
-            let (array, count) = (self.load(&chain), self.writer.types.lane_count(chain.ty));
-            for (first, &(part, shape)) in (0..).step_by(4).zip(&stand_in.parts) {
-                let lanes = (first..first + 4).map(|lane| {
-                    if lane < count {
-                        self.extract(shape.scalar, array, lane)
-                    } else {
-                        self.writer.constant(shape.scalar, &[0])
-                    }
-                });
-                let lanes = ids(lanes);
-                let vector = self.op(Op::CompositeConstruct, shape, lanes);
-                self.effect(Op::Store, operands![part, vector]);
-            }
-        }
     }
 
     /// Emits anything but a phi or a jump.

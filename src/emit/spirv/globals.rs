@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::flavour::Flavour;
 use super::writer::{Id, Writer, ids, instruction, operands};
-use crate::emit::{Attribute, Interface};
+use crate::emit::Interface;
 use crate::ir::{
     Barrier, FunctionId, InstKind, List, Mode, Module, Scalar, Shape, Spelling, Stage, SystemValue,
     Type, VarId, Variable,
@@ -19,6 +19,8 @@ use crate::ir::{
 pub(super) enum Home {
     /// It is this variable.
     Direct(Id, StorageClass),
+    /// It is the member with this index of this interface block.
+    Member(Id, StorageClass, u32),
     /// It is this block, or its one member.
     Block(Id, StorageClass),
     /// It is an argument or a local of a kernel, and other functions are passed a pointer to it.
@@ -35,7 +37,7 @@ pub(super) enum Home {
 pub(super) struct StandIn {
     pub var: VarId,
     /// The real variables. Their lanes, in order, are the stand-in's lanes and then padding.
-    pub parts: Vec<(Id, Shape)>,
+    pub parts: Vec<(Home, Shape)>,
 }
 
 /// What every function may refer to.
@@ -51,7 +53,9 @@ pub(super) struct Globals<'m> {
     pub constants: FxHashMap<u32, Id>,
     /// The sampler of each texture that is declared apart from it.
     pub samplers: FxHashMap<VarId, Id>,
-    /// The built-in inputs and outputs.
+    /// A vertex shader's position and point size.
+    pub point: Vec<Home>,
+    /// The built-in inputs.
     builtins: Vec<(BuiltIn, Id)>,
     /// The push constants.
     pub addresses: Id,
@@ -83,6 +87,7 @@ impl<'m> Globals<'m> {
             stand_ins: Vec::new(),
             constants: FxHashMap::default(),
             samplers: FxHashMap::default(),
+            point: Vec::new(),
             builtins: Vec::new(),
             addresses: Id::default(),
             stage_variables: Vec::new(),
@@ -106,9 +111,7 @@ impl<'m> Globals<'m> {
         for (list, class) in
             [(&interface.inputs, StorageClass::Input), (&interface.outputs, StorageClass::Output)]
         {
-            for parts in list.chunk_by(|a, b| a.var == b.var) {
-                this.attributes(writer, parts, class);
-            }
+            this.attributes(writer, list, class);
         }
         for &var in module.list(List::SystemValues) {
             this.system_value(writer, var);
@@ -233,22 +236,6 @@ impl<'m> Globals<'m> {
         block
     }
 
-    /// Declares the locations of one input or output.
-    fn attributes(&mut self, writer: &mut Writer, attributes: &[Attribute], class: StorageClass) {
-        // Vulkan forbids `Flat` on a vertex shader's inputs and a fragment shader's outputs.
-        let flat = (self.module.stage == Stage::Vertex) == (class == StorageClass::Output);
-        let declare = |&Attribute { location, shape, .. }| {
-            let id = self.stage_variable(writer, class, shape);
-            writer.decorate(id, Decoration::Location, Some(location.into()));
-            if flat {
-                writer.decorate(id, Decoration::Flat, None);
-            }
-            (id, shape)
-        };
-        let parts = attributes.iter().map(declare).collect();
-        self.connect(writer, attributes[0].var, class, parts);
-    }
-
     fn system_value(&mut self, writer: &mut Writer, var: VarId) {
         let value = self.module.variables[var].builtin.expect("a system value says which it is");
         let builtin = builtin_of(value);
@@ -257,23 +244,19 @@ impl<'m> Globals<'m> {
         }
         let shape = if builtin == BuiltIn::FragCoord { Scalar::F32.by(4) } else { value.shape() };
         let id = self.declare_builtin(writer, builtin, StorageClass::Input, shape);
-        self.connect(writer, var, StorageClass::Input, vec![(id, shape)]);
+        self.connect(writer, var, vec![(Home::Direct(id, StorageClass::Input), shape)]);
     }
 
     /// Gives `var` its home. If `parts` is a single variable of the same type, that variable is used
     /// directly. Otherwise `var` gets a stand-in.
-    fn connect(
-        &mut self,
-        writer: &mut Writer,
-        var: VarId,
-        class: StorageClass,
-        parts: Vec<(Id, Shape)>,
-    ) {
+    pub fn connect(&mut self, writer: &mut Writer, var: VarId, parts: Vec<(Home, Shape)>) {
         let declared = &self.module.variables[var];
         self.homes[var] = Some(match parts[..] {
-            [(id, shape)] if declared.ty == shape.into() => {
-                writer.name(id, &declared.name);
-                Home::Direct(id, class)
+            [(home, shape)] if declared.ty == shape.into() => {
+                if let Home::Direct(id, _) = home {
+                    writer.name(id, &declared.name);
+                }
+                home
             }
             _ => {
                 self.stand_ins.push(StandIn { var, parts });
@@ -295,8 +278,7 @@ impl<'m> Globals<'m> {
         Home::Direct(id, class)
     }
 
-    fn stage_variable(&mut self, writer: &mut Writer, class: StorageClass, shape: Shape) -> Id {
-        let ty = writer.ty(shape);
+    pub fn stage_variable(&mut self, writer: &mut Writer, class: StorageClass, ty: Id) -> Id {
         let id = variable(writer, class, ty, None);
         self.stage_variables.push(id);
         id
@@ -310,7 +292,8 @@ impl<'m> Globals<'m> {
         shape: Shape,
     ) -> Id {
         self.builtin(builtin).unwrap_or_else(|| {
-            let id = self.stage_variable(writer, class, writer.flavour.builtin_shape(shape));
+            let ty = writer.ty(writer.flavour.builtin_shape(shape));
+            let id = self.stage_variable(writer, class, ty);
             writer.decorate(id, Decoration::BuiltIn, Some(builtin.into()));
             self.builtins.push((builtin, id));
             id
@@ -319,7 +302,8 @@ impl<'m> Globals<'m> {
 
     fn entry_point(&mut self, writer: &mut Writer) {
         let entry = self.functions[self.module.entry];
-        let (input, output) = (StorageClass::Input, StorageClass::Output);
+        let input = StorageClass::Input;
+        self.builtin_outputs(writer);
         let (model, mode) = match self.module.stage {
             Stage::Compute { workgroup_size } => {
                 let [x, y, z] = self.default_workgroup_size(workgroup_size);
@@ -334,11 +318,7 @@ impl<'m> Globals<'m> {
                 };
                 (model, Some(operands![entry, ExecutionMode::LocalSize, x, y, z]))
             }
-            Stage::Vertex => {
-                self.declare_builtin(writer, BuiltIn::Position, output, Scalar::F32.by(4));
-                self.declare_builtin(writer, BuiltIn::PointSize, output, Scalar::F32.by(1));
-                (ExecutionModel::Vertex, None)
-            }
+            Stage::Vertex => (ExecutionModel::Vertex, None),
             Stage::Fragment => {
                 (ExecutionModel::Fragment, Some(operands![entry, ExecutionMode::OriginUpperLeft]))
             }
@@ -348,6 +328,15 @@ impl<'m> Globals<'m> {
         writer.module.entry_points.push(instruction(Op::EntryPoint, None, None, operands));
         let mode = mode.map(|operands| instruction(Op::ExecutionMode, None, None, operands));
         writer.module.execution_modes.extend(mode);
+        if self.interface.depth.is_some() {
+            let operands = operands![entry, ExecutionMode::DepthReplacing];
+            writer.module.execution_modes.push(instruction(
+                Op::ExecutionMode,
+                None,
+                None,
+                operands,
+            ));
+        }
     }
 }
 

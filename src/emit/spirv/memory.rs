@@ -119,6 +119,7 @@ impl FunctionWriter<'_, '_> {
             None => AccessChain::new(self.locals[&var], StorageClass::Function, ty),
             Some(Home::Direct(id, class)) => AccessChain::new(id, class, ty),
             Some(Home::Passed(class)) => return self.passed_variable(var, class),
+            Some(home @ Home::Member(..)) => self.stage_pointer(home, ty),
             Some(Home::Block(id, class)) => {
                 self.within_block(AccessChain::new(id, class, ty), declared)
             }

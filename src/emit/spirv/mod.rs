@@ -17,6 +17,7 @@ mod kernel;
 mod memory;
 mod promises;
 mod rewrite;
+mod stage;
 mod subgroup;
 mod texture;
 mod types;

@@ -35,6 +35,7 @@ pub fn draw_spellings(case: &mut Case, profile: &Profile, bytes: &[u8]) {
         speller.spell(function, id == module.entry);
     }
     draw_resources(module, &mut speller.random);
+    speller.spell_io(module, profile);
     super::layouts::draw_layouts(module, profile, &mut speller.random);
     speller.variable_forms(module);
     super::resources::draw(module, invocations, speller.habits, &mut speller.random);

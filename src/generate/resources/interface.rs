@@ -85,6 +85,7 @@ impl Generator<'_> {
             self.case.module.variables[var].compact = ty.is_aggregate();
             self.add_global(Base::Variable(var), Access::Read);
         }
+        self.declare_interpolated_input();
         for _ in 0..self.choose.weighted(OUTPUTS) {
             let ty = if self.is_compute() { self.variable_type(true) } else { self.stage_type() };
             let var = self.declare(Mode::ShaderOut, ty);

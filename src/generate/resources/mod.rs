@@ -2,6 +2,7 @@
 
 mod image;
 mod interface;
+mod raster;
 mod system;
 mod texture;
 

@@ -15,8 +15,8 @@ pub use results::{Difference, Mismatch};
 use super::lane::Lane;
 use super::machine::{FrontEnd, Fuel, Grid, Machine, MemoryMap, Position, Tally, Trap};
 use super::program::Program;
-use super::{Options, Run, Undefined, UndefinedKind};
-use crate::ir::{Case, List, Location, Outputs, Stage, Type};
+use super::{Options, Run, Undefined, UndefinedKind, raster};
+use crate::ir::{BuiltinOutput, Case, List, Location, Outputs, Stage, Type, VarId};
 use crate::launch::Work;
 
 /// The fuel for a whole run is this many times the fuel for one invocation.
@@ -29,6 +29,7 @@ struct CaseRun<'a> {
     options: &'a Options,
     /// Where each step came from.
     locations: &'a [Location],
+    builtin_outputs: Vec<(VarId, BuiltinOutput)>,
     outputs: Outputs,
     /// One for each output in the order of their list, then one for each storage buffer and image.
     results: Vec<Recorded>,
@@ -118,7 +119,8 @@ impl<'a> CaseRun<'a> {
             results.push(Recorded::new(case, var, lanes));
             outputs.insert(var, vec![0; lanes]);
         }
-        Self { case, layout, options, locations, outputs, results }
+        let builtin_outputs = case.module.builtin_outputs().collect();
+        Self { case, layout, options, locations, builtin_outputs, outputs, results }
     }
 
     /// Takes the final lanes of result `index` from the memory or frame that holds its variable.
@@ -131,6 +133,24 @@ impl<'a> CaseRun<'a> {
         (result.record(lanes, bits, first, self.options))
             .map_err(|kind| kind.at(Location::Variable(var), by))
     }
+
+    /// Whether an invocation's outputs reach the targets, going by its built-in outputs.
+    fn is_drawn(&self, number: u32, frame: &[Lane]) -> Result<bool, Undefined> {
+        let (semantics, mut is_drawn) = (self.options.semantics, true);
+        for &(var, builtin) in &self.builtin_outputs {
+            let lanes = &frame[self.layout.contents(self.case, var)];
+            let verdict = match builtin {
+                BuiltinOutput::ClipDistance | BuiltinOutput::CullDistance => {
+                    raster::is_drawn(lanes.iter().copied(), semantics)
+                        .ok_or(UndefinedKind::DoubtfulDistance)
+                }
+                BuiltinOutput::FragDepth if raster::is_valid_depth(lanes[0], semantics) => Ok(true),
+                BuiltinOutput::FragDepth => Err(UndefinedKind::DepthOutOfRange),
+            };
+            is_drawn &= verdict.map_err(|kind| kind.at(Location::Variable(var), Some(number)))?;
+        }
+        Ok(is_drawn)
+    }
 }
 
 impl FrontEnd for CaseRun<'_> {
@@ -142,6 +162,11 @@ impl FrontEnd for CaseRun<'_> {
             let lanes = &mut frame[self.layout.contents(case, var)];
             let run = if module.stage == Stage::Vertex { position.number as usize } else { 0 };
             load_data(case, var, run * lanes.len(), lanes);
+            if module.stage == Stage::Fragment && module.variables[var].io.is_interpolated() {
+                for lane in lanes {
+                    *lane = raster::interpolated(lane.bits);
+                }
+            }
         }
         for &var in module.list(List::SystemValues) {
             let builtin = module.variables[var].builtin.expect("a system value has a builtin");
@@ -153,6 +178,9 @@ impl FrontEnd for CaseRun<'_> {
     }
 
     fn finish(&mut self, number: u32, frame: &[Lane]) -> Result<(), Undefined> {
+        if !self.is_drawn(number, frame)? {
+            return Ok(());
+        }
         for index in 0..self.case.module.list(List::Outputs).len() {
             self.record(index, frame, Some(number))?;
         }

@@ -9,7 +9,7 @@ use super::layout::texture;
 use crate::interpret::lane::Lane;
 use crate::interpret::tolerance::{Tolerance, write_values};
 use crate::interpret::{Options, UndefinedKind};
-use crate::ir::{Case, Mode, Outputs, Scalar, Type, VarId};
+use crate::ir::{BuiltinOutput, Case, Mode, Outputs, Scalar, Type, VarId};
 
 /// A lane of the outputs that is wrong.
 #[derive(Clone, Debug, PartialEq, Error)]
@@ -71,6 +71,8 @@ pub(in crate::interpret) struct Recorded {
     pub variable: VarId,
     name: Arc<str>,
     is_output: bool,
+    /// Whether results may lack it. A device shows clip and cull distances only by their effect.
+    is_optional: bool,
     /// The type of each of the variable's lanes. An output repeats these lanes for each invocation.
     scalars: Vec<Scalar>,
     tolerances: Vec<Tolerance>,
@@ -84,6 +86,10 @@ impl Recorded {
             variable,
             name: declared.name.clone(),
             is_output: declared.mode == Mode::ShaderOut,
+            is_optional: declared
+                .io
+                .builtin
+                .is_some_and(|builtin| builtin != BuiltinOutput::FragDepth),
             scalars: match declared.ty {
                 Type::Image(_) => vec![texture(case, variable).format.channel(); lanes],
                 ty => case.module.types.lane_types(ty),
@@ -112,6 +118,9 @@ impl Recorded {
 
     /// Finds the first lane of `actual` that is outside its tolerance.
     pub fn compare(&self, expected: &Outputs, actual: &Outputs) -> Result<(), Difference> {
+        if self.is_optional && !actual.contains_key(&self.variable) {
+            return Ok(());
+        }
         let actual = actual.get(&self.variable).map_or(&[][..], Vec::as_slice);
         for (index, &expected) in expected[&self.variable].iter().enumerate() {
             let (actual, tolerance) = (actual.get(index).copied(), self.tolerances[index]);

@@ -31,6 +31,8 @@ pub struct Interface {
     pub outputs: Vec<Component>,
     /// The slot of a fragment shader's `SampleMask` output.
     pub sample_mask: Option<u32>,
+    /// The slots of the clip and cull distances that the launch enables.
+    pub distances: Vec<u32>,
     /// Two slots that are given a fragment's pixel, for reading input attachments.
     pub pixel: u32,
     /// The pointers outside the `Function` class that reachable code uses, such as global variables.
@@ -111,6 +113,7 @@ impl Interface {
             inputs: Vec::new(),
             outputs: Vec::new(),
             sample_mask: None,
+            distances: Vec::new(),
             pixel: 0,
             used: FxHashSet::default(),
             uses_subgroups: false,

@@ -10,13 +10,10 @@ use super::lower::{Lowered, Mode};
 use crate::interpret::float::Floats;
 use crate::interpret::lane::{Doubt, Lane};
 use crate::interpret::machine::{FrontEnd, Grid, Position, Trap};
+use crate::interpret::raster;
 use crate::ir::{Scalar, Semantics};
 use crate::launch::{Attribute, Launch, Output, Work};
 use crate::spirv::Module;
-
-/// How far interpolation may move a value that all vertices agree on. Vulkan asks that such arithmetic
-/// be accurate "to about 1 part in 10^5".
-const INTERPOLATION_ERROR: f64 = 1e-5;
 
 /// The machine's front end for one run of a module.
 pub struct Stage<'a> {
@@ -82,10 +79,9 @@ impl<'a> Stage<'a> {
         }
         let bits = little_endian(&attribute.data[4 * (vertex as usize * lanes + index)..][..4]);
         let mut lane = Lane::new(bits);
-        let is_inexact = component.is_interpolated && component.scalar.is_float() && bits != 0;
-        if self.mode == Mode::Reference && is_inexact {
-            let value = Scalar::F32.decode_float(bits);
-            lane = floats(Scalar::F32).approximately(value, value.abs() * INTERPOLATION_ERROR);
+        if self.mode == Mode::Reference && component.is_interpolated && component.scalar.is_float()
+        {
+            lane = raster::interpolated(bits);
         }
         convert(lane, component.attribute_type(), component.scalar, self.mode)
     }
@@ -138,10 +134,13 @@ impl FrontEnd for Stage<'_> {
     }
 
     fn finish(&mut self, number: u32, frame: &[Lane]) -> Result {
-        // A fragment whose mask leaves out its only sample writes nothing.
+        // A fragment whose mask leaves out its only sample writes nothing, and nor does a clipped
+        // vertex.
         let slot = self.lowered.interface.sample_mask;
         let mask = slot.map_or(Some(1), |slot| frame[slot as usize].known());
-        if mask.is_some_and(|mask| mask & 1 == 0) {
+        let distances = self.lowered.interface.distances.iter().map(|&slot| frame[slot as usize]);
+        let is_drawn = raster::is_drawn(distances, Semantics::Strict);
+        if mask.is_some_and(|mask| mask & 1 == 0) || is_drawn == Some(false) {
             return Ok(());
         }
         for (_, components, contents) in &mut self.outputs {
@@ -149,7 +148,7 @@ impl FrontEnd for Stage<'_> {
                 let written = component.map(|component| output(component, frame, self.mode));
                 let (lane, scalar) = written.unwrap_or((UNWRITTEN, Scalar::U32));
                 let is_written = !is_unwritten(lane);
-                let lane = if mask.is_some() { lane } else { Lane::POISON };
+                let lane = if mask.is_some() && is_drawn.is_some() { lane } else { Lane::POISON };
                 contents.values.push(Value { at, scalar, lane, is_written });
             }
         }

@@ -7,7 +7,7 @@ use strum::{Display, VariantArray};
 
 use super::Defs;
 use crate::ir::{
-    AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Jump,
+    AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Io, Jump,
     Layout, Mode, Module, Op, Opcode, Scalar, Spelling, Stage, SubgroupOp, SystemValue, TextureOp,
     TextureOperand, Type, Types, ValueType, Variable,
 };
@@ -43,6 +43,8 @@ pub enum Ingredient {
     Qualifier(Qualifier),
     /// A buffer whose layout needs this feature.
     Layout(Feature),
+    /// A stage's input or output whose qualifiers need this feature.
+    Io(Feature),
     /// A system value.
     Builtin(SystemValue),
     /// A call that passes a parameter this way.
@@ -126,6 +128,7 @@ impl Ingredient {
             each(Self::PointerMerge),
             each(Self::Qualifier),
             Layout::FEATURES.iter().map(Self::Layout).collect(),
+            Io::FEATURES.iter().map(Self::Io).collect(),
             each(Self::Builtin),
             each(Self::Parameter),
             each(Self::Atomic),
@@ -151,7 +154,7 @@ impl Ingredient {
             Self::Type(TypeKind::Sampler) => Some(Feature::Textures),
             Self::Type(TypeKind::ShadowSampler) => Some(Feature::ShadowSamplers),
             Self::Type(TypeKind::Image) => Some(Feature::Images),
-            Self::Layout(feature) => Some(feature),
+            Self::Layout(feature) | Self::Io(feature) => Some(feature),
             Self::Mode(Mode::Shared) => Some(Feature::SharedMemory),
             Self::Builtin(builtin) => builtin.subgroup_feature(),
             Self::Dim(Dim::D1) => Some(Feature::Textures1d),
@@ -296,6 +299,9 @@ impl Ingredient {
                 add(Self::Qualifier(qualifier));
             }
         }
+        for feature in variable.io.needs() {
+            add(Self::Io(feature));
+        }
         if let Some(layout) = variable.layout {
             for feature in layout.needs(types, variable.ty, variable.mode != Mode::Ssbo) {
                 add(Self::Layout(feature));
@@ -323,6 +329,7 @@ impl fmt::Display for Ingredient {
             Self::Subgroup(op) => ("subgroup", op),
             Self::Qualifier(qualifier) => ("qualifier", qualifier),
             Self::Layout(feature) => ("layout", feature),
+            Self::Io(feature) => ("interface", feature),
             Self::Builtin(builtin) => ("builtin", builtin),
             Self::Parameter(direction) => ("parameter", direction),
             Self::Atomic(op) => ("atomic", op),

@@ -59,7 +59,18 @@ impl<'s> Parser<'s> {
             } else if cursor.eat("compact") {
                 variable.compact = true;
             } else if cursor.eat("builtin") {
-                variable.builtin = Some(cursor.choice("a system value")?);
+                match cursor.eat_word() {
+                    Some(output) => variable.io.builtin = Some(output),
+                    None => variable.builtin = Some(cursor.choice("a system value")?),
+                }
+            } else if cursor.eat("component") {
+                variable.io.component = cursor.word("a component from 0 to 3")?;
+            } else if let Some(interpolation) = cursor.eat_word() {
+                variable.io.interpolation = interpolation;
+            } else if let Some(sampling) = cursor.eat_word() {
+                variable.io.sampling = sampling;
+            } else if cursor.eat("block") {
+                variable.io.in_block = true;
             } else if cursor.eat("format") {
                 variable.format = Some(cursor.choice("an image format")?);
             } else if cursor.eat("binding") {

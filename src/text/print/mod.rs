@@ -219,6 +219,7 @@ impl<'a> Printer<'a> {
             if variable.precise { " precise" } else { "" }.into(),
             if variable.compact { " compact" } else { "" }.into(),
             optional(variable.builtin, |builtin| format!(" builtin {builtin}")),
+            variable.io.to_string(),
             optional(variable.format, |format| format!(" format {format}")),
             optional(variable.binding, |binding| format!(" binding {binding}")),
             optional(variable.layout, |layout| format!(" {layout}")),

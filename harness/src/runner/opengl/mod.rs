@@ -2,6 +2,7 @@
 
 mod batch;
 mod context;
+mod passthrough;
 mod programs;
 mod textures;
 
@@ -10,7 +11,7 @@ use shadersmith::launch::{Kind, Launch, Output, Readback, Work};
 
 pub(super) use context::OpenGl;
 
-use super::drawing::Drawing;
+use super::drawing::{Drawing, depth_pixels};
 use super::protocol::{Device, Job, Problem, Reply};
 use super::server::Driver;
 use batch::Batch;
@@ -40,15 +41,14 @@ impl Driver for OpenGl {
         let objects = launch.resources.iter().map(|resource| batch.bind(resource));
         let objects = objects.collect::<Result<Vec<_>, _>>()?;
         batch.check()?;
-        let Launch { inputs, outputs, .. } = launch;
         let render = |drawing| programs::render(&batch, &drawing, &source);
         let targets = match launch.work {
             Work::Dispatch(groups) => {
                 programs::dispatch(&batch, &source, groups)?;
                 Vec::new()
             }
-            Work::Vertices(count) => render(Drawing::vertex(count, inputs, outputs))?,
-            Work::Fragments(size) => render(Drawing::fragment(size, inputs, outputs))?,
+            Work::Vertices(count) => render(Drawing::vertex(count, launch, &launch.outputs))?,
+            Work::Fragments(size) => render(Drawing::fragment(size, launch))?,
         };
         // SAFETY: the context is current.
         unsafe { self.gl.memory_barrier(glow::ALL_BARRIER_BITS) };
@@ -58,7 +58,11 @@ impl Driver for OpenGl {
                 Output::Resource(index) => &objects[index],
                 _ => targets.next().expect("each output has a target, in order"),
             };
-            readback.insert(output, batch.read(object, length));
+            let bytes = match output {
+                Output::Depth => depth_pixels(&batch.read(object, length / Launch::PIXEL * 4)),
+                _ => batch.read(object, length),
+            };
+            readback.insert(output, bytes);
         }
         batch.check()?;
         Ok(readback)

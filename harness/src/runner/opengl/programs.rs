@@ -1,13 +1,17 @@
 //! Compiling programs, and dispatching and drawing with them.
 
 use glow::{Context, HasContext};
-use shadersmith::ir::{Scalar, Shape};
+use shadersmith::ir::Scalar;
 use shadersmith::launch::TexelFormat;
 
 use super::batch::{Batch, Object};
+use super::passthrough::{fragment_shader, vertex_shader};
 use super::textures::Texture;
 use crate::runner::drawing::{Drawing, Purpose};
 use crate::runner::protocol::Problem;
+
+/// How many clip distances every OpenGL device has.
+const CLIP_DISTANCES: u32 = 8;
 
 /// Runs a compute shader.
 pub fn dispatch(batch: &Batch, source: &str, [x, y, z]: [u32; 3]) -> Result<(), Problem> {
@@ -17,7 +21,7 @@ pub fn dispatch(batch: &Batch, source: &str, [x, y, z]: [u32; 3]) -> Result<(), 
     Ok(())
 }
 
-/// Runs a vertex or fragment shader, and gives its targets.
+/// Runs a vertex or fragment shader, and gives its targets. A depth target comes last.
 pub fn render(batch: &Batch, drawing: &Drawing, source: &str) -> Result<Vec<Object>, Problem> {
     let (mut targets, mut handles) = (Vec::new(), Vec::new());
     for target in &drawing.targets {
@@ -29,16 +33,21 @@ pub fn render(batch: &Batch, drawing: &Drawing, source: &str) -> Result<Vec<Obje
     if handles.is_empty() {
         handles.push((0, Texture::target(batch, drawing.texture(TexelFormat::Rgba32ui))?.handle));
     }
+    let depth = drawing.texture(TexelFormat::D32f);
+    let depth = drawing.has_depth.then(|| Texture::target(batch, depth)).transpose()?;
+    attach(batch, &handles, depth.as_ref())?;
     match drawing.purpose {
-        Purpose::Vertex => draw(batch, drawing, source, &fragment_shader(drawing), &handles)?,
-        _ => draw(batch, drawing, &vertex_shader(drawing), source, &handles)?,
+        Purpose::Vertex => draw(batch, drawing, source, &fragment_shader(drawing))?,
+        _ => draw(batch, drawing, &vertex_shader(drawing), source)?,
     }
+    targets.extend(depth.map(Object::Texture));
     Ok(targets)
 }
 
 /// Fills a multisampled texture.
 pub fn fill(batch: &Batch, drawing: &Drawing, texture: &Texture) -> Result<(), Problem> {
-    draw(batch, drawing, &vertex_shader(drawing), &fragment_shader(drawing), &[(0, texture.handle)])
+    attach(batch, &[(0, texture.handle)], None)?;
+    draw(batch, drawing, &vertex_shader(drawing), &fragment_shader(drawing))
 }
 
 /// Compiles and links a program, and puts it in use.
@@ -68,19 +77,18 @@ fn link(batch: &Batch, shaders: &[(u32, &str)]) -> Result<(), Problem> {
     Ok(())
 }
 
-fn draw(
-    batch: &Batch,
-    drawing: &Drawing,
-    vertex: &str,
-    fragment: &str,
-    targets: &[(u32, glow::Texture)],
-) -> Result<(), Problem> {
+fn draw(batch: &Batch, drawing: &Drawing, vertex: &str, fragment: &str) -> Result<(), Problem> {
     link(batch, &[(glow::VERTEX_SHADER, vertex), (glow::FRAGMENT_SHADER, fragment)])?;
-    attach(batch, targets)?;
     feed(batch, drawing)?;
     let gl = batch.gl;
     // SAFETY: the context is current, and every vertex and index that is drawn is in a bound buffer.
     unsafe {
+        let switch = |name, is_on| if is_on { gl.enable(name) } else { gl.disable(name) };
+        switch(glow::DEPTH_TEST, drawing.has_depth);
+        gl.depth_func(glow::ALWAYS);
+        for index in 0..CLIP_DISTANCES {
+            switch(glow::CLIP_DISTANCE0 + index, index < drawing.clip_distances);
+        }
         if drawing.purpose == Purpose::Fragment {
             gl.viewport(0, 0, drawing.size[0] as i32, drawing.size[1] as i32);
             gl.draw_arrays(glow::TRIANGLES, 0, drawing.vertices as i32);
@@ -97,7 +105,11 @@ fn draw(
 }
 
 /// Makes a framebuffer that has each texture at its location.
-fn attach(batch: &Batch, targets: &[(u32, glow::Texture)]) -> Result<(), Problem> {
+fn attach(
+    batch: &Batch,
+    targets: &[(u32, glow::Texture)],
+    depth: Option<&Texture>,
+) -> Result<(), Problem> {
     let (gl, binding) = (batch.gl, glow::FRAMEBUFFER);
     let mut attachments = Vec::new();
     // SAFETY: the context is current.
@@ -112,6 +124,7 @@ fn attach(batch: &Batch, targets: &[(u32, glow::Texture)]) -> Result<(), Problem
             attachments[location as usize] = attachment;
             gl.framebuffer_texture(binding, attachment, Some(target), 0);
         }
+        gl.framebuffer_texture(binding, glow::DEPTH_ATTACHMENT, depth.map(|depth| depth.handle), 0);
         gl.draw_buffers(&attachments);
         match gl.check_framebuffer_status(binding) {
             glow::FRAMEBUFFER_COMPLETE => Ok(()),
@@ -142,49 +155,4 @@ fn feed(batch: &Batch, drawing: &Drawing) -> Result<(), Problem> {
         }
     }
     Ok(())
-}
-
-/// The vertex shader that [`Purpose`] describes.
-fn vertex_shader(drawing: &Drawing) -> String {
-    let (mut globals, mut body) = (String::new(), String::from("gl_PointSize = 1.0;\n"));
-    for (index, stream) in drawing.streams.iter().enumerate() {
-        let input = declare(&mut globals, "in", stream.location, stream.shape);
-        let output = match drawing.varyings.get(index) {
-            Some(varying) => declare(&mut globals, "flat out", varying.location, varying.shape),
-            None => "gl_Position".into(),
-        };
-        body += &format!("{output} = {input};\n");
-    }
-    format!("#version 450\n{globals}void main() {{\n{body}}}\n")
-}
-
-/// The fragment shader that [`Purpose`] describes.
-fn fragment_shader(drawing: &Drawing) -> String {
-    let (mut globals, mut body) = (String::new(), String::new());
-    for (index, varying) in drawing.varyings.iter().enumerate() {
-        let input = declare(&mut globals, "flat in", varying.location, varying.shape);
-        let output = match drawing.targets.get(index) {
-            Some(target) => declare(&mut globals, "out", target.location, varying.shape),
-            None => "gl_SampleMask[0]".into(),
-        };
-        body += &format!("{output} = {input};\n");
-    }
-    format!("#version 450\n{globals}void main() {{\n{body}}}\n")
-}
-
-/// Adds an input or output to `globals`, and gives its name.
-fn declare(globals: &mut String, qualifier: &str, location: u32, shape: Shape) -> String {
-    let name = format!("runner_{}{location}", qualifier.trim_start_matches("flat "));
-    *globals +=
-        &format!("layout(location = {location}) {qualifier} {} {name};\n", type_name(shape));
-    name
-}
-
-fn type_name(Shape { scalar, lanes }: Shape) -> String {
-    let (one, many) = match scalar {
-        Scalar::F32 => ("float", "vec"),
-        Scalar::I32 => ("int", "ivec"),
-        _ => ("uint", "uvec"),
-    };
-    if lanes == 1 { one.into() } else { format!("{many}{lanes}") }
 }

@@ -52,7 +52,7 @@ impl Texture {
         }
     }
 
-    /// A colour target that is full of zeros.
+    /// A target that is full of zeros.
     pub fn target(batch: &Batch, shape: launch::Texture) -> Result<Self, Problem> {
         // The active unit may hold one of the shader's textures, which must be put back.
         // SAFETY: the context is current.

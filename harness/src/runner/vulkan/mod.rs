@@ -21,10 +21,10 @@ mod support;
 use ash::vk;
 pub(super) use device::Vulkan;
 use shadersmith::ir::Scalar;
-use shadersmith::launch::{Attribute, Data, Launch, Output, Work};
+use shadersmith::launch::{Attribute, Data, Output, Work};
 use shadersmith::spirv::Module;
 
-use super::drawing::Drawing;
+use super::drawing::{Drawing, depth_pixels};
 use super::protocol::{Device, Job, Problem, Reply};
 use super::server::Driver;
 use batch::{Batch, Buffer};
@@ -85,7 +85,11 @@ impl Driver for Vulkan {
             }
         }
         batch.submit()?;
-        Ok(pending.iter().map(|(output, buffer, length)| (*output, buffer.read(*length))).collect())
+        let read = |&(output, buffer, length): &Pending| match output {
+            Output::Depth => (output, depth_pixels(&buffer.read(length))),
+            _ => (output, buffer.read(length)),
+        };
+        Ok(pending.iter().map(read).collect())
     }
 }
 
@@ -96,7 +100,7 @@ fn draw_vertices<'b>(
     bound: &Bound,
     count: u32,
 ) -> Result<Vec<Pending<'b>>, Problem> {
-    let Launch { inputs, outputs, .. } = &job.launch;
+    let outputs = &job.launch.outputs;
     let (mut attributes, mut names) = (outputs.clone(), locations(outputs));
     let words = if !job.is_emitted {
         let location = shader.free_output_location();
@@ -105,6 +109,7 @@ fn draw_vertices<'b>(
             scalar: Scalar::F32,
             lanes: 4,
             data: Data::default(),
+            declared: None,
         });
         names.push(Output::Position);
         passthrough::as_centred_point(shader, location)
@@ -121,7 +126,7 @@ fn draw_vertices<'b>(
     let mut pending = Vec::new();
     for first in (0..attributes.len().max(1)).step_by(most) {
         let outputs = &attributes[first..attributes.len().min(first + most)];
-        let drawing = Drawing::vertex(count, inputs, outputs);
+        let drawing = Drawing::vertex(count, &job.launch, outputs);
         pending.extend(render_pass::run(batch, &drawing, &stage, bound, &names[first..])?);
     }
     Ok(pending)
@@ -134,15 +139,13 @@ fn draw_fragments<'b>(
     bound: &Bound,
     size: [u32; 2],
 ) -> Result<Vec<Pending<'b>>, Problem> {
-    let Launch { inputs, outputs, .. } = &job.launch;
     let words = if job.is_emitted {
         shader.module.words().collect()
     } else {
         passthrough::with_flat_inputs(shader)
     };
-    let (drawing, stage) =
-        (Drawing::fragment(size, inputs, outputs), Stage::of(&job.launch, words));
-    render_pass::run(batch, &drawing, &stage, bound, &locations(outputs))
+    let (drawing, stage) = (Drawing::fragment(size, &job.launch), Stage::of(&job.launch, words));
+    render_pass::run(batch, &drawing, &stage, bound, &locations(&job.launch.outputs))
 }
 
 fn locations(outputs: &[Attribute]) -> Vec<Output> {

@@ -12,13 +12,18 @@ use crate::runner::drawing::{CENTRE, Drawing, Purpose};
 pub fn vertex(drawing: &Drawing) -> Vec<u32> {
     let mut editor = Editor::blank(ExecutionModel::Vertex);
     for (index, stream) in drawing.streams.iter().enumerate() {
-        // A compiler may widen a fragment shader's input, so each is given all four lanes.
-        let lanes = if drawing.purpose == Purpose::Fragment { 4 } else { stream.shape.lanes };
-        let (_, ty, value) =
-            read_input(&mut editor, stream.shape.scalar.by(lanes), stream.location);
-        match drawing.varyings.get(index) {
-            Some(varying) => write_location(&mut editor, varying.location, ty, value),
-            None => write_builtin(&mut editor, BuiltIn::Position, ty, value),
+        let Some(varying) = drawing.varyings.get(index) else {
+            let (_, ty, value) = read_input(&mut editor, stream.shape, stream.location, 0);
+            write_builtin(&mut editor, BuiltIn::Position, ty, value);
+            continue;
+        };
+        // A compiler may widen a fragment shader's input, so one that has a location to itself is
+        // given all four lanes.
+        for (component, shape) in varying.variables() {
+            let widens = drawing.purpose == Purpose::Fragment && shape == varying.shape;
+            let shape = if widens { shape.scalar.by(4) } else { shape };
+            let (_, ty, value) = read_input(&mut editor, shape, stream.location, component);
+            write_location(&mut editor, varying.location, component, ty, value);
         }
     }
     write_point_size(&mut editor);
@@ -29,15 +34,17 @@ pub fn vertex(drawing: &Drawing) -> Vec<u32> {
 pub fn fragment(drawing: &Drawing) -> Vec<u32> {
     let mut editor = Editor::blank(ExecutionModel::Fragment);
     for (index, varying) in drawing.varyings.iter().enumerate() {
-        let (variable, ty, value) = read_input(&mut editor, varying.shape, varying.location);
-        editor.decorate(variable, Decoration::Flat, None);
-        if let Some(target) = drawing.targets.get(index) {
-            write_location(&mut editor, target.location, ty, value);
-        } else {
-            let length = editor.constant(Scalar::I32, 1);
-            let array = editor.declare(Op::TypeArray, 0, &[ty, length].map(Operand::Id));
-            let mask = editor.compute(Op::CompositeConstruct, array, &[value]);
-            write_builtin(&mut editor, BuiltIn::SampleMask, array, mask);
+        for (component, shape) in varying.variables() {
+            let (variable, ty, value) = read_input(&mut editor, shape, varying.location, component);
+            editor.decorate(variable, Decoration::Flat, None);
+            if let Some(target) = drawing.targets.get(index) {
+                write_location(&mut editor, target.location, component, ty, value);
+            } else {
+                let length = editor.constant(Scalar::I32, 1);
+                let array = editor.declare(Op::TypeArray, 0, &[ty, length].map(Operand::Id));
+                let mask = editor.compute(Op::CompositeConstruct, array, &[value]);
+                write_builtin(&mut editor, BuiltIn::SampleMask, array, mask);
+            }
         }
     }
     editor.finish()
@@ -77,6 +84,8 @@ pub fn as_centred_point(shader: &Shader, location: u32) -> Vec<u32> {
             // only with the matching capability.
             BuiltIn::ClipDistance if !declares(Capability::ClipDistance) => continue,
             BuiltIn::CullDistance if !declares(Capability::CullDistance) => continue,
+            BuiltIn::ClipDistance if shader.launch.clip_distances > 0 => continue,
+            BuiltIn::CullDistance if shader.launch.cull_distances > 0 => continue,
             // Zero clips nothing, and chooses the first layer and viewport.
             _ => editor.declare(Op::ConstantNull, output.ty, &[]),
         };
@@ -89,7 +98,7 @@ pub fn as_centred_point(shader: &Shader, location: u32) -> Vec<u32> {
     if !has_size {
         write_point_size(&mut editor);
     }
-    write_location(&mut editor, location, vec4, position.unwrap_or(centre));
+    write_location(&mut editor, location, 0, vec4, position.unwrap_or(centre));
     editor.finish()
 }
 
@@ -148,15 +157,23 @@ fn builtin_outputs(shader: &Shader) -> Vec<BuiltInOutput> {
 }
 
 /// Declares and loads an input, and gives its variable, type and value.
-fn read_input(editor: &mut Editor, shape: Shape, location: u32) -> (Id, Id, Id) {
+fn read_input(editor: &mut Editor, shape: Shape, location: u32, component: u8) -> (Id, Id, Id) {
     let ty = editor.ty(shape);
-    let variable = editor.variable(StorageClass::Input, ty, Decoration::Location, location);
+    let variable = located(editor, StorageClass::Input, ty, location, component);
     (variable, ty, editor.compute(Op::Load, ty, &[variable]))
 }
 
-fn write_location(editor: &mut Editor, location: u32, ty: Id, value: Id) {
-    let variable = editor.variable(StorageClass::Output, ty, Decoration::Location, location);
+fn write_location(editor: &mut Editor, location: u32, component: u8, ty: Id, value: Id) {
+    let variable = located(editor, StorageClass::Output, ty, location, component);
     editor.store(variable, value);
+}
+
+fn located(editor: &mut Editor, class: StorageClass, ty: Id, location: u32, component: u8) -> Id {
+    let variable = editor.variable(class, ty, Decoration::Location, location);
+    if component > 0 {
+        editor.decorate(variable, Decoration::Component, Some(component.into()));
+    }
+    variable
 }
 
 fn write_builtin(editor: &mut Editor, builtin: BuiltIn, ty: Id, value: Id) {

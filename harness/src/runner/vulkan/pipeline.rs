@@ -135,6 +135,10 @@ pub fn bind_graphics(
         .color_write_mask(vk::ColorComponentFlags::RGBA);
     let writes = vec![write; drawing.target_locations()];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
+    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(drawing.has_depth)
+        .depth_write_enable(drawing.has_depth)
+        .depth_compare_op(vk::CompareOp::ALWAYS);
     let infos = [vk::GraphicsPipelineCreateInfo::default()
         .stages(&stages)
         .vertex_input_state(&input)
@@ -143,6 +147,7 @@ pub fn bind_graphics(
         .dynamic_state(&dynamic)
         .rasterization_state(&rasterization)
         .multisample_state(&multisample)
+        .depth_stencil_state(&depth)
         .color_blend_state(&blend)
         .layout(layout)
         .render_pass(render_pass)];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use shadersmith::launch::Output;
+use shadersmith::launch::{Output, TexelFormat};
 
 use super::batch::Batch;
 use super::descriptors::Bound;
@@ -27,6 +27,10 @@ pub fn run<'b>(
         let texture = drawing.texture(target.format);
         targets.push(Image::new(batch, texture, vk::ImageUsageFlags::COLOR_ATTACHMENT)?);
     }
+    if drawing.has_depth {
+        let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
+        targets.push(Image::new(batch, drawing.texture(TexelFormat::D32f), usage)?);
+    }
     if drawing.purpose == Purpose::Vertex {
         let fragment = Stage::passthrough(passthrough::fragment(drawing));
         record(batch, drawing, [shader, &fragment], bound, &targets)?;
@@ -36,10 +40,11 @@ pub fn run<'b>(
     }
     batch.barrier();
     let mut pending = Vec::new();
+    let names = names[..drawing.targets.len()].iter().chain([&Output::Depth]);
     for (target, &name) in targets.iter().zip(names) {
         let buffer = batch.buffer(&vec![0; target.texture.bytes() as usize])?;
         target.download(batch, buffer);
-        pending.push((name, buffer, drawing.result_bytes()));
+        pending.push((name, buffer, drawing.result_bytes().min(buffer.length)));
     }
     Ok(pending)
 }
@@ -53,7 +58,7 @@ pub fn fill(batch: &Batch, drawing: &Drawing, image: Image) -> Result<(), Proble
     record(batch, drawing, stages.each_ref(), &bound, &[image])
 }
 
-/// Clears the targets to zero, and draws on them.
+/// Clears the targets to zero, and draws on them. A depth target comes last.
 fn record(
     batch: &Batch,
     drawing: &Drawing,
@@ -167,15 +172,20 @@ fn create(
                     .final_layout(LAYOUT),
             );
         };
-    let (mut written, mut read) = (Vec::new(), Vec::new());
+    let (mut written, mut depth, mut read) = (Vec::new(), Vec::new(), Vec::new());
     for (target, image) in drawing.targets.iter().zip(targets) {
         attach(&mut written, target.location, image, vk::AttachmentLoadOp::CLEAR);
+    }
+    if let Some(image) = targets.get(drawing.targets.len()) {
+        attach(&mut depth, 0, image, vk::AttachmentLoadOp::CLEAR);
     }
     for (&index, image) in inputs {
         attach(&mut read, index, image, vk::AttachmentLoadOp::LOAD);
     }
+    let subpass =
+        vk::SubpassDescription::default().color_attachments(&written).input_attachments(&read);
     let subpasses =
-        [vk::SubpassDescription::default().color_attachments(&written).input_attachments(&read)];
+        [depth.first().map_or(subpass, |depth| subpass.depth_stencil_attachment(depth))];
     let pass = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
     let [width, height] = drawing.size;
     let framebuffer = vk::FramebufferCreateInfo::default()

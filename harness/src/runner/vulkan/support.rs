@@ -201,7 +201,7 @@ impl Support {
         let storage8 = [StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess];
         let subgroups = [GroupNonUniformBallot, GroupNonUniformShuffle, GroupNonUniformArithmetic];
         let storage16 = [StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess];
-        let needs: [(Feature, Capability, &[Capability]); 11] = [
+        let needs: [(Feature, Capability, &[Capability]); _] = [
             (Feature::Int8, Int8, &storage8),
             (Feature::Int16, Int16, &storage16),
             (Feature::Int64, Int64, &[]),
@@ -210,6 +210,9 @@ impl Support {
             (Feature::Demote, DemoteToHelperInvocation, &[]),
             (Feature::Subgroups, GroupNonUniformVote, &subgroups),
             (Feature::SubgroupExtras, GroupNonUniformShuffleRelative, &subgroups),
+            (Feature::SampleShading, SampleRateShading, &[]),
+            (Feature::ClipDistances, ClipDistance, &[]),
+            (Feature::CullDistances, CullDistance, &[]),
             (Feature::Gather, ImageGatherExtended, &[]),
             (Feature::VariablePointers, VariablePointers, &[]),
             (Feature::BufferAddresses, PhysicalStorageBufferAddresses, &[]),

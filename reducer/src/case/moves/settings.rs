@@ -79,7 +79,7 @@ pub(super) fn to_compute(base: &Candidate) -> Vec<Edit> {
         let module = &mut draft.case.module;
         (module.stage, draft.case.launch) = (Stage::Compute { workgroup_size: [1; 3] }, [1; 3]);
         for variable in module.variables.values_mut() {
-            variable.compact = false;
+            (variable.compact, variable.io) = Default::default();
         }
         for var in std::mem::take(module.list_mut(List::Inputs)) {
             module.variables[var].mode = Mode::Ubo;

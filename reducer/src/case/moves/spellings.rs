@@ -15,7 +15,8 @@ pub(super) fn stop_deriving(base: &Candidate) -> Vec<Edit> {
     vec![edit(|draft| draft.case.derives_spellings = false)]
 }
 
-/// Removes spellings and layouts, and lets resources take the lowest bindings that are free.
+/// Removes spellings, layouts and the qualifiers of inputs and outputs, and lets resources take the
+/// lowest bindings that are free.
 pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (location, spelling) in spellings(&base.case.module) {
@@ -24,6 +25,9 @@ pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
     for (var, variable) in &base.case.module.variables {
         if variable.binding.is_some() {
             edits.push(edit(move |draft| draft.case.module.variables[var].binding = None));
+        }
+        for simpler in variable.io.simpler() {
+            edits.push(edit(move |draft| draft.case.module.variables[var].io = simpler));
         }
         if let Some(layout) = variable.layout {
             for simpler in [None].into_iter().chain(layout.simpler().into_iter().map(Some)) {

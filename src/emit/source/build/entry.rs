@@ -62,18 +62,20 @@ impl Tree<'_> {
         module.declare(Variable::new(module.variables[var].name.clone(), mode, ty))
     }
 
-    /// Puts an input or output back in its list. A compact array is replaced there by one vector
-    /// for each location, and copied from or to those.
+    /// Puts an input or output back in its list. A compact array that is not built in is replaced
+    /// there by one vector for each location, and copied from or to those.
     fn attribute(&mut self, var: VarId) {
         let module = &mut self.program.module;
-        let Variable { mode, ty, .. } = module.variables[var];
-        let Type::Array(array) = ty else {
+        let Variable { mode, ty, io, spelling, .. } = module.variables[var];
+        let (Type::Array(array), None) = (ty, io.builtin) else {
             return module.list_mut(mode.list().expect("it was listed")).push(var);
         };
         let (element, length) = module.types.array_parts(array);
         let shape = element.scalar().expect("a compact array holds scalars").by(4);
         for first in (0..length).step_by(4) {
             let vector = self.stand_in(var, mode, shape.into());
+            let declared = &mut self.program.module.variables[vector];
+            (declared.io, declared.spelling) = (io, spelling);
             if mode == Mode::ShaderOut {
                 self.start_at_zero(vector);
             }

@@ -1,6 +1,7 @@
 //! GLSL 4.50, in one text for OpenGL and for Vulkan.
 
 mod operations;
+mod stage;
 mod textures;
 mod vulkan;
 
@@ -209,16 +210,7 @@ fn declarations(w: &mut Writer<Glsl>) {
     for &(var, binding) in &w.program.resources {
         vulkan::resource(w, var, binding as usize, resource);
     }
-    let qualifiers = match module.stage {
-        Stage::Fragment => ["flat in ", "out "],
-        _ => ["in ", "flat out "],
-    };
-    for (list, qualifier) in [List::Inputs, List::Outputs].into_iter().zip(qualifiers) {
-        for (location, &var) in module.list(list).iter().enumerate() {
-            w.line().put("layout(location = ").number(location).put(") ");
-            w.precise(module.variables[var].precise).put(qualifier).declare(var).put(";");
-        }
-    }
+    stage::declare(w);
     for list in [List::Shared, List::Globals, List::SystemValues] {
         for &var in module.list(list) {
             w.line().precise(module.variables[var].precise);

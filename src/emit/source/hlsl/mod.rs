@@ -2,6 +2,7 @@
 //!
 //! HLSL indexes a matrix by row, so each matrix is held transposed: its rows are the IR's columns.
 
+mod entry;
 mod operations;
 mod textures;
 
@@ -42,7 +43,7 @@ impl Dialect for Hlsl {
         // With row-major packing, indexing a matrix picks one register, and not a lane of each.
         w.put("#pragma pack_matrix(row_major)").structs();
         declarations(w.put("\n"));
-        w.functions(main);
+        w.functions(entry::main);
     }
 
     fn type_name(w: &mut Writer<Self>, ty: Type) {
@@ -209,88 +210,22 @@ fn parameter(builtin: SystemValue) -> Option<&'static str> {
     })
 }
 
-/// Whether the variables of `list` pass from the vertex stage to the fragment stage. Narrow vectors
-/// there would share locations, so each is declared with four lanes.
-fn is_varying(stage: Stage, list: List) -> bool {
-    matches!((stage, list), (Stage::Vertex, List::Outputs) | (Stage::Fragment, List::Inputs))
-}
-
-fn signature(w: &mut Writer<Hlsl>) {
-    let module = &w.program.module;
-    let (input, output) = match module.stage {
-        Stage::Compute { workgroup_size: [x, y, z] } => {
-            w.show(format_args!("[numthreads({x}, {y}, {z})]")).line();
-            ("", "")
-        }
-        Stage::Vertex => ("", "out nointerpolation "),
-        Stage::Fragment => ("nointerpolation ", "out "),
-    };
-    let mut params = Vec::new();
-    for (list, qualifier, prefix) in
-        [(List::Inputs, input, " in_"), (List::Outputs, output, " out_")]
-    {
-        let targets = list == List::Outputs && module.stage == Stage::Fragment;
-        for (location, &var) in module.list(list).iter().enumerate() {
-            params.push(w.capture(|w| {
-                let shape = shape_of(module.variables[var].ty);
-                let lanes = if is_varying(module.stage, list) { 4 } else { shape.lanes };
-                w.put(qualifier).ty(shape.scalar.by(lanes)).put(prefix).var(var);
-                w.put(if targets { " : SV_Target" } else { " : TEXCOORD" }).number(location);
-            }));
-        }
-    }
-    let builtins = module.list(List::SystemValues).iter();
-    let mut builtins: Vec<_> =
-        builtins.filter_map(|&var| parameter(w.variable(var).builtin?)).collect();
-    builtins.sort_unstable();
-    builtins.dedup();
-    if module.stage == Stage::Vertex {
-        builtins.push("out float4 position : SV_Position");
-    }
-    let params = params.iter().map(String::as_str).chain(builtins);
-    w.put("void main(").list(params, |w, param| _ = w.put(param)).put(")");
-}
-
-fn main(w: &mut Writer<Hlsl>) {
-    let module = &w.program.module;
-    let resize = |list, var: VarId, swizzles: [&'static str; 4]| {
-        let lanes = usize::from(shape_of(module.variables[var].ty).lanes);
-        if is_varying(module.stage, list) { swizzles[lanes - 1] } else { "" }
-    };
-    signature(w);
-    w.open();
-    for &var in module.list(List::Inputs) {
-        w.line().var(var).put(" = in_").var(var);
-        w.put(resize(List::Inputs, var, [".x", ".xy", ".xyz", ""])).put(";");
-    }
-    for &var in module.list(List::SystemValues) {
-        system_value(w.line().var(var).put(" = "), var);
-    }
-    w.statements(&w.program.main);
-    for &var in module.list(List::Outputs) {
-        w.line().put("out_").var(var).put(" = ").var(var);
-        w.put(resize(List::Outputs, var, [".xxxx", ".xyyy", ".xyzz", ""])).put(";");
-    }
-    if module.stage == Stage::Vertex {
-        w.line().put("position = float4(0, 0, 0, 1);");
-    }
-    w.close();
-}
-
-fn system_value(w: &mut Writer<Hlsl>, var: VarId) {
+/// Writes a system value. `holder` comes before the name of each of the entry point's inputs.
+fn system_value(w: &mut Writer<Hlsl>, var: VarId, holder: &str) {
     let builtin = w.variable(var).builtin.expect("a system value says which it is");
     match (builtin, w.program.module.stage, w.program.launch) {
         // vkd3d lacks `SV_GroupIndex`, and HLSL has nothing for the size of the launch.
         (SystemValue::LocalInvocationIndex, Stage::Compute { workgroup_size: [x, y, _] }, _) => {
-            w.show(format_args!("local_id.x + {x}u * (local_id.y + {y}u * local_id.z)"))
+            let id = format!("{holder}local_id");
+            w.show(format_args!("{id}.x + {x}u * ({id}.y + {y}u * {id}.z)"))
         }
         (SystemValue::NumWorkgroups, _, [x, y, z]) => w.show(format_args!("uint3({x}, {y}, {z})")),
         (SystemValue::SubgroupSize, ..) => w.put("WaveGetLaneCount()"),
         (SystemValue::SubgroupInvocationId, ..) => w.put("WaveGetLaneIndex()"),
-        (SystemValue::FragCoord, ..) => w.put("position.xy"),
-        _ => {
-            w.put(parameter(builtin).and_then(|text| text.split(' ').nth(1)).expect("it is named"))
-        }
+        (SystemValue::FragCoord, ..) => w.put(holder).put("position.xy"),
+        _ => w
+            .put(holder)
+            .put(parameter(builtin).and_then(|text| text.split(' ').nth(1)).expect("it is named")),
     };
     w.put(";");
 }

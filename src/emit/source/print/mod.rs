@@ -209,6 +209,11 @@ impl<'a, D: Dialect> Writer<'a, D> {
         self
     }
 
+    /// Gives a variable a name that the language or the interface prescribes.
+    pub fn rename(&mut self, var: VarId, name: String) {
+        self.names[var] = name;
+    }
+
     pub fn name(&mut self, name: Name) -> &mut Self {
         match name {
             Name::Local(local) => self.put("t").number(local.index()),

@@ -1,9 +1,8 @@
 //! WGSL.
 
+mod entry;
 mod operations;
 mod textures;
-
-use strum::VariantArray;
 
 use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
 use super::subgroups;
@@ -12,7 +11,7 @@ use super::tree::{
 };
 use crate::emit::SpecConstant;
 use crate::ir::{
-    Barrier, Direction, FunctionId, List, Mode, Op, Scalar, Spelling, Stage, SystemValue, Type,
+    Barrier, BuiltinOutput, Direction, FunctionId, List, Mode, Op, Scalar, Spelling, Stage, Type,
     VarId, Variable,
 };
 
@@ -45,10 +44,13 @@ impl Dialect for Wgsl {
         let shader = w.capture(|w| {
             w.structs();
             declarations(w.put("\n"));
-            w.functions(main);
+            w.functions(entry::main);
         });
         if w.scalars.contains(Scalar::F16) {
             w.put("enable f16;\n");
+        }
+        if w.program.module.builtin_output(BuiltinOutput::ClipDistance).is_some() {
+            w.put("enable clip_distances;\n");
         }
         if subgroups::are_used(w.program) {
             w.put("enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n");
@@ -296,89 +298,4 @@ fn starts_late(program: &Program, variable: &Variable) -> bool {
         let mut lanes = program.module.types.lane_types(variable.ty).into_iter().zip(&**lanes);
         lanes.any(|(scalar, &bits)| scalar.is_float() && !scalar.decode_float(bits).is_finite())
     })
-}
-
-fn builtin_name(builtin: SystemValue) -> String {
-    match builtin {
-        SystemValue::FragCoord => "position".into(),
-        _ => builtin.to_string(),
-    }
-}
-
-fn main(w: &mut Writer<Wgsl>) {
-    let module = &w.program.module;
-    let (outputs, vertex) = (module.list(List::Outputs), module.stage == Stage::Vertex);
-    let returns = vertex || !outputs.is_empty();
-    if returns {
-        w.put("struct Outputs").open();
-        for (index, &var) in outputs.iter().enumerate() {
-            location(w.line(), index, vertex).declare(var).put(",");
-        }
-        if vertex {
-            w.line().put("@builtin(position) position: vec4f,");
-        }
-        w.close().paragraph();
-    }
-    signature(w);
-    w.put(if returns { " -> Outputs" } else { "" }).open();
-    for &var in module.list(List::Inputs) {
-        w.line().var(var).put(" = in_").var(var).put(";");
-    }
-    for &var in module.list(List::SystemValues) {
-        let builtin = w.variable(var).builtin.expect("a system value says which it is");
-        w.line().var(var).put(" = ").put(&builtin_name(builtin));
-        w.put(if builtin == SystemValue::FragCoord { ".xy;" } else { ";" });
-    }
-    for &var in module.list(List::Globals) {
-        if starts_late(w.program, w.variable(var)) {
-            w.line().var(var).initializer(var).put(";");
-        }
-    }
-    w.statements(&w.program.main);
-    if returns {
-        w.line().put("return Outputs(");
-        let position = vertex.then_some(None);
-        w.list(outputs.iter().map(Some).chain(position), |w, output| match output {
-            Some(&var) => _ = w.var(var),
-            None => _ = w.put("vec4f(0, 0, 0, 1)"),
-        });
-        w.put(");");
-    }
-    w.close();
-}
-
-fn signature(w: &mut Writer<Wgsl>) {
-    let module = &w.program.module;
-    match module.stage {
-        _ if let Some(size) = w.program.interface.workgroup_constants() => w
-            .put("@compute @workgroup_size(")
-            .list(size, |w, axis| _ = w.spec_constant(axis.id))
-            .put(")"),
-        Stage::Compute { workgroup_size: [x, y, z] } => {
-            w.show(format_args!("@compute @workgroup_size({x}, {y}, {z})"))
-        }
-        stage => w.put("@").show(stage),
-    };
-    w.line().put("fn main(");
-    for (index, &var) in module.list(List::Inputs).iter().enumerate() {
-        location(w.put("\n    "), index, module.stage == Stage::Fragment);
-        w.put("in_").declare(var).put(",");
-    }
-    for &builtin in
-        SystemValue::VARIANTS.iter().filter(|&&builtin| w.program.system_value(builtin).is_some())
-    {
-        let name = builtin_name(builtin);
-        let shape =
-            if builtin == SystemValue::FragCoord { Scalar::F32.by(4) } else { builtin.shape() };
-        w.show(format_args!("\n    @builtin({name}) {name}: ")).ty(shape).put(",");
-    }
-    w.line().put(")");
-}
-
-fn location<'w, 'a>(
-    w: &'w mut Writer<'a, Wgsl>,
-    index: usize,
-    flat: bool,
-) -> &'w mut Writer<'a, Wgsl> {
-    w.put("@location(").number(index).put(if flat { ") @interpolate(flat) " } else { ") " })
 }

@@ -117,7 +117,8 @@ fn attributes(components: &[Component]) -> Vec<Attribute> {
     for component in components {
         if let Output::Location(location) = component.place {
             let (scalar, index) = (component.attribute_type(), component.index);
-            let new = Attribute { location, scalar, lanes: 0, data: Data::default() };
+            let new =
+                Attribute { location, scalar, lanes: 0, data: Data::default(), declared: None };
             let lanes = &mut attributes.entry(location).or_insert(new).lanes;
             *lanes = (*lanes).max(index as u8 + 1);
         }

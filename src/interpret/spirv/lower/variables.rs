@@ -245,6 +245,16 @@ impl Lowering<'_> {
                     if built_in == BuiltIn::Position { Output::Position } else { Output::Depth };
                 self.add_components(place, scalar, lanes, varying);
             }
+            BuiltIn::ClipDistance | BuiltIn::CullDistance => {
+                require(scalar == Scalar::F32, "a built-in has the wrong type")?;
+                let Launch { clip_distances, cull_distances, .. } = *self.launch;
+                let enabled =
+                    if built_in == BuiltIn::ClipDistance { clip_distances } else { cull_distances };
+                self.out
+                    .interface
+                    .distances
+                    .extend(varying.slot..varying.slot + lanes.min(enabled));
+            }
             BuiltIn::SampleMask => {
                 // A launch has one sample to a pixel, which is covered unless the shader says not.
                 self.out.blank_frame[varying.slot as usize] = Lane::new(scalar.mask());
