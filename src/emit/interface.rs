@@ -6,6 +6,7 @@ use enumset::EnumSet;
 use rustc_hash::FxHashSet;
 
 use super::{SpecConstant, constants, declarations};
+use crate::ir::analysis::escaped_variables;
 use crate::ir::{
     BuiltinOutput, Case, Defs, Dim, Format, Function, Input, Io, Lanes, List, Mode, Module, Scalar,
     SecondaryMap, Shape, Spelling, Stage, Texture, Type, VarId, Wrap,
@@ -283,7 +284,13 @@ fn attributes(case: &Case, list: List) -> Vec<Attribute> {
 
 /// The storage buffers that a pointer of mode `global` or `constant` may point into.
 fn addressed_variables(module: &Module) -> Vec<VarId> {
-    let roots: FxHashSet<VarId> = module.functions.values().flat_map(addressed_by).collect();
+    let mut roots: FxHashSet<VarId> = module.functions.values().flat_map(addressed_by).collect();
+    // An address may lead into any buffer that escapes, so all of those are reached in one way.
+    let mut escaped = escaped_variables(module);
+    escaped.retain(|&var| module.variables[var].mode == Mode::Ssbo);
+    if escaped.iter().any(|var| roots.contains(var)) {
+        roots.extend(escaped);
+    }
     let fit = roots.len() <= Interface::MAX_ADDRESSED;
     module.list(List::Uniforms).iter().copied().filter(|var| fit && roots.contains(var)).collect()
 }

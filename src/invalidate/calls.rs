@@ -54,7 +54,7 @@ fn entry_point(b: &mut Breaker) {
 
 fn function_signature(b: &mut Breaker) {
     let result = match b.below(3) {
-        0 => b.aggregate_of(Scalar::F32),
+        0 => b.module().types.array(Scalar::F32.into(), 256),
         1 => b.handle_type(),
         _ => {
             let function = b.add_function();

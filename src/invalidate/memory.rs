@@ -222,7 +222,10 @@ fn read_only_write(b: &mut Breaker) {
 fn const_in_write(b: &mut Breaker) {
     let functions = b.case.module.functions.iter();
     let params = functions.flat_map(|(id, function)| function.params.iter().map(move |p| (id, p)));
-    let found = params.filter(|(_, param)| param.direction == Direction::ConstIn);
+    // The address of a local cannot be an `out` argument, which is one of the ways to write.
+    let is_address = |var| b.case.module.variables[var].ty.is_address();
+    let found =
+        params.filter(|(_, param)| param.direction == Direction::ConstIn && !is_address(param.var));
     let found = found.map(|(id, param)| (id, param.var)).collect();
     let (function, parameter) = b.prefer(found).unwrap_or_else(|| {
         let (function, shape) = (b.add_function(), b.shape());

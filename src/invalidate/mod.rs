@@ -5,7 +5,9 @@
 //! possible; otherwise a valid one is added first. The case then breaks the chosen rule and no
 //! other.
 
+mod addresses;
 mod calls;
+mod composites;
 mod control;
 mod cursor;
 mod data;
@@ -50,6 +52,8 @@ const TOPICS: &[&[Row]] = &[
     variables::ROWS,
     ssa::ROWS,
     values::ROWS,
+    composites::ROWS,
+    addresses::ROWS,
     control::ROWS,
     calls::ROWS,
     textures::ROWS,

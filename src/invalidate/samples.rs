@@ -57,9 +57,12 @@ impl Breaker<'_, '_> {
         }
     }
 
-    /// A constant with every lane zero.
+    /// A constant with every lane zero. An address has no constants, so it gets an `undef`.
     pub fn zero(&mut self, ty: impl Into<Type>) -> Value {
         let ty = ty.into();
+        if ty.is_address() {
+            return self.value(ty, InstKind::Undef);
+        }
         let lanes = vec![0; self.case.module.types.lane_count(ty) as usize];
         self.build(|builder| builder.constant(ty, &lanes))
     }
@@ -166,7 +169,9 @@ impl Breaker<'_, '_> {
     /// It declares one only if there is none, since locations and system values run out.
     pub fn variable_in(&mut self, mode: Mode) -> VarId {
         let module = &self.case.module;
-        let fits = |variable: &Variable| variable.mode == mode && !variable.ty.is_handle();
+        let fits = |variable: &Variable| {
+            variable.mode == mode && !variable.ty.is_handle() && !variable.ty.is_address()
+        };
         let found: Vec<_> = module.listed().filter(|&id| fits(&module.variables[id])).collect();
         if !found.is_empty() {
             self.pick(found)
@@ -352,7 +357,7 @@ impl Breaker<'_, '_> {
         let result = *result;
         let args = params.clone().into_iter().map(|param| {
             let ty = self.variable(param.var).ty;
-            if param.direction.copies_out() || ty.is_aggregate() {
+            if param.direction.takes_pointer(ty) {
                 self.pointer_to_new(Mode::FunctionTemp, ty).src()
             } else {
                 self.zero(ty).src()

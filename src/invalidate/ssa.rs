@@ -151,8 +151,8 @@ fn define_too_late(b: &mut Breaker) {
 }
 
 fn ssa_aggregate(b: &mut Breaker) {
-    let shape = b.shape();
-    let ty = b.aggregate_of(shape);
+    let shape = b.shape().scalar.by(4);
+    let ty = b.module().types.array(shape.into(), 64);
     if b.flip() {
         b.value(ty, InstKind::Undef);
     } else {

@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::{
-    ArrayId, ImageType, Matrix, Pointer, SamplerType, Scalar, Shape, StructId, Type, ValueType,
+    AddressId, ArrayId, ImageType, Matrix, Pointer, SamplerType, Scalar, Shape, StructId, Type,
+    ValueType,
 };
 
 /// A struct's member, an array's element, a matrix's column or a vector's lane.
@@ -27,12 +28,15 @@ pub struct Part {
 pub struct Types {
     arrays: IndexMap<(Type, u32), u32, FxBuildHasher>,
     structs: IndexMap<Arc<[Type]>, u32, FxBuildHasher>,
+    addresses: IndexSet<Pointer, FxBuildHasher>,
 }
 
 /// Equal tables list their types in the same order, since a type's position is its id.
 impl PartialEq for Types {
     fn eq(&self, other: &Self) -> bool {
-        self.arrays.keys().eq(other.arrays.keys()) && self.structs.keys().eq(other.structs.keys())
+        self.arrays.keys().eq(other.arrays.keys())
+            && self.structs.keys().eq(other.structs.keys())
+            && self.addresses.iter().eq(&other.addresses)
     }
 }
 
@@ -50,11 +54,28 @@ impl Types {
         Type::Struct(StructId::new(self.structs.insert_full(members.into(), lanes).0))
     }
 
+    /// The type of an address that stands for a pointer of this type.
+    pub fn address(&mut self, pointer: Pointer) -> Type {
+        Type::Address(AddressId::new(self.addresses.insert_full(pointer).0))
+    }
+
+    /// The type of the pointer that `ty` stands for, if `ty` is an address.
+    pub fn target(&self, ty: Type) -> Option<Pointer> {
+        let Type::Address(id) = ty else { return None };
+        self.addresses.get_index(id.index()).copied()
+    }
+
+    /// Whether the table has any address type. If it has none, no variable escapes.
+    pub fn has_addresses(&self) -> bool {
+        !self.addresses.is_empty()
+    }
+
     /// Whether `ty` is one of this table's, or needs no table.
     pub fn contains(&self, ty: Type) -> bool {
         match ty {
             Type::Array(id) => id.index() < self.arrays.len(),
             Type::Struct(id) => id.index() < self.structs.len(),
+            Type::Address(id) => id.index() < self.addresses.len(),
             _ => true,
         }
     }
@@ -102,18 +123,18 @@ impl Types {
         })
     }
 
-    /// How many lanes `ty` holds when laid flat, saturating. A handle counts as one.
+    /// How many lanes `ty` holds when laid flat, saturating. A handle or address counts as one.
     pub fn lane_count(&self, ty: Type) -> u32 {
         match ty {
             Type::Shape(shape) => shape.lanes.into(),
             Type::Matrix(matrix) => u32::from(matrix.columns) * u32::from(matrix.column.lanes),
             Type::Array(id) => self.arrays[id.index()],
             Type::Struct(id) => self.structs[id.index()],
-            Type::Sampler(_) | Type::Image(_) => 1,
+            Type::Address(_) | Type::Sampler(_) | Type::Image(_) => 1,
         }
     }
 
-    /// The type of each lane of `ty`, laid flat. A handle has none.
+    /// The type of each lane of `ty`, laid flat. A handle or address has none.
     pub fn lane_types(&self, ty: Type) -> Vec<Scalar> {
         match ty {
             Type::Array(id) => {
@@ -167,6 +188,12 @@ impl Types {
                     self.write(f, member)?;
                 }
                 f.write_str(")")
+            }
+            Type::Address(id) => {
+                let Pointer { mode, pointee } = self.addresses[id.index()];
+                write!(f, "address<{mode}, ")?;
+                self.write(f, pointee)?;
+                f.write_str(">")
             }
             Type::Sampler(SamplerType { dim, scalar, shadow }) => {
                 write!(f, "sampler<{dim}, {scalar}{}>", if shadow { ", shadow" } else { "" })

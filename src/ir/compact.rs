@@ -41,12 +41,13 @@ impl Case {
                 if let InstKind::Deref(Deref::Var(var)) = &mut inst.kind {
                     rename(var);
                 }
-                if let Some(ValueType::Pointer(Pointer { pointee, .. })) =
+                if let Some(ValueType::Data(ty) | ValueType::Pointer(Pointer { pointee: ty, .. })) =
                     inst.dest.as_mut().map(|dest| &mut dest.ty)
                 {
-                    *pointee = reintern(&old_types, &mut module.types, *pointee);
+                    *ty = reintern(&old_types, &mut module.types, *ty);
                 }
             }
+            function.result = function.result.map(|ty| reintern(&old_types, &mut module.types, ty));
         }
         let data = std::mem::take(&mut self.data).into_iter();
         self.data = data.filter_map(|(id, input)| Some((renamed[id]?, input))).collect();
@@ -99,6 +100,10 @@ fn reintern(old: &Types, new: &mut Types, ty: Type) -> Type {
             let members: Vec<Type> =
                 old.members(id).iter().map(|&m| reintern(old, new, m)).collect();
             new.structure(&members)
+        }
+        Type::Address(_) if let Some(Pointer { mode, pointee }) = old.target(ty) => {
+            let pointee = reintern(old, new, pointee);
+            new.address(Pointer { mode, pointee })
         }
         _ => ty,
     }

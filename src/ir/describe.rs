@@ -7,8 +7,8 @@
 use strum::{Display, VariantArray};
 
 use super::{
-    Alu, Barrier, Deref, Feature, ImageAccess, ImageOp, InstKind, Jump, Property, Src, TempId,
-    TempRef, TextureAccess,
+    Address, Alu, Barrier, Composite, Deref, Feature, ImageAccess, ImageOp, InstKind, Jump,
+    Property, Src, TempId, TempRef, TextureAccess,
 };
 
 /// The name of a kind of instruction.
@@ -19,6 +19,8 @@ use super::{
 #[rustfmt::skip]
 pub enum Opcode {
     Const, Undef, Alu, Phi, Var, Element, Field, Cast, SelectPointer, Load, Store, Copy, Atomic,
+    CompositeConstruct, CompositeExtract, CompositeInsert, CompositeIndex, CompositeSelect,
+    AddressOf, AddressTarget, AddressAdd, AddressDistance, AddressEq,
     ReadTemp, WriteTemp, Call, Texture, ImageLoad, ImageStore, ImageAtomic, ImageSize, Derivative,
     WorkgroupBarrier, MemoryBarrier, Subgroup, Demote, Jump,
 }
@@ -93,6 +95,26 @@ impl InstKind {
             Self::Jump(_) =>                      (O::Jump, None, None, None, false, Unsafe),
             Self::Alu(Alu { op, .. }) =>
                 (O::Alu, None, None, None, false, safe_if(!op.is(Property::Traps))),
+            Self::Composite(Composite::Construct(_)) =>
+                (O::CompositeConstruct, None, None, Some(F::AggregateValues), false, Safe),
+            Self::Composite(Composite::Extract { .. }) =>
+                (O::CompositeExtract, None, None, Some(F::AggregateValues), false, Safe),
+            Self::Composite(Composite::Insert { .. }) =>
+                (O::CompositeInsert, None, None, Some(F::AggregateValues), false, Safe),
+            Self::Composite(Composite::Index { .. }) =>
+                (O::CompositeIndex, None, None, Some(F::AggregateValues), false, Unsafe),
+            Self::Composite(Composite::Select { .. }) =>
+                (O::CompositeSelect, None, None, Some(F::AggregateValues), false, Safe),
+            Self::Address(Address::Of { .. }) =>
+                (O::AddressOf, None, None, Some(F::Addresses), false, Safe),
+            Self::Address(Address::Target { .. }) =>
+                (O::AddressTarget, None, None, Some(F::Addresses), false, Safe),
+            Self::Address(Address::Add { .. }) =>
+                (O::AddressAdd, None, None, Some(F::AddressArithmetic), false, Unsafe),
+            Self::Address(Address::Distance { .. }) =>
+                (O::AddressDistance, None, None, Some(F::AddressArithmetic), false, Unsafe),
+            Self::Address(Address::Equal { .. }) =>
+                (O::AddressEq, None, None, Some(F::AddressArithmetic), false, Safe),
             Self::Load { pointer } =>
                 (O::Load, Some(Pointee(pointer)), None, None, false, IfReadable(pointer)),
             Self::Store { pointer, .. } =>

@@ -46,6 +46,9 @@ pub enum Direction {
     /// In, and never written.
     #[strum(serialize = "const_in")]
     ConstIn,
+    /// As `In`, but even an array or struct is passed in a register.
+    #[strum(serialize = "value_in")]
+    ValueIn,
     /// Out, after the call. It starts as poison.
     Out,
     /// Both ways.
@@ -58,6 +61,11 @@ impl Direction {
         self != Self::Out
     }
 
+    /// Whether the argument for a parameter of type `ty` is a pointer, and not a value.
+    pub fn takes_pointer(self, ty: Type) -> bool {
+        self.copies_out() || ty.is_aggregate() && self != Self::ValueIn
+    }
+
     /// Whether the argument is written after the call.
     pub fn copies_out(self) -> bool {
         matches!(self, Self::Out | Self::InOut)
@@ -66,7 +74,7 @@ impl Direction {
 
 /// A parameter: a `function_temp` variable that calls copy in and out, left to right.
 ///
-/// Its argument is a pointer if it is copied out or is an aggregate, and otherwise a value.
+/// [`Direction::takes_pointer`] says whether its argument is a pointer or a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Param {
     /// The variable that the body uses. It is not among the function's locals.
@@ -83,7 +91,7 @@ pub struct Function {
     pub name: Arc<str>,
     /// Its parameters.
     pub params: Vec<Param>,
-    /// The scalar, vector or matrix that it returns.
+    /// The type that it returns.
     pub result: Option<Type>,
     /// Its `function_temp` variables.
     pub locals: Vec<VarId>,

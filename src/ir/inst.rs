@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use strum::{Display, EnumString, VariantArray};
 
 use super::{
-    BlockId, FunctionId, ImageAccess, ImageOp, Mask, Op, Scan, Spelling, Src, SubgroupOp, TempId,
-    TextureAccess, Value, VarId,
+    Address, BlockId, Composite, FunctionId, ImageAccess, ImageOp, Mask, Op, Scan, Spelling, Src,
+    SubgroupOp, TempId, TextureAccess, Value, VarId,
 };
 
 /// An instruction in [`Function::insts`](super::Function::insts).
@@ -15,7 +15,7 @@ use super::{
 pub struct InstId(u32);
 entity_impl!(InstId, "inst");
 
-/// The bits of each lane of a scalar, vector or matrix.
+/// The bits of each lane of a value, laid flat.
 pub type Constant = SmallVec<[u64; 4]>;
 
 /// An operation from the table, applied to operands.
@@ -139,7 +139,7 @@ pub struct TempRef {
 #[expect(missing_docs, reason = "the fields are operands, named for their role")]
 #[non_exhaustive]
 pub enum InstKind {
-    /// A scalar, vector or matrix literal.
+    /// A literal of any type but a handle or address.
     Const(Constant),
     /// Poison in every lane, or a pointer that must not be accessed.
     Undef,
@@ -151,7 +151,11 @@ pub enum InstKind {
     Deref(Deref),
     /// One of two pointers.
     SelectPointer { condition: Src, then: Src, otherwise: Src },
-    /// Reads a scalar, vector, matrix or handle.
+    /// Builds an array or struct, takes one apart, or chooses between two.
+    Composite(Composite),
+    /// Makes or uses an address.
+    Address(Address),
+    /// Reads all of what a pointer points at.
     Load { pointer: Src },
     /// Writes the masked lanes of `value`, which has the pointee's type.
     Store { pointer: Src, value: Src, mask: Mask },
@@ -222,8 +226,21 @@ macro_rules! visit_srcs {
             | InstKind::Copy { to: first, from: second } => {
                 for src in [first, second] { $visit(src) }
             }
-            InstKind::SelectPointer { condition, then, otherwise } => {
+            InstKind::SelectPointer { condition, then, otherwise }
+            | InstKind::Composite(Composite::Select { condition, then, otherwise }) => {
                 for src in [condition, then, otherwise] { $visit(src) }
+            }
+            InstKind::Composite(Composite::Construct(parts)) => for src in parts { $visit(src) },
+            InstKind::Composite(Composite::Extract { whole: src, .. })
+            | InstKind::Address(Address::Of { pointer: src } | Address::Target { address: src }) => {
+                $visit(src)
+            }
+            InstKind::Composite(Composite::Insert { whole: first, part: second, .. })
+            | InstKind::Composite(Composite::Index { array: first, index: second })
+            | InstKind::Address(Address::Add { address: first, count: second })
+            | InstKind::Address(Address::Distance { from: first, to: second })
+            | InstKind::Address(Address::Equal { left: first, right: second }) => {
+                for src in [first, second] { $visit(src) }
             }
             InstKind::Atomic { pointer, value, comparand, .. } => {
                 for src in [pointer, value].into_iter().chain(comparand) { $visit(src) }
@@ -285,6 +302,12 @@ impl InstKind {
     /// Whether this is a phi or a select of pointers, which yields one of several operands.
     pub fn is_merge(&self) -> bool {
         matches!(self, Self::Phi(_) | Self::SelectPointer { .. })
+    }
+
+    /// Whether its pointer operands live on in a result that is no deref, so that an access may
+    /// reach their variables without a chain that names them.
+    pub fn hides_pointers(&self) -> bool {
+        self.is_merge() || matches!(self, Self::Address(Address::Of { .. }))
     }
 
     /// Whether this is a phi.

@@ -3,10 +3,12 @@
 //! It follows Mesa's NIR, with the operand rules of vkd3d's vsir. `docs/ir.md` gives its meaning.
 //! It can hold an ill-formed program: only the validator says whether one is valid.
 
+mod address;
 mod aggregates;
 pub mod analysis;
 mod case;
 mod compact;
+mod composite;
 mod control;
 mod describe;
 pub mod edit;
@@ -26,9 +28,11 @@ mod texture;
 mod types;
 mod variable;
 
+pub use address::Address;
 pub use aggregates::{Part, Types};
 pub use analysis::{Cfg, Defs};
 pub use case::{Case, Input, Lanes, Origin, Outputs};
+pub use composite::Composite;
 pub use control::{Construct, ConstructKind, Region, SwitchCase};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use describe::{Description, Memory, Opcode, Speculation};
@@ -52,5 +56,5 @@ pub use texture::{
     Dim, Format, ImageAccess, ImageOp, ImageType, SamplerType, Texture, TextureAccess, TextureOp,
     TextureOperand, Wrap,
 };
-pub use types::{ArrayId, Matrix, Pointer, Scalar, Shape, StructId, Type, ValueType};
+pub use types::{AddressId, ArrayId, Matrix, Pointer, Scalar, Shape, StructId, Type, ValueType};
 pub use variable::{Mode, SystemValue, VarId, Variable, Variables};

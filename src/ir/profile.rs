@@ -44,6 +44,12 @@ pub enum Feature {
     ExplicitOffsets,
     /// Padding within a buffer's arrays, matrices and inner structs.
     ExplicitStrides,
+    /// Arrays and structs in registers.
+    AggregateValues,
+    /// Pointers as parameters and results, and in variables.
+    Addresses,
+    /// Sums, differences and comparisons of addresses.
+    AddressArithmetic,
     /// Variables of mode `shared`.
     SharedMemory,
     /// Barriers.

@@ -131,6 +131,15 @@ pub enum Spelling {
     OutputStruct,
     /// The entry point returns its outputs. A single output needs no struct.
     ReturnedOutputs,
+    /// From SPIR-V 1.4 on, a module changes the layout of an array or struct by `OpCopyLogical`,
+    /// instead of member by member.
+    CopyLogical,
+    /// A value that is loaded, built or taken apart goes through an `OpCopyObject`.
+    CopyObject,
+    /// A module holds its buffer device addresses as 64-bit integers, instead of as pointers.
+    IntegerAddresses,
+    /// A module holds its buffer device addresses as pairs of words, instead of as pointers.
+    WordAddresses,
     /// A float comparison is the negation of the opposite one.
     Negated,
     /// An atomic addition subtracts the negated value.
@@ -163,6 +172,10 @@ impl Spelling {
                 Some(Feature::IndexTypes)
             }
             Self::Spirv14 | Self::Spirv15 | Self::Spirv16 => Some(Feature::LateSpirv),
+            Self::CopyLogical => Some(Feature::LateSpirv),
+            Self::CopyObject => Some(Feature::AggregateValues),
+            Self::IntegerAddresses => Some(Feature::Int64),
+            Self::WordAddresses => Some(Feature::BufferAddresses),
             Self::BlockMembers => Some(Feature::BlockMembers),
             Self::PushConstant => Some(Feature::PushConstants),
             Self::SeparateSampler => Some(Feature::SeparateSamplers),

@@ -164,6 +164,11 @@ entity_impl!(ArrayId, "array");
 pub struct StructId(u32);
 entity_impl!(StructId, "struct");
 
+/// An address type in [`Types`](super::Types).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AddressId(u32);
+entity_impl!(AddressId, "address");
+
 /// What a variable can hold. Aggregates are interned, so equal types compare equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Type {
@@ -175,6 +180,8 @@ pub enum Type {
     Array(ArrayId),
     /// A struct, whose members go by position.
     Struct(StructId),
+    /// A pointer as data; see [`Address`](super::Address).
+    Address(AddressId),
     /// A handle to a texture and its sampler state.
     Sampler(SamplerType),
     /// A handle to a storage image.
@@ -198,9 +205,24 @@ impl Type {
         }
     }
 
-    /// Whether this is an array or struct, which only memory can hold.
+    /// Whether this is an array or struct.
     pub fn is_aggregate(self) -> bool {
         matches!(self, Self::Array(_) | Self::Struct(_))
+    }
+
+    /// Whether this is an address.
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::Address(_))
+    }
+
+    /// Whether the two are the same, or are integer scalars or vectors that differ only in
+    /// signedness, so that a cast can turn a pointer to one into a pointer to the other.
+    pub fn casts_to(self, other: Self) -> bool {
+        let layout = |ty: Self| {
+            let shape = ty.shape().filter(|shape| shape.scalar.is_int())?;
+            Some((shape.scalar.bits(), shape.lanes))
+        };
+        self == other || layout(self).is_some() && layout(self) == layout(other)
     }
 
     /// Whether this is a sampler or image.
@@ -218,10 +240,10 @@ pub struct Pointer {
     pub pointee: Type,
 }
 
-/// What an SSA register can hold. Memory never holds a pointer.
+/// What an SSA register can hold. Memory holds a pointer only as an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ValueType {
-    /// A scalar, vector, matrix or handle.
+    /// Anything that a variable can hold.
     Data(Type),
     /// A deref.
     Pointer(Pointer),

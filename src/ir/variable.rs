@@ -63,6 +63,11 @@ impl Mode {
         }
     }
 
+    /// Whether a pointer of this mode can be made into an address.
+    pub fn has_addresses(self) -> bool {
+        matches!(self.storage(), Self::Ssbo | Self::Shared | Self::ShaderTemp | Self::FunctionTemp)
+    }
+
     /// The module-level list for variables of this mode, if there is one.
     pub fn list(self) -> Option<List> {
         match self {

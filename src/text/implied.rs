@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Case, Deref, Dim, InstKind, Mask, Mode, Module, Pointer, Scalar, Src, Stage, Texture, Type,
-    Types, Value, ValueId, ValueType, VarId,
+    Address, Case, Deref, Dim, InstKind, Mask, Mode, Module, Pointer, Scalar, Src, Stage, Texture,
+    Type, Types, Value, ValueId, ValueType, VarId,
 };
 
 /// The types of the registers that a function's text has defined so far.
@@ -33,6 +33,9 @@ impl RegisterTypes {
             InstKind::Deref(Deref::Field { parent, member }) => {
                 let Pointer { mode, pointee } = pointer(parent)?;
                 Pointer { mode, pointee: module.types.member(pointee, member)? }.into()
+            }
+            InstKind::Address(Address::Target { address }) => {
+                module.types.target(self.src_type(address)?.data()?)?.into()
             }
             InstKind::Load { pointer: src } => pointer(src)?.pointee.into(),
             _ => return None,

@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::{Context, Rule, faults, limits};
 use crate::ir::{
-    FunctionId, InstId, InstKind, Location, Module, Param, Pointer, SecondaryMap, Src, Value,
+    FunctionId, InstId, InstKind, Location, Module, Param, Pointer, SecondaryMap, Src, Types, Value,
 };
 
 /// An edge of the call graph.
@@ -32,8 +32,10 @@ pub(super) fn check_signature(cx: &Context, id: FunctionId) -> Option<()> {
     }
     let most = limits::PARAMETERS;
     require!(cx, function.params.len() <= most, FunctionSignature, "it has over {most} parameters");
+    cx.check_returned_addresses(function);
     let result = function.result?;
-    let is_value = result.scalar().is_some();
+    let is_value =
+        !result.is_handle() && cx.module.types.lane_count(result) <= Types::REGISTER_LANES;
     require!(cx, is_value, FunctionSignature, "a function cannot return {}", cx.show(result))?;
     cx.check_type(result).map(drop)
 }
@@ -68,7 +70,7 @@ impl Body<'_> {
     fn check_argument(&self, number: u32, param: Param, arg: Src) -> Option<()> {
         let (rule, ty) = (Rule::CallSignature, self.cx.module.variables[param.var].ty);
         let role = format_args!("argument for parameter {number}");
-        if !param.direction.copies_out() && !ty.is_aggregate() {
+        if !param.direction.takes_pointer(ty) {
             return self.expect(rule, role, arg, ty);
         }
         let mode = self.expect_pointer(rule, role, arg)?.mode;

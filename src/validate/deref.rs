@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::body::Body;
 use super::variables::Owner;
 use super::{Rule, faults};
-use crate::ir::{Deref, Mode, Pointer, Src, Type, Value, ValueType, VarId};
+use crate::ir::{Deref, Mode, Pointer, Src, Value, ValueType, VarId};
 
 impl Body<'_> {
     /// The type of an operand that must be a pointer.
@@ -70,7 +70,7 @@ impl Body<'_> {
         let (cx, to) = (self.cx, *self.result_type(dest)?);
         let allowed = to.pointer().is_some_and(|to| {
             (to.mode == from.mode || to.mode.storage() == from.mode)
-                && (to.pointee == from.pointee || are_like_integers(from.pointee, to.pointee))
+                && from.pointee.casts_to(to.pointee)
         });
         require!(cx, allowed, DerefCast, "{} cannot become {}", cx.show(*from), cx.show(to))
             .or_else(|| self.forget_type(dest))
@@ -98,13 +98,4 @@ impl Body<'_> {
         let allowed = !banned.contains(&mode);
         require!(self.cx, allowed, DerefPhiMode, "a `{mode}` deref cannot feed a phi or select")
     }
-}
-
-/// Whether two types are integer scalars or vectors that differ at most in signedness.
-fn are_like_integers(a: Type, b: Type) -> bool {
-    let layout = |ty: Type| {
-        let shape = ty.shape().filter(|shape| shape.scalar.is_int())?;
-        Some((shape.scalar.bits(), shape.lanes))
-    };
-    layout(a).is_some() && layout(a) == layout(b)
 }

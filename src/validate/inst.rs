@@ -23,6 +23,8 @@ impl Body<'_> {
                 self.check_condition(condition, false);
                 self.check_select([then, otherwise], dest)
             }
+            InstKind::Composite(ref composite) => self.check_composite(composite, dest),
+            InstKind::Address(address) => self.check_address(address, dest),
             InstKind::Load { pointer } => self.check_load(pointer, dest),
             InstKind::Store { pointer, value, mask } => self.check_store(pointer, value, mask),
             InstKind::Copy { to, from } => self.check_copy(to, from),
@@ -97,13 +99,16 @@ impl Body<'_> {
 
     fn check_const(&self, lanes: &[u64], dest: Option<&Value>) -> Option<()> {
         let (cx, ty) = (self.cx, self.result_type(dest)?);
-        let Some((ty, scalar)) = ty.data().and_then(|ty| Some((ty, ty.scalar()?))) else {
+        let Some(ty) = ty.data().filter(|ty| ty.scalar().is_some() || ty.is_aggregate()) else {
             self.forget_type(dest);
             return fail!(cx, ConstLanes, "there is no constant of type {}", cx.show(*ty));
         };
         let (given, needed) = (lanes.len(), cx.module.types.lane_count(ty) as usize);
         require!(cx, given == needed, ConstLanes, "the constant gives {given} of {needed} lanes")
-            .and_then(|()| cx.check_bits(scalar, lanes.iter().copied()))
+            .and_then(|()| match ty.scalar() {
+                Some(scalar) => cx.check_bits(scalar, lanes.iter().copied()),
+                None => cx.check_flat_bits(ty, lanes),
+            })
             .or_else(|| self.forget_type(dest))
     }
 

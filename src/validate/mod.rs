@@ -10,8 +10,10 @@
 #[macro_use]
 mod context;
 
+mod address;
 mod body;
 mod calls;
+mod composite;
 mod const_in;
 mod control;
 mod data;

@@ -82,10 +82,8 @@ fn check_value_type(cx: &Context, ty: &ValueType) -> Option<()> {
         ValueType::Data(Type::Shape(shape)) if (1..=4).contains(&shape.lanes) => Some(()),
         // The instruction's own check ties the pointee to a variable's type.
         ValueType::Pointer(pointer) => cx.check_type_id(pointer.pointee),
-        ValueType::Data(ty) if ty.is_aggregate() => {
-            fail!(cx, SsaAggregate, "a register cannot hold {}", cx.show(ty))
-        }
-        ValueType::Data(ty) => cx.check_type(ty).map(drop),
+        ValueType::Data(ty) if ty.is_aggregate() => cx.check_aggregate_value(ty),
+        ValueType::Data(ty) => cx.check_type_id(ty).and_then(|()| cx.check_type(ty)).map(drop),
     }
 }
 

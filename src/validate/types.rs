@@ -3,7 +3,7 @@
 use enumset::EnumSet;
 
 use super::{Context, Rule, limits};
-use crate::ir::{Dim, ImageType, Matrix, Mode, SamplerType, Scalar, Type, Types};
+use crate::ir::{Dim, ImageType, Matrix, Mode, Pointer, SamplerType, Scalar, Type, Types};
 
 /// What is wrong with a type.
 pub(super) struct TypeError(Rule, &'static str);
@@ -44,6 +44,17 @@ fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, TypeErro
             members => members.iter().try_fold(EnumSet::empty(), |scalars, &member| {
                 Ok(scalars | walk(types, member, depth + 1)?)
             }),
+        },
+        Type::Address(_) if depth > 0 => {
+            Err(TypeError(Rule::AddressStorage, "has an address inside another type"))
+        }
+        Type::Address(_) => match types.target(ty) {
+            Some(Pointer { mode, pointee })
+                if mode.has_addresses() && types.lane_count(pointee) <= limits::TYPE_LANES =>
+            {
+                walk(types, pointee, 1).map(|_| EnumSet::empty())
+            }
+            _ => malformed("is an address of something that cannot have one"),
         },
         Type::Sampler(_) | Type::Image(_) if depth > 0 => {
             Err(TypeError(Rule::HandleStorage, "has a handle inside an array or struct"))
@@ -117,6 +128,9 @@ impl Context<'_> {
         require!(self, bools_fit, ExternalBool, "`{mode}` storage cannot hold a `bool`")?;
         let handle_fits = !ty.is_handle() || matches!(mode, Mode::Uniform | Mode::FunctionTemp);
         require!(self, handle_fits, HandleStorage, "`{mode}` storage cannot hold a handle")?;
+        if ty.is_address() {
+            self.check_address_storage(mode, ty)?;
+        }
         Some(scalars)
     }
 

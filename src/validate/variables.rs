@@ -165,7 +165,7 @@ fn check_image_format(cx: &Context, variable: &Variable, image: ImageType) -> Op
 fn check_initializer(cx: &Context, variable: &Variable, is_parameter: bool) -> Option<()> {
     let lanes = variable.initializer.as_deref()?;
     let is_temp = matches!(variable.mode, Mode::ShaderTemp | Mode::FunctionTemp);
-    let allowed = is_temp && !is_parameter && !variable.ty.is_handle();
+    let allowed = is_temp && !is_parameter && !variable.ty.is_handle() && !variable.ty.is_address();
     require!(cx, allowed, Initializer, "only a global or local of data has an initializer")?;
     let (given, needed) = (lanes.len(), cx.module.types.lane_count(variable.ty) as usize);
     require!(cx, given == needed, Initializer, "the initializer gives {given} of {needed} lanes")?;

@@ -105,6 +105,8 @@ fn name(kind: &InstKind) -> Option<String> {
         InstKind::Image(_) => "image".into(),
         InstKind::Deref(Deref::Cast { .. }) => "cast".into(),
         InstKind::SelectPointer { .. } => "select_pointer".into(),
+        InstKind::Composite(_) => "composite".into(),
+        InstKind::Address(_) => "address".into(),
         InstKind::Copy { .. } => "copy".into(),
         InstKind::Call { .. } => "call".into(),
         InstKind::Derivative { .. } => "derivative".into(),

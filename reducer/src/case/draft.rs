@@ -149,7 +149,7 @@ impl<'a> Draft<'a> {
         if self.needs_repair {
             repair(function);
         }
-        zero_new_undefs(function, &base.case.module.functions[id]);
+        zero_new_undefs(function, &base.case.module.functions[id], &case.module.types);
         // Code that was already dead stays, because the bug may need it.
         let stays =
             |inst| (!self.sweeps || base.is_dead(id, inst)) && !released.contains(&(id, inst));
@@ -160,15 +160,18 @@ impl<'a> Draft<'a> {
 
 /// Turns each `undef` that the edits made into zero. As poison, it would most likely make the
 /// candidate undefined.
-fn zero_new_undefs(function: &mut Function, original: &Function) {
+fn zero_new_undefs(function: &mut Function, original: &Function, types: &Types) {
     for (id, inst) in function.insts.iter_mut() {
         let is_new = original.insts.get(id).is_none_or(|old| old.kind != InstKind::Undef);
-        let ty = inst.dest.and_then(|dest| dest.ty.data()).filter(|ty| ty.scalar().is_some());
+        let ty = inst
+            .dest
+            .and_then(|dest| dest.ty.data())
+            .filter(|ty| ty.scalar().is_some() || ty.is_aggregate());
         if is_new
             && inst.kind == InstKind::Undef
             && let Some(ty) = ty
         {
-            let lanes = Types::default().lane_count(ty);
+            let lanes = types.lane_count(ty);
             inst.kind = InstKind::Const(Constant::from_elem(0, lanes as usize));
         }
     }

@@ -87,9 +87,12 @@ impl Size {
             let ty = inst.dest.map(|dest| dest.ty).and_then(ValueType::data);
             self.types += ty.map_or(0, |ty| weight(&module.types, ty));
             match &inst.kind {
-                InstKind::Const(lanes) => {
-                    self.add_numbers(ty.and_then(Type::scalar).as_slice(), lanes)
-                }
+                InstKind::Const(lanes) => match ty {
+                    Some(ty) if ty.is_aggregate() => {
+                        self.add_numbers(&module.types.lane_types(ty), lanes)
+                    }
+                    _ => self.add_numbers(ty.and_then(Type::scalar).as_slice(), lanes),
+                },
                 InstKind::Alu(alu) => {
                     self.details += u64::from(alu.exact) + u64::from(!PLAIN_OPS.contains(&alu.op));
                 }
@@ -155,6 +158,7 @@ fn weight(types: &Types, ty: Type) -> u64 {
         Type::Struct(id) => {
             1 + types.members(id).iter().map(|&member| weight(types, member)).sum::<u64>()
         }
+        Type::Address(_) => 1 + types.target(ty).map_or(0, |target| weight(types, target.pointee)),
         _ => {
             let is_plain = ty.scalar().is_none_or(|scalar| matches!(scalar.bits(), 1 | 32));
             u64::from(types.lane_count(ty)) * if is_plain { 1 } else { 2 }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::ir::analysis::escaped_variables;
 use crate::ir::{
     Defs, Deref, Direction, Function, FunctionId, InstKind, Mode, Module, Param, PrimaryMap, Src,
     VarId, Variable,
@@ -16,7 +17,7 @@ pub struct Argument<'m> {
     pub root: Option<&'m Variable>,
     /// Whether it points at the whole of that variable.
     pub whole: bool,
-    /// Whether another argument of the call may overlap it.
+    /// Whether another argument of the call may overlap it, or the callee may reach it by address.
     pub aliased: bool,
 }
 
@@ -26,6 +27,7 @@ pub struct Argument<'m> {
 /// Once a replaced argument is copied out, each later argument that is copied out and may overlap
 /// another is replaced too, so that the writes stay in order.
 pub fn arguments(module: &mut Module, keep: impl Fn(&Argument) -> bool) {
+    let escaped = escaped_variables(module);
     let Module { variables, functions, .. } = module;
     let signatures: PrimaryMap<FunctionId, Vec<Param>> =
         functions.values().map(|function| function.params.clone()).collect();
@@ -45,7 +47,8 @@ pub fn arguments(module: &mut Module, keep: impl Fn(&Argument) -> bool) {
             for &(index, root) in &roots {
                 let Param { var, direction } = signatures[callee][index];
                 let overlaps = |other: Option<_>| other.zip(root).is_none_or(|(a, b)| a == b);
-                let aliased = roots.iter().any(|&(i, other)| i != index && overlaps(other));
+                let aliased = roots.iter().any(|&(i, other)| i != index && overlaps(other))
+                    || root.is_some_and(|root| escaped.contains(&root));
                 let whole = defs.whole_variable(cursor.function, args[index].value).is_some();
                 let root = root.map(|root| &variables[root]);
                 // Passed in place, this argument would be written before an earlier one is copied out.

@@ -21,7 +21,8 @@ use crate::ir::{
 /// Leaves every pointer a chain of elements and members from a variable.
 ///
 /// The one exception is an atomic `min` or `max` under another signedness than its memory has, whose
-/// chain still ends in a cast. A call is never duplicated, since it may hold a barrier.
+/// chain still ends in a cast. A call is never duplicated, since it may hold a barrier. A pointer that
+/// may come from an address is left alone, so lower [`addresses`](super::addresses()) first.
 pub fn pointers(module: &mut Module) {
     pointers_except(module, |_, _| false);
 }
@@ -42,6 +43,7 @@ pub(in crate::emit) fn pointers_except(
         for (value, reach) in points_to.reach.iter() {
             let roots = reach.paths.iter().map(|path| points_to.paths[path].var);
             lowered[value] = !(reach.derivations - Derivation::Matrix).is_empty()
+                && !reach.derivations.contains(Derivation::Address)
                 && !keep(reach.derivations, &roots.collect::<SmallVec<[_; 4]>>());
         }
         let (selectors, phis) = Default::default();

@@ -17,6 +17,8 @@ use crate::ir::{Defs, Deref, Function, Inst, InstKind, Pointer, Type, Types, Val
 pub(in crate::emit) enum Derivation {
     /// A phi or a select.
     Merge,
+    /// An address. The paths that the address may be of are not known.
+    Address,
     /// An `undef`.
     Undef,
     /// Any cast.
@@ -89,6 +91,10 @@ impl PointsTo {
             InstKind::Deref(Deref::Element { .. }) => self.step(types, &mut reach, None),
             InstKind::Deref(Deref::Field { member, .. }) => {
                 self.step(types, &mut reach, Some(member));
+            }
+            InstKind::Address(_) => {
+                reach.derivations |= Derivation::Address;
+                matrix = types.any_part(parent, &is_matrix);
             }
             InstKind::Undef => reach.derivations |= Derivation::Undef,
             _ => {

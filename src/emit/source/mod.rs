@@ -15,7 +15,7 @@ mod wgsl;
 use enumset::{EnumSet, enum_set, enum_set_difference, enum_set_union};
 
 use self::print::Dialect;
-use super::{Error, Interface};
+use super::{Error, Interface, lower};
 use crate::ir::analysis::Usage;
 use crate::ir::{Case, Feature, Io, Layout, Module, Profile};
 
@@ -41,6 +41,7 @@ pub const GLSL: Profile = profile! {
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         SeparateSamplers,
         Demote, Terminate, Subgroups, SubgroupExtras, LoopNests,
+        AggregateValues,
     ],
 };
 
@@ -53,6 +54,7 @@ pub const HLSL: Profile = profile! {
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides,
         Demote, Subgroups, LoopNests,
+        AggregateValues,
     ],
 };
 
@@ -64,6 +66,7 @@ pub const WGSL: Profile = profile! {
         BlockMembers, ExplicitOffsets,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         Demote, Subgroups, LoopNests,
+        AggregateValues,
     ],
 };
 
@@ -92,6 +95,7 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
     case.compact();
     let interface = Interface::for_target(&case, &profile);
     case.module.retain_spellings(profile.spellings());
+    lower::addresses(&mut case.module, &[], D::LANGUAGE.name)?;
     interface.drop_unsuitable_forms(&mut case.module);
     Ok(print::print::<D>(&build::program(&case, interface, &D::LANGUAGE)))
 }

@@ -55,6 +55,10 @@ pub enum Kind {
     /// Indexing. The operands are the array, matrix or vector, and then the index.
     Index,
     Member(u32),
+    /// An array or struct of its operands.
+    Construct,
+    /// One of two arrays or structs. The first operand is the condition.
+    Choice,
     Op(Op),
     Call(FunctionId),
     Derivative(Axis),
@@ -254,6 +258,7 @@ pub struct Language {
     pub atomic_types: bool,
     /// It has the `precise` qualifier.
     pub precise: bool,
+    pub aggregates: Aggregates,
     pub buffers: Buffers,
     /// Texture functions take a projector, and fetches an offset.
     pub projects: bool,
@@ -263,6 +268,17 @@ pub struct Language {
     pub measures_images: bool,
     /// Whether it has a function for this access.
     pub samples: fn(TextureOp, SamplerType) -> bool,
+}
+
+/// How a language can make an array or struct.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aggregates {
+    /// Only by a list that initializes a variable.
+    Initializers,
+    /// By a constructor, which is an expression.
+    Constructors,
+    /// By a constructor, and by `?:` too.
+    Conditionals,
 }
 
 /// Which layouts a language can give a typed buffer.

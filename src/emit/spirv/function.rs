@@ -12,8 +12,8 @@ use super::globals::Globals;
 use super::memory::AccessChain;
 use super::writer::{Id, Writer, ids, instruction, operands};
 use crate::ir::{
-    Axis, Defs, Function, FunctionId, Inst, InstKind, Mode, Param, Scalar, Shape, Spelling, Src,
-    Stage, Swizzle, TempId, Type, ValueId, VarId,
+    Axis, Defs, Direction, Function, FunctionId, Inst, InstKind, Layout, Mode, Param, Scalar,
+    Shape, Spelling, Src, Stage, Swizzle, TempId, Type, ValueId, VarId,
 };
 
 /// A function being emitted.
@@ -30,8 +30,13 @@ pub(super) struct FunctionWriter<'a, 'm> {
     pub values: SecondaryMap<ValueId, Id>,
     /// For each value that is kept in a variable, that variable and the type of the value.
     pub in_memory: SecondaryMap<ValueId, Option<(Id, Id)>>,
+    /// The layout of each array or struct that still has the type of the buffer that it came from.
+    pub layouts: SecondaryMap<ValueId, Option<Layout>>,
     pub chains: SecondaryMap<ValueId, Option<AccessChain>>,
     pub locals: FxHashMap<VarId, Id>,
+    /// The `const_in` parameters that are addresses. They get no variable, since only a variable
+    /// pointer could be stored in one, and a load of one gives the parameter itself.
+    pub address_parameters: Vec<Id>,
     pub temps: SecondaryMap<TempId, Id>,
     /// The number of this compute invocation, which indexes the outputs. It is computed only in a
     /// function that uses an output.
@@ -56,6 +61,8 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             variables: Vec::new(),
             values: SecondaryMap::new(),
             in_memory: SecondaryMap::new(),
+            layouts: SecondaryMap::new(),
+            address_parameters: Vec::new(),
             chains: SecondaryMap::new(),
             locals: FxHashMap::default(),
             temps: SecondaryMap::new(),
@@ -116,10 +123,16 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         let declared = &self.globals.module.variables[var];
         let (id, mut ty) = (self.writer.id(), self.writer.ty(declared.ty));
         let mut local = id;
-        if direction.copies_out() || declared.ty.is_aggregate() {
+        if direction.takes_pointer(declared.ty) {
             ty = self.writer.pointer(StorageClass::Function, ty);
+            self.writer.let_contents_alias(id, declared.ty);
+        } else if direction == Direction::ConstIn && declared.ty.is_address() {
+            self.writer.let_parameter_alias(id, declared.ty);
+            self.address_parameters.push(id);
         } else {
+            self.writer.let_parameter_alias(id, declared.ty);
             local = self.local(ty, None);
+            self.writer.let_contents_alias(local, declared.ty);
             self.effect(Op::Store, operands![local, id]);
         }
         self.writer.name(local, &declared.name);
@@ -133,6 +146,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         let initializer = lanes.map(|lanes| self.writer.constant(declared.ty, lanes));
         let ty = self.globals.plain_type(self.writer, var);
         let id = self.local(ty, initializer);
+        self.writer.let_contents_alias(id, declared.ty);
         self.writer.name(id, &declared.name);
         self.locals.insert(var, id);
     }
@@ -208,6 +222,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             return;
         }
         let ty = || dest.and_then(|dest| dest.ty.data()).expect("this instruction has a result");
+        let id = || dest.expect("this instruction has a result").id;
         let result = match *kind {
             InstKind::Const(ref lanes) => self.writer.constant(ty(), lanes),
             InstKind::Undef => {
@@ -216,6 +231,11 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             }
             InstKind::Alu(ref alu) => self.alu(alu, ty()),
             InstKind::Load { pointer } if ty().is_handle() => self.load_handle(pointer),
+            InstKind::Composite(ref composite) => self.composite(composite, id(), ty()),
+            InstKind::Address(address) => self.address_op(address),
+            InstKind::Load { pointer } if ty().is_aggregate() => {
+                self.load_aggregate(id(), &self.pointer(pointer))
+            }
             InstKind::Load { pointer } => self.load(&self.pointer(pointer)),
             InstKind::Store { pointer, value, mask } => {
                 return self.masked_store(self.pointer(pointer), value, mask);
@@ -249,6 +269,8 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         };
         if let Some(dest) = dest {
             self.define(dest.id, result);
+
+            self.copy_object(*dest);
         }
     }
 
@@ -274,6 +296,10 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             return self.safe_address(chain);
         }
         let id = self.value(src.value);
+
+        if let Some(layout) = self.layouts[src.value] {
+            return self.relayout(id, self.data_type(src), [Some(layout), None]);
+        }
         let Some((swizzle, shape)) = src.swizzle().zip(self.defs.value_type(src.value).shape())
         else {
             return id;

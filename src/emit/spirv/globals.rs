@@ -274,6 +274,7 @@ impl<'m> Globals<'m> {
             declared.initializer.as_ref().map(|lanes| writer.constant(declared.ty, lanes));
         let ty = self.plain_type(writer, var);
         let id = variable(writer, class, ty, initializer);
+        writer.let_contents_alias(id, declared.ty);
         writer.name(id, &declared.name);
         Home::Direct(id, class)
     }

@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::globals::Home;
+use super::version::Version;
 use super::writer::{Id, ids, operands};
 use crate::ir::{
-    AtomicOp, Barrier, Deref, InstKind, Layout, Mask, Packing, Scalar, Spelling, Src, TempRef,
-    Type, VarId, Variable,
+    Address, AtomicOp, Barrier, Deref, InstKind, Layout, Mask, Packing, Scalar, Spelling, Src,
+    TempRef, Type, VarId, Variable,
 };
 
 /// A pointer, as a base and the indices that lead from it.
@@ -27,7 +28,7 @@ pub(super) struct AccessChain {
     pub class: StorageClass,
     pub ty: Type,
     /// The explicit layout of the buffer that it points into, if it points into one.
-    layout: Option<Layout>,
+    pub layout: Option<Layout>,
 }
 
 impl AccessChain {
@@ -93,6 +94,7 @@ impl FunctionWriter<'_, '_> {
                 let operands = ids([condition, then, otherwise].map(|src| self.src(src)));
                 self.merge_pointers(Op::Select, self.pointer(then).class, ty, operands)
             }
+            InstKind::Address(Address::Target { address }) => self.address_target(address),
             _ => unreachable!("an undefined pointer has been lowered"),
         }
     }
@@ -213,6 +215,9 @@ impl FunctionWriter<'_, '_> {
     }
 
     pub fn load(&mut self, chain: &AccessChain) -> Id {
+        if chain.ty.is_address() && self.address_parameters.contains(&chain.base) {
+            return chain.base;
+        }
         let mut operands = operands![self.address(chain)];
         operands.extend(self.alignment(chain));
         let ty = self.writer.laid_out(chain.ty, chain.layout);
@@ -226,6 +231,9 @@ impl FunctionWriter<'_, '_> {
     }
 
     pub fn masked_store(&mut self, chain: AccessChain, value: Src, mask: Mask) {
+        if chain.ty.is_aggregate() || chain.ty.is_address() {
+            return self.store_whole(&chain, value);
+        }
         let (shape, value) = (self.shape(value), self.src(value));
         if mask == Mask::whole(chain.ty) {
             return self.store(&chain, value);
@@ -250,7 +258,11 @@ impl FunctionWriter<'_, '_> {
             [from.layout, to.layout].map(|layout| layout.filter(|_| to.ty.is_aggregate()));
         // Before SPIR-V 1.4, a copy cannot give an alignment for each side.
         let logical = ![from.class, to.class].contains(&StorageClass::PhysicalStorageBuffer);
-        if layouts[0] == layouts[1] && logical && self.is_spelled(Spelling::CopyMemory) {
+        if layouts[0] == layouts[1]
+            && logical
+            && !to.ty.is_address()
+            && self.is_spelled(Spelling::CopyMemory)
+        {
             let operands = operands![self.address(&to), self.address(&from)];
             return self.effect(Op::CopyMemory, operands);
         }
@@ -260,9 +272,15 @@ impl FunctionWriter<'_, '_> {
     }
 
     /// Rebuilds a value of one layout in another.
-    fn relayout(&mut self, value: Id, ty: Type, [from, to]: [Option<Layout>; 2]) -> Id {
+    pub fn relayout(&mut self, value: Id, ty: Type, [from, to]: [Option<Layout>; 2]) -> Id {
         if from == to || !ty.is_aggregate() {
             return value;
+        }
+        if self.writer.version >= Version::V1_4
+            && self.globals.module.spelling.contains(Spelling::CopyLogical)
+        {
+            let ty = self.writer.laid_out(ty, to);
+            return self.typed(Op::CopyLogical, ty, operands![value]);
         }
         let parts = (0u32..).zip(self.writer.parts(ty)).map(|(index, part)| {
             let old = self.writer.laid_out(part, from);

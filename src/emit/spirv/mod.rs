@@ -3,7 +3,9 @@
 //! Where SPIR-V has several ways to say a thing, the case chooses one with a
 //! [`Spelling`](crate::ir::Spelling).
 
+mod address;
 mod alu;
+mod composite;
 mod constants;
 mod control;
 mod debug;
@@ -24,9 +26,12 @@ mod types;
 mod version;
 mod writer;
 
+use enumset::EnumSet;
+
 use super::lower::{self, Derivation};
 use super::{Error, Interface};
 use crate::ir::{Case, Direction, Feature, Layout, Mode, Profile, Spelling, VarId};
+use address::AddressForms;
 use flavour::Flavour;
 use function::FunctionWriter;
 use globals::Globals;
@@ -44,11 +49,11 @@ pub fn emit(case: &Case, profile: &Profile) -> Result<Vec<u32>, Error> {
         let resource = |&binding| interface.resources.iter().find(|r| r.binding == binding);
         addressed.extend(interface.addressed.iter().filter_map(resource).map(|r| r.var));
     }
-    let mut case = lowered(case, profile, Flavour::Shader, &addressed);
+    let (mut case, forms) = lowered(case, profile, Flavour::Shader, &addressed)?;
     interface.drop_unsuitable_forms(&mut case.module);
 
     let version = Version::chosen(case.module.spelling);
-    let writer = write(&case, &interface, &addressed, Flavour::Shader, version);
+    let writer = write(&case, &interface, &addressed, &forms, Flavour::Shader, version);
     if writer.version > Version::V1_3 && !profile.has(Feature::LateSpirv) {
         return Err(Error::unsupported("SPIR-V", "versions after 1.3"));
     }
@@ -63,15 +68,18 @@ fn write<'m>(
     case: &'m Case,
     interface: &'m Interface,
     addressed: &[VarId],
+    forms: &AddressForms,
     flavour: Flavour,
     mut version: Version,
 ) -> Writer<'m> {
     loop {
         let mut writer = Writer::new(case, flavour, version);
+        writer.addresses = forms.clone();
         if case.module.spelling.contains(Spelling::DebugInfo) {
             writer.start_debug_info();
         }
         let globals = Globals::declare(&mut writer, &case.module, interface, addressed);
+        writer.let_escaped_alias(&globals);
         for id in case.module.functions.keys() {
             FunctionWriter::emit(&mut writer, &globals, id);
         }
@@ -84,20 +92,20 @@ fn write<'m>(
     }
 }
 
-/// A copy of the case that uses only what SPIR-V can express.
-fn lowered(case: &Case, profile: &Profile, flavour: Flavour, addressed: &[VarId]) -> Case {
+/// A copy of the case that uses only what SPIR-V can express, and how it holds its addresses.
+fn lowered(
+    case: &Case,
+    profile: &Profile,
+    flavour: Flavour,
+    addressed: &[VarId],
+) -> Result<(Case, AddressForms), Error> {
     let mut lowered = case.clone();
     lowered.module.retain_spellings(profile.spellings());
-    // A pointer parameter takes only a whole `Function` variable, and the callee works on it in place.
-    lower::arguments(&mut lowered.module, |argument| {
-        let is_local = argument.root.is_some_and(|root| root.mode == Mode::FunctionTemp);
-        is_local && argument.whole && !argument.aliased && argument.direction != Direction::In
-    });
     let is_variable = |var: &VarId| {
         let mode = case.module.variables.get(*var).map(|variable| variable.mode);
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
-    lower::pointers_except(&mut lowered.module, |derivations, roots| {
+    let keeps = |derivations: EnumSet<Derivation>, roots: &[VarId]| {
         if flavour == Flavour::Kernel {
             return !derivations.contains(Derivation::Undef);
         }
@@ -113,11 +121,22 @@ fn lowered(case: &Case, profile: &Profile, flavour: Flavour, addressed: &[VarId]
             case.module.variables.get(var).is_some_and(|v| v.buffer_layout() == Layout::Std430)
         };
         (physical || variable) && roots.iter().all(is_usual)
+    };
+    let forms = match flavour {
+        Flavour::Shader => AddressForms::choose(&lowered.module, profile, addressed, keeps),
+        Flavour::Kernel => AddressForms::of_kernel(&lowered.module),
+    };
+    lower::addresses(&mut lowered.module, &forms.kept, "SPIR-V")?;
+    // A pointer parameter takes only a whole `Function` variable, and the callee works on it in place.
+    lower::arguments(&mut lowered.module, |argument| {
+        let is_local = argument.root.is_some_and(|root| root.mode == Mode::FunctionTemp);
+        is_local && argument.whole && !argument.aliased && argument.direction != Direction::In
     });
+    lower::pointers_except(&mut lowered.module, keeps);
     lower::handles(&mut lowered);
     // SPIR-V has no precise variables, only operations that may not be contracted.
     for function in lowered.module.functions.values_mut() {
         function.mark_exact(&lowered.module.variables);
     }
-    lowered
+    Ok((lowered, forms))
 }

@@ -53,6 +53,7 @@ impl Writer<'_> {
                 }
                 structure
             }
+            Type::Address(_) => self.address_type(ty),
             Type::Sampler(sampler) => {
                 let operands = operands![self.sampled_image(sampler)];
                 self.declare(Op::TypeSampledImage, None, operands)

@@ -8,6 +8,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::address::AddressForms;
 use super::debug::DebugInfo;
 use super::flavour::Flavour;
 use super::format1;
@@ -58,6 +59,7 @@ pub(super) struct Writer<'m> {
     pub module: dr::Module,
     pub types: &'m Types,
     pub type_ids: FxHashMap<(Type, Option<Layout>), Id>,
+    pub addresses: AddressForms,
     /// The block types whose members have been given their memory qualifiers.
     pub qualified_blocks: FxHashSet<Id>,
     /// The constants, specialization constants included.
@@ -89,6 +91,7 @@ impl<'m> Writer<'m> {
             types: &case.module.types,
             derives_spellings: case.derives_spellings,
             type_ids: FxHashMap::default(),
+            addresses: AddressForms::default(),
             qualified_blocks: FxHashSet::default(),
             constants: FxHashSet::default(),
             scalars: EnumSet::new(),

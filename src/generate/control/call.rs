@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use crate::generate::memory::{Access, Base, Goal, Path, Purpose};
 use crate::generate::policy::weights::*;
 use crate::generate::policy::{Budget, Topic};
+use crate::generate::values::is_whole;
 use crate::generate::{Context, Draft, Generator, Values};
 use crate::ir::{Direction, Function, FunctionId, InstKind, Jump, Mode, Param, Src, Type};
 
@@ -69,6 +70,10 @@ impl Generator<'_> {
     fn draw_parameters(&mut self) -> Parameters {
         let mut parameters = Parameters::new();
         for _ in 0..self.choose.weighted(PARAMETERS) {
+            if let Some(parameter) = self.whole_parameter(parameters.last().map(|&(_, ty)| ty)) {
+                parameters.push(parameter);
+                continue;
+            }
             let direction = self.choose.weighted(&[
                 (4, Direction::In),
                 (1, Direction::ConstIn),
@@ -77,7 +82,7 @@ impl Generator<'_> {
             ]);
             // Arguments can alias only if parameters share a type, and the caller has a variable of it.
             let ty = match (self.choose.below(8), parameters.last()) {
-                (5..=7, Some(&(_, last))) => Some(last),
+                (5..=7, Some(&(_, last))) if !last.is_address() => Some(last),
                 (2..=7, _) => self.find_path(Purpose::Write, Goal::Anything).map(|path| path.ty),
                 _ => None,
             };
@@ -94,7 +99,7 @@ impl Generator<'_> {
         let result = if gives_shape {
             Some(self.any_shape(EnumSet::all()).into())
         } else {
-            self.chance(HAS_RESULT).then(|| self.value_type())
+            self.whole_type().or_else(|| self.chance(HAS_RESULT).then(|| self.value_type()))
         };
         let parameters = self.draw_parameters();
         let id = self.case.module.functions.push(Function::new(""));
@@ -133,6 +138,11 @@ impl Generator<'_> {
         for &(direction, ty) in parameters {
             let var = self.declare(Mode::FunctionTemp, ty);
             self.draft.function.params.push(Param { var, direction });
+            if is_whole(ty) && !direction.takes_pointer(ty) {
+                let pointer = self.pointer_to(var).src();
+                self.fetch_whole(ty, InstKind::Load { pointer });
+                continue;
+            }
             if direction == Direction::Out {
                 let pointer = self.pointer_to(var);
                 self.fill(pointer);
@@ -141,7 +151,9 @@ impl Generator<'_> {
             let root = self.add_local(Base::Variable(var), access);
             let path = self.path_into(root, Goal::Value);
             match direction {
-                Direction::In | Direction::ConstIn => _ = self.load_leftover(path),
+                Direction::In | Direction::ConstIn | Direction::ValueIn => {
+                    _ = self.load_leftover(path)
+                }
                 Direction::InOut => written.push(path),
                 Direction::Out => {}
             }
@@ -182,7 +194,7 @@ impl Generator<'_> {
         self.leave_over(new);
     }
 
-    /// Appends the arguments and the call, and gives its result if it has one.
+    /// Appends the arguments and the call, and gives its result if that is a scalar, vector or matrix.
     fn call_function(&mut self, callee: &Callee) -> Option<Src> {
         let mut args = SmallVec::new();
         let mut addresses = SmallVec::<[(Path, bool); 4]>::new();
@@ -204,6 +216,10 @@ impl Generator<'_> {
         }
         let call = InstKind::Call { callee: callee.id, args };
         match callee.result {
+            Some(ty) if is_whole(ty) => {
+                self.within(self.context.deeper(), |this| this.fetch_whole(ty, call));
+                None
+            }
             Some(ty) => Some(self.fetch(ty, call)),
             None => {
                 self.effect(call);
@@ -220,6 +236,9 @@ impl Generator<'_> {
         ty: Type,
         addresses: &mut SmallVec<[(Path, bool); 4]>,
     ) -> Src {
+        if is_whole(ty) && !direction.takes_pointer(ty) {
+            return self.whole(ty);
+        }
         let written = direction.copies_out();
         if !ty.is_aggregate() {
             let temporary = self.topic_chance(Topic::Temporaries, TEMPORARY_ARGUMENT);

@@ -16,13 +16,15 @@ use crate::ir::{BlockId, InstKind, PhiSource, Scalar, Src, Type, ValueType};
 #[derive(Clone, Copy, PartialEq)]
 pub enum PhiKind {
     Data(Type),
+    /// An array, struct or address.
+    Whole(Type),
     Pointer(PointerKind),
 }
 
 impl PhiKind {
     pub fn ty(self) -> ValueType {
         match self {
-            Self::Data(ty) => ty.into(),
+            Self::Data(ty) | Self::Whole(ty) => ty.into(),
             Self::Pointer(pointer) => pointer.ty.into(),
         }
     }
@@ -62,7 +64,7 @@ impl Generator<'_> {
                     self.draw_pointer_kind().map(PhiKind::Pointer)
                 }
                 _ if self.chance(BOOL_PHI) => Some(PhiKind::Data(Scalar::Bool.into())),
-                _ => None,
+                _ => self.whole_type().map(PhiKind::Whole),
             };
             kinds.push(kind.unwrap_or_else(|| PhiKind::Data(self.value_type())));
         }
@@ -104,6 +106,7 @@ impl Generator<'_> {
                     self.expression(ty, depth)
                 }
             }
+            PhiKind::Whole(ty) => self.whole(ty),
             PhiKind::Pointer(pointer) => self.pointer_source(pointer),
         }
     }
@@ -206,6 +209,7 @@ impl Generator<'_> {
                     self.values.show(value);
                     self.leave_over(phi);
                 }
+                PhiKind::Whole(_) => self.use_whole(phi),
                 PhiKind::Pointer(pointer) => self.offer_pointer(value, pointer),
             }
         }

@@ -7,6 +7,7 @@ use super::counter::Counter;
 use super::join::{JoinIndex, PhiKinds};
 use crate::generate::policy::Topic;
 use crate::generate::policy::weights::*;
+use crate::generate::values::is_whole;
 use crate::generate::{Context, Generator};
 use crate::ir::{InstKind, Jump, Op, Scalar, Src};
 
@@ -144,6 +145,9 @@ impl Generator<'_> {
     pub fn return_jump(&mut self) -> Jump {
         let result = self.draft.function.result.map(|ty| {
             self.choose.next_record();
+            if is_whole(ty) {
+                return self.whole(ty);
+            }
             let value = self.any_expression(ty);
             self.storable(value)
         });

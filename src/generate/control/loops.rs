@@ -226,8 +226,10 @@ impl Generator<'_> {
             }
             let ending = if this.choose.flip() { this.draw_ending() } else { Ending::Fall };
             for (&kind, &phi) in kinds.iter().zip(&phis) {
-                if let PhiKind::Pointer(pointer) = kind {
-                    this.offer_pointer(this.register(phi), pointer);
+                match kind {
+                    PhiKind::Data(_) => {}
+                    PhiKind::Whole(_) => this.use_whole(phi),
+                    PhiKind::Pointer(pointer) => this.offer_pointer(this.register(phi), pointer),
                 }
             }
             this.statements(plan.size);

@@ -59,6 +59,11 @@ impl Generator<'_> {
 
     /// Makes the result of a phi or select a root, and accesses it once.
     pub fn offer_pointer(&mut self, pointer: Value, PointerKind { access, .. }: PointerKind) {
+        self.offer_root(pointer, access);
+    }
+
+    /// Makes a pointer a root that allows `access`, and accesses it once.
+    pub(super) fn offer_root(&mut self, pointer: Value, access: Access) {
         let root = self.add_local(Base::Pointer(pointer), access);
         let path = self.path_into(root, Goal::Value);
         if access == Access::Write && !self.context.pure && self.chance(STORE_THROUGH_JOIN) {

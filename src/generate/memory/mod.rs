@@ -6,6 +6,7 @@
 //! where two accesses may or may not overlap.
 
 mod access;
+mod addresses;
 mod arrays;
 mod derefs;
 mod joins;
@@ -45,7 +46,7 @@ pub enum Base {
     Variable(VarId),
     /// This invocation's element of an array that has one for each.
     Slot(VarId),
-    /// A phi or select of pointers.
+    /// A phi or select of pointers, or the target of an address.
     Pointer(Value),
 }
 
@@ -73,6 +74,7 @@ pub struct Memory {
     roots: PrimaryMap<RootId, Root>,
     /// The roots that every function can use.
     globals: Vec<RootId>,
+    addresses: addresses::Addresses,
     frame: Frame,
 }
 

@@ -56,6 +56,8 @@ pub enum Goal {
     Anything,
     /// A scalar, vector or matrix.
     Value,
+    /// An array or struct.
+    Aggregate,
     /// A scalar or vector with these lanes.
     Lanes(Scalar),
     Exactly(Type),
@@ -94,10 +96,11 @@ impl Generator<'_> {
     }
 
     /// Whether `ty`, or some part of it, is what `goal` asks for.
-    fn holds(&self, ty: Type, goal: Goal) -> bool {
+    pub(super) fn holds(&self, ty: Type, goal: Goal) -> bool {
         let types = &self.case.module.types;
         match (goal, ty) {
             (Goal::Anything | Goal::Value, _) => true,
+            (Goal::Aggregate, _) => ty.is_aggregate(),
             (Goal::Lanes(scalar), _) => self.scalars_in(ty).contains(scalar),
             (Goal::Exactly(wanted), _) if wanted == ty => true,
             (Goal::Indexed(_), _) if self.is_indexed(ty, goal) => true,
@@ -225,6 +228,10 @@ impl Generator<'_> {
     fn stops_at(&mut self, ty: Type, goal: Goal) -> bool {
         match (goal, ty) {
             (Goal::Exactly(wanted), _) => ty == wanted,
+            (Goal::Aggregate, _) => {
+                let goes_on = self.case.module.types.parts(ty).any(|part| part.ty.is_aggregate());
+                !goes_on || !self.chance(INTO_PART)
+            }
             (Goal::Indexed(_), _) => self.is_indexed(ty, goal),
             (_, Type::Shape(shape)) => shape.lanes == 1 || !self.chance(INTO_VECTOR),
             (Goal::Anything, _) | (Goal::Value, Type::Matrix(_)) => !self.chance(INTO_PART),

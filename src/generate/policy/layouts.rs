@@ -4,6 +4,7 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 
+use crate::ir::analysis::escaped_variables;
 use crate::ir::{Layout, List, Mode, Module, Packing, Profile, Spelling};
 
 /// How often a storage buffer has the layout of a uniform buffer.
@@ -15,14 +16,21 @@ const VARIED_CASES: f64 = 0.4;
 const DEPARTURE: f64 = 0.35;
 /// How often a buffer of such a case is a block of its own members.
 const BLOCK_MEMBERS: f64 = 0.6;
+/// How often a buffer that escapes stays plain std430, so that SPIR-V can keep its addresses.
+const PLAIN_ESCAPED: f64 = 0.9;
 /// Amounts of padding, in words. Odd ones misalign what follows, as far as the packing lets them.
 const PADDINGS: [u8; 5] = [1, 1, 2, 3, 5];
 
 /// Gives the buffers layouts that `profile` allows.
 pub fn draw_layouts(module: &mut Module, profile: &Profile, random: &mut ChaCha8Rng) {
     let is_varied = random.random_bool(VARIED_CASES);
+    let mut escaped = escaped_variables(module);
+    escaped.retain(|_| random.random_bool(PLAIN_ESCAPED));
     for index in 0..module.list(List::Uniforms).len() {
         let var = module.list(List::Uniforms)[index];
+        if escaped.contains(&var) {
+            continue;
+        }
         let variable = &mut module.variables[var];
         if variable.mode == Mode::Ssbo && random.random_bool(STD140_STORAGE) {
             variable.layout = Some(Layout::Std140);

@@ -36,6 +36,10 @@ pub fn draw_spellings(case: &mut Case, profile: &Profile, bytes: &[u8]) {
     }
     draw_resources(module, &mut speller.random);
     speller.spell_io(module, profile);
+    module.spelling |= speller.habits & Spelling::CopyLogical;
+    if module.types.has_addresses() {
+        module.spelling |= speller.one_of(Spelling::IntegerAddresses, Spelling::WordAddresses);
+    }
     super::layouts::draw_layouts(module, profile, &mut speller.random);
     speller.variable_forms(module);
     super::resources::draw(module, invocations, speller.habits, &mut speller.random);
@@ -101,6 +105,7 @@ fn applicable(kind: &InstKind) -> EnumSet<Spelling> {
         {
             Negated.into()
         }
+        InstKind::Composite(_) => CopyObject.into(),
         InstKind::Barrier(Barrier::Memory) => DeviceScope.into(),
         _ => EnumSet::empty(),
     }

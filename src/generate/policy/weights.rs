@@ -141,6 +141,21 @@ pub const LITERAL_RELATIVE: u32 = 30; // A relative address may be a literal.
 pub const MEMORY_BARRIER: u32 = 10; // A memory barrier is used where a workgroup barrier could be.
 pub const STORE_BEFORE_BARRIER: u32 = 70; // A slot's owner writes it just before an exchange.
 
+// Arrays, structs and addresses in registers.
+pub const AGGREGATE_PASSED: u32 = 25; // A phi, parameter or result is an array or struct.
+pub const AGGREGATE_OF_VARIABLE: u32 = 75; // Such a value has the type of some variable.
+pub const NULL_AGGREGATE: u32 = 30; // A constant array or struct is all zero.
+pub const LONGER_PATH: u32 = 65; // An extraction or insertion goes on into a nested part.
+pub const INDEX_VALUE: u32 = 30; // An array in a register is indexed at run time.
+pub const ADDRESS_PASSED: u32 = 20; // A phi or result is an address.
+pub const ADDRESS_PARAMETER: u32 = 45; // A parameter is an address.
+pub const ADDRESS_OF_LOCAL: u32 = 30; // An address that may be of a local is.
+pub const RECENT_ADDRESS: u32 = 35; // An address is one that is already in a register.
+pub const PRIVATE_PART: u32 = 8; // The address of a local or global need not be of all of it.
+pub const STORE_PRIVATE_ADDRESS: u32 = 12; // A variable may hold the address of a local or global.
+pub const COMPARE_ADDRESSES: u32 = 25; // An address is compared with another, or subtracted.
+pub const ADDRESS_WALK: u32 = 40; // Arithmetic on an address is in a loop over an array.
+
 // Resources.
 pub const UNIFORM_OF_EACH_TYPE: u32 = 95; // Every lane type of the case is in some uniform.
 pub const SYSTEM_VALUE: u32 = 35; // Expressions may load a system value.

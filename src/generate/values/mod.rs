@@ -6,6 +6,7 @@
 //! uses it. A *leftover* is a visible value that has no use yet. Expressions prefer leftovers, and
 //! those that remain when their scope ends go into the checksum, so that no instruction is dead.
 
+mod aggregates;
 mod append;
 mod arithmetic;
 mod condition;
@@ -18,6 +19,7 @@ mod range;
 mod repeat;
 mod subgroup;
 mod undef;
+mod wholes;
 
 use std::mem;
 
@@ -26,6 +28,7 @@ use crate::ir::{EntityRef, InstId, InstKind, Scalar, Shape, Src, Type, Value, Va
 
 pub use condition::Test;
 pub use range::{Range, power_of_two};
+pub use wholes::is_whole;
 
 /// How far back a search for an operand looks. A bound keeps generation linear, and a small one
 /// makes expressions share operands.
@@ -56,6 +59,8 @@ pub struct Values {
     /// The visible values that dominate this point, oldest first.
     visible: Vec<Value>,
     leftovers: Vec<Value>,
+    /// The arrays, structs and addresses that dominate this point, oldest first.
+    wholes: Vec<Value>,
     /// The ranges that values had before a branch narrowed them.
     refinements: Vec<(ValueId, Range)>,
     scopes: Vec<Scope>,
@@ -99,6 +104,7 @@ impl Values {
             self.facts[id.index()].range = range;
         }
         self.leftovers.retain(|value| value.id < scope.first_value);
+        self.wholes.retain(|value| value.id < scope.first_value);
         self.visible.split_off(scope.visible)
     }
 

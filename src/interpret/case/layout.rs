@@ -195,6 +195,6 @@ fn group_vectors(races: &mut Races, lanes: Range<usize>, ty: Type, types: &Types
                 }
             }
         }
-        Type::Sampler(_) | Type::Image(_) => {}
+        Type::Address(_) | Type::Sampler(_) | Type::Image(_) => {}
     }
 }

@@ -2,6 +2,9 @@
 
 mod subgroup;
 
+mod addresses;
+mod composites;
+
 use smallvec::SmallVec;
 
 use super::layout::{Layout, is_private};
@@ -48,6 +51,7 @@ struct Lowering<'m, 'l> {
     /// What each block hands to the phis of its successors, as destination and source.
     feeds: SecondaryMap<BlockId, SmallVec<[(Operand, Src); 2]>>,
     source: SourceMap,
+    arrays: addresses::ArraysByElement,
     location: Location,
     innermost_loop: Option<LoopId>,
     /// How many source instructions and branches the next step to be added will count for.
@@ -75,6 +79,7 @@ pub(super) fn lower<'m>(
         registers: SecondaryMap::with_default((Operand::NONE, Scalar::Bool.into())),
         feeds: SecondaryMap::new(),
         source: SourceMap { locations: Vec::with_capacity(capacity), ..SourceMap::default() },
+        arrays: Default::default(),
         location: Location::Module,
         innermost_loop: None,
         weight: 0,
@@ -112,7 +117,7 @@ impl<'m> Lowering<'m, '_> {
     }
 
     fn register(&mut self, ty: ValueType) -> Operand {
-        let register = Operand::whole(0, ty);
+        let register = self.whole(0, ty);
         register.at(self.slots.take(register.count() as u32))
     }
 
@@ -229,7 +234,10 @@ impl<'m> Lowering<'m, '_> {
         self.weight += 1;
         let is_number = || inst.dest.and_then(|dest| dest.ty.data()?.scalar()).is_some();
         if self.options.profile {
-            let (step, value) = (self.program.steps.len(), is_number().then_some(dest));
+            let is_aggregate =
+                inst.dest.and_then(|dest| dest.ty.data()).is_some_and(Type::is_aggregate);
+            let (step, value) =
+                (self.program.steps.len(), (is_number() || is_aggregate).then_some(dest));
             self.program.watches.push(Watch { step, value });
             self.source.watched.push((self.id, id));
         }
@@ -260,6 +268,8 @@ impl<'m> Lowering<'m, '_> {
             InstKind::SelectPointer { condition, then, otherwise } => {
                 self.operation(Op::Select, false, &[condition, then, otherwise])
             }
+            InstKind::Composite(ref composite) => self.composite(composite, dest),
+            InstKind::Address(address) => self.address_action(address),
             InstKind::Load { pointer } => Action::Load { pointer: self.operand(pointer) },
             InstKind::Store { pointer, value, mask } => {
                 Action::Store { pointer: self.operand(pointer), value: self.operand(value), mask }
@@ -357,7 +367,7 @@ impl<'m> Lowering<'m, '_> {
                 self.push(Operand::NONE, Action::Copy { to, from: self.operand(arg), lanes });
             } else {
                 let ty = module.variables[param.var].ty;
-                let to = Operand::whole(self.layout.variables[param.var], ty.into());
+                let to = self.whole(self.layout.variables[param.var], ty.into());
                 self.push(to, Action::Pass(self.operand(arg)));
             }
         }
@@ -408,7 +418,7 @@ impl<'m> Lowering<'m, '_> {
             Jump::Unreachable => Action::Unreachable,
             Jump::Return(value) => {
                 if let Some((value, ty)) = value.zip(self.function.result) {
-                    let result = Operand::whole(self.layout.functions[self.id].result, ty.into());
+                    let result = self.whole(self.layout.functions[self.id].result, ty.into());
                     self.push(result, Action::Pass(self.operand(value)));
                 }
                 Action::Return

@@ -140,6 +140,16 @@ impl Machine<'_> {
                 let pointer = parent.known(frame).map(|start| start.wrapping_add(distance.into()));
                 frame[dest.slots().start] = Lane::or_poison(pointer);
             }
+            Action::Advance { pointer, count, ref arrays } => {
+                let count = count.known(frame).ok_or(UndefinedKind::PoisonIndex)?;
+                let lanes = arrays.step(address(frame, pointer)?, count as i32)?;
+                let bits = pointer.read(frame, 0).bits.wrapping_add_signed(lanes);
+                frame[dest.slots().start] = Lane::new(bits);
+            }
+            Action::Distance { from, to, ref arrays } => {
+                let count = arrays.distance(address(frame, from)?, address(frame, to)?)?;
+                frame[dest.slots().start] = Lane::new(count.cast_unsigned().into());
+            }
             Action::Load { pointer } => {
                 let from = self.access(pointer, dest.count(), Access::Read, invocation)?;
                 for (from, slot) in from.zip(dest.slots()) {
@@ -269,9 +279,10 @@ impl Machine<'_> {
 
     #[inline]
     fn store(&mut self, to: usize, base: usize, value: Operand, mask: Mask, precise: bool) {
-        let is_matrix = value.count() != value.rows();
+        // Only a vector has a mask.
+        let is_whole = value.count() != value.rows();
         for lane in 0..value.count() {
-            if is_matrix || mask.contains(lane as u8) {
+            if is_whole || mask.contains(lane as u8) {
                 self.memory[to + lane] = value.read(&self.memory[base..], lane).stored(precise);
             }
         }

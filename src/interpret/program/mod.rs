@@ -1,11 +1,13 @@
 //! What the machine runs: steps that name slots of a frame, and jumps between them.
 
+mod arrays;
 mod operand;
 mod sync;
 
 use std::ops::Range;
 use std::rc::Rc;
 
+pub(super) use arrays::Arrays;
 use cranelift_entity::entity_impl;
 use enumset::EnumSetType;
 pub(super) use operand::{Operand, Slots, fill};
@@ -189,6 +191,18 @@ pub(super) enum Action<'m> {
     Offset {
         parent: Operand,
         distance: u32,
+    },
+    /// A pointer that is further on by a signed number of elements, in one of `arrays`.
+    Advance {
+        pointer: Operand,
+        count: Operand,
+        arrays: Rc<Arrays>,
+    },
+    /// The signed number of elements between two pointers into one of `arrays`.
+    Distance {
+        from: Operand,
+        to: Operand,
+        arrays: Rc<Arrays>,
     },
     Load {
         pointer: Operand,

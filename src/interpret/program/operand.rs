@@ -45,6 +45,11 @@ impl Operand {
         Self { slot, picks, count: shape.lanes * columns, rows: shape.lanes, scalar: shape.scalar }
     }
 
+    /// All of an array or struct of `count` lanes, which are only ever copied.
+    pub fn aggregate(slot: u32, count: u8) -> Self {
+        Self { slot, picks: 0b11_10_01_00, count, rows: 0, scalar: Scalar::U64 }
+    }
+
     /// Some lanes of a whole vector.
     pub fn swizzled(self, swizzle: Swizzle) -> Self {
         let count = swizzle.count();

@@ -7,9 +7,9 @@ use strum::{Display, VariantArray};
 
 use super::Defs;
 use crate::ir::{
-    AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Io, Jump,
-    Layout, Mode, Module, Op, Opcode, Scalar, Spelling, Stage, SubgroupOp, SystemValue, TextureOp,
-    TextureOperand, Type, Types, ValueType, Variable,
+    Address, AtomicOp, ConstructKind, Deref, Dim, Direction, Feature, Function, Inst, InstKind, Io,
+    Jump, Layout, Mode, Module, Op, Opcode, Scalar, Spelling, Stage, SubgroupOp, SystemValue,
+    TextureOp, TextureOperand, Type, Types, ValueType, Variable,
 };
 
 /// One thing that a module can contain. It displays as `group:name`, such as `op:iadd`.
@@ -33,6 +33,12 @@ pub enum Ingredient {
     Mode(Mode),
     /// A phi or select of pointers of this mode.
     PointerMerge(Mode),
+    /// An array or struct that this kind of instruction, other than a composite one, yields.
+    AggregateValue(Opcode),
+    /// An address that this kind of instruction, other than one on addresses, yields.
+    AddressValue(Opcode),
+    /// An address that is taken of a pointer of this mode.
+    AddressOf(Mode),
     /// A deref of an element whose index is not a constant.
     DynamicIndex,
     /// A deref of an element whose index is a sum, difference or product with a phi.
@@ -89,6 +95,7 @@ pub enum TypeKind {
     Matrix,
     Array,
     Struct,
+    Address,
     Sampler,
     ShadowSampler,
     Image,
@@ -106,6 +113,9 @@ pub enum Qualifier {
     Initializer,
 }
 
+/// The instructions that move a value whatever its type is.
+const CARRIERS: [Opcode; 3] = [Opcode::Phi, Opcode::Load, Opcode::Call];
+
 const COMPUTE: Stage = Stage::Compute { workgroup_size: [1; 3] };
 
 impl Ingredient {
@@ -120,6 +130,15 @@ impl Ingredient {
             vec![Self::DynamicIndex],
             vec![Self::AffineIndex],
             each(Self::Subgroup),
+            CARRIERS.map(Self::AggregateValue).into(),
+            [Opcode::Const, Opcode::Undef].map(Self::AggregateValue).into(),
+            CARRIERS.map(Self::AddressValue).into(),
+            Mode::VARIANTS
+                .iter()
+                .copied()
+                .filter(|mode| mode.has_addresses())
+                .map(Self::AddressOf)
+                .collect(),
             each(Self::Op),
             each(Self::Instruction),
             each(Self::Control),
@@ -151,6 +170,8 @@ impl Ingredient {
             Self::Stage(Stage::Fragment) => Some(Feature::Fragment),
             Self::Scalar(scalar) => scalar.needs(),
             Self::Type(TypeKind::Matrix) => Some(Feature::Matrices),
+            Self::AggregateValue(_) => Some(Feature::AggregateValues),
+            Self::Type(TypeKind::Address) => Some(Feature::Addresses),
             Self::Type(TypeKind::Sampler) => Some(Feature::Textures),
             Self::Type(TypeKind::ShadowSampler) => Some(Feature::ShadowSamplers),
             Self::Type(TypeKind::Image) => Some(Feature::Images),
@@ -193,9 +214,21 @@ impl Ingredient {
         inst: &Inst,
         add: &mut impl FnMut(Self),
     ) {
-        add(Self::Instruction(inst.kind.describe().opcode));
+        let opcode = inst.kind.describe().opcode;
+        add(Self::Instruction(opcode));
         match inst.dest.map(|dest| dest.ty) {
-            Some(ValueType::Data(ty)) => Self::of_type(ty, add),
+            Some(ValueType::Data(ty)) if ty.is_aggregate() => {
+                Self::of_nested_type(&module.types, ty, add);
+                if !matches!(inst.kind, InstKind::Composite(_)) {
+                    add(Self::AggregateValue(opcode));
+                }
+            }
+            Some(ValueType::Data(ty)) => {
+                Self::of_type(ty, add);
+                if ty.is_address() && CARRIERS.contains(&opcode) {
+                    add(Self::AddressValue(opcode));
+                }
+            }
             Some(ValueType::Pointer(pointer)) => {
                 Self::of_type(pointer.pointee, add);
                 add(Self::Mode(pointer.mode));
@@ -227,6 +260,9 @@ impl Ingredient {
                 }
             }
             InstKind::Subgroup { op, .. } => add(Self::Subgroup(*op)),
+            InstKind::Address(Address::Of { pointer }) => {
+                add(Self::AddressOf(defs.pointer_type(*pointer).mode));
+            }
             InstKind::Atomic { op, .. } => add(Self::Atomic(*op)),
             InstKind::Call { callee, .. } => {
                 for param in &module.functions[*callee].params {
@@ -253,7 +289,12 @@ impl Ingredient {
     pub(super) fn of_declaration(types: &Types, variable: &Variable, add: &mut impl FnMut(Self)) {
         add(Self::Mode(variable.mode));
         Self::of_qualifiers(types, variable, add);
-        let mut worklist = vec![variable.ty];
+        Self::of_nested_type(types, variable.ty, add);
+    }
+
+    /// Adds a type and all that is nested in it.
+    pub(super) fn of_nested_type(types: &Types, ty: Type, add: &mut impl FnMut(Self)) {
+        let mut worklist = vec![ty];
         while let Some(ty) = worklist.pop() {
             Self::of_type(ty, add);
             match ty {
@@ -275,6 +316,7 @@ impl Ingredient {
             Type::Matrix(_) => add(Self::Type(TypeKind::Matrix)),
             Type::Array(_) => add(Self::Type(TypeKind::Array)),
             Type::Struct(_) => add(Self::Type(TypeKind::Struct)),
+            Type::Address(_) => add(Self::Type(TypeKind::Address)),
             Type::Sampler(sampler) => {
                 add(Self::Type(TypeKind::Sampler));
                 add(Self::Dim(sampler.dim));
@@ -324,6 +366,9 @@ impl fmt::Display for Ingredient {
             Self::Type(kind) => ("type", kind),
             Self::Mode(mode) => ("mode", mode),
             Self::PointerMerge(mode) => ("pointer-join", mode),
+            Self::AggregateValue(opcode) => ("aggregate-value", opcode),
+            Self::AddressValue(opcode) => ("address-value", opcode),
+            Self::AddressOf(mode) => ("address-of", mode),
             Self::DynamicIndex => ("index", &"dynamic"),
             Self::AffineIndex => ("index", &"affine"),
             Self::Subgroup(op) => ("subgroup", op),

@@ -5,6 +5,7 @@
 //! | Which blocks lead to which, and which dominate which? | [`Cfg`] |
 //! | Where is a register defined, and where does a pointer lead? | [`Defs`] |
 //! | Which variables are used? | [`named_variables`] |
+//! | Which variables can be reached by address? | [`escaped_variables`] |
 //! | Which instructions does anything need? | [`Liveness`] |
 //! | Which functions call which? | [`CallGraph`] |
 //! | Which features and operations does a module use? | [`Usage`] |
@@ -20,6 +21,7 @@ mod calls;
 mod cfg;
 mod declarations;
 mod defs;
+mod escapes;
 mod indexing;
 mod ingredients;
 mod liveness;
@@ -33,6 +35,8 @@ pub use calls::CallGraph;
 pub use cfg::Cfg;
 pub(crate) use declarations::{DECLARATION_FORMS, suitable_forms};
 pub use defs::Defs;
+pub use escapes::escaped_variables;
+pub(crate) use indexing::{Use, variable_uses};
 pub use ingredients::{Control, Ingredient, Qualifier, TypeKind};
 pub use liveness::Liveness;
 pub(crate) use precise::Precise;

@@ -1,7 +1,7 @@
 //! Where a pointer leads.
 //!
-//! A pointer is a chain of derefs. The chain starts at a variable, or else at a phi, a select or an
-//! `undef`, in which case the variable is not known.
+//! A pointer is a chain of derefs. The chain starts at a variable, or else at a phi, a select, an
+//! address or an `undef`, in which case the variable is not known.
 
 use std::iter;
 

@@ -25,7 +25,7 @@ impl Usage {
         for function in module.functions.values() {
             let temps = function.temps.values().map(|temp| temp.shape.into());
             for ty in temps.chain(function.result) {
-                Ingredient::of_type(ty, &mut add);
+                Ingredient::of_nested_type(&module.types, ty, &mut add);
             }
             let defs = Defs::new(function);
             function.for_each_inst(|_, _, inst| {

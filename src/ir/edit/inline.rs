@@ -151,7 +151,8 @@ impl Inliner<'_, '_> {
 
         for (param, &arg) in callee.params.iter().zip(&args) {
             if param.direction.copies_in() {
-                self.fill(self.locals[&param.var], arg, param.direction.copies_out());
+                let by_pointer = param.direction.takes_pointer(self.variables[param.var].ty);
+                self.fill(self.locals[&param.var], arg, by_pointer);
             }
         }
         let body = self.copy_body(&callee, &steps.temps);
@@ -176,20 +177,22 @@ impl Inliner<'_, '_> {
         self.cursor.function.locals.push(local);
         self.locals.insert(var, local);
         if let Some(lanes) = self.variables[local].initializer.take_if(|_| resets) {
-            // No register holds an array or struct, so it is copied from a local that stays unwritten.
-            let initial = if original.ty.is_aggregate() {
+            // An array or struct may not fit a register, so it is copied from a local that stays
+            // unwritten.
+            let by_pointer = original.ty.is_aggregate();
+            let initial = if by_pointer {
                 self.cursor.local(self.variables, original)
             } else {
                 self.cursor.constant(original.ty, &lanes)
             };
-            self.fill(local, initial.src(), false);
+            self.fill(local, initial.src(), by_pointer);
         }
     }
 
-    /// Sets `local` from `source`, which is a pointer if `by_pointer` or if the local is an aggregate.
+    /// Sets `local` from `source`, which is a pointer if `by_pointer`.
     fn fill(&mut self, local: VarId, source: Src, by_pointer: bool) {
         let to = self.cursor.var(local, &self.variables[local]);
-        if by_pointer || self.variables[local].ty.is_aggregate() {
+        if by_pointer {
             self.cursor.effect(InstKind::Copy { to: to.src(), from: source });
         } else {
             self.cursor.store(to, source);

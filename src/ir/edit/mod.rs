@@ -17,6 +17,7 @@
 //! part keeps its id, and no phi elsewhere needs to change.
 
 mod builder;
+mod composites;
 mod copy;
 mod cursor;
 mod handles;

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Builder, Cursor, Slot, Slots};
 use crate::ir::{
-    BlockId, Cfg, Function, Inst, InstId, InstKind, PhiSource, SecondaryMap, Src, Type, ValueId,
-    ValueType,
+    Address, BlockId, Cfg, Function, Inst, InstId, InstKind, PhiSource, SecondaryMap, Src, Type,
+    ValueId, ValueType,
 };
 
 /// Restores the SSA rules after any edit of the tree or of jumps.
@@ -176,8 +176,13 @@ impl<'a> Repair<'a> {
         }
         let Inst { dest, kind, .. } = self.definition(builder.function, src.value);
         let ty = dest.expect("a definition has a result").ty;
-        if matches!(kind, InstKind::Const(_) | InstKind::Undef | InstKind::Deref(_))
-            || ty.data().is_some_and(Type::is_handle)
+        if matches!(
+            kind,
+            InstKind::Const(_)
+                | InstKind::Undef
+                | InstKind::Deref(_)
+                | InstKind::Address(Address::Target { .. })
+        ) || ty.data().is_some_and(Type::is_handle)
         {
             let mut repeated = kind.clone();
             repeated.for_each_src_mut(|operand| *operand = self.fix(builder, *operand));

@@ -6,8 +6,8 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Fault;
 use crate::ir::{
-    BlockId, Builder, Construct, ConstructKind, Defs, Function, FunctionId, InstKind, Module, Op,
-    Region, Scalar, Src, Swizzle, Types,
+    BlockId, Builder, Composite, Construct, ConstructKind, Defs, Function, FunctionId, InstKind,
+    Module, Op, Region, Scalar, Src, Swizzle, Types,
 };
 use crate::opt::{Builtin, Context, Run};
 
@@ -65,7 +65,9 @@ impl Judge<'_> {
         arms.iter().all(|arm| arm.constructs.is_empty())
             && insts().filter(costs).count() <= SPECULATION_BUDGET
             && insts().all(|kind| self.can_speculate(function, kind))
-            && merged.all(|dest| dest.ty.shape().is_some() || dest.ty.pointer().is_some())
+            && merged.all(|dest| {
+                dest.ty.data().is_none_or(|ty| ty.shape().is_some() || ty.is_aggregate())
+            })
     }
 
     fn can_speculate(&self, function: &Function, kind: &InstKind) -> bool {
@@ -92,6 +94,9 @@ fn phis_to_selects(function: &mut Function, merge: BlockId, condition: Src, arms
                 let conditions =
                     broadcast(Builder::at_end(function, arms[1]), condition, shape.lanes);
                 InstKind::alu(Op::Select, &[conditions, then, otherwise])
+            }
+            None if inst.dest.is_some_and(|dest| dest.ty.data().is_some()) => {
+                InstKind::Composite(Composite::Select { condition, then, otherwise })
             }
             None => InstKind::SelectPointer { condition, then, otherwise },
         };

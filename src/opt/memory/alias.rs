@@ -3,14 +3,15 @@
 //! A pointer is a base and a path of steps. Casts change neither. Two pointers from one base cannot
 //! overlap if their paths take different constant steps at the same depth, as `a[i].x` and `a[j].y`
 //! do. A phi or select is a base of its own, which may lead into any variable of its storage whose
-//! address feeds a phi or select.
+//! address feeds a phi or select. So is the target of an address, which may lead into any global of
+//! its storage, since any function may have taken that address, and into the locals that escape.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::ir::{
-    Defs, Deref, Function, InstKind, Mask, Mode, SecondaryMap, Src, TempId, Types, Value, ValueId,
-    VarId, Variable,
+    Address, Defs, Deref, Function, InstKind, Mask, Mode, SecondaryMap, Src, TempId, Types, Value,
+    ValueId, VarId, Variable,
 };
 
 /// A piece of storage that overlaps no other.
@@ -30,7 +31,7 @@ pub(super) enum Area {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Base {
     Variable(VarId),
-    /// A phi, select or undef.
+    /// A phi, a select, an undef, or the target of an address.
     Opaque(ValueId),
 }
 
@@ -62,7 +63,8 @@ pub(super) struct MemoryLocation {
     pub(super) lanes: Mask,
     /// All the lanes that the path has.
     width: Mask,
-    /// The mode of the variable that it is in.
+    /// The mode of the variable that it is in. In a function that has addresses of locals, a call
+    /// may reach locals as it does globals, so they count as `shader_temp`.
     pub(super) storage: Mode,
 }
 
@@ -122,7 +124,33 @@ impl Aliases {
                 }
             });
         });
+        if types.has_addresses() {
+            aliases.follow_addresses(function, defs);
+        }
         aliases
+    }
+
+    /// Merges the variables that addresses may lead into.
+    fn follow_addresses(&mut self, function: &Function, defs: &Defs) {
+        let mut indirect = FxHashSet::default();
+        function.for_each_inst(|_, _, inst| match (&inst.kind, inst.dest) {
+            (&InstKind::Address(Address::Of { pointer }), _) => {
+                self.merged.extend(defs.root(function, pointer.value));
+                indirect.insert(defs.pointer_type(pointer).mode.storage());
+            }
+            (InstKind::Address(Address::Target { .. }), Some(dest)) => {
+                indirect.insert(defs.pointer_type(dest.src()).mode.storage());
+            }
+            _ => {}
+        });
+        for location in self.locations.values_mut().flatten() {
+            match (location.storage, location.base) {
+                (storage, _) if !indirect.contains(&storage) => {}
+                (Mode::FunctionTemp, _) => location.storage = Mode::ShaderTemp,
+                (_, Base::Variable(var)) => _ = self.merged.insert(var),
+                (_, Base::Opaque(_)) => {}
+            }
+        }
     }
 
     fn start(&mut self, base: Base, pointer: Value) -> MemoryLocation {

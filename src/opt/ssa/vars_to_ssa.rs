@@ -14,7 +14,7 @@ use crate::ir::analysis::for_each_named_variable;
 use crate::ir::edit::{Slot, Slots, sweep_derefs};
 use crate::ir::{
     Builder, Cfg, Defs, Deref, EntityRef, Function, FunctionId, Inst, InstId, InstKind, Mask,
-    Module, Op, Part, SecondaryMap, Src, Swizzle, Type, Types, Value, ValueId, VarId, Variables,
+    Module, Part, SecondaryMap, Src, Swizzle, Type, Types, Value, ValueId, VarId, Variables,
 };
 use crate::opt::{Builtin, Context, Run};
 
@@ -199,25 +199,18 @@ impl Promoter<'_> {
         match *kind {
             InstKind::Load { pointer } => {
                 let (ty, dest) = (promoted(pointer)?.ty, dest?);
-                let values = self.read(builder, pointer);
-                let value = match values[..] {
-                    [value] => value,
-                    _ => builder
-                        .alu([Op::Mat2, Op::Mat3, Op::Mat4][values.len() - 2], ty, &values)
-                        .src(),
-                };
+                let mut values = self.read(builder, pointer).into_iter();
+                let value = builder.assemble(self.layout.types, ty, &mut values);
                 self.slots.replace(dest.id, value);
             }
             InstKind::Store { pointer, value, mask } => match promoted(pointer)?.ty {
-                Type::Matrix(matrix) => {
-                    let column = |index: u8| {
-                        let index = builder.index(index.into()).src();
-                        builder.alu(Op::Column, matrix.column, &[value, index]).src()
-                    };
-                    let columns: SmallVec<[Src; 4]> = (0..matrix.columns).map(column).collect();
-                    self.write(builder, pointer, &columns, None);
+                Type::Shape(_) => self.write(builder, pointer, &[value], Some(mask)),
+                ty => {
+                    let mut values = SmallVec::<[Src; 4]>::new();
+                    builder
+                        .disassemble(self.layout.types, ty, value, &mut |part| values.push(part));
+                    self.write(builder, pointer, &values, None);
                 }
-                _ => self.write(builder, pointer, &[value], Some(mask)),
             },
             InstKind::Copy { to, from } => {
                 promoted(to).or(promoted(from))?;
@@ -276,7 +269,7 @@ impl Promoter<'_> {
         if let Some(span) = span.filter(|&span| !self.layout.pinned(span).contains(&true)) {
             return self.add_slots(span, cells);
         }
-        if ty.shape().is_some() {
+        if ty.shape().is_some() || ty.is_address() {
             return cells.push(Cell::Memory(pointer));
         }
         for part in self.layout.types.parts(ty) {
@@ -286,16 +279,17 @@ impl Promoter<'_> {
     }
 
     fn add_slots(&mut self, span: Span, cells: &mut Cells) {
-        let Type::Shape(shape) = span.ty else {
+        if span.ty.shape().is_none() && !span.ty.is_address() {
             for part in self.layout.types.parts(span.ty) {
                 self.add_slots(span.part(part), cells);
             }
             return;
-        };
+        }
         let slot = *self.slot_at[self.layout.lanes(span).start].get_or_insert_with(|| {
             let lanes = self.variables[span.var].initializer.as_ref();
-            let initial = lanes.map(|all| all[span.offset as usize..][..shape.lanes.into()].into());
-            self.slots.declare(shape, initial)
+            let count = self.layout.lanes(span).len();
+            let initial = lanes.map(|all| all[span.offset as usize..][..count].into());
+            self.slots.declare(span.ty, initial)
         });
         cells.push(Cell::Slot { slot, lane: span.lane });
     }

@@ -1,9 +1,9 @@
-//! Copy propagation: operands look through moves, and through vectors built from other registers.
+//! Copy propagation: operands look through moves, and through what was built from other registers.
 
 use smallvec::SmallVec;
 
 use crate::Fault;
-use crate::ir::{Defs, Function, FunctionId, InstKind, Module, Op, Src, Swizzle};
+use crate::ir::{Composite, Defs, Function, FunctionId, InstKind, Module, Op, Src, Swizzle};
 use crate::opt::{Builtin, Context, Run};
 
 /// The `copy-prop` pass.
@@ -77,9 +77,37 @@ impl Copies<'_> {
         src
     }
 
+    /// The operand that was put where `path` leads in `whole`, if one was.
+    fn part(&self, function: &Function, mut whole: Src, mut path: &[u32]) -> Option<Src> {
+        while let Some((&first, rest)) = path.split_first() {
+            let InstKind::Composite(composite) = self.defs.kind(function, whole.value) else {
+                return None;
+            };
+            (whole, path) = match *composite {
+                Composite::Construct(ref parts) => (parts[first as usize], rest),
+                Composite::Insert { part, path: ref written, .. } if path.starts_with(written) => {
+                    (part, &path[written.len()..])
+                }
+                Composite::Insert { whole, path: ref written, .. }
+                    if !written.starts_with(path) =>
+                {
+                    (whole, path)
+                }
+                _ => return None,
+            };
+        }
+        Some(whole)
+    }
+
     /// The operand that `src` is a copy of.
     fn source(&self, function: &Function, src: Src) -> Option<Src> {
-        let InstKind::Alu(alu) = self.defs.kind(function, src.value) else { return None };
+        let alu = match *self.defs.kind(function, src.value) {
+            InstKind::Alu(ref alu) => alu,
+            InstKind::Composite(Composite::Extract { whole, ref path }) => {
+                return self.part(function, whole, path).map(|part| src.through(part));
+            }
+            _ => return None,
+        };
         match (alu.op, &alu.operands[..]) {
             (Op::Mov, &[from]) => Some(match (from.swizzle(), src.swizzle()) {
                 (Some(inner), Some(outer))

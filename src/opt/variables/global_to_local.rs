@@ -34,7 +34,7 @@ enum Users {
     #[default]
     None,
     One(FunctionId),
-    /// Several functions, or a phi or select whose other pointers would need the new mode too.
+    /// Several functions, or a phi, select or address whose type would need the new mode too.
     Several,
 }
 
@@ -79,7 +79,7 @@ fn users(module: &Module, defs: &[Defs], context: &Context) -> SecondaryMap<VarI
                 users[var] = if is_alone { Users::One(id) } else { Users::Several };
             }
             InstKind::SelectPointer { .. } if context.planted(SELECTED) => {}
-            ref kind if kind.is_merge() => kind.for_each_src(|src| {
+            ref kind if kind.hides_pointers() => kind.for_each_src(|src| {
                 if let Some(var) = defs.root(function, src.value) {
                     users[var] = Users::Several;
                 }

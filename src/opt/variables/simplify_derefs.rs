@@ -3,7 +3,8 @@
 use crate::Fault;
 use crate::ir::edit::{Cursor, sweep_derefs};
 use crate::ir::{
-    Cfg, Defs, Deref, FunctionId, InstId, InstKind, Module, Op, Src, Type, Value, ValueType,
+    Address, Cfg, Defs, Deref, FunctionId, InstId, InstKind, Module, Op, Src, Type, Value,
+    ValueType,
 };
 use crate::opt::{Builtin, Context, Run};
 
@@ -63,6 +64,12 @@ impl Simplifier<'_> {
                     None => return false,
                 };
                 cursor.replace(dest.id, chosen);
+            }
+            (&InstKind::Address(Address::Target { address }), Some(dest))
+                if let InstKind::Address(Address::Of { pointer }) =
+                    *self.defs.kind(cursor.function, address.value) =>
+            {
+                cursor.replace(dest.id, pointer);
             }
             (&InstKind::Deref(Deref::Cast { parent }), Some(dest)) => {
                 return self.simplify_cast(cursor, id, dest, parent);

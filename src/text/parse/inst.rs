@@ -2,8 +2,8 @@
 
 use super::body::{Body, index, split_register};
 use crate::ir::{
-    Alu, Deref, Dimension, ImageAccess, ImageOp, Inst, InstKind, Jump, Mask, PhiSource, Scan, Src,
-    Swizzle, TempRef, TextureAccess, Value, ValueId, ValueType,
+    Address, Alu, Composite, Deref, Dimension, ImageAccess, ImageOp, Inst, InstKind, Jump, Mask,
+    PhiSource, Scan, Src, Swizzle, TempRef, TextureAccess, Value, ValueId, ValueType,
 };
 use crate::text::cursor::{Cursor, Parsed, Token};
 use crate::text::{Problem, implied};
@@ -108,6 +108,37 @@ impl<'s> Body<'_, 's> {
                 then: self.next_src(c)?,
                 otherwise: self.next_src(c)?,
             },
+            "composite_construct" => {
+                InstKind::Composite(Composite::Construct(c.list("", |c| self.src(c))?))
+            }
+            "composite_extract" => {
+                InstKind::Composite(Composite::Extract { whole: self.src(c)?, path: path(c)? })
+            }
+            "composite_insert" => InstKind::Composite(Composite::Insert {
+                whole: self.src(c)?,
+                part: self.next_src(c)?,
+                path: path(c)?,
+            }),
+            "composite_index" => InstKind::Composite(Composite::Index {
+                array: self.src(c)?,
+                index: self.next_src(c)?,
+            }),
+            "composite_select" => InstKind::Composite(Composite::Select {
+                condition: self.src(c)?,
+                then: self.next_src(c)?,
+                otherwise: self.next_src(c)?,
+            }),
+            "address_of" => InstKind::Address(Address::Of { pointer: self.src(c)? }),
+            "address_target" => InstKind::Address(Address::Target { address: self.src(c)? }),
+            "address_add" => {
+                InstKind::Address(Address::Add { address: self.src(c)?, count: self.next_src(c)? })
+            }
+            "address_distance" => {
+                InstKind::Address(Address::Distance { from: self.src(c)?, to: self.next_src(c)? })
+            }
+            "address_eq" => {
+                InstKind::Address(Address::Equal { left: self.src(c)?, right: self.next_src(c)? })
+            }
             "load" => InstKind::Load { pointer: self.src(c)? },
             "store" => {
                 let (pointer, value) = (self.src(c)?, self.next_src(c)?);
@@ -198,6 +229,15 @@ impl<'s> Body<'_, 's> {
         }
         Ok(place)
     }
+}
+
+/// The indices that end a line, each after a comma.
+fn path(cursor: &mut Cursor<'_>) -> Parsed<Box<[u32]>> {
+    let mut path = Vec::new();
+    while cursor.eat(",") {
+        path.push(cursor.number()?);
+    }
+    Ok(path.into())
 }
 
 fn mask(cursor: &mut Cursor<'_>, value: Src) -> Parsed<Mask> {

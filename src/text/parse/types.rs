@@ -29,6 +29,12 @@ impl Parser<'_> {
             let members: Vec<Type> =
                 cursor.list(")", |cursor| self.nested_type(cursor, depth + 1))?;
             (self.case.module.types.structure(&members), ")")
+        } else if cursor.eat("address") {
+            cursor.expect("<")?;
+            let mode = cursor.word("a mode")?;
+            cursor.expect(",")?;
+            let pointee = self.nested_type(cursor, depth + 1)?;
+            (self.case.module.types.address(Pointer { mode, pointee }), ">")
         } else if cursor.eat("mat") {
             cursor.expect("<")?;
             let column = shape(cursor)?;

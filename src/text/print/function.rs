@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::{Printer, commas, lanes, optional, prefix};
 use crate::ir::{
-    BlockId, Construct, ConstructKind, Deref, Function, FunctionId, ImageAccess, ImageOp, Inst,
-    InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Scan, Src, Swizzle, Temp,
-    TempRef, Value,
+    BlockId, Composite, Construct, ConstructKind, Deref, Function, FunctionId, ImageAccess,
+    ImageOp, Inst, InstId, InstKind, Jump, Location, Mask, Mode, Region, Scalar, Scan, Src,
+    Swizzle, Temp, TempRef, Value,
 };
 use crate::text::implied::{self, RegisterTypes};
 use crate::text::lane;
@@ -191,6 +191,15 @@ impl Body<'_, '_> {
             InstKind::Deref(Deref::Field { parent, member }) => format!("field {parent}, {member}"),
             InstKind::Deref(Deref::Cast { parent }) => format!("cast {parent}"),
             InstKind::SelectPointer { .. } => format!("select_pointer {}", srcs()),
+            InstKind::Composite(
+                Composite::Extract { path, .. } | Composite::Insert { path, .. },
+            ) => {
+                let path: String = path.iter().map(|index| format!(", {index}")).collect();
+                format!("{} {}{path}", inst.kind.describe().opcode, srcs())
+            }
+            InstKind::Composite(_) | InstKind::Address(_) => {
+                format!("{} {}", inst.kind.describe().opcode, srcs())
+            }
             InstKind::Load { pointer } => format!("load {pointer}"),
             InstKind::Store { value, mask, .. } => {
                 format!("store {}{}", srcs(), self.mask(*mask, *value))

@@ -2,6 +2,7 @@
 //! edits that it could make, and the engine tries consecutive runs of those edits.
 
 mod calls;
+mod composites;
 mod control;
 mod numbers;
 mod settings;

@@ -69,7 +69,8 @@ pub(super) fn set_to(base: &Candidate, number: i64) -> Vec<Edit> {
                 lanes[index] = bits;
             }
         };
-        each_lane(dest.ty.data().and_then(Type::scalar).as_slice(), lanes, Arc::new(set));
+        let types = dest.ty.data().map(|ty| module.types.lane_types(ty));
+        each_lane(&types.unwrap_or_default(), lanes, Arc::new(set));
     }
     for (var, variable) in &module.variables {
         let types = match base.case.data.get(&var) {

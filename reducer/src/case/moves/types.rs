@@ -13,7 +13,7 @@ use crate::case::draft::{Draft, before};
 
 /// What becomes of one type.
 #[derive(Clone, Copy)]
-enum Change {
+pub(super) enum Change {
     /// An aggregate, matrix or vector variable is replaced by its part at this index.
     Collapse(Type, u32),
     /// A struct loses this member.
@@ -26,7 +26,7 @@ enum Change {
 
 impl Change {
     /// Whether part `index` of a `ty` survives.
-    fn keeps(self, ty: Type, index: u32) -> bool {
+    pub(super) fn keeps(self, ty: Type, index: u32) -> bool {
         match self {
             Self::Collapse(of, part) if of == ty => index == part,
             Self::DropMember(of, member) if of == ty => index != member,
@@ -60,6 +60,10 @@ impl Change {
                     types.parts(ty).filter(|part| self.keeps(ty, part.index)).collect();
                 let members: Vec<Type> = kept.iter().map(|part| self.ty(types, part.ty)).collect();
                 types.structure(&members)
+            }
+            (_, Type::Address(_)) if let Some(Pointer { mode, pointee }) = types.target(ty) => {
+                let pointee = self.ty(types, pointee);
+                types.address(Pointer { mode, pointee })
             }
             _ => ty,
         }
@@ -108,6 +112,7 @@ impl Change {
     fn apply(self, draft: &mut Draft<'_>) {
         for site in instructions(draft.base) {
             self.fix_deref(draft, site);
+            self.fix_composite(draft, site);
         }
         let module = &mut draft.case.module;
         let types = &mut module.types;

@@ -18,12 +18,16 @@ fn effects(base: &Candidate) -> impl Iterator<Item = Site<'_>> {
         .filter(|site| site.inst.kind.has_effect() && !matches!(site.inst.kind, InstKind::Jump(_)))
 }
 
-/// Instructions that compute a scalar, vector or matrix.
+/// Instructions that compute a value of a type that has constants.
 fn computations(base: &Candidate) -> impl Iterator<Item = (Site<'_>, Value, Type)> {
     instructions(base).filter(|site| !matches!(site.inst.kind, InstKind::Const(_))).filter_map(
         |site| {
             let value = site.inst.dest?;
-            Some((site, value, value.ty.data().filter(|ty| ty.scalar().is_some())?))
+            Some((
+                site,
+                value,
+                value.ty.data().filter(|ty| ty.scalar().is_some() || ty.is_aggregate())?,
+            ))
         },
     )
 }

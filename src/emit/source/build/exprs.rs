@@ -18,6 +18,7 @@ impl Tree<'_> {
         let (mut constant, mut reads_memory) = match kind {
             Kind::Literal(_) | Kind::Swizzle(_) | Kind::Index | Kind::Op(_) => (true, false),
             Kind::SpecConstant(_) => (true, false),
+            Kind::Member(_) | Kind::Construct | Kind::Choice => (true, false),
             Kind::Var(var) => (false, !self.program.module.variables[var].mode.is_read_only()),
             Kind::Call(_) | Kind::Texel(_) | Kind::AtomicWord(_) => (false, true),
             _ => (false, false),
@@ -34,7 +35,8 @@ impl Tree<'_> {
     }
 
     pub fn literal(&mut self, ty: impl Into<Type>, lanes: Constant) -> ExprId {
-        self.expr(ty, Kind::Literal(lanes), &[])
+        let literal = self.expr(ty, Kind::Literal(lanes), &[]);
+        self.constructed(literal)
     }
 
     pub fn splat(&mut self, ty: impl Into<Type>, bits: u64) -> ExprId {

@@ -63,6 +63,8 @@ impl Translator<'_, '_> {
                 let place = self.place(pointer);
                 self.tree.load(place)
             }
+            InstKind::Composite(ref composite) => self.composite(composite, ty),
+            InstKind::Address(_) => unreachable!("addresses were lowered"),
             InstKind::ReadTemp(temp) => self.temp(temp),
             InstKind::Derivative { axis, value } => {
                 let value = self.src(value);

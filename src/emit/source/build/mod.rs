@@ -1,6 +1,7 @@
 //! Turns the IR into a tree that one language can say directly.
 
 mod analysis;
+mod composites;
 mod constants;
 mod control;
 mod entry;

@@ -72,6 +72,9 @@ impl Tree<'_> {
     pub fn load(&mut self, place: Lvalue) -> ExprId {
         match place {
             Lvalue::Typed(expr) => expr,
+            Lvalue::Packed(packed) if packed.ty.is_aggregate() => {
+                self.load_by_parts(place, packed.ty)
+            }
             Lvalue::Packed(packed) => self.load_packed(packed),
         }
     }
@@ -79,6 +82,9 @@ impl Tree<'_> {
     pub fn store(&mut self, place: Lvalue, value: ExprId, mask: Mask) {
         let place = match place {
             Lvalue::Typed(place) => place,
+            Lvalue::Packed(packed) if packed.ty.is_aggregate() => {
+                return self.store_by_parts(place, value);
+            }
             Lvalue::Packed(packed) => return self.store_packed(packed, value, mask),
         };
         if mask == Mask::whole(self.at(place).ty) {

@@ -10,7 +10,7 @@ use enumset::{EnumSet, enum_set};
 use super::print::{Dialect, Syntax, Writer};
 use super::subgroups;
 use super::tree::{
-    Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
+    Aggregates, Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
 };
 use crate::ir::{
     AtomicOp, Barrier, Feature, Layout, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
@@ -52,6 +52,7 @@ impl Dialect for Glsl {
         traces_divisors: false,
         atomic_types: false,
         precise: true,
+        aggregates: Aggregates::Conditionals,
         buffers: Buffers::Both,
         projects: true,
         splits_layers: false,

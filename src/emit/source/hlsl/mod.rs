@@ -7,7 +7,9 @@ mod operations;
 mod textures;
 
 use super::print::{Dialect, Syntax, Writer, atomic_name};
-use super::tree::{Atomic, Buffers, Expr, ExprId, Language, Name, Program, Storage, shape_of};
+use super::tree::{
+    Aggregates, Atomic, Buffers, Expr, ExprId, Language, Name, Program, Storage, shape_of,
+};
 use crate::emit::SpecConstant;
 use crate::ir::{AtomicOp, Barrier, List, Op, Scalar, Stage, SystemValue, Type, VarId};
 
@@ -30,6 +32,7 @@ impl Dialect for Hlsl {
         traces_divisors: true,
         atomic_types: false,
         precise: true,
+        aggregates: Aggregates::Initializers,
         buffers: Buffers::Neither,
         projects: false,
         splits_layers: false,

@@ -207,6 +207,11 @@ impl<'a, D: Dialect> Writer<'a, D> {
                 whole(self);
                 self.put(".").name(Name::Member(member as usize))
             }
+            Kind::Construct => {
+                let close = D::open_aggregate(self, expr.ty);
+                self.list(&expr.operands, |w, &id| _ = w.argument(id)).put(close)
+            }
+            Kind::Choice => self.put("(").operation(Op::Select, expr, Syntax::Conditional).put(")"),
             Kind::Call(callee) => {
                 let params = &self.program.module.functions[callee].params;
                 self.function_name(callee).put("(");

@@ -14,7 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use expr::{Level, Precedence, Syntax, outer_product};
 
-use super::tree::{Atomic, Expr, ExprId, Language, Name, Program, Storage};
+use super::tree::{Aggregates, Atomic, Expr, ExprId, Kind, Language, Name, Program, Storage};
 use crate::ir::{
     AtomicOp, Barrier, Dim, Direction, EntityRef, FunctionId, ImageType, Op, SamplerType, Scalar,
     SecondaryMap, StructId, Type, VarId, Variable,
@@ -61,13 +61,13 @@ pub trait Dialect: Sized {
     fn open_function(w: &mut Writer<Self>, id: FunctionId) {
         let function = &w.program.module.functions[id];
         match function.result {
-            Some(ty) => w.ty(ty),
+            Some(ty) => w.result_type(id, ty),
             None => w.put("void"),
         };
         w.put(" ").function_name(id).put("(");
         w.list(&function.params, |w, param| {
             w.precise(w.variable(param.var).precise).put(match param.direction {
-                Direction::In => "",
+                Direction::In | Direction::ValueIn => "",
                 Direction::ConstIn => "const in ",
                 Direction::Out => "out ",
                 Direction::InOut => "inout ",
@@ -245,6 +245,16 @@ impl<'a, D: Dialect> Writer<'a, D> {
         }
     }
 
+    /// The type that a function returns. Where an array's type has no name, it is given one first.
+    fn result_type(&mut self, id: FunctionId, ty: Type) -> &mut Self {
+        if !matches!(ty, Type::Array(_)) || D::LANGUAGE.aggregates != Aggregates::Initializers {
+            return self.ty(ty);
+        }
+        let (name, element) = (format!("R{}", id.index()), self.innermost(ty));
+        self.put("typedef ").ty(element).put(" ").put(&name).lengths(ty).put(";");
+        self.line().put(&name)
+    }
+
     /// A dimensionality, as the types of GLSL and HLSL name it.
     pub fn dim(&mut self, dim: Dim) -> &mut Self {
         self.put(match dim {
@@ -299,8 +309,8 @@ impl<'a, D: Dialect> Writer<'a, D> {
         bytes.div_ceil(if self.program.storage[var] == Storage::Rows { 16 } else { 4 })
     }
 
-    /// Defines the structs that variables use. A nested struct comes before the struct that holds
-    /// it.
+    /// Defines the structs that variables and values use. A nested struct comes before the struct
+    /// that holds it.
     pub fn structs(&mut self) {
         let module = &self.program.module;
         let functions = self.program.functions.iter().map(|&(id, _)| &module.functions[id]);
@@ -308,6 +318,12 @@ impl<'a, D: Dialect> Writer<'a, D> {
         for var in module.listed().chain(functions.flat_map(|function| function.variables())) {
             if matches!(self.program.storage[var], Storage::Typed | Storage::Members) {
                 self.define_struct(self.variable(var).ty, &mut defined);
+            }
+        }
+
+        for expr in self.program.exprs.values() {
+            if matches!(expr.kind, Kind::Literal(_) | Kind::Construct | Kind::Local(_)) {
+                self.define_struct(expr.ty, &mut defined);
             }
         }
     }

@@ -7,7 +7,7 @@ mod textures;
 use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
 use super::subgroups;
 use super::tree::{
-    Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
+    Aggregates, Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
 };
 use crate::emit::SpecConstant;
 use crate::ir::{
@@ -31,6 +31,7 @@ impl Dialect for Wgsl {
         traces_divisors: false,
         atomic_types: true,
         precise: false,
+        aggregates: Aggregates::Constructors,
         buffers: Buffers::Std430,
         projects: false,
         splits_layers: true,
@@ -187,7 +188,7 @@ impl Dialect for Wgsl {
         w.put("fn ").function_name(id).put("(").list(&function.params, |w, param| {
             let (var, ty) = (param.var, w.variable(param.var).ty);
             match param.direction {
-                Direction::In => w.put("in_").declare(var),
+                Direction::In | Direction::ValueIn => w.put("in_").declare(var),
                 Direction::ConstIn => w.declare(var),
                 _ => w.var(var).put(": ptr<function, ").ty(ty).put(">"),
             };
@@ -197,7 +198,11 @@ impl Dialect for Wgsl {
             w.put(" -> ").ty(ty);
         }
         w.open();
-        for param in function.params.iter().filter(|param| param.direction == Direction::In) {
+        for param in function
+            .params
+            .iter()
+            .filter(|param| matches!(param.direction, Direction::In | Direction::ValueIn))
+        {
             w.line().put("var ").var(param.var).put(" = in_").var(param.var).put(";");
         }
     }

@@ -106,7 +106,8 @@ impl FunctionWriter<'_, '_> {
             locals.chain(parameters).filter_map(|inst| Some((Id(inst.result_id?), inst))).collect();
         let writer = &mut *self.writer;
         for (number, var) in (1..).zip(self.function.variables()) {
-            let definition = self.locals.get(&var).and_then(|id| definitions.get(id));
+            let id = self.locals.get(&var).filter(|id| !self.address_parameters.contains(id));
+            let definition = id.and_then(|id| definitions.get(id));
             let Some((id, [name, ty])) = definition.and_then(|inst| writer.name_and_type(inst))
             else {
                 continue;

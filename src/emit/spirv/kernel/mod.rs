@@ -33,6 +33,7 @@ pub const KERNEL: Profile = Profile {
         Feature::Int8 | Feature::Int16 | Feature::Int64 | Feature::Float16 | Feature::Float64
             | Feature::SharedMemory | Feature::Barriers | Feature::Atomics | Feature::Traps
             | Feature::Lines | Feature::DecorationGroups | Feature::NoWrap | Feature::IndexTypes
+            | Feature::AggregateValues | Feature::Addresses | Feature::AddressArithmetic
     ))
 };
 
@@ -46,12 +47,12 @@ pub fn kernel(case: &Case, target: &Profile) -> Result<Vec<u32>, Error> {
         return Err(Error::unsupported("OpenCL", what));
     }
     let interface = Interface::new(case);
-    let mut case = lowered(case, &profile, Flavour::Kernel, &[]);
+    let (mut case, forms) = lowered(case, &profile, Flavour::Kernel, &[])?;
     // A device need not have fences of a wider scope than the workgroup.
     case.module.retain_spellings(!EnumSet::only(Spelling::DeviceScope));
     case.derives_spellings = false;
 
-    let mut writer = write(&case, &interface, &[], Flavour::Kernel, Version::V1_0);
+    let mut writer = write(&case, &interface, &[], &forms, Flavour::Kernel, Version::V1_0);
     writer.require(Capability::Addresses);
     writer.finish()
 }

@@ -11,7 +11,7 @@ use crate::opt::Context;
 struct References {
     writes: u32,
     reads: u32,
-    /// A phi or select takes its address, so there may be references that were not counted.
+    /// A phi, select or address holds it, so there may be references that were not counted.
     escapes: bool,
 }
 
@@ -44,7 +44,7 @@ fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
         function.for_each_inst(|_, _, inst| {
             let mut count = |src: Src, is_write: bool| {
                 let Some(var) = defs.root(function, src.value) else { return };
-                references[var].escapes |= inst.kind.is_merge();
+                references[var].escapes |= inst.kind.hides_pointers();
                 references[var].writes += u32::from(is_write);
                 references[var].reads += u32::from(!is_write);
             };
