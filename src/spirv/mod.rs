@@ -8,6 +8,7 @@
 mod dominators;
 mod flow;
 mod inst;
+mod load;
 mod module;
 mod parse;
 mod reflect;
@@ -15,6 +16,7 @@ mod reflect;
 pub use dominators::Dominators;
 pub use flow::{Block, BlockId, Flow, Function};
 pub use inst::{Hold, Id, Inst, Operand, Operands};
+pub use load::load;
 pub use module::{At, Header, Module};
 pub use parse::{MAX_BYTES, ParseError, grammar_of};
 pub use reflect::{Annotations, Descriptor, DescriptorType, EntryPoint};

@@ -6,10 +6,10 @@ use shadersmith::Case;
 use shadersmith::emit::spirv;
 use shadersmith::ir::Profile;
 
-use crate::{ADDRESSES, DEAD, POINTERS, cases, parse};
+use crate::{ADDRESSES, DEAD, POINTERS, cases, parse, load};
 
 fn emit(case: &Case, profile: Profile) -> dr::Module {
-    dr::load_words(spirv::emit(case, &profile).unwrap()).unwrap()
+    load(&spirv::emit(case, &profile).unwrap())
 }
 
 fn count(module: &dr::Module, op: Op) -> usize {

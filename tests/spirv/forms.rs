@@ -6,7 +6,7 @@ use shadersmith::emit::spirv;
 use shadersmith::ir::{Feature, Profile};
 use shadersmith::spirv::{Inst, Module};
 
-use crate::{FORMS, cases, parse};
+use crate::{FORMS, cases, parse, load};
 
 /// The words of `cases/forms.shir` with these spellings on its stage.
 fn emit(spellings: &str, profile: Profile) -> Vec<u32> {
@@ -17,7 +17,7 @@ fn emit(spellings: &str, profile: Profile) -> Vec<u32> {
 }
 
 fn text(spellings: &str) -> String {
-    rspirv::dr::load_words(emit(spellings, Profile::FULL)).unwrap().disassemble()
+    load(&emit(spellings, Profile::FULL)).disassemble()
 }
 
 fn module(spellings: &str) -> Module {
@@ -136,7 +136,7 @@ fn generated_cases_keep_their_promises() {
     for case in cases(profile, 60).filter(|case| case.origin.seed.is_some()) {
         let words = spirv::emit(&case, &profile).unwrap();
         case.verify_spirv(&words).unwrap();
-        promises += rspirv::dr::load_words(words).unwrap().disassemble().matches("Wrap").count();
+        promises += load(&words).disassemble().matches("Wrap").count();
     }
     assert!(promises > 0);
 }

@@ -6,7 +6,7 @@ use shadersmith::ir::analysis::Usage;
 use shadersmith::ir::{Feature, Layout, Profile};
 use shadersmith::text;
 
-use crate::parse;
+use crate::{parse, load};
 
 const LAYOUTS: &str = include_str!("cases/layouts.shir");
 
@@ -31,7 +31,7 @@ fn the_module_gives_each_offset_and_stride_and_computes_the_same() {
     let case = parse(LAYOUTS);
     let words = spirv::emit(&case, &Profile::FULL).unwrap();
     case.verify_spirv(&words).unwrap();
-    let module = rspirv::dr::load_words(words).unwrap().disassemble();
+    let module = load(&words).disassemble();
     for trace in ["2 Offset 28", "2 RowMajor", "MatrixStride 12", "MatrixStride 16", "Stride 56"] {
         assert!(module.contains(trace), "{trace}");
     }

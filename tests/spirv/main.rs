@@ -29,6 +29,11 @@ fn parse(source: &str) -> Case {
     case
 }
 
+fn load(words: &[u32]) -> rspirv::dr::Module {
+    let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    shadersmith::spirv::load(&bytes).unwrap()
+}
+
 fn assert_valid(case: &Case) {
     if let Err(errors) = validate::case(case) {
         panic!("{}\n{}", errors[0], text::print(case));

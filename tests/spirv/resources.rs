@@ -9,12 +9,12 @@ use shadersmith::ir::{Feature, Profile};
 use shadersmith::launch::{Bindings, Launch};
 use shadersmith::spirv::Module;
 
-use crate::parse;
+use crate::{parse, load};
 
 const RESOURCES: &str = include_str!("cases/resources.shir");
 
 fn disassemble(case: &Case, profile: &Profile) -> String {
-    rspirv::dr::load_words(spirv::emit(case, profile).unwrap()).unwrap().disassemble()
+    load(&spirv::emit(case, profile).unwrap()).disassemble()
 }
 
 /// Whether a case's module gives the right answer when its launch has been changed.

@@ -9,7 +9,7 @@ use shadersmith::ir::{Feature, Profile, Spelling};
 use shadersmith::launch::Launch;
 use shadersmith::text;
 
-use crate::{ADDRESSES, SPELLED, cases, parse};
+use crate::{ADDRESSES, SPELLED, cases, parse, load};
 
 /// What each spelling in `cases/spelled.shir` puts in the disassembly.
 const TRACES: [(&str, &str); 8] = [
@@ -25,7 +25,7 @@ const TRACES: [(&str, &str); 8] = [
 
 fn disassemble(source: &str) -> String {
     let words = spirv::emit(&parse(source), &Profile::FULL).unwrap();
-    rspirv::dr::load_words(words).unwrap().disassemble()
+    load(&words).disassemble()
 }
 
 #[test]

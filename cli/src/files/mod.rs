@@ -43,7 +43,7 @@ pub fn slug(text: &str) -> String {
 
 /// A file's contents as text to show: SPIR-V is disassembled.
 pub fn listing(bytes: &[u8]) -> String {
-    match rspirv::dr::load_bytes(bytes) {
+    match shadersmith::spirv::load(bytes) {
         Ok(module) => rspirv::binary::Disassemble::disassemble(&module),
         Err(_) => String::from_utf8_lossy(bytes).into(),
     }

@@ -90,8 +90,10 @@ impl Tester {
             }
             Self::Outside(session, _) => {
                 let config = Config { profile: session.profile(), size, passes: Vec::new() };
-                let passes = session.target().draw_passes(seed);
-                Case { passes, ..generate::from_seed(seed, &config) }
+                let (target, case) = (session.target(), generate::from_seed(seed, &config));
+                let mut passes = target.draw_passes(seed);
+                passes.retain(|pass| target.pass_suits(pass, &case));
+                Case { passes, ..case }
             }
         }
     }

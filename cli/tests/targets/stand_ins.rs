@@ -147,6 +147,16 @@ fn sequences_stay_whole_and_optional_passes_must_be_in_the_help() {
 }
 
 #[test]
+fn a_pass_does_not_suit_a_case_with_a_feature_that_it_changes() {
+    let keys = "[passes]\nchoices = ['a', 'b']\nunless = { a = ['debug-info'] }";
+    let stand_in = StandIn::new(&["passes"], keys, "");
+    let (session, (mut case, _)) = (stand_in.start(), case("sum"));
+    assert!(session.target().pass_suits("a", &case));
+    case.module.spelling |= shadersmith::ir::Spelling::DebugInfo;
+    assert_eq!(["a", "b"].map(|pass| session.target().pass_suits(pass, &case)), [false, true]);
+}
+
+#[test]
 fn only_listed_passes_reach_the_compiler() {
     let keys = "[passes]\nmost = 3\nchoices = ['a', 'b']\ngroups = { all = ['b', 'c'] }";
     let stand_in = StandIn::new(&["passes"], keys, "");

@@ -12,7 +12,8 @@ mod verdict;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
-use shadersmith::ir::{Profile, Stage};
+use shadersmith::ir::analysis::Usage;
+use shadersmith::ir::{Case, Profile, Spelling, Stage};
 use shadersmith::launch::Bindings;
 
 use crate::{Error, RunnerKind, Validator, message};
@@ -49,6 +50,19 @@ impl Target {
     /// The passes for a case with this seed; none if the target lists none.
     pub fn draw_passes(&self, seed: u64) -> Vec<String> {
         self.passes.draw(seed)
+    }
+
+    /// Whether a pass keeps the meaning of this case, as far as the target's file says.
+    pub fn pass_suits(&self, pass: &str, case: &Case) -> bool {
+        let conflicts = self.passes.conflicts(pass);
+        if conflicts.is_empty() {
+            return true;
+        }
+        let mut used = Usage::of(&case.module).features();
+        case.module.for_each_spelling(|_, spellings| {
+            used.extend(spellings.iter().filter_map(Spelling::needs));
+        });
+        conflicts.is_disjoint(used)
     }
 
     /// The passes for a module whose user names none: the first group, such as `-O`.

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
+use enumset::EnumSet;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 use serde::Deserialize;
+use shadersmith::ir::Feature;
 
 /// The `[passes]` table. A pass is one argument of the compiler's.
 #[derive(Clone, Debug, Deserialize)]
@@ -20,6 +22,8 @@ pub struct Passes {
     optional: Vec<String>,
     /// A command that prints the passes that the installed version has.
     pub help: Vec<String>,
+    /// For a pass that changes what some features mean, those features.
+    unless: BTreeMap<String, EnumSet<Feature>>,
     /// The length of the shortest random list.
     fewest: usize,
     /// The length of the longest random list.
@@ -31,8 +35,8 @@ pub struct Passes {
 impl Default for Passes {
     fn default() -> Self {
         let most = NonZeroUsize::new(12).expect("not zero");
-        let (choices, sequences, optional, help, groups) = Default::default();
-        Self { choices, sequences, optional, help, fewest: 1, most, groups }
+        let (choices, sequences, optional, help, unless, groups) = Default::default();
+        Self { choices, sequences, optional, help, unless, fewest: 1, most, groups }
     }
 }
 
@@ -109,6 +113,11 @@ impl Passes {
         }
         let length = rng.random_range(self.fewest..=self.most.get());
         (0..length).filter_map(|_| choices.choose(&mut rng).copied()).flatten().cloned().collect()
+    }
+
+    /// The features that a case must not use if it is to be given this pass.
+    pub fn conflicts(&self, pass: &str) -> EnumSet<Feature> {
+        self.unless.get(pass).copied().unwrap_or_default()
     }
 
     /// The same list with each group spelled out.
