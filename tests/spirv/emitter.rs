@@ -6,7 +6,7 @@ use shadersmith::Case;
 use shadersmith::emit::spirv;
 use shadersmith::ir::Profile;
 
-use crate::{ADDRESSES, DEAD, POINTERS, cases, parse, load};
+use crate::{ADDRESSES, DEAD, POINTERS, cases, load, parse};
 
 fn emit(case: &Case, profile: Profile) -> dr::Module {
     load(&spirv::emit(case, &profile).unwrap())

@@ -6,7 +6,7 @@ use shadersmith::emit::spirv;
 use shadersmith::ir::{Feature, Profile};
 use shadersmith::spirv::{Inst, Module};
 
-use crate::{FORMS, cases, parse, load};
+use crate::{FORMS, cases, load, parse};
 
 /// The words of `cases/forms.shir` with these spellings on its stage.
 fn emit(spellings: &str, profile: Profile) -> Vec<u32> {
@@ -89,7 +89,7 @@ fn promises_are_made_only_where_ranges_prove_them() {
     let late = text("spirv14");
     let counts =
         ["NoSignedWrap", "NoUnsignedWrap", "RelaxedPrecision"].map(|d| late.matches(d).count());
-    assert_eq!(counts, [2, 2, 1]);
+    assert_eq!(counts, [2, 3, 1]);
     assert!(!text("spirv12").contains("Wrap"));
 }
 

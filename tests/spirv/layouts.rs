@@ -6,7 +6,7 @@ use shadersmith::ir::analysis::Usage;
 use shadersmith::ir::{Feature, Layout, Profile};
 use shadersmith::text;
 
-use crate::{parse, load};
+use crate::{load, parse};
 
 const LAYOUTS: &str = include_str!("cases/layouts.shir");
 

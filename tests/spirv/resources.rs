@@ -9,7 +9,7 @@ use shadersmith::ir::{Feature, Profile};
 use shadersmith::launch::{Bindings, Launch};
 use shadersmith::spirv::Module;
 
-use crate::{parse, load};
+use crate::{load, parse};
 
 const RESOURCES: &str = include_str!("cases/resources.shir");
 

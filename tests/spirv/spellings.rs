@@ -9,7 +9,7 @@ use shadersmith::ir::{Feature, Profile, Spelling};
 use shadersmith::launch::Launch;
 use shadersmith::text;
 
-use crate::{ADDRESSES, SPELLED, cases, parse, load};
+use crate::{ADDRESSES, SPELLED, cases, load, parse};
 
 /// What each spelling in `cases/spelled.shir` puts in the disassembly.
 const TRACES: [(&str, &str); 8] = [

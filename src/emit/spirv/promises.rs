@@ -4,16 +4,20 @@
 //! A broken promise is undefined behaviour, and a spelling must be harmless wherever a pass or the
 //! reducer leaves it. So a spelling only asks for the decoration, which is added if the ranges of the
 //! operands prove it for any input. In `(x & 255) + 1` the sum is at most 256, so it gets both.
+//! The branches that lead to an operation count too, so `i + 1` cannot wrap where `i < n`.
 
 use cranelift_entity::SecondaryMap;
 use enumset::{EnumSet, enum_set};
 use rspirv::spirv::Decoration;
+use rustc_hash::FxHashMap;
 
 use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::version::Version;
 use crate::generate::Range;
-use crate::ir::{Alu, Inst, InstKind, Op, Scalar, Spelling, Src, ValueId};
+use crate::ir::{
+    Alu, BlockId, Cfg, ConstructKind, Inst, InstKind, Op, Scalar, Spelling, Src, ValueId,
+};
 
 /// Operations whose range is known for any operands.
 #[rustfmt::skip]
@@ -24,6 +28,15 @@ const TOTAL: EnumSet<Op> = enum_set!(
 /// The integers that `RelaxedPrecision` keeps. A compiler may extend the sign of either kind.
 const SHORT_SIGNED: Range = Range::whole(i16::MIN as f64, i16::MAX as f64);
 
+/// Two integers that a branch has compared. Wherever `arm` dominates, `less + gap <= more`.
+#[derive(Clone, Copy)]
+struct Order {
+    arm: BlockId,
+    less: Src,
+    more: Src,
+    gap: f64,
+}
+
 impl FunctionWriter<'_, '_> {
     /// Adds the decorations that the function's instructions ask for and can be given.
     pub fn make_promises(&mut self) {
@@ -32,7 +45,8 @@ impl FunctionWriter<'_, '_> {
             return;
         }
         let mut ranges = SecondaryMap::<ValueId, Option<Range>>::new();
-        self.function.for_each_inst(|_, _, inst| {
+        let (cfg, orders) = (Cfg::new(self.function), self.orders());
+        self.function.for_each_inst(|block, _, inst| {
             let Some(dest) = inst.dest else { return };
             let Some(scalar) = dest.ty.shape().map(|shape| shape.scalar) else { return };
             match &inst.kind {
@@ -41,9 +55,14 @@ impl FunctionWriter<'_, '_> {
                     ranges[dest.id] = lanes.reduce(Range::union);
                 }
                 InstKind::Alu(alu) if is_followed(alu.op) => {
-                    let range = |src: &Src| {
-                        let unknown = || Range::UNKNOWN.fit(self.shape(*src).scalar);
+                    let anywhere = |src: Src| {
+                        let unknown = || Range::UNKNOWN.fit(self.shape(src).scalar);
                         ranges[src.value].unwrap_or_else(unknown)
+                    };
+                    let range = |&src: &Src| {
+                        let known = orders.get(&src).into_iter().flatten();
+                        let here = known.filter(|order| cfg.dominates(order.arm, block));
+                        here.fold(anywhere(src), |range, order| order.narrow(src, range, anywhere))
                     };
                     let Some(first) = self.defs.src_type(alu.operands[0]).shape() else { return };
                     let operands: Vec<_> = alu.operands.iter().map(range).collect();
@@ -56,6 +75,29 @@ impl FunctionWriter<'_, '_> {
                 _ => {}
             }
         });
+    }
+
+    /// What the arms of each `if` know of each operand that its condition compares.
+    fn orders(&self) -> FxHashMap<Src, Vec<Order>> {
+        let mut orders = FxHashMap::<_, Vec<_>>::default();
+        self.function.body.for_each_construct(&mut |_, construct| {
+            let ConstructKind::If { condition, then, otherwise } = &construct.kind else { return };
+            let InstKind::Alu(test) = self.defs.kind(self.function, condition.value) else {
+                return;
+            };
+            let (a, b, gap) = match (test.op, &test.operands[..]) {
+                _ if condition.swizzle().is_some() => return,
+                (Op::Ilt, &[a, b]) | (Op::Igt, &[b, a]) => (a, b, 1.0),
+                (Op::Ile, &[a, b]) | (Op::Ige, &[b, a]) => (a, b, 0.0),
+                _ => return,
+            };
+            let holds = Order { arm: then.entry, less: a, more: b, gap };
+            let fails = Order { arm: otherwise.entry, less: b, more: a, gap: 1.0 - gap };
+            for src in [a, b] {
+                orders.entry(src).or_default().extend([holds, fails]);
+            }
+        });
+        orders
     }
 
     /// `ranges` are those of the operands and then the result.
@@ -94,6 +136,19 @@ impl FunctionWriter<'_, '_> {
         {
             self.writer.decorate(id, Decoration::RelaxedPrecision, None);
         }
+    }
+}
+
+impl Order {
+    /// Narrows the `range` of `src`, which is one of the two integers.
+    fn narrow(self, src: Src, range: Range, range_of: impl Fn(Src) -> Range) -> Range {
+        let narrowed = if src == self.less {
+            Range { hi: range.hi.min(range_of(self.more).hi - self.gap), ..range }
+        } else {
+            Range { lo: range.lo.max(range_of(self.less).lo + self.gap), ..range }
+        };
+        // An empty range means that the arm never runs.
+        if narrowed.lo <= narrowed.hi { narrowed } else { range }
     }
 }
 
