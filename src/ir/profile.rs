@@ -150,6 +150,34 @@ pub enum Feature {
     BufferAddresses,
     /// Code that never runs may branch on poison, index out of range, or loop for ever.
     Traps,
+    /// Named constants, whose values may be expressions of other constants, and constant arrays.
+    ConstantExpressions,
+    /// `?:` that evaluates only one side, which may have effects and the comma operator.
+    ConditionalOperator,
+    /// `&&` and `||` that skip their second operand, which may have effects.
+    ShortCircuits,
+    /// `++`, assignments and calls with effects, inside expressions.
+    NestedEffects,
+    /// Conversions that the language makes unasked.
+    ImplicitConversions,
+    /// WGSL's literals with no suffix.
+    AbstractLiterals,
+    /// Locals that hide outer declarations of the same name.
+    Shadowing,
+    /// WGSL's pointers in `let` declarations.
+    PointerLets,
+    /// Functions that share a name.
+    Overloads,
+    /// HLSL's methods.
+    Methods,
+    /// HLSL 2021's function templates.
+    Templates,
+    /// WGSL's `alias`.
+    Aliases,
+    /// HLSL's `RWStructuredBuffer`.
+    StructuredBuffers,
+    /// HLSL's `RWByteAddressBuffer`.
+    ByteAddressBuffers,
 }
 
 impl Feature {
@@ -163,6 +191,15 @@ impl Feature {
             | Self::Gather | Self::QueryLod | Self::QueryLevels | Self::Images | Self::ImageAtomics
             | Self::Vertex | Self::Fragment | Self::Derivatives | Self::VariablePointers
             | Self::BufferAddresses | Self::Traps
+    );
+
+    /// The features that are ways of writing source, and so mean nothing to SPIR-V.
+    #[rustfmt::skip]
+    pub const IDIOMS: EnumSet<Self> = enum_set!(
+        Self::ConstantExpressions | Self::ConditionalOperator | Self::ShortCircuits
+            | Self::NestedEffects | Self::ImplicitConversions | Self::AbstractLiterals
+            | Self::Shadowing | Self::PointerLets | Self::Overloads | Self::Methods | Self::Templates
+            | Self::Aliases | Self::StructuredBuffers | Self::ByteAddressBuffers
     );
 }
 

@@ -111,6 +111,36 @@ pub enum Spelling {
     Specializable,
     /// As `Specializable`, but the defaults are wrong, and the pipeline supplies the values.
     Overridden,
+    /// A function's literals and constant expressions are named constants. A variable that has an
+    /// initializer, and that nothing writes, is one too.
+    Constants,
+    /// In a function, an `if` that chooses a value is `?:`.
+    Conditional,
+    /// In a function, an `if` is `&&` or `||` where it can be.
+    ShortCircuit,
+    /// In a function, assignments, increments and calls with effects are inside the expressions that
+    /// use them.
+    NestedEffects,
+    /// A function leaves out the conversions that GLSL or HLSL makes unasked.
+    ImplicitConversions,
+    /// A function's literals have WGSL's abstract types where their context gives them one.
+    AbstractLiterals,
+    /// A function's locals take the names of outer declarations.
+    Shadowing,
+    /// A function reaches the places that it assigns through WGSL's `let p = &x`.
+    PointerLets,
+    /// A function shares its name with the others that have this spelling.
+    Overloaded,
+    /// A function is a method of an HLSL struct.
+    Method,
+    /// A function is an HLSL template over the type of one parameter.
+    Template,
+    /// A module names its types with WGSL's `alias`.
+    Aliases,
+    /// A storage buffer is HLSL's `RWStructuredBuffer`.
+    StructuredBuffer,
+    /// A storage buffer is HLSL's `RWByteAddressBuffer`.
+    ByteAddressBuffer,
     /// An access to memory promises that its indices are in range, with `OpInBoundsAccessChain`.
     InBounds,
     /// A masked write to private memory loads, shuffles and stores the whole vector, instead of
@@ -204,6 +234,20 @@ impl Spelling {
             | Self::Negated
             | Self::Subtract
             | Self::DeviceScope => None,
+            Self::Constants => Some(Feature::ConstantExpressions),
+            Self::Conditional => Some(Feature::ConditionalOperator),
+            Self::ShortCircuit => Some(Feature::ShortCircuits),
+            Self::NestedEffects => Some(Feature::NestedEffects),
+            Self::ImplicitConversions => Some(Feature::ImplicitConversions),
+            Self::AbstractLiterals => Some(Feature::AbstractLiterals),
+            Self::Shadowing => Some(Feature::Shadowing),
+            Self::PointerLets => Some(Feature::PointerLets),
+            Self::Overloaded => Some(Feature::Overloads),
+            Self::Method => Some(Feature::Methods),
+            Self::Template => Some(Feature::Templates),
+            Self::Aliases => Some(Feature::Aliases),
+            Self::StructuredBuffer => Some(Feature::StructuredBuffers),
+            Self::ByteAddressBuffer => Some(Feature::ByteAddressBuffers),
         }
     }
 }

@@ -86,7 +86,8 @@ fn naga_accepts_wgsl() {
 
 /// HLSL for shader model 5.0.
 fn hlsl_5() -> Language {
-    let lacked = Feature::Int16 | Feature::Int64 | Feature::Float16;
+    use Feature::*;
+    let lacked = Int16 | Int64 | Float16 | Float64 | Templates | Methods;
     Language(HLSL.0, HLSL.1, Profile::portable(HLSL.2.features - lacked))
 }
 
@@ -122,10 +123,11 @@ fn widen_gradients(text: &str) -> String {
 #[test]
 #[ignore = "needs vkd3d-compiler"]
 fn vkd3d_accepts_hlsl() {
-    use Feature::{Atomics, Barriers, ImageAtomics, SharedMemory};
+    use Feature::*;
     let mut language = hlsl_5();
     language.2.features -= SharedMemory | Barriers | Atomics | ImageAtomics;
     language.2.features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
+    language.2.features -= StructuredBuffers | ByteAddressBuffers;
     let known_bugs = [
         KnownBug {
             name: "unrolling a loop crashes, or takes minutes",

@@ -92,6 +92,10 @@ impl ProfileTable {
         profile.features &= self.with
             | match self.base {
                 Base::Baseline => Profile::BASELINE.features,
+                // HLSL was given no `double` when version 1 was current.
+                Base::Full if version == 1 && language == Language::Hlsl => {
+                    Feature::VERSION_1 - Feature::Float64
+                }
                 Base::Full if version == 1 => Feature::VERSION_1,
                 Base::Full => EnumSet::all(),
             };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shadersmith::emit::{self, source};
-use shadersmith::ir::{Case, Profile, Semantics};
+use shadersmith::ir::{Case, Feature, Profile};
 use strum::{Display, VariantArray};
 
 /// What a compiler reads.
@@ -52,7 +52,7 @@ impl Language {
     /// The most that it can express.
     pub fn profile(self) -> Profile {
         match self {
-            Self::Spirv => Profile { semantics: Semantics::Portable, ..Profile::FULL },
+            Self::Spirv => Profile::portable(!Feature::IDIOMS),
             Self::Kernel => emit::spirv::KERNEL,
             Self::Glsl => source::GLSL,
             Self::Hlsl => source::HLSL,

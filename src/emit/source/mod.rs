@@ -37,6 +37,8 @@ pub const GLSL: Profile = profile! {
     has: [
         Components, Interpolation, SampleShading, Invariant, IoBlocks,
         ClipDistances, CullDistances, DepthOutput,
+        ConstantExpressions, ConditionalOperator, ShortCircuits, NestedEffects, ImplicitConversions,
+        Shadowing, Overloads,
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         SeparateSamplers,
@@ -45,12 +47,14 @@ pub const GLSL: Profile = profile! {
     ],
 };
 
-/// The most that HLSL can express. It has no 8-bit types, and too few functions of `double`.
+/// The most that HLSL can express. It has no 8-bit types.
 /// Its compilers refuse an index that they can prove out of range, even in code that never runs.
 pub const HLSL: Profile = profile! {
-    lacks: [Int8, Float64, Traps],
+    lacks: [Int8, Traps],
     has: [
         Interpolation, SampleShading, ClipDistances, CullDistances, DepthOutput, EntryParameters,
+        ConstantExpressions, ConditionalOperator, ShortCircuits, NestedEffects, ImplicitConversions,
+        Shadowing, Overloads, Methods, Templates, StructuredBuffers, ByteAddressBuffers,
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides,
         Demote, Subgroups, LoopNests,
@@ -63,6 +67,8 @@ pub const WGSL: Profile = profile! {
     lacks: [Int8, Int16, Int64, Float64, ImageAtomics],
     has: [
         Interpolation, SampleShading, Invariant, ClipDistances, DepthOutput, EntryParameters,
+        ConstantExpressions, ShortCircuits, NestedEffects, AbstractLiterals, Shadowing, PointerLets,
+        Aliases,
         BlockMembers, ExplicitOffsets,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         Demote, Subgroups, LoopNests,

@@ -1,9 +1,10 @@
 //! A shader as statements and expressions, between the IR and a language's text.
 //!
 //! Only a whole statement has effects, so the order in which a language evaluates operands, and
-//! whether it skips some, never matters.
+//! whether it skips some, never matters. The exceptions are in an [`Idiom`].
 
 use cranelift_entity::entity_impl;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::emit::Interface;
@@ -72,14 +73,50 @@ pub enum Kind {
     SpecConstant(u32),
     /// How many elements, words or rows a runtime array has, as a `u32`.
     ArrayLength(VarId),
-    /// A place in a variable of [`Storage::Words`] whose type is atomic. Takes the index.
+    /// A place in a variable of [`Storage::Words`] that only calls can access: one of WGSL's atomics,
+    /// or a word of HLSL's byte-address buffer. Takes the index.
     AtomicWord(VarId),
+    Idiom(Idiom),
+}
+
+/// A form that only a spelling asks for. `build::idioms` adds these to the finished tree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Idiom {
+    /// Assigns the second operand to the first, and gives the new value.
+    Assign,
+    /// `x++` for `Iadd`, or `x--` for `Isub`.
+    Postfix(Op),
+    /// The comma operator.
+    Sequence,
+    /// `?:`, whose other side must not be evaluated.
+    Conditional,
+    /// `And` or `Or`, whose second operand must be evaluated only if it is needed.
+    ShortCircuit(Op),
+    /// The operand as it is, where its context converts it.
+    Implicit,
+    /// The operand, a literal, with no suffix.
+    Abstract,
+    /// A constant global whose value is the operand.
+    Constant,
+    /// A pointer to the operand. It and the local that holds it have the type of the pointee.
+    AddressOf,
+    Deref,
+    /// The member of a method's object.
+    Field,
+}
+
+impl Idiom {
+    /// Whether its first operand is evaluated first, and decides which others are.
+    pub fn branches(self) -> bool {
+        matches!(self, Self::Conditional | Self::ShortCircuit(_))
+    }
 }
 
 /// What a declaration introduces.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Name {
     Local(LocalId),
+    Constant(usize),
     Var(VarId),
     Member(usize),
     /// A member of a buffer, where it is a global.
@@ -166,6 +203,10 @@ pub struct Program {
     pub storage: SecondaryMap<VarId, Storage>,
     pub exprs: PrimaryMap<ExprId, Expr>,
     pub locals: PrimaryMap<LocalId, Local>,
+    /// The locals that are written with the name of another declaration.
+    pub shadows: FxHashMap<LocalId, Name>,
+    /// For each method that is not static, the type of its object's one member.
+    pub fields: FxHashMap<FunctionId, Type>,
     /// The functions that may run, each after those that it calls.
     pub functions: Vec<(FunctionId, Body)>,
     /// What `main` does once the inputs and system values are in their variables.
@@ -214,6 +255,12 @@ impl Program {
         variables.find(|&var| self.module.variables[var].builtin == Some(builtin))
     }
 
+    /// The name that a declaration is written with.
+    pub fn written_name(&self, name: Name) -> Name {
+        let Name::Local(local) = name else { return name };
+        self.shadows.get(&local).copied().unwrap_or(name)
+    }
+
     /// Whether two expressions are spelled alike.
     pub fn same(&self, a: ExprId, b: ExprId) -> bool {
         let (a, b) = (&self.exprs[a], &self.exprs[b]);
@@ -244,6 +291,11 @@ pub struct Language {
     pub continuing: bool,
     /// `out` and `inout` arguments are pointers to whole locals, and are not copied.
     pub by_reference: bool,
+    /// Operands are evaluated from left to right.
+    pub orders_operands: bool,
+    /// A name is in scope in its own initializer.
+    pub initializes_in_scope: bool,
+    pub conversions: Conversions,
     /// A swizzle of several lanes may be assigned.
     pub assigns_swizzles: bool,
     /// A lane chosen at run time may be assigned.
@@ -256,6 +308,8 @@ pub struct Language {
     pub traces_divisors: bool,
     /// Atomics have types of their own, which plain loads and stores cannot use.
     pub atomic_types: bool,
+    /// Its functions of `float` take `double` too.
+    pub double_functions: bool,
     /// It has the `precise` qualifier.
     pub precise: bool,
     pub aggregates: Aggregates,
@@ -281,6 +335,14 @@ pub enum Aggregates {
     Conditionals,
 }
 
+/// Which values a language converts unasked, to the type that they are assigned to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Conversions {
+    Literals,
+    Widening,
+    Any,
+}
+
 /// Which layouts a language can give a typed buffer.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Buffers {
@@ -296,4 +358,15 @@ impl Stmt {
             Self::Break | Self::Continue | Self::Return(_) | Self::Discard | Self::Terminate
         )
     }
+}
+
+/// The value of a lane, if it is a whole number that an `i32` and an `f32` both hold exactly.
+pub fn small_whole_number(scalar: Scalar, bits: u64) -> Option<i64> {
+    let value = match scalar {
+        _ if scalar.is_float() => scalar.decode_float(bits),
+        _ if scalar.is_signed() => scalar.sign_extend(bits) as f64,
+        _ => bits as f64,
+    };
+    let is_minus_zero = value == 0.0 && bits != 0;
+    (value.fract() == 0.0 && value.abs() <= 65536.0 && !is_minus_zero).then_some(value as i64)
 }

@@ -8,6 +8,7 @@ mod budget;
 mod choices;
 mod control_forms;
 mod forms;
+mod idioms;
 mod io;
 mod launch;
 mod layouts;

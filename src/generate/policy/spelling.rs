@@ -44,6 +44,7 @@ pub fn draw_spellings(case: &mut Case, profile: &Profile, bytes: &[u8]) {
     speller.variable_forms(module);
     super::resources::draw(module, invocations, speller.habits, &mut speller.random);
     super::control_forms::draw_control_forms(module, profile, &mut speller.random);
+    speller.spell_idioms(module);
 }
 
 pub(super) struct Speller {
@@ -77,7 +78,7 @@ impl Speller {
     }
 
     /// At most one of two hints that contradict each other.
-    fn one_of(&mut self, hint: Spelling, opposite: Spelling) -> EnumSet<Spelling> {
+    pub fn one_of(&mut self, hint: Spelling, opposite: Spelling) -> EnumSet<Spelling> {
         let candidate = if self.random.random() { hint } else { opposite };
         self.some_of(candidate.into())
     }

@@ -30,6 +30,8 @@ pub const VARY_UNIFORM_WORD: u32 = 90; // A uniform word is mixed with the invoc
 pub const VARY_WORD: u32 = 65; // A varying word is mixed with the invocation's number.
 pub const GUARDING_TEST: u32 = 22; // The condition of an `if` guards an index or divisor.
 pub const GUARD_DIVISOR: u32 = 25; // A guarding condition guards a divisor, and not an index.
+pub const EFFECT_IN_SECOND_OPERAND: u32 = 60; // What `&&` or `||` may skip is a call or a store.
+pub const UPDATE_BY_ONE: u32 = 65; // A store inside an expression is an increment or decrement.
 pub const UNDEF_LANE: u32 = 35; // An `undef` is in an unused lane, and not on an unused path.
 pub const UNDEF_IN_ARRAY: u32 = 40; // A vector with an `undef` lane goes through an array.
 

@@ -17,6 +17,8 @@ enum Node {
     Repeat,
     Foldable,
     Temporary,
+    ShortCircuit,
+    Update,
     Call,
     Texture,
     Image,
@@ -55,6 +57,8 @@ impl Generator<'_> {
         }
         let free = self.context.is_unrestricted();
         let (shape, effects) = (free && ty.shape().is_some(), free && !self.context.pure);
+        let branches = ty == Scalar::Bool.into() && self.context.depth < Context::MOST_DEPTH;
+        let int = ty.shape().map(|shape| shape.scalar).filter(|scalar| scalar.is_int());
         let weight = |possible, topic, weight| when(possible, self.policy.weight(topic, weight));
         let node = self.choose.weighted(&[
             (when(preferred.is_empty(), 12), Node::Leaf),
@@ -63,6 +67,8 @@ impl Generator<'_> {
             (weight(free, Topic::Repeats, 9), Node::Repeat),
             (weight(free, Topic::Folding, 4), Node::Foldable),
             (weight(effects, Topic::Temporaries, 4), Node::Temporary),
+            (weight(effects && branches, Topic::Ifs, 16), Node::ShortCircuit),
+            (weight(effects && int.is_some(), Topic::Locals, 4), Node::Update),
             (weight(effects && shape, Topic::Calls, 3), Node::Call),
             (weight(shape, Topic::Textures, 4), Node::Texture),
             (weight(shape, Topic::Images, 3), Node::Image),
@@ -82,6 +88,8 @@ impl Generator<'_> {
                 let value = self.expression(ty, depth - 1);
                 Some(self.through_temporary(value))
             }
+            Node::ShortCircuit => Some(self.short_circuit(depth)),
+            Node::Update => int.and_then(|scalar| self.update(scalar)),
             Node::Call => self.call_expression(),
             Node::Texture => self.sample(),
             Node::Image => self.read_image(),

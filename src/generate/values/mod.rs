@@ -10,6 +10,7 @@ mod aggregates;
 mod append;
 mod arithmetic;
 mod condition;
+mod effects;
 mod expression;
 mod guard;
 mod inexact;

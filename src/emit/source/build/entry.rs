@@ -103,8 +103,10 @@ impl Tree<'_> {
             let buffer = self.stand_in(var, Mode::Ssbo, slots);
             self.program.resources[index].0 = buffer;
             let variables = &mut self.program.module.variables;
-            variables[buffer].spelling = variables[var].spelling & Spelling::RuntimeArray;
-            variables[var].spelling -= Spelling::RuntimeArray;
+            let of_buffer =
+                Spelling::RuntimeArray | Spelling::StructuredBuffer | Spelling::ByteAddressBuffer;
+            variables[buffer].spelling = variables[var].spelling & of_buffer;
+            variables[var].spelling -= of_buffer;
             if self.language.buffers == Buffers::Neither {
                 self.program.storage[buffer] = Storage::Words(Scalar::U32);
             }

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::Tree;
-use crate::emit::source::tree::{Expr, ExprId, Kind, Local, LocalId, Name, Stmt, shape_of};
+use crate::emit::source::tree::{Expr, ExprId, Idiom, Kind, Local, LocalId, Name, Stmt, shape_of};
 use crate::ir::{Constant, Op, Scalar, Shape, Swizzle, Type, VarId};
 
 impl Tree<'_> {
@@ -21,6 +21,8 @@ impl Tree<'_> {
             Kind::Member(_) | Kind::Construct | Kind::Choice => (true, false),
             Kind::Var(var) => (false, !self.program.module.variables[var].mode.is_read_only()),
             Kind::Call(_) | Kind::Texel(_) | Kind::AtomicWord(_) => (false, true),
+            Kind::Idiom(Idiom::Assign | Idiom::Postfix(_) | Idiom::Deref) => (false, true),
+            Kind::Idiom(_) => (true, false),
             _ => (false, false),
         };
         let step = u32::from(!matches!(kind, Kind::Swizzle(_) | Kind::Member(_)));
@@ -54,7 +56,8 @@ impl Tree<'_> {
     }
 
     pub fn var(&mut self, var: VarId) -> ExprId {
-        self.expr(self.program.module.variables[var].ty, Kind::Var(var), &[])
+        let ty = self.program.module.variables[var].ty;
+        self.constant_variable(var).unwrap_or_else(|| self.expr(ty, Kind::Var(var), &[]))
     }
 
     pub fn local(&mut self, local: LocalId) -> ExprId {
@@ -148,6 +151,9 @@ impl Tree<'_> {
     /// An IR operation, with any operand that a front end would reject repaired or put in a local.
     pub fn op(&mut self, op: Op, ty: impl Into<Type>, operands: &[ExprId]) -> ExprId {
         let (ty, mut operands) = (ty.into(), SmallVec::<[ExprId; 4]>::from(operands));
+        if let Some(expanded) = self.expand_double(op, ty, &operands) {
+            return expanded;
+        }
         match op {
             Op::Mov => return operands[0],
             Op::Extract | Op::Column => return self.index(operands[0], operands[1]),

@@ -4,9 +4,11 @@ mod analysis;
 mod composites;
 mod constants;
 mod control;
+mod doubles;
 mod entry;
 mod exprs;
 mod function;
+mod idioms;
 mod instructions;
 mod loops;
 mod packed;
@@ -52,6 +54,7 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
         }
     });
 
+    idioms::find_constant_variables(&mut module);
     let info = analysis::ModuleInfo::new(&module);
     let functions = std::mem::take(&mut module.functions);
     let program = Program {
@@ -62,6 +65,8 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
         storage: SecondaryMap::new(),
         exprs: PrimaryMap::with_capacity(functions.values().map(|f| f.insts.len() * 2).sum()),
         locals: PrimaryMap::new(),
+        shadows: Default::default(),
+        fields: Default::default(),
         functions: Vec::new(),
         main: Vec::new(),
         synchronizes: info.synchronizes,
@@ -77,6 +82,7 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
         tree.program.functions.push((id, body));
     }
     tree.program.module.functions = functions;
+    tree.use_idioms(&info);
     tree.program
 }
 

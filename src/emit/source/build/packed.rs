@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Tree;
 use crate::emit::Layout;
 use crate::emit::source::tree::{Atomic, ExprId, Kind, Stmt, Storage, shape_of};
-use crate::ir::{AtomicOp, Mask, Op, Scalar, Swizzle, Type, VarId};
+use crate::ir::{AtomicOp, Mask, Mode, Op, Scalar, Spelling, Swizzle, Type, VarId};
 
 const WORD: u32 = 4;
 const ROW: u32 = 16;
@@ -117,7 +117,10 @@ impl Tree<'_> {
             return self.index(row, lane);
         };
         let index = self.position(place, WORD);
-        if self.language.atomic_types {
+        let variable = &self.program.module.variables[place.var];
+        let has_offsets =
+            variable.mode == Mode::Ssbo && variable.spelling.contains(Spelling::ByteAddressBuffer);
+        if self.language.atomic_types || has_offsets {
             return self.expr(scalar, Kind::AtomicWord(place.var), &[index]);
         }
         let var = self.var(place.var);
@@ -188,7 +191,7 @@ impl Tree<'_> {
                 let high = self.word(place.part(Scalar::U32, WORD));
                 let words = self.vector(&[word, high]);
                 let words = self.cast(Op::Bitcast, words, Scalar::U32);
-                self.op(Op::PackWords, Scalar::U64, &[words])
+                self.op(Op::PackWords, whole_word(scalar), &[words])
             }
             _ => word,
         }
@@ -218,7 +221,7 @@ impl Tree<'_> {
         match scalar.bits() {
             16 => self.store_half(place, value),
             64 => {
-                let bits = self.cast(Op::Bitcast, value, Scalar::U64);
+                let bits = self.cast(Op::Bitcast, value, whole_word(scalar));
                 let words = self.op(Op::UnpackWords, Scalar::U32.by(2), &[bits]);
                 for lane in 0..2 {
                     let word = self.lane(words, lane);
@@ -258,4 +261,10 @@ impl Tree<'_> {
             }));
         }
     }
+}
+
+/// The type that two words are joined into, or split from, for a 64-bit lane. A `double` is its own,
+/// since its target may have no 64-bit integers.
+fn whole_word(scalar: Scalar) -> Scalar {
+    if scalar.is_float() { scalar } else { Scalar::U64 }
 }

@@ -10,7 +10,8 @@ use enumset::{EnumSet, enum_set};
 use super::print::{Dialect, Syntax, Writer};
 use super::subgroups;
 use super::tree::{
-    Aggregates, Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
+    Aggregates, Atomic, Buffers, Conversions, Expr, ExprId, Kind, Language, Name, Program, Storage,
+    shape_of,
 };
 use crate::ir::{
     AtomicOp, Barrier, Feature, Layout, List, Mode, Op, Scalar, Stage, SystemValue, Type, VarId,
@@ -45,12 +46,16 @@ impl Dialect for Glsl {
         continues_in_switch: true,
         continuing: false,
         by_reference: false,
+        orders_operands: false,
+        initializes_in_scope: false,
+        conversions: Conversions::Widening,
         assigns_swizzles: true,
         assigns_indexed_lanes: true,
         demotes: false,
         checks_constants: false,
         traces_divisors: false,
         atomic_types: false,
+        double_functions: true,
         precise: true,
         aggregates: Aggregates::Conditionals,
         buffers: Buffers::Both,

@@ -2,13 +2,16 @@
 //!
 //! HLSL indexes a matrix by row, so each matrix is held transposed: its rows are the IR's columns.
 
+mod buffers;
+mod doubles;
 mod entry;
 mod operations;
 mod textures;
 
 use super::print::{Dialect, Syntax, Writer, atomic_name};
 use super::tree::{
-    Aggregates, Atomic, Buffers, Expr, ExprId, Language, Name, Program, Storage, shape_of,
+    Aggregates, Atomic, Buffers, Conversions, Expr, ExprId, Kind, Language, Name, Program, Storage,
+    shape_of,
 };
 use crate::emit::SpecConstant;
 use crate::ir::{AtomicOp, Barrier, List, Op, Scalar, Stage, SystemValue, Type, VarId};
@@ -25,12 +28,16 @@ impl Dialect for Hlsl {
         continues_in_switch: false,
         continuing: false,
         by_reference: false,
+        orders_operands: false,
+        initializes_in_scope: true,
+        conversions: Conversions::Any,
         assigns_swizzles: true,
         assigns_indexed_lanes: false,
         demotes: true,
         checks_constants: false,
         traces_divisors: true,
         atomic_types: false,
+        double_functions: false,
         precise: true,
         aggregates: Aggregates::Initializers,
         buffers: Buffers::Neither,
@@ -41,6 +48,7 @@ impl Dialect for Hlsl {
         samples: textures::samples,
     };
     const SPLATS: bool = false;
+    const CONSTANT: &str = "static const ";
 
     fn program(w: &mut Writer<Self>) {
         // With row-major packing, indexing a matrix picks one register, and not a lane of each.
@@ -60,6 +68,7 @@ impl Dialect for Hlsl {
             Scalar::U64 => "uint64_t",
             Scalar::F16 => "float16_t",
             Scalar::F32 => "float",
+            Scalar::F64 => "double",
             _ => "bool",
         });
         if let Type::Matrix(matrix) = ty {
@@ -77,6 +86,10 @@ impl Dialect for Hlsl {
         match scalar {
             Scalar::F16 if plain => w.put("float16_t(").float(value).put(")"),
             Scalar::F32 if plain => w.float(value).put("f"),
+            Scalar::F64 if plain => w.float(value).put("L"),
+            Scalar::F64 => {
+                w.show(format_args!("asdouble({:#x}u, {:#x}u)", bits as u32, bits >> 32))
+            }
             Scalar::F16 => w.show(format_args!("float16_t(f16tof32({bits:#x}u))")),
             Scalar::F32 => w.show(format_args!("asfloat({bits:#x}u)")),
             Scalar::I32 if bits == 1 << 31 => w.put("int(0x80000000u)"),
@@ -93,15 +106,23 @@ impl Dialect for Hlsl {
     }
 
     fn syntax_of(op: Op, operand: Type, result: Type) -> Syntax {
-        operations::syntax_of(op, shape_of(operand), result)
+        let operand = shape_of(operand);
+        doubles::syntax_of(op, operand, shape_of(result).scalar)
+            .unwrap_or_else(|| operations::syntax_of(op, operand, result))
     }
 
     fn access(w: &mut Writer<Self>, expr: &Expr) {
-        textures::access(w, expr);
+        match expr.kind {
+            Kind::AtomicWord(_) => buffers::call(w, expr, "Load", &[]),
+            _ => textures::access(w, expr),
+        }
     }
 
     fn store(w: &mut Writer<Self>, place: ExprId, value: ExprId) {
-        textures::store(w, place, value);
+        match w.at(place).kind {
+            Kind::AtomicWord(_) => buffers::call(w, w.at(place), "Store", &[Some(value)]),
+            _ => textures::store(w, place, value),
+        }
     }
 
     fn atomic(w: &mut Writer<Self>, Atomic { op, place, value, comparand, result }: Atomic) {
@@ -109,8 +130,12 @@ impl Dialect for Hlsl {
             (AtomicOp::CompareExchange, None) => "CompareStore",
             _ => atomic_name(op),
         };
-        w.put("Interlocked").put(name).put("(").argument(place);
-        w.more_arguments([comparand, Some(value), result]).put(");");
+        let (name, arguments) = (format!("Interlocked{name}"), [comparand, Some(value), result]);
+        match w.at(place).kind {
+            Kind::AtomicWord(_) => buffers::call(w, w.at(place), &name, &arguments),
+            _ => _ = w.put(&name).put("(").argument(place).more_arguments(arguments).put(")"),
+        }
+        w.put(";");
     }
 
     fn barrier(program: &Program, barrier: Barrier) -> &'static [&'static str] {
@@ -163,14 +188,14 @@ fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
         }
         (_, Storage::Members) => return constant_buffer(w, var, binding),
         (ty, Storage::Typed) if !ty.is_handle() => return constant_buffer(w, var, binding),
-        (_, Storage::Words(scalar)) => w.put("RWBuffer<").ty(scalar),
+        (_, Storage::Words(scalar)) => buffers::type_name(w, var, scalar),
         (_, Storage::Typed) => {
             let (dim, texel) = (w.image(var).dim, textures::texel_shape(w, var));
-            w.put("RWTexture").dim(dim).put("<").ty(texel)
+            w.put("RWTexture").dim(dim).put("<").ty(texel).put(">");
         }
     };
     let register = binding + if fragment { RENDER_TARGETS } else { 0 };
-    w.put("> ").var(var).put(" : register(u").number(register).put(");");
+    w.put(" ").var(var).put(" : register(u").number(register).put(");");
 }
 
 /// Declares a uniform buffer with its own types.

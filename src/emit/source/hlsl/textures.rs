@@ -37,7 +37,7 @@ pub fn texel_shape(w: &Writer<Hlsl>, image: VarId) -> Shape {
 
 pub fn store(w: &mut Writer<Hlsl>, place: ExprId, value: ExprId) {
     let place = w.at(place);
-    let Kind::Texel(image) = place.kind else { unreachable!("HLSL has no atomic words") };
+    let Kind::Texel(image) = place.kind else { unreachable!("this is no texel") };
     w.var(image).form("[$0] = ", place);
     match texel_shape(w, image).lanes {
         1 => w.operand(value, Level::Postfix).put(".x"),

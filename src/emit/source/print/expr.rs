@@ -155,6 +155,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
     /// Writes an expression, in parentheses if its precedence is lower than `least`.
     pub fn operand(&mut self, id: ExprId, least: Level) -> &mut Self {
         let expr = self.at(id);
+        if let Kind::Idiom(idiom) = expr.kind {
+            return self.idiom(idiom, expr, least);
+        }
         let syntax = self.syntax(expr);
         let enclose = least > Level::Conditional && self.level(expr, syntax) < least;
         self.put(if enclose { "(" } else { "" });
@@ -214,7 +217,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Kind::Choice => self.put("(").operation(Op::Select, expr, Syntax::Conditional).put(")"),
             Kind::Call(callee) => {
                 let params = &self.program.module.functions[callee].params;
-                self.function_name(callee).put("(");
+                self.callee(callee, &expr.operands).put("(");
                 self.list(params.iter().zip(&expr.operands), |w, (param, &id)| {
                     match w.at(id).kind {
                         Kind::Var(var) if w.pointers.contains(&param.var) => {
@@ -259,7 +262,12 @@ impl<'a, D: Dialect> Writer<'a, D> {
     /// Ends a helper's name. It adds the operand's type where the result's type does not imply it.
     fn suffix(&mut self, op: Op, expr: &Expr) -> &mut Self {
         match op {
-            Op::IsNan | Op::IsInf | Op::Fexponent | Op::Bitcast => self.form("_$T", expr),
+            Op::IsNan
+            | Op::IsInf
+            | Op::Fexponent
+            | Op::Bitcast
+            | Op::UnpackWords
+            | Op::Determinant => self.form("_$T", expr),
             _ => self,
         };
         while let Some(at) = self.out.find(['<', '>']) {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod expr;
+mod idioms;
 mod resources;
 mod stmt;
 
@@ -9,7 +10,7 @@ use std::fmt::{Display, Write};
 use std::marker::PhantomData;
 
 use enumset::EnumSet;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use expr::{Level, Precedence, Syntax, outer_product};
@@ -17,7 +18,7 @@ pub use expr::{Level, Precedence, Syntax, outer_product};
 use super::tree::{Aggregates, Atomic, Expr, ExprId, Kind, Language, Name, Program, Storage};
 use crate::ir::{
     AtomicOp, Barrier, Dim, Direction, EntityRef, FunctionId, ImageType, Op, SamplerType, Scalar,
-    SecondaryMap, StructId, Type, VarId, Variable,
+    SecondaryMap, Spelling, StructId, Type, VarId, Variable,
 };
 
 /// The most characters kept of a name from the case.
@@ -30,6 +31,8 @@ pub trait Dialect: Sized {
     const LIKE_C: bool = true;
     /// Whether a vector may be constructed from one scalar.
     const SPLATS: bool = true;
+    /// What starts the declaration of a constant global.
+    const CONSTANT: &str = "const ";
     /// The lowest precedence that an argument may have without parentheses.
     const ARGUMENT: Level = Level::Conditional;
 
@@ -90,6 +93,8 @@ pub struct Writer<'a, D> {
     pointers: FxHashSet<VarId>,
     /// The definitions of the functions that stand in for missing built-ins, by name.
     helpers: IndexMap<String, String, FxBuildHasher>,
+    /// The type and value of each constant global, which is among the helpers too.
+    constants: IndexSet<(Type, String), FxBuildHasher>,
     dialect: PhantomData<D>,
 }
 
@@ -110,6 +115,7 @@ pub fn print<D: Dialect>(program: &Program) -> String {
         names,
         pointers: pointers.map(|param| param.var).collect(),
         helpers: IndexMap::default(),
+        constants: IndexSet::default(),
         dialect: PhantomData,
     };
     D::program(&mut writer);
@@ -215,7 +221,8 @@ impl<'a, D: Dialect> Writer<'a, D> {
     }
 
     pub fn name(&mut self, name: Name) -> &mut Self {
-        match name {
+        match self.program.written_name(name) {
+            Name::Constant(index) => self.put("c").number(index),
             Name::Local(local) => self.put("t").number(local.index()),
             Name::Var(var) => self.var(var),
             Name::Member(index) => self.put("m").number(index),
@@ -224,6 +231,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
     }
 
     pub fn function_name(&mut self, id: FunctionId) -> &mut Self {
+        if self.is_spelled(id, Spelling::Overloaded) {
+            return self.put("overloaded");
+        }
         self.put("fn").number(id.index());
         append_name(&mut self.out, &self.program.module.functions[id].name);
         self
@@ -239,6 +249,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
             ty @ Type::Array(_) if D::LIKE_C => self.ty(self.innermost(ty)).lengths(ty),
             ty => {
                 self.scalars.extend(ty.scalar());
+                if self.program.module.spelling.contains(Spelling::Aliases) {
+                    return self.alias(ty);
+                }
                 D::type_name(self, ty);
                 self
             }
@@ -290,6 +303,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
 
     /// A variable's name with its type.
     pub fn declare(&mut self, var: VarId) -> &mut Self {
+        if self.variable(var).spelling.contains(Spelling::Template) {
+            return self.put("T ").var(var);
+        }
         self.declarator(Name::Var(var), self.variable(var).ty)
     }
 
@@ -350,8 +366,10 @@ impl<'a, D: Dialect> Writer<'a, D> {
     pub fn functions(&mut self, main: impl FnOnce(&mut Self)) {
         let start = self.out.len();
         for (id, body) in &self.program.functions {
-            D::open_function(self.paragraph(), *id);
-            self.statements(body).close();
+            self.paragraph().in_owner(*id, |w| {
+                D::open_function(w, *id);
+                w.statements(body).close();
+            });
         }
         main(self.paragraph());
         self.put("\n");

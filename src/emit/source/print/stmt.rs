@@ -2,7 +2,6 @@
 
 use super::{Dialect, Level, Syntax, Writer};
 use crate::emit::source::tree::{Arm, ExprId, Kind, Name, Stmt};
-use crate::ir::Op;
 
 impl<D: Dialect> Writer<'_, D> {
     pub fn statements(&mut self, body: &[Stmt]) -> &mut Self {
@@ -122,6 +121,7 @@ impl<D: Dialect> Writer<'_, D> {
                 (local.ty, local.mutable, local.precise)
             }
             Name::Var(var) => (self.variable(var).ty, true, self.variable(var).precise),
+            Name::Constant(_) => unreachable!("a constant is declared outside functions"),
             Name::Member(_) | Name::MemberOf(..) => {
                 unreachable!("a member is declared with its struct")
             }
@@ -139,7 +139,7 @@ impl<D: Dialect> Writer<'_, D> {
         }
     }
 
-    fn assignment(&mut self, place: ExprId, value: ExprId) -> &mut Self {
+    pub(super) fn assignment(&mut self, place: ExprId, value: ExprId) -> &mut Self {
         if matches!(self.at(place).kind, Kind::Texel(_) | Kind::AtomicWord(_)) {
             D::store(self, place, value);
             return self;
@@ -149,9 +149,8 @@ impl<D: Dialect> Writer<'_, D> {
             (Some(Syntax::Infix(symbol)), &[left, right])
                 if assigns(symbol) && self.program.same(place, left) =>
             {
-                let counts = matches!(expr.kind, Kind::Op(Op::Iadd | Op::Isub));
-                if counts && self.at(right).literal() == Some(&[1]) {
-                    self.operand(place, Level::Postfix).put(symbol).put(symbol)
+                if let Some(step) = self.step(place, value) {
+                    self.operand(place, Level::Postfix).put(step)
                 } else {
                     self.expr(place).put(" ").put(symbol).put("= ").expr(right)
                 }

@@ -7,7 +7,8 @@ mod textures;
 use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
 use super::subgroups;
 use super::tree::{
-    Aggregates, Atomic, Buffers, Expr, ExprId, Kind, Language, Name, Program, Storage, shape_of,
+    Aggregates, Atomic, Buffers, Conversions, Expr, ExprId, Kind, Language, Name, Program, Storage,
+    shape_of,
 };
 use crate::emit::SpecConstant;
 use crate::ir::{
@@ -24,12 +25,16 @@ impl Dialect for Wgsl {
         continues_in_switch: true,
         continuing: true,
         by_reference: true,
+        orders_operands: true,
+        initializes_in_scope: false,
+        conversions: Conversions::Literals,
         assigns_swizzles: false,
         assigns_indexed_lanes: true,
         demotes: true,
         checks_constants: true,
         traces_divisors: false,
         atomic_types: true,
+        double_functions: true,
         precise: false,
         aggregates: Aggregates::Constructors,
         buffers: Buffers::Std430,
