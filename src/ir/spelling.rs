@@ -166,7 +166,8 @@ pub enum Spelling {
     CopyLogical,
     /// A value that is loaded, built or taken apart goes through an `OpCopyObject`.
     CopyObject,
-    /// A module holds its buffer device addresses as 64-bit integers, instead of as pointers.
+    /// A module holds its buffer device addresses, or a kernel all its addresses, as 64-bit integers
+    /// instead of as pointers.
     IntegerAddresses,
     /// A module holds its buffer device addresses as pairs of words, instead of as pointers.
     WordAddresses,

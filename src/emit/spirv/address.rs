@@ -41,7 +41,8 @@ impl AddressForms {
     pub fn of_kernel(module: &Module) -> Self {
         let mut uses = AddressUses::of(module);
         uses.retain(|_, uses| !uses.derivations.contains(Derivation::Undef));
-        Self { kept: uses.into_keys().collect(), in_kernel: true, ..Self::default() }
+        let integers = module.spelling.contains(Spelling::IntegerAddresses).then_some(LONG);
+        Self { kept: uses.into_keys().collect(), in_kernel: true, integers, ..Self::default() }
     }
 
     /// `keeps` says whether a pointer with these derivations into these variables can be kept, and
@@ -96,7 +97,7 @@ impl AddressForms {
     }
 
     fn integers(&self, mode: Mode) -> Option<Shape> {
-        self.integers.filter(|_| self.is_physical(mode))
+        self.integers.filter(|_| self.in_kernel || self.is_physical(mode))
     }
 }
 
@@ -167,14 +168,18 @@ impl FunctionWriter<'_, '_> {
         self.writer.types.target(self.data_type(address)).expect("the operand is an address")
     }
 
+    /// An address as a pointer, however it is held.
+    fn address_as_pointer(&mut self, address: Src) -> Id {
+        let (target, id) = (self.target_of(address), self.src(address));
+        let Some(shape) = self.writer.addresses.integers(target.mode) else { return id };
+        let op = if shape == WORDS { Op::Bitcast } else { Op::ConvertUToPtr };
+        let ty = self.writer.target_type(target);
+        self.typed(op, ty, operands![id])
+    }
+
     /// The pointer that an address stands for.
     pub fn address_target(&mut self, address: Src) -> AccessChain {
-        let (target, mut id) = (self.target_of(address), self.src(address));
-        if let Some(shape) = self.writer.addresses.integers(target.mode) {
-            let op = if shape == WORDS { Op::Bitcast } else { Op::ConvertUToPtr };
-            let ty = self.writer.target_type(target);
-            id = self.typed(op, ty, operands![id]);
-        }
+        let (target, id) = (self.target_of(address), self.address_as_pointer(address));
         AccessChain::new(id, self.writer.addresses.class(target.mode), target.pointee)
     }
 
@@ -219,7 +224,7 @@ impl FunctionWriter<'_, '_> {
         let target = self.target_of(address);
         if self.writer.addresses.in_kernel {
             // The compiler lays out a kernel's types, so a step is measured.
-            let (ty, first) = (self.writer.target_type(target), self.src(address));
+            let (ty, first) = (self.writer.target_type(target), self.address_as_pointer(address));
             let operands = operands![first, self.writer.index(1)];
             let second = self.typed(Op::PtrAccessChain, ty, operands);
             let [second, first] =

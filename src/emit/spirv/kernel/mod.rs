@@ -33,6 +33,9 @@ pub const KERNEL: Profile = Profile {
         Feature::Int8 | Feature::Int16 | Feature::Int64 | Feature::Float16 | Feature::Float64
             | Feature::SharedMemory | Feature::Barriers | Feature::Atomics | Feature::Traps
             | Feature::Lines | Feature::DecorationGroups | Feature::NoWrap | Feature::IndexTypes
+            | Feature::LoopNests | Feature::ConditionalJumps | Feature::ValuesInMemory
+            | Feature::Unreachable | Feature::AggregateValues | Feature::Addresses
+            | Feature::AddressArithmetic
             | Feature::AggregateValues | Feature::Addresses | Feature::AddressArithmetic
     ))
 };
