@@ -45,7 +45,11 @@ impl Speller {
         }
         forms &= allowed;
         if forms.is_disjoint(Spirv14 | Spirv15 | Spirv16) {
-            self.habits -= NoWrap | ScalarCondition;
+            // A kernel, which has no later version, gets wrap decorations from an extension.
+            if allowed.contains(Spirv14) {
+                self.habits -= NoWrap;
+            }
+            self.habits -= ScalarCondition;
             forms |= self.habits & BufferBlock;
         }
         for (form, variant) in [(Spirv16, LocalSizeId), (VulkanMemoryModel, AvailableAtBarriers)] {
