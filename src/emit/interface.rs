@@ -89,7 +89,7 @@ pub struct TextureInfo {
     pub dim: Dim,
     /// How texels are stored.
     pub format: Format,
-    /// Width, height, and depth or layers; 1 where unused.
+    /// Width, height, and depth, layers or cubes; 1 where unused.
     pub size: [u32; 3],
     /// How many levels there are.
     pub levels: u32,

@@ -128,11 +128,11 @@ fn texture_size(b: &mut Breaker) {
     };
     let (ty, axis) = (b.variable(id).ty, b.below(3));
     let (dim, texture) = (dim(ty), b.texture(id));
-    let has_levels = matches!(ty, Type::Sampler(_)) && dim != Dim::D2Multisample;
+    let has_levels = matches!(ty, Type::Sampler(_)) && dim.has_levels();
     let longest = texture.size[..dim.axes().into()].iter().fold(1, |a, &b| b.max(a));
     match way {
         0 => texture.size[axis] = 0,
-        1 => texture.size[axis] = if axis < dim.coordinates().into() { 257 } else { 2 },
+        1 => texture.size[axis] = if axis < dim.sizes().into() { 257 } else { 2 },
         2 => texture.levels = 0,
         3 => texture.levels = if has_levels { longest.ilog2() + 2 } else { 2 },
         _ => texture.size = [256, 256, 17],

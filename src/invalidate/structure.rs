@@ -95,7 +95,11 @@ fn type_shape(b: &mut Breaker) {
                 b.pick([(dim, Scalar::U32), (Dim::D3, float), (Dim::D2Multisample, float)]);
             Type::Sampler(SamplerType { dim, scalar, shadow: true })
         }
-        8 => Type::Image(ImageType { dim: Dim::D2Multisample, scalar: float }),
+        8 => b.pick([
+            Type::Image(ImageType { dim: Dim::D2Multisample, scalar: float }),
+            Type::Image(ImageType { dim: Dim::Cube, scalar: float }),
+            Type::Sampler(SamplerType { dim: Dim::Cube, scalar: Scalar::I32, shadow: false }),
+        ]),
         _ => {
             let temp = b.pick([(5, None), (1, Some(0))]);
             b.function().temps.push(Temp { shape: float.by(temp.0), length: temp.1 });

@@ -21,8 +21,9 @@ const TEXELS: [Scalar; 3] = [Scalar::F32, Scalar::I32, Scalar::U32];
 
 fn sampler_types() -> impl Iterator<Item = SamplerType> {
     let plain = Dim::VARIANTS.iter().flat_map(|&dim| TEXELS.map(|scalar| (dim, scalar, false)));
-    let shadow = [Dim::D1, Dim::D2, Dim::D2Array].map(|dim| (dim, Scalar::F32, true));
-    plain.chain(shadow).map(|(dim, scalar, shadow)| SamplerType { dim, scalar, shadow })
+    let shadow = Dim::VARIANTS.iter().map(|&dim| (dim, Scalar::F32, true));
+    let all = plain.chain(shadow).map(|(dim, scalar, shadow)| SamplerType { dim, scalar, shadow });
+    all.filter(|ty| ty.is_valid())
 }
 
 /// The formats that suit a sampler or image type.
@@ -39,7 +40,7 @@ pub(super) fn formats(ty: Type) -> impl Iterator<Item = Format> {
 
 impl Breaker<'_, '_> {
     fn image_type(&mut self) -> ImageType {
-        let dim = self.pick([Dim::D2, Dim::D1, Dim::D2Array, Dim::D3]);
+        let dim = self.pick([Dim::D2, Dim::D1, Dim::D2Array, Dim::D3, Dim::Buffer]);
         ImageType { dim, scalar: self.pick(TEXELS) }
     }
 
@@ -81,6 +82,10 @@ impl Breaker<'_, '_> {
 
     pub fn add_texture(&mut self, op: TextureOp) {
         let ty = self.pick(sampler_types().filter(|&ty| op.accepts(ty)));
+        self.add_texture_of(op, ty);
+    }
+
+    fn add_texture_of(&mut self, op: TextureOp, ty: SamplerType) {
         let sampler = self.new_handle(Type::Sampler(ty));
         let roles = TextureOperand::VARIANTS.iter().filter(|role| !role.is_optional());
         let operands =
@@ -127,19 +132,23 @@ impl Breaker<'_, '_> {
     }
 }
 
-/// Goes to a texture instruction whose operation is `wanted`, and gives it with its sampler's type.
+/// Goes to a texture instruction that is `wanted`, and gives it with its sampler's type.
 fn seek_access(
     b: &mut Breaker,
-    wanted: impl Fn(TextureOp) -> bool,
+    wanted: impl Fn(TextureOp, SamplerType) -> bool,
 ) -> (TextureAccess, SamplerType) {
-    b.seek_kind(
-        |kind| matches!(kind, InstKind::Texture(access) if wanted(access.op)),
+    b.seek(
+        |inst: &Inst, defs: &Defs| {
+            matches!(&inst.kind, InstKind::Texture(access)
+                if matches!(defs.src_type(access.sampler).data(), Some(Type::Sampler(ty)) if wanted(access.op, ty)))
+        },
         |b| {
             let is_fragment = b.is_fragment();
             let ops =
                 TextureOp::VARIANTS.iter().filter(|op| is_fragment || !op.needs_derivatives());
-            let op = *b.pick(ops.filter(|&&op| wanted(op)));
-            b.add_texture(op);
+            let pairs = ops.flat_map(|&op| sampler_types().map(move |ty| (op, ty)));
+            let (op, ty) = b.pick(pairs.filter(|&(op, ty)| op.accepts(ty) && wanted(op, ty)));
+            b.add_texture_of(op, ty);
         },
     );
     let InstKind::Texture(access) = b.inst().kind.clone() else {
@@ -153,7 +162,7 @@ fn seek_access(
 
 fn texture_sampler(b: &mut Breaker) {
     // `txs` applies to every sampler.
-    let (TextureAccess { op, .. }, _) = seek_access(b, |op| op != TextureOp::Txs);
+    let (TextureAccess { op, .. }, _) = seek_access(b, |op, _| op != TextureOp::Txs);
     let ty = match b.below(4) {
         0 => return b.retype_operand(0),
         1 => Type::Image(b.image_type()),
@@ -166,7 +175,7 @@ fn texture_sampler(b: &mut Breaker) {
 fn texture_operands(b: &mut Breaker) {
     let is_query = |op| matches!(op, TextureOp::Txs | TextureOp::QueryLevels);
     let way = b.below(4);
-    let (mut access, sampler) = seek_access(b, |op| way == 0 || !is_query(op));
+    let (mut access, sampler) = seek_access(b, |op, _| way == 0 || !is_query(op));
     let (op, count) = (access.op, access.operands.len());
     match way {
         0 => {
@@ -188,11 +197,10 @@ fn texture_operands(b: &mut Breaker) {
 }
 
 fn texture_literal(b: &mut Breaker) {
-    let has_offset =
-        |op| matches!(op, TextureOp::Tg4 | TextureOp::Txl | TextureOp::Txf | TextureOp::Txd);
+    let has_offset = |op: TextureOp, ty| op.operand(TextureOperand::Offset, ty).is_some();
     let gathers = b.flip();
     let (mut access, sampler) =
-        seek_access(b, |op| if gathers { op == TextureOp::Tg4 } else { has_offset(op) });
+        seek_access(b, |op, ty| has_offset(op, ty) && (!gathers || op == TextureOp::Tg4));
     let (role, outside) = if gathers && !sampler.shadow {
         (TextureOperand::Component, [4, -1])
     } else {
@@ -213,7 +221,7 @@ fn texture_literal(b: &mut Breaker) {
 }
 
 fn texture_result(b: &mut Breaker) {
-    seek_access(b, |_| true);
+    seek_access(b, |_, _| true);
     b.retype_result();
 }
 

@@ -60,6 +60,10 @@ pub enum Feature {
     Textures,
     /// One-dimensional samplers and images.
     Textures1d,
+    /// Cube maps, and arrays of them.
+    CubeMaps,
+    /// Samplers and images that are texel buffers.
+    TexelBuffers,
     /// Shadow samplers.
     ShadowSamplers,
     /// Sampling integer textures; without it they are only fetched.

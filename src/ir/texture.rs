@@ -25,21 +25,50 @@ pub enum Dim {
     /// By x, y and z.
     #[strum(serialize = "3d")]
     D3,
+    /// By a direction from the centre of six square faces.
+    #[strum(serialize = "cube")]
+    Cube,
+    /// By a direction and the number of a cube.
+    #[strum(serialize = "cube_array")]
+    CubeArray,
+    /// By a whole x, in a texel buffer.
+    #[strum(serialize = "buffer")]
+    Buffer,
 }
 
 impl Dim {
     /// The axes that shrink from level to level: the lanes of an offset or gradient.
     pub fn axes(self) -> u8 {
         match self {
-            Self::D1 => 1,
-            Self::D2 | Self::D2Array | Self::D2Multisample => 2,
+            Self::D1 | Self::Buffer => 1,
+            Self::D2 | Self::D2Array | Self::D2Multisample | Self::Cube | Self::CubeArray => 2,
             Self::D3 => 3,
         }
     }
 
-    /// The lanes of a coordinate or size: the axes, then the layer.
+    /// The lanes of a size: the axes, then the number of layers or cubes.
+    pub fn sizes(self) -> u8 {
+        self.axes() + u8::from(self.is_array())
+    }
+
+    /// The lanes of a coordinate: the axes or a direction, then the layer or cube.
     pub fn coordinates(self) -> u8 {
-        self.axes() + u8::from(self == Self::D2Array)
+        self.sizes() + u8::from(self.is_cube())
+    }
+
+    /// Whether a coordinate ends with a layer or a cube.
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::D2Array | Self::CubeArray)
+    }
+
+    /// Whether it is addressed by a direction.
+    pub fn is_cube(self) -> bool {
+        matches!(self, Self::Cube | Self::CubeArray)
+    }
+
+    /// Whether a sampler of this kind has levels and is filtered, and not only fetched from.
+    pub fn has_levels(self) -> bool {
+        !matches!(self, Self::D2Multisample | Self::Buffer)
     }
 }
 
@@ -52,6 +81,15 @@ pub struct SamplerType {
     pub scalar: Scalar,
     /// Whether sampling yields `comparator <= texel` as 1.0 or 0.0.
     pub shadow: bool,
+}
+
+impl SamplerType {
+    /// Whether its dimension, its texels and its comparison go together.
+    pub fn is_valid(self) -> bool {
+        let needs_floats = self.shadow || self.dim.is_cube();
+        let compares = self.dim.has_levels() && self.dim != Dim::D3;
+        (self.scalar == Scalar::F32 || !needs_floats) && (compares || !self.shadow)
+    }
 }
 
 /// The type of an image handle. The format belongs to the variable.
@@ -154,20 +192,25 @@ impl TextureOp {
 
     /// Whether it applies to this kind of sampler.
     pub fn accepts(self, sampler: SamplerType) -> bool {
-        let multisampled = sampler.dim == Dim::D2Multisample;
+        let SamplerType { dim, shadow, .. } = sampler;
         match self {
             Self::Txs => true,
-            Self::TxfMs => multisampled,
-            Self::Txf => !multisampled && !sampler.shadow,
-            Self::Tg4 => matches!(sampler.dim, Dim::D2 | Dim::D2Array),
-            _ => !multisampled,
+            Self::TxfMs => dim == Dim::D2Multisample,
+            Self::Txf => dim != Dim::D2Multisample && !dim.is_cube() && !shadow,
+            Self::Tg4 => dim.has_levels() && dim.axes() == 2,
+            // A cube cannot be fetched from, so it has only what no language needs to emulate.
+            Self::Txb | Self::Txl if dim.is_cube() => !shadow,
+            Self::Txd | Self::Lod if dim.is_cube() => false,
+            Self::Tex | Self::Txb | Self::Txl | Self::Txd | Self::Lod | Self::QueryLevels => {
+                dim.has_levels()
+            }
         }
     }
 
     /// The type of its result.
     pub fn result(self, sampler: SamplerType) -> Shape {
         match self {
-            Self::Txs => Scalar::I32.by(sampler.dim.coordinates()),
+            Self::Txs => Scalar::I32.by(sampler.dim.sizes()),
             Self::QueryLevels => Scalar::I32.by(1),
             Self::Lod => Scalar::F32.by(2),
             Self::Tex | Self::Txb | Self::Txl | Self::Txd if sampler.shadow => Scalar::F32.by(1),
@@ -186,13 +229,14 @@ impl TextureOp {
             (O::Coord, Self::Txf | Self::TxfMs) => int.by(dim.coordinates()),
             (O::Coord, Self::Lod) => float.by(dim.axes()),
             (O::Coord, _) => float.by(dim.coordinates()),
+            (O::Projector | O::Offset, _) if dim.is_cube() || dim == Dim::Buffer => return None,
             (O::Projector, _) if samples && dim != Dim::D2Array => float.by(1),
             (O::Comparator, _) if shadow && (samples || self == Self::Tg4) => float.by(1),
             (O::Offset, _) if samples || matches!(self, Self::Txf | Self::Tg4) => {
                 int.by(dim.axes())
             }
             (O::Bias, Self::Txb) | (O::Lod, Self::Txl) => float.by(1),
-            (O::Lod, Self::Txf | Self::Txs) if dim != Dim::D2Multisample => int.by(1),
+            (O::Lod, Self::Txf | Self::Txs) if dim.has_levels() => int.by(1),
             (O::Ddx | O::Ddy, Self::Txd) => float.by(dim.axes()),
             (O::Sample, Self::TxfMs) => int.by(1),
             (O::Component, Self::Tg4) if !shadow => int.by(1),
@@ -307,19 +351,22 @@ pub enum Wrap {
 pub struct Texture {
     /// How texels are stored.
     pub format: Format,
-    /// Width, height, and depth or layers; 1 where unused.
+    /// Width, height, and depth, layers or cubes; 1 where unused.
     pub size: [u32; 3],
-    /// How many levels there are; 1 for an image or a multisampled texture.
+    /// How many levels there are; 1 for an image, a texel buffer or a multisampled texture.
     pub levels: u32,
     /// Where sampling goes outside it.
     pub wrap: Wrap,
-    /// Channels of type [`Format::channel`], by level, then z, y, x, sample and channel.
+    /// Channels of type [`Format::channel`], by level, then z, face, y, x, sample and channel.
     pub texels: Lanes,
 }
 
 impl Texture {
     /// The samples of each multisampled texel.
     pub const SAMPLES: u32 = 4;
+
+    /// The faces of each cube, in the order +x, -x, +y, -y, +z, -z.
+    pub const FACES: u32 = 6;
 
     /// The size of one level.
     pub fn level_size(&self, dim: Dim, level: u32) -> [u32; 3] {
@@ -333,7 +380,8 @@ impl Texture {
     /// How many channels one level holds, saturating.
     pub fn level_lanes(&self, dim: Dim, level: u32) -> u32 {
         let samples = if dim == Dim::D2Multisample { Self::SAMPLES } else { 1 };
-        let texel = samples * u32::from(self.format.texel().lanes);
+        let faces = if dim.is_cube() { Self::FACES } else { 1 };
+        let texel = faces * samples * u32::from(self.format.texel().lanes);
         self.level_size(dim, level).into_iter().fold(texel, u32::saturating_mul)
     }
 

@@ -105,14 +105,20 @@ impl Work {
 
 impl Texture {
     /// Converts a case's description of a texture, which has fewer dimensionalities and formats.
-    pub(crate) fn of(dim: Dim, format: Format, size: [u32; 3], levels: u32) -> Self {
+    pub(crate) fn of(dim: Dim, format: Format, mut size: [u32; 3], levels: u32) -> Self {
         let (view, samples) = match dim {
             Dim::D1 => (View::D1, 1),
             Dim::D2 => (View::D2, 1),
             Dim::D2Array => (View::D2Array, 1),
             Dim::D2Multisample => (View::D2, ir::Texture::SAMPLES),
             Dim::D3 => (View::D3, 1),
+            Dim::Cube => (View::Cube, 1),
+            Dim::CubeArray => (View::CubeArray, 1),
+            Dim::Buffer => (View::Buffer, 1),
         };
+        if dim.is_cube() {
+            size[2] *= ir::Texture::FACES;
+        }
         Self { view, format: format.into(), size, levels, samples }
     }
 }

@@ -69,7 +69,7 @@ fn check_input(
             let depth = texture.format == Format::D32f;
             let suits = texture.format.texel().scalar == sampler.scalar && depth == sampler.shadow;
             check_format(cx, texture, ty, suits)?;
-            check_texture(cx, texture, sampler.dim, sampler.dim != Dim::D2Multisample)
+            check_texture(cx, texture, sampler.dim, sampler.dim.has_levels())
         }
         (Input::Texture(texture), Type::Image(image)) => {
             let format = texture.format;
@@ -116,12 +116,14 @@ fn check_format(cx: &Context, texture: &Texture, ty: Type, suits: bool) -> Optio
 
 fn check_texture(cx: &Context, texture: &Texture, dim: Dim, has_levels: bool) -> Option<()> {
     let Texture { size, levels, .. } = *texture;
-    let (used, unused) = size.split_at(dim.coordinates().into());
+    let (used, unused) = size.split_at(dim.sizes().into());
     let most = limits::TEXTURE_SIZE;
     let in_range = used.iter().all(|size| (1..=most).contains(size));
     require!(cx, in_range, TextureSize, "each size of {size:?} must be from 1 to {most}")?;
     let flat = unused.iter().all(|&size| size == 1);
     require!(cx, flat, TextureSize, "{size:?} must be 1 along the axes that `{dim}` lacks")?;
+    let is_square = !dim.is_cube() || size[0] == size[1];
+    require!(cx, is_square, TextureSize, "{size:?} must be square, as a cube's faces are")?;
 
     let longest = size[..dim.axes().into()].iter().max()?;
     let most = if has_levels { longest.ilog2() + 1 } else { 1 };

@@ -64,11 +64,11 @@ fn walk(types: &Types, ty: Type, depth: u32) -> Result<EnumSet<Scalar>, TypeErro
         {
             malformed("has texels that are not `f32`, `i32` or `u32`")
         }
-        Type::Sampler(SamplerType { dim, scalar, shadow: true })
-            if scalar != Scalar::F32 || matches!(dim, Dim::D3 | Dim::D2Multisample) =>
-        {
-            malformed("is a shadow sampler that is not `f32` and `1d`, `2d` or `2d_array`")
-        }
+        Type::Sampler(sampler) if !sampler.is_valid() => malformed(match sampler.shadow {
+            true => "is a shadow sampler that is not `f32` and `1d`, `2d`, `2d_array` or a cube",
+            false => "is a cube whose texels are not `f32`",
+        }),
+        Type::Image(image) if image.dim.is_cube() => malformed("is an image of cubes"),
         Type::Image(ImageType { dim: Dim::D2Multisample, .. }) => {
             malformed("is a multisampled image")
         }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use shadersmith::ir::{
-    Case, Dim, Instance, Op, Profile, SamplerType, Scalar, TextureOp, TextureOperand, Type, Types,
+    Case, Dim, Feature, Instance, Op, Profile, SamplerType, Scalar, TextureOp, TextureOperand, Type, Types,
 };
 use strum::VariantArray;
 
@@ -76,7 +76,7 @@ pub fn operations(profile: Profile) -> impl Iterator<Item = Case> {
 }
 
 /// A case for each kind of sampler, with each access, with and without its optional operands.
-pub fn textures() -> impl Iterator<Item = Case> {
+pub fn textures(profile: Profile) -> impl Iterator<Item = Case> {
     let kinds = [
         (Scalar::F32, "rgba32f"),
         (Scalar::I32, "r32i"),
@@ -84,8 +84,10 @@ pub fn textures() -> impl Iterator<Item = Case> {
         (Scalar::F32, "d32f"),
     ];
     let all = Dim::VARIANTS.iter().flat_map(move |&dim| kinds.map(|kind| (dim, kind)));
-    let exists =
-        |&(dim, (_, format)): &_| format != "d32f" || !matches!(dim, Dim::D3 | Dim::D2Multisample);
+    let exists = move |&(dim, (scalar, format)): &(Dim, _)| {
+        SamplerType { dim, scalar, shadow: format == "d32f" }.is_valid()
+            && (dim != Dim::Buffer || profile.has(Feature::TexelBuffers))
+    };
     all.filter(exists).map(|(dim, (scalar, format))| {
         let sampler = SamplerType { dim, scalar, shadow: format == "d32f" };
         let mut body = Body::default();

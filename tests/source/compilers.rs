@@ -17,7 +17,7 @@ fn cases(profile: Profile) -> impl Iterator<Item = Case> {
     let golden = golden::cases().into_iter().map(|(_, case)| case);
     let golden =
         golden.filter(move |case| Usage::of(&case.module).features().is_subset(profile.features));
-    golden.chain(catalogue::operations(profile)).chain(catalogue::textures()).chain(generated)
+    golden.chain(catalogue::operations(profile)).chain(catalogue::textures(profile)).chain(generated)
 }
 
 /// A compiler's bug, which is recognized by how it shows and by what makes it go away.

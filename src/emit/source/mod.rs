@@ -41,7 +41,7 @@ pub const GLSL: Profile = profile! {
         Shadowing, Overloads,
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
-        SeparateSamplers,
+        SeparateSamplers, CubeMaps, TexelBuffers,
         Demote, Terminate, Subgroups, SubgroupExtras, LoopNests,
         AggregateValues,
     ],
@@ -56,7 +56,7 @@ pub const HLSL: Profile = profile! {
         ConstantExpressions, ConditionalOperator, ShortCircuits, NestedEffects, ImplicitConversions,
         Shadowing, Overloads, Methods, Templates, StructuredBuffers, ByteAddressBuffers,
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
-        SpecializationConstants, SpecializationOverrides,
+        SpecializationConstants, SpecializationOverrides, CubeMaps, TexelBuffers,
         Demote, Subgroups, LoopNests,
         AggregateValues,
     ],
@@ -70,7 +70,7 @@ pub const WGSL: Profile = profile! {
         ConstantExpressions, ShortCircuits, NestedEffects, AbstractLiterals, Shadowing, PointerLets,
         Aliases,
         BlockMembers, ExplicitOffsets,
-        PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
+        PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays, CubeMaps,
         Demote, Subgroups, LoopNests,
         AggregateValues,
     ],
@@ -106,6 +106,9 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
     Ok(print::print::<D>(&build::program(&case, interface, &D::LANGUAGE)))
 }
 
+/// The kinds of resource that nothing can stand in for.
+const RESOURCE_KINDS: EnumSet<Feature> = enum_set!(Feature::CubeMaps | Feature::TexelBuffers);
+
 /// Something in the module that cannot be written at all without a feature that `profile` lacks.
 fn missing(module: &Module, profile: Profile) -> Option<String> {
     let usage = Usage::of(module);
@@ -119,6 +122,9 @@ fn missing(module: &Module, profile: Profile) -> Option<String> {
         | Feature::SubgroupExtras;
     if let Some(feature) = ((usage.features() & essential) - profile.features).iter().next() {
         return Some(format!("the feature {feature}"));
+    }
+    if let Some(feature) = ((usage.features() - profile.features) & RESOURCE_KINDS).iter().next() {
+        return Some(feature.to_string());
     }
     let lacks_atomics = (usage.features() - profile.features).contains(Feature::ImageAtomics);
     lacks_atomics.then(|| "image atomics".into())

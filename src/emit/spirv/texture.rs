@@ -8,7 +8,7 @@ use super::globals::{Home, handle_type};
 use super::memory::AccessChain;
 use super::writer::{Id, ids, operands};
 use crate::ir::{
-    ImageAccess, ImageOp, InstKind, Scalar, Src, TextureAccess, TextureOp, TextureOperand as Role,
+    Dim, ImageAccess, ImageOp, InstKind, Scalar, Src, TextureAccess, TextureOp, TextureOperand as Role,
     Type, Variable,
 };
 
@@ -55,6 +55,7 @@ impl<'m> FunctionWriter<'_, 'm> {
         let (loaded, sampler) =
             (self.src(handle), var.and_then(|var| self.globals.samplers.get(&var)));
         match (sampler, takes_image) {
+            _ if ty.dim == Dim::Buffer => loaded,
             (None, false) | (Some(_), true) => loaded,
             (None, true) => {
                 let image = self.writer.sampled_image(ty);

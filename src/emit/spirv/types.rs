@@ -54,6 +54,8 @@ impl Writer<'_> {
                 structure
             }
             Type::Address(_) => self.address_type(ty),
+            // A texel buffer has no sampler.
+            Type::Sampler(sampler) if sampler.dim == Dim::Buffer => self.sampled_image(sampler),
             Type::Sampler(sampler) => {
                 let operands = operands![self.sampled_image(sampler)];
                 self.declare(Op::TypeSampledImage, None, operands)
@@ -133,15 +135,20 @@ impl Writer<'_> {
 
     /// The image within a combined sampler.
     pub fn sampled_image(&mut self, SamplerType { dim, scalar, shadow }: SamplerType) -> Id {
-        if dim == Dim::D1 {
-            self.require(Capability::Sampled1D);
-        }
+        self.require(match dim {
+            Dim::D1 => Capability::Sampled1D,
+            Dim::CubeArray => Capability::SampledCubeArray,
+            Dim::Buffer => Capability::SampledBuffer,
+            Dim::D2 | Dim::D2Array | Dim::D2Multisample | Dim::D3 | Dim::Cube => Capability::Shader,
+        });
         self.image(dim, scalar, shadow, ImageFormat::Unknown)
     }
 
     pub fn storage_image(&mut self, ImageType { dim, scalar }: ImageType, format: Format) -> Id {
         if dim == Dim::D1 {
             self.require(Capability::Image1D);
+        } else if dim == Dim::Buffer {
+            self.require(Capability::ImageBuffer);
         }
         let format = match format {
             Format::R32ui => ImageFormat::R32ui,
@@ -161,9 +168,11 @@ impl Writer<'_> {
             Dim::D1 => spirv::Dim::Dim1D,
             Dim::D2 | Dim::D2Array | Dim::D2Multisample => spirv::Dim::Dim2D,
             Dim::D3 => spirv::Dim::Dim3D,
+            Dim::Cube | Dim::CubeArray => spirv::Dim::DimCube,
+            Dim::Buffer => spirv::Dim::DimBuffer,
         };
         let [depth, arrayed, multisampled] =
-            [depth, dim == Dim::D2Array, dim == Dim::D2Multisample].map(u32::from);
+            [depth, dim.is_array(), dim == Dim::D2Multisample].map(u32::from);
         let usage: u32 = if format == ImageFormat::Unknown { 1 } else { 2 };
         let operands =
             operands![self.ty(scalar), axes, depth, arrayed, multisampled, usage, format];

@@ -24,12 +24,14 @@ pub struct Image {
 impl Generator<'_> {
     pub fn declare_images(&mut self) {
         let lines = when(self.policy.profile.has(Feature::Textures1d), 2);
+        let buffers = when(self.policy.profile.has(Feature::TexelBuffers), 2);
         for _ in 0..when(self.policy.has(Topic::Images), self.choose.between(1, 3)) {
             let dim = self.choose.weighted(&[
                 (5, Dim::D2),
                 (lines, Dim::D1),
                 (1, Dim::D2Array),
                 (1, Dim::D3),
+                (buffers, Dim::Buffer),
             ]);
             let format = self.choose.one_of(&COLOR_FORMATS);
             let access = match self.choose.below(8) {

@@ -1,5 +1,6 @@
 //! The interface of a case: its inputs and results, its textures and images.
 
+mod cube;
 mod image;
 mod interface;
 mod raster;

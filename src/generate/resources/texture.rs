@@ -30,16 +30,16 @@ pub const COLOR_FORMATS: [Format; 8] = [
 #[derive(Clone, Copy)]
 pub struct Sampler {
     var: VarId,
-    ty: SamplerType,
-    size: [u32; 3],
+    pub(super) ty: SamplerType,
+    pub(super) size: [u32; 3],
     levels: u32,
 }
 
 /// What the operands of one instruction must agree on.
 #[derive(Clone, Copy)]
-struct Request {
-    op: TextureOp,
-    sampler: Sampler,
+pub(super) struct Request {
+    pub op: TextureOp,
+    pub sampler: Sampler,
     projector: Option<Src>,
     /// A fetch's offset on every axis.
     shift: i32,
@@ -57,24 +57,30 @@ impl Generator<'_> {
             (2, Dim::D2Array),
             (2, Dim::D3),
             (when(has(Feature::Multisample), 2), Dim::D2Multisample),
+            (when(has(Feature::CubeMaps), 2), Dim::Cube),
+            (when(has(Feature::CubeMaps), 1), Dim::CubeArray),
+            (when(has(Feature::TexelBuffers), 2), Dim::Buffer),
         ];
         let shadows = when(has(Feature::ShadowSamplers), SHADOW_SAMPLER);
         for _ in 0..when(self.policy.has(Topic::Textures), self.choose.between(1, 3)) {
             let dim = self.choose.weighted(&dims);
-            let shadow = self.chance(shadows) && !matches!(dim, Dim::D3 | Dim::D2Multisample);
+            let shadow = self.chance(shadows) && dim.has_levels() && dim != Dim::D3;
             let format = if shadow {
                 Format::D32f
-            } else if self.chance(ANY_FORMAT) {
+            } else if self.chance(ANY_FORMAT) && !dim.is_cube() {
                 self.choose.one_of(&COLOR_FORMATS)
             } else {
                 Format::Rgba32f
             };
-            let levels = if dim == Dim::D2Multisample { 1 } else { self.choose.between(1, 3) };
-            let size = std::array::from_fn(|axis| match axis as u8 {
+            let levels = if dim.has_levels() { self.choose.between(1, 3) } else { 1 };
+            let mut size = std::array::from_fn(|axis| match axis as u8 {
                 axis if axis < dim.axes() => self.choose.one_of(&[4, 8]),
-                axis if axis < dim.coordinates() => self.choose.between(2, 3),
+                axis if axis < dim.sizes() => self.choose.between(2, 3),
                 _ => 1,
             });
+            if dim.is_cube() {
+                size[1] = size[0];
+            }
             let ty = SamplerType { dim, scalar: format.texel().scalar, shadow };
             let var = self.declare(Mode::Uniform, Type::Sampler(ty));
             let wrap = self.choose.one_of(&[Wrap::Clamp, Wrap::Repeat]);
@@ -205,6 +211,10 @@ impl Generator<'_> {
                 return self.int(shape, component);
             }
             (TextureOperand::Projector, _) => projector.expect("the request has a projector"),
+            (TextureOperand::Coord, _) if sampler.ty.dim.is_cube() => {
+                self.choose.next_record();
+                self.cube_coordinate(request)
+            }
             (TextureOperand::Coord, _) => {
                 self.choose.next_record();
                 let lanes = (0..shape.lanes).map(|axis| self.coordinate(request, axis));
@@ -239,7 +249,7 @@ impl Generator<'_> {
     }
 
     /// A whole `f32` in `0..count`.
-    fn whole_float(&mut self, count: u32) -> Src {
+    pub(super) fn whole_float(&mut self, count: u32) -> Src {
         let whole = self.texel_index(count);
         self.op(Op::Convert, FLOAT, &[whole])
     }
@@ -254,7 +264,7 @@ impl Generator<'_> {
     }
 
     /// One of the first `count` powers of two, as an `f32`.
-    fn power(&mut self, count: u32) -> Src {
+    pub(super) fn power(&mut self, count: u32) -> Src {
         let exponent = self.number_below(Scalar::U32.by(1), count);
         let one = self.int(INT, 1);
         let power = self.op(Op::Ishl, INT, &[one, exponent]);
@@ -271,7 +281,7 @@ impl Generator<'_> {
                 return if shift == 0 { index } else { self.with_int(Op::Isub, index, shift) };
             }
             _ if is_layer => return self.whole_float(size),
-            _ if op.needs_derivatives() => self.quad_position(axis),
+            _ if op.needs_derivatives() => self.quad_position(axis, 2),
             _ => {
                 // A gather samples at a texel's corner. Any other operation samples at the centre of a
                 // texel of level 0, which is well inside a texel of each other level too.
@@ -286,9 +296,9 @@ impl Generator<'_> {
 
     /// A position in texels that differs by 3/4, 3/2 or 3 between neighbouring pixels of a quad.
     /// Such a step leaves no doubt about the mip level, and both pixels' positions are well inside a
-    /// texel of every level.
-    fn quad_position(&mut self, axis: u8) -> Src {
-        let block = self.uniformly(|this| this.whole_float(2));
+    /// texel of every level. They are in one of the first `blocks` runs of four texels.
+    pub(super) fn quad_position(&mut self, axis: u8, blocks: u32) -> Src {
+        let block = self.uniformly(|this| this.whole_float(blocks));
         let block = self.with_float(Op::Fmul, block, 4.0);
         let first = self.with_float(Op::Fadd, block, 11.0 / 16.0);
         if axis > 1 {

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use enumset::{EnumSet, enum_set};
 
 use super::indexing::{Use, variable_uses};
-use crate::ir::{Layout, Mode, Module, Spelling, Stage, Type, VarId, Variable};
+use crate::ir::{Dim, Layout, Mode, Module, Spelling, Stage, Type, VarId, Variable};
 
 /// The spellings of a variable that depend on its type and on how it is used.
 pub(crate) const DECLARATION_FORMS: EnumSet<Spelling> = enum_set!(
@@ -44,7 +44,7 @@ fn forms_of(module: &Module, variable: &Variable, uses: EnumSet<Use>) -> EnumSet
         _ => None,
     };
     match (variable.mode, variable.ty) {
-        (Mode::Uniform, Type::Sampler(_)) => Spelling::SeparateSampler.into(),
+        (Mode::Uniform, Type::Sampler(ty)) => only(ty.dim != Dim::Buffer, Spelling::SeparateSampler),
         (_, Type::Sampler(_) | Type::Image(_)) => EnumSet::empty(),
         (Mode::Uniform | Mode::Ubo, ty) => {
             // Narrow push constants are an optional feature of their own, and Vulkan asks that

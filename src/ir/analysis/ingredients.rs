@@ -179,6 +179,8 @@ impl Ingredient {
             Self::Mode(Mode::Shared) => Some(Feature::SharedMemory),
             Self::Builtin(builtin) => builtin.subgroup_feature(),
             Self::Dim(Dim::D1) => Some(Feature::Textures1d),
+            Self::Dim(Dim::Cube | Dim::CubeArray) => Some(Feature::CubeMaps),
+            Self::Dim(Dim::Buffer) => Some(Feature::TexelBuffers),
             Self::Dim(Dim::D2Multisample) => Some(Feature::Multisample),
             _ => None,
         }

@@ -68,7 +68,7 @@ impl<'a> Batch<'a> {
             Kind::UniformBuffer => glow::UNIFORM_BUFFER,
             Kind::StorageBuffer => glow::SHADER_STORAGE_BUFFER,
             Kind::Sampled { texture, .. } | Kind::Storage(texture) => {
-                return Texture::bind(self, resource, texture, binding).map(Object::Texture);
+                return Texture::bind(self, resource, texture, binding);
             }
             Kind::Sampler(_) | Kind::InputAttachment(_) => return Err(unsupported()),
         };

@@ -4,7 +4,7 @@ use glow::{Context, HasContext, PixelPackData, PixelUnpackData};
 use shadersmith::ir::Wrap;
 use shadersmith::launch::{self, Resource, Sampler, TexelFormat, View};
 
-use super::batch::Batch;
+use super::batch::{Batch, Object};
 use super::programs;
 use crate::runner::drawing::Drawing;
 use crate::runner::protocol::Problem;
@@ -40,6 +40,9 @@ impl Texture {
             (View::D2, _) => glow::TEXTURE_2D_MULTISAMPLE,
             (View::D2Array, 1) => glow::TEXTURE_2D_ARRAY,
             (View::D3, 1) => glow::TEXTURE_3D,
+            (View::Cube, 1) => glow::TEXTURE_CUBE_MAP,
+            (View::CubeArray, 1) => glow::TEXTURE_CUBE_MAP_ARRAY,
+            (View::Buffer, 1) => glow::TEXTURE_BUFFER,
             _ => return Err(unsupported()),
         };
         let format = Format::of(shape.format).ok_or_else(unsupported)?;
@@ -70,13 +73,18 @@ impl Texture {
         resource: &Resource,
         shape: launch::Texture,
         unit: u32,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Object, Problem> {
         let gl = batch.gl;
         // SAFETY: the context is current.
         unsafe { gl.active_texture(glow::TEXTURE0 + unit) };
         let texture = Self::new(batch, shape)?;
         let internal = texture.format.internal;
-        if shape.samples > 1 {
+        let mut buffer = None;
+        if shape.view == View::Buffer {
+            buffer = Some(batch.buffer(texture.target, &resource.data)?);
+            // SAFETY: the context is current.
+            unsafe { gl.tex_buffer(texture.target, internal, buffer) };
+        } else if shape.samples > 1 {
             let ([width, height, _], samples) =
                 (shape.size.map(|n| n as i32), shape.samples as i32);
             // SAFETY: the context is current.
@@ -102,7 +110,7 @@ impl Texture {
             // SAFETY: the context is current.
             unsafe { gl.bind_image_texture(unit, handle, 0, true, 0, glow::READ_WRITE, internal) };
         }
-        Ok(texture)
+        Ok(buffer.map_or(Object::Texture(texture), Object::Buffer))
     }
 
     fn upload(&self, gl: &Context, level: i32, size: [u32; 3], bytes: &[u8]) {
@@ -118,6 +126,13 @@ impl Texture {
                 }
                 glow::TEXTURE_2D => {
                     gl.tex_image_2d(target, level, internal, x, y, 0, channels, ty, data)
+                }
+                glow::TEXTURE_CUBE_MAP => {
+                    let faces = bytes.chunks(bytes.len() / z as usize);
+                    for (face, bytes) in (glow::TEXTURE_CUBE_MAP_POSITIVE_X..).zip(faces) {
+                        let data = PixelUnpackData::Slice(Some(bytes));
+                        gl.tex_image_2d(face, level, internal, x, y, 0, channels, ty, data);
+                    }
                 }
                 _ => gl.tex_image_3d(target, level, internal, x, y, z, 0, channels, ty, data),
             }

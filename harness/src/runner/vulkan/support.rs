@@ -214,6 +214,7 @@ impl Support {
             (Feature::ClipDistances, ClipDistance, &[]),
             (Feature::CullDistances, CullDistance, &[]),
             (Feature::Gather, ImageGatherExtended, &[]),
+            (Feature::CubeMaps, SampledCubeArray, &[]),
             (Feature::VariablePointers, VariablePointers, &[]),
             (Feature::BufferAddresses, PhysicalStorageBufferAddresses, &[]),
         ];

@@ -59,8 +59,8 @@ impl Tree<'_> {
     /// written twice, so it is evaluated first.
     pub fn coordinate(&mut self, var: VarId, coord: ExprId) -> ExprId {
         let layered = match self.program.module.variables[var].ty {
-            Type::Image(image) => image.dim == Dim::D2Array,
-            _ => self.sampler(var).dim == Dim::D2Array,
+            Type::Image(image) => image.dim.is_array(),
+            _ => self.sampler(var).dim.is_array(),
         };
         if layered && self.language.splits_layers { self.share(coord) } else { coord }
     }

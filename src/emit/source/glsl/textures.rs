@@ -71,8 +71,10 @@ fn texture(w: &mut Writer<Glsl>, op: TextureOp, sampler: VarId, expr: &Expr) {
     let is_separate = w.variable(sampler).spelling.contains(Spelling::SeparateSampler);
     w.put(if is_separate { "(combined_" } else { "(" }).var(sampler);
     let [coord, comparator, projector] = [Coord, Comparator, Projector].map(|r| expr.operand(r));
+    // A gather's comparator is an argument of its own, and so is one that no lane is left for.
+    let is_apart = op == TextureOp::Tg4 || w.sampler(sampler).dim == Dim::CubeArray;
     match coord {
-        Some(coord) if op != TextureOp::Tg4 && comparator.or(projector).is_some() => {
+        Some(coord) if !is_apart && comparator.or(projector).is_some() => {
             // GLSL puts the comparator in the third lane or later, even for a 1D texture.
             let own = w.at(coord).shape().lanes;
             let padded = comparator.is_some() && own == 1;

@@ -191,9 +191,9 @@ fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
         (_, Storage::Words(scalar)) => buffers::type_name(w, var, scalar),
         (_, Storage::Typed) => {
             let (dim, texel) = (w.image(var).dim, textures::texel_shape(w, var));
-            w.put("RWTexture").dim(dim).put("<").ty(texel).put(">");
+            textures::texture_type(w.put("RW"), dim, texel);
         }
-    };
+    }
     let register = binding + if fragment { RENDER_TARGETS } else { 0 };
     w.put(" ").var(var).put(" : register(u").number(register).put(");");
 }

@@ -15,16 +15,22 @@ pub fn samples(op: TextureOp, sampler: SamplerType) -> bool {
         TextureOp::Tex => filters,
         TextureOp::Txb | TextureOp::Txl | TextureOp::Txd => filters && !sampler.shadow,
         // vkd3d lacks `GatherCmp` and `CalculateLevelOfDetail`.
-        TextureOp::Tg4 => !sampler.shadow,
+        TextureOp::Tg4 => !sampler.shadow || sampler.dim.is_cube(),
         TextureOp::Lod => false,
         _ => true,
     }
 }
 
+/// The type of a texture. After `RW`, it is that of an image.
+pub fn texture_type(w: &mut Writer<Hlsl>, dim: Dim, texel: Shape) {
+    w.put(if dim == Dim::Buffer { "" } else { "Texture" }).dim(dim).put("<").ty(texel).put(">");
+}
+
 pub fn declare_sampler(w: &mut Writer<Hlsl>, var: VarId, sampler: SamplerType, binding: usize) {
-    w.put("Texture").dim(sampler.dim).put("<").ty(sampler.scalar.by(4)).put("> ").var(var);
+    texture_type(w, sampler.dim, sampler.scalar.by(4));
+    w.put(" ").var(var);
     w.put(" : register(t").number(binding).put(");");
-    if sampler.dim != Dim::D2Multisample {
+    if sampler.dim.has_levels() {
         w.line().put(if sampler.shadow { "SamplerComparisonState" } else { "SamplerState" });
         w.put(" sampler_").var(var).put(" : register(s").number(binding).put(");");
     }
@@ -69,7 +75,7 @@ pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
 fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
     let levels = matches!(expr.kind, Kind::Texture(TextureOp::QueryLevels, ..));
     let lod = expr.operand(Lod);
-    let size = ["x", "x, y", "x, y, z"][usize::from(dim.coordinates()) - 1];
+    let size = ["x", "x, y", "x, y, z"][usize::from(dim.sizes()) - 1];
     let (param, first) = match lod {
         Some(_) => ("uint level", "level, "),
         None => ("", if levels { "0, " } else { "" }),
@@ -78,7 +84,8 @@ fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
     w.helper(name, |w, name| {
         w.ty(expr.ty).show(format_args!(" {name}({param})")).open();
         w.line().show(format_args!("uint {size}, count;"));
-        w.line().var(var).show(format_args!(".GetDimensions({first}{size}, count);"));
+        w.line().var(var).show(format_args!(".GetDimensions({first}{size}"));
+        w.put(if dim == Dim::Buffer { ");" } else { ", count);" });
         w.line()
             .form("return $R(", expr)
             .put(if levels { "count" } else { size })
@@ -93,16 +100,17 @@ fn texture(w: &mut Writer<Hlsl>, op: TextureOp, var: VarId, expr: &Expr) {
     let coord = expr.operand(Coord).expect("a sample has a coordinate");
     let component = expr.operand(Component).and_then(|id| w.at(id).literal());
     let method = match op {
-        TextureOp::Txf => {
+        TextureOp::Txf if sampler.dim.has_levels() => {
             w.var(var).put(".Load(").ty(Scalar::I32.by(sampler.dim.coordinates() + 1));
             w.put("(").argument(coord).more_arguments([expr.operand(Lod)]).put("))");
             return;
         }
-        TextureOp::TxfMs => {
+        TextureOp::Txf | TextureOp::TxfMs => {
             w.var(var).put(".Load(").argument(coord);
             w.more_arguments([expr.operand(Sample)]).put(")");
             return;
         }
+        TextureOp::Tg4 if sampler.shadow => "GatherCmp",
         TextureOp::Tg4 => {
             let channel = component.expect("a gather's component is a literal")[0];
             ["GatherRed", "GatherGreen", "GatherBlue", "GatherAlpha"][channel as usize]

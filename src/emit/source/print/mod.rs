@@ -276,6 +276,9 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Dim::D2Array => "2DArray",
             Dim::D2Multisample => "2DMS",
             Dim::D3 => "3D",
+            Dim::Cube => "Cube",
+            Dim::CubeArray => "CubeArray",
+            Dim::Buffer => "Buffer",
         })
     }
 

@@ -70,13 +70,14 @@ pub fn texel(w: &mut Writer<Wgsl>, image: VarId, place: &Expr) {
 /// A coordinate after a comma. An array's layer is an integer argument of its own.
 fn coordinate(w: &mut Writer<Wgsl>, dim: Dim, coord: ExprId) {
     w.put(", ");
-    if dim != Dim::D2Array {
-        w.argument(coord);
-        return;
-    }
-    let (open, close) = match w.at(coord).shape().scalar {
-        Scalar::F32 => (".xy, i32(round(", ".z))"),
-        _ => (".xy, ", ".z"),
+    let (open, close) = match (dim, w.at(coord).shape().scalar) {
+        (Dim::CubeArray, _) => (".xyz, i32(round(", ".w))"),
+        (Dim::D2Array, Scalar::F32) => (".xy, i32(round(", ".z))"),
+        (Dim::D2Array, _) => (".xy, ", ".z"),
+        _ => {
+            w.argument(coord);
+            return;
+        }
     };
     w.operand(coord, Level::Postfix).put(open).operand(coord, Level::Postfix).put(close);
 }
@@ -101,7 +102,7 @@ pub fn access(w: &mut Writer<Wgsl>, expr: &Expr) {
 }
 
 fn size(w: &mut Writer<Wgsl>, var: VarId, dim: Dim, expr: &Expr) {
-    let layered = dim == Dim::D2Array;
+    let layered = dim.is_array();
     w.ty(expr.ty).put(if layered { "(vec3u(" } else { "(" });
     w.put("textureDimensions(").var(var).more_arguments([expr.operand(Lod)]).put(")");
     if layered {
