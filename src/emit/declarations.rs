@@ -8,8 +8,8 @@ use cranelift_entity::SecondaryMap;
 use enumset::EnumSet;
 
 use super::Interface;
-use crate::ir::analysis::{DECLARATION_FORMS, suitable_forms};
-use crate::ir::{Case, Mode, Module, Profile, Spelling, VarId};
+use crate::ir::analysis::{DECLARATION_FORMS, separable_buffers, suitable_forms};
+use crate::ir::{Case, List, Mode, Module, Profile, Spelling, VarId};
 
 /// For each variable, those of its [`DECLARATION_FORMS`] that take effect. The first uniform that
 /// asks for the push constants gets them, unless they are taken by addresses.
@@ -29,6 +29,18 @@ pub(super) fn forms(
         }
     }
     forms
+}
+
+/// The buffers that are bound as arrays of descriptors.
+pub(super) fn buffer_arrays(module: &Module) -> Vec<VarId> {
+    let asks = |var: &VarId| {
+        let variable = &module.variables[*var];
+        variable.descriptors.is_some() && !variable.ty.is_handle()
+    };
+    if !module.list(List::Uniforms).iter().any(asks) {
+        return Vec::new();
+    }
+    separable_buffers(module, false).into_iter().filter(asks).collect()
 }
 
 /// The length and the stride of a resource that is declared as a runtime array.
@@ -54,6 +66,9 @@ impl Interface {
     pub(super) fn drop_unsuitable_forms(&self, module: &mut Module) {
         for (var, variable) in &mut module.variables {
             variable.spelling -= DECLARATION_FORMS - self.forms[var];
+        }
+        for resource in &self.resources {
+            module.variables[resource.var].descriptors = resource.descriptors;
         }
     }
 }

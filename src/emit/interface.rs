@@ -9,7 +9,7 @@ use super::{SpecConstant, constants, declarations};
 use crate::ir::analysis::escaped_variables;
 use crate::ir::{
     BuiltinOutput, Case, Defs, Dim, Format, Function, Input, Io, Lanes, List, Mode, Module, Scalar,
-    SecondaryMap, Shape, Spelling, Stage, Texture, Type, VarId, Wrap,
+    SecondaryMap, Shape, Spelling, Stage, Texture, Type, VarId, Variable, Wrap,
 };
 
 /// Everything that running a case takes besides the shader, as bytes ready to upload.
@@ -25,7 +25,7 @@ pub struct Interface {
     /// How many invocations run.
     pub invocations: u32,
     /// The buffers and textures of set 0, in order of binding. In a generated case, the bindings run
-    /// from 0 with no gaps.
+    /// from 0, and the only gaps are those that arrays of descriptors take.
     pub resources: Vec<Resource>,
     /// A vertex or fragment shader's inputs, in order of location, from 0.
     pub inputs: Vec<Attribute>,
@@ -63,6 +63,8 @@ pub struct Resource {
     /// What it starts with, little-endian. A buffer is padded to a multiple of 16 bytes. A texture
     /// is packed by level, then z, y, x, sample and channel; see [`Self::levels`].
     pub bytes: Vec<u8>,
+    /// The length of an array of descriptors. See [`Self::elements`].
+    pub descriptors: Option<u32>,
     /// The length of a runtime array. Its `bytes` are not padded, and exactly they must be bound.
     pub runtime_length: Option<u32>,
     /// The offset and type of each lane in `bytes`.
@@ -131,9 +133,11 @@ impl Interface {
         let addressed = addressed_variables(module);
         let forms = declarations::forms(module, !addressed.is_empty());
         let pushed = module.listed().find(|&var| forms[var].contains(Spelling::PushConstant));
-        let bindings = module.bindings().into_iter();
-        let mut resources: Vec<_> =
-            bindings.map(|(var, binding)| Resource::new(case, var, binding, forms[var])).collect();
+        let (bindings, arrays) =
+            (module.bindings().into_iter(), declarations::buffer_arrays(module));
+        let mut resources: Vec<_> = bindings
+            .map(|(var, binding)| Resource::new(case, var, binding, forms[var], &arrays))
+            .collect();
         resources.sort_by_key(|resource| resource.binding);
         let binding = |var| resources.iter().find(|r| r.var == var).map(|r| r.binding);
         Self {
@@ -166,12 +170,21 @@ impl Interface {
 }
 
 impl Resource {
-    fn new(case: &Case, var: VarId, binding: u32, forms: EnumSet<Spelling>) -> Self {
+    fn new(
+        case: &Case,
+        var: VarId,
+        binding: u32,
+        forms: EnumSet<Spelling>,
+        buffer_arrays: &[VarId],
+    ) -> Self {
         let is_runtime = forms.contains(Spelling::RuntimeArray);
         let runtime = declarations::runtime_array(case, var).filter(|_| is_runtime);
         let (types, variable) = (&case.module.types, &case.module.variables[var]);
+        let descriptors = variable
+            .descriptors
+            .filter(|_| variable.ty.is_handle() || buffer_arrays.contains(&var));
         let (kind, lanes, size) = match (case.data.get(&var), variable.mode) {
-            (Some(Input::Texture(texture)), _) => texture_parts(variable.ty, texture),
+            (Some(Input::Texture(texture)), _) => texture_parts(variable, texture),
             (_, mode) => {
                 let kind = if mode.is_read_only() {
                     ResourceKind::UniformBuffer
@@ -179,9 +192,16 @@ impl Resource {
                     ResourceKind::StorageBuffer
                 };
                 let layout = variable.buffer_layout();
-                let copies = if mode == Mode::ShaderOut { case.invocations() } else { 1 };
-                let (one, stride) =
-                    (layout.lanes(types, variable.ty), layout.stride(types, variable.ty));
+                let (ty, copies) = match descriptors.and(types.elements(variable.ty)) {
+                    Some(elements) => elements,
+                    None => {
+                        (variable.ty, if mode == Mode::ShaderOut { case.invocations() } else { 1 })
+                    }
+                };
+                // Each element of an array of descriptors is a buffer, so each is padded.
+                let stride =
+                    layout.stride(types, ty).next_multiple_of(descriptors.map_or(1, |_| 16));
+                let one = layout.lanes(types, ty);
                 let copy = |i| one.iter().map(move |&(at, scalar)| (at + i * stride, scalar));
                 let padded = (copies * stride).next_multiple_of(16);
                 let size = runtime.map_or(padded, |(length, stride)| length * stride);
@@ -196,7 +216,21 @@ impl Resource {
             }
         }
         let runtime_length = runtime.map(|(length, _)| length);
-        Self { var, name: variable.name.clone(), binding, kind, bytes, runtime_length, lanes }
+        Self {
+            var,
+            name: variable.name.clone(),
+            binding,
+            kind,
+            bytes,
+            descriptors,
+            runtime_length,
+            lanes,
+        }
+    }
+
+    /// The bytes of each of its descriptors. What is read back from them is joined in this order.
+    pub fn elements(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.chunks(self.bytes.len() / self.descriptors.unwrap_or(1) as usize)
     }
 
     /// Whether it is part of the results.
@@ -212,7 +246,8 @@ impl Resource {
         }
     }
 
-    /// The size and bytes of each level of a texture, largest first. A buffer has none.
+    /// The size and bytes of each level of a texture, largest first, for each of its descriptors in
+    /// turn. A buffer has none.
     pub fn levels(&self) -> Vec<([u32; 3], &[u8])> {
         let Some(TextureInfo { dim, format, size, levels, wrap, .. }) = self.texture() else {
             return Vec::new();
@@ -225,7 +260,7 @@ impl Resource {
             rest = smaller;
             (texture.level_size(dim, level), bytes)
         };
-        (0..levels).map(level).collect()
+        self.elements().flat_map(|_| 0..levels).map(level).collect()
     }
 }
 
@@ -235,15 +270,18 @@ fn data(case: &Case, var: VarId) -> Option<&Lanes> {
         .map(|(Input::Lanes(lanes) | Input::Texture(Texture { texels: lanes, .. }))| lanes)
 }
 
-fn texture_parts(handle: Type, texture: &Texture) -> (ResourceKind, Vec<(u32, Scalar)>, u32) {
+fn texture_parts(
+    variable: &Variable,
+    texture: &Texture,
+) -> (ResourceKind, Vec<(u32, Scalar)>, u32) {
     let Texture { format, size, levels, wrap, .. } = *texture;
     let info = |dim, shadow| TextureInfo { dim, format, size, levels, wrap, shadow };
-    let (kind, dim) = match handle {
-        Type::Sampler(ty) => (ResourceKind::Sampler(info(ty.dim, ty.shadow)), ty.dim),
-        Type::Image(ty) => (ResourceKind::Image(info(ty.dim, false)), ty.dim),
+    let kind = match variable.ty {
+        Type::Sampler(ty) => ResourceKind::Sampler(info(ty.dim, ty.shadow)),
+        Type::Image(ty) => ResourceKind::Image(info(ty.dim, false)),
         _ => unreachable!("only a handle is given a texture"),
     };
-    let (count, channel) = (texture.lane_count(dim), format.channel());
+    let (count, channel) = (variable.texel_lanes(texture), format.channel());
     let lanes = (0..count).map(|lane| (lane * channel.bytes(), channel));
     (kind, lanes.collect(), count * channel.bytes())
 }

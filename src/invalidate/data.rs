@@ -92,9 +92,9 @@ fn data_kind(b: &mut Breaker) {
 fn data_length(b: &mut Breaker) {
     if b.below(4) == 3 {
         let id = b.seek_texture();
-        let dim = dim(b.variable(id).ty);
+        let variable = b.variable(id).clone();
         let texture = b.texture(id);
-        return texture.texels.0.resize(texture.lane_count(dim) as usize + 1, 0);
+        return texture.texels.0.resize(variable.texel_lanes(texture) as usize + 1, 0);
     }
     let input = (!b.is_compute()).then_some(Mode::ShaderIn);
     let mode = b.pick([Mode::Ssbo, Mode::Ubo, Mode::Uniform].into_iter().chain(input));

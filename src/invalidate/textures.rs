@@ -113,7 +113,7 @@ impl Breaker<'_, '_> {
         } else {
             ImageOp::Store { coord, texel: self.zero(ty.scalar.by(4)).src() }
         };
-        self.effect(InstKind::Image(ImageAccess { op, image, format }));
+        self.effect(InstKind::Image(ImageAccess { op, image, descriptor: None, format }));
     }
 
     /// Reads a texel or the size of a new image, and gives its variable.
@@ -127,7 +127,7 @@ impl Breaker<'_, '_> {
         } else {
             (ImageOp::Load { coord: self.zero(position).src() }, ty.scalar.by(4))
         };
-        self.value(result, InstKind::Image(ImageAccess { op, image, format }));
+        self.value(result, InstKind::Image(ImageAccess { op, image, descriptor: None, format }));
         id
     }
 }
@@ -174,7 +174,7 @@ fn texture_sampler(b: &mut Breaker) {
 
 fn texture_operands(b: &mut Breaker) {
     let is_query = |op| matches!(op, TextureOp::Txs | TextureOp::QueryLevels);
-    let way = b.below(4);
+    let way = b.below(5);
     let (mut access, sampler) = seek_access(b, |op, _| way == 0 || !is_query(op));
     let (op, count) = (access.op, access.operands.len());
     match way {
@@ -185,6 +185,12 @@ fn texture_operands(b: &mut Breaker) {
         }
         1 => access.operands.push(access.operands[b.below(count)]),
         2 => {
+            // The new uniform is no array.
+            access.sampler = b.new_handle(Type::Sampler(sampler));
+            access.operands.retain(|&(role, _)| role != TextureOperand::Descriptor);
+            access.operands.push((TextureOperand::Descriptor, b.zero(Scalar::I32).src()));
+        }
+        3 => {
             let needed = (0..count).filter(|&index| !access.operands[index].0.is_optional());
             access.operands.remove(b.pick(needed));
         }

@@ -88,8 +88,8 @@ fn seek(b: &mut Breaker, wanted: impl Fn(&Variable) -> bool) -> VarId {
 }
 
 fn variable_qualifier(b: &mut Breaker) {
-    match b.below(5) {
-        4 => io_qualifier(b),
+    match b.below(6) {
+        5 => io_qualifier(b),
         0 => {
             let id = seek(b, |variable| variable.mode.is_read_only() || variable.ty.is_handle());
             b.variable(id).precise = true;
@@ -103,6 +103,10 @@ fn variable_qualifier(b: &mut Breaker) {
         2 => {
             let id = seek(b, |variable| variable.mode != Mode::SystemValue);
             b.variable(id).builtin = Some(*b.pick(b.builtins()));
+        }
+        3 => {
+            let id = seek(b, |variable| variable.mode.list() != Some(List::Uniforms));
+            b.variable(id).descriptors = Some(1);
         }
         _ => {
             let id = seek(b, |variable| !matches!(variable.ty, Type::Image(_)));

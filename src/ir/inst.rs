@@ -253,7 +253,7 @@ macro_rules! visit_srcs {
                 $visit(sampler);
                 for (_, src) in operands { $visit(src) }
             }
-            InstKind::Image(ImageAccess { image, op, .. }) => {
+            InstKind::Image(ImageAccess { image, op, descriptor, .. }) => {
                 $visit(image);
                 match op {
                     ImageOp::Size => {}
@@ -263,6 +263,7 @@ macro_rules! visit_srcs {
                         for src in [coord, value].into_iter().chain(comparand) { $visit(src) }
                     }
                 }
+                if let Some(src) = descriptor { $visit(src) }
             }
         }
     };

@@ -130,15 +130,29 @@ impl Module {
 
     /// Each resource with its binding. The resources are the uniforms and then, in a compute
     /// shader, the outputs. Resources that name no binding take the lowest free bindings, in order.
+    /// An array of descriptors also takes those that follow its own, as it does in OpenGL and HLSL.
     pub fn bindings(&self) -> Vec<(VarId, u32)> {
         let is_compute = matches!(self.stage, Stage::Compute { .. });
         let outputs = if is_compute { self.list(List::Outputs) } else { &[] };
         let resources = self.list(List::Uniforms).iter().chain(outputs).copied();
-        let taken: FxHashSet<u32> =
-            resources.clone().filter_map(|var| self.variables[var].binding).collect();
-        let mut free = (0..).filter(|binding| !taken.contains(binding));
+        let range = |var: VarId, first: u32| {
+            first
+                ..first
+                    .saturating_add(self.variables[var].descriptor_count().min(Variable::BINDINGS))
+        };
+        let named = |var: VarId| Some(range(var, self.variables[var].binding?));
+        let taken: FxHashSet<u32> = resources.clone().filter_map(named).flatten().collect();
+        let mut next = 0;
+        let mut place = |var| {
+            while range(var, next).any(|binding| taken.contains(&binding)) {
+                next += 1;
+            }
+            let first = next;
+            next = range(var, first).end;
+            first
+        };
         resources
-            .filter_map(|var| Some((var, self.variables[var].binding.or_else(|| free.next())?)))
+            .map(|var| (var, self.variables[var].binding.unwrap_or_else(|| place(var))))
             .collect()
     }
 

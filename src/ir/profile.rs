@@ -90,6 +90,12 @@ pub enum Feature {
     RuntimeArrays,
     /// Textures that are declared apart from their samplers.
     SeparateSamplers,
+    /// Arrays of samplers and of images, with constant and dynamically uniform indices.
+    DescriptorArrays,
+    /// Arrays of uniform buffers and of storage buffers, with such indices.
+    BufferArrays,
+    /// Indices into either that may differ between invocations.
+    NonUniformIndexing,
     /// Vertex shaders.
     Vertex,
     /// Fragment shaders.

@@ -225,6 +225,7 @@ impl TextureOp {
         let samples = matches!(self, Self::Tex | Self::Txb | Self::Txl | Self::Txd);
         let (float, int) = (Scalar::F32, Scalar::I32);
         Some(match (operand, self) {
+            (O::Descriptor, _) => int.by(1),
             (O::Coord, Self::Txs | Self::QueryLevels) => return None,
             (O::Coord, Self::Txf | Self::TxfMs) => int.by(dim.coordinates()),
             (O::Coord, Self::Lod) => float.by(dim.axes()),
@@ -269,12 +270,14 @@ pub enum TextureOperand {
     Sample,
     /// Which channel a gather reads.
     Component,
+    /// Which element of an array of descriptors; without it, the first.
+    Descriptor,
 }
 
 impl TextureOperand {
     /// Whether an operation that allows it may leave it out.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::Projector | Self::Offset)
+        matches!(self, Self::Projector | Self::Offset | Self::Descriptor)
     }
 }
 
@@ -317,6 +320,8 @@ pub struct ImageAccess {
     pub op: ImageOp,
     /// The image handle.
     pub image: Src,
+    /// Which element of an array of descriptors, as an `i32`; without it, the first.
+    pub descriptor: Option<Src>,
     /// The format, which must be that of the variable the handle was loaded from.
     pub format: Format,
 }

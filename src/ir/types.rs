@@ -7,7 +7,7 @@ use enumset::{EnumSet, EnumSetType, enum_set};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
-use super::{ImageType, Mode, SamplerType};
+use super::{Dim, ImageType, Mode, SamplerType};
 
 /// The type of one lane. A lane's bits sit in the low end of a `u64`, with the rest zero.
 #[derive(
@@ -223,6 +223,16 @@ impl Type {
             Some((shape.scalar.bits(), shape.lanes))
         };
         self == other || layout(self).is_some() && layout(self) == layout(other)
+    }
+
+    /// How a sampler or image is addressed.
+    pub fn dim(self) -> Option<Dim> {
+        match self {
+            Self::Sampler(SamplerType { dim, .. }) | Self::Image(ImageType { dim, .. }) => {
+                Some(dim)
+            }
+            _ => None,
+        }
     }
 
     /// Whether this is a sampler or image.

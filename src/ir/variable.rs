@@ -6,7 +6,9 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use enumset::EnumSet;
 use strum::{Display, EnumString, VariantArray};
 
-use super::{Feature, Format, Io, Layout, List, Pointer, Scalar, Shape, Spelling, Type};
+use super::{
+    Dim, Feature, Format, Io, Layout, List, Pointer, Scalar, Shape, Spelling, Texture, Type,
+};
 
 /// A variable in [`Module::variables`](super::Module::variables).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -166,6 +168,12 @@ pub struct Variable {
     pub format: Option<Format>,
     /// A resource's binding in set 0. See [`Module::bindings`](super::Module::bindings).
     pub binding: Option<u32>,
+    /// The length of an array of descriptors, which takes that many bindings.
+    ///
+    /// A sampler or image then stands for that many textures of one description, and each
+    /// instruction picks one. A buffer must be an array of this length, and each element is bound
+    /// by itself, as long as the module only indexes the buffer.
+    pub descriptors: Option<u32>,
     /// A buffer's layout, if it is not left to [`Self::buffer_layout`].
     pub layout: Option<Layout>,
     /// Every lane's starting bits, for a global or local.
@@ -191,6 +199,7 @@ impl Variable {
             builtin: None,
             format: None,
             binding: None,
+            descriptors: None,
             layout: None,
             initializer: None,
             spelling: EnumSet::empty(),
@@ -215,6 +224,17 @@ impl Variable {
     /// Whether it is a uniform or storage buffer.
     pub fn is_buffer(&self) -> bool {
         matches!(self.mode, Mode::Uniform | Mode::Ubo | Mode::Ssbo) && !self.ty.is_handle()
+    }
+
+    /// How many descriptors and bindings it takes, if it is a resource.
+    pub fn descriptor_count(&self) -> u32 {
+        self.descriptors.unwrap_or(1)
+    }
+
+    /// How many channels a sampler or image holds in all its descriptors, saturating.
+    pub fn texel_lanes(&self, texture: &Texture) -> u32 {
+        let dim = self.ty.dim().unwrap_or(Dim::D2);
+        texture.lane_count(dim).saturating_mul(self.descriptor_count())
     }
 
     /// The type of a deref of the whole variable.

@@ -16,7 +16,7 @@ impl From<&Case> for Launch {
 impl From<&Interface> for Launch {
     fn from(interface: &Interface) -> Self {
         let mut launch = Self::new(Work::of(interface.stage, interface.launch));
-        launch.resources = interface.resources.iter().map(resource).collect();
+        launch.resources = interface.resources.iter().flat_map(resources).collect();
         let locations = |list: &[emit::Attribute]| {
             list.chunk_by(|a, b| a.location == b.location).map(attribute).collect()
         };
@@ -35,7 +35,7 @@ impl From<&Interface> for Launch {
         }
         for &binding in &interface.addressed {
             let offset = launch.push_constants.len() as u32;
-            let of = interface.resources.partition_point(|resource| resource.binding < binding);
+            let of = launch.resources.partition_point(|resource| resource.binding < Some(binding));
             launch.addresses.push(Address { within: None, offset, of });
             launch.push_constants.extend([0; 8]);
         }
@@ -47,17 +47,25 @@ impl Interface {
     /// Converts what a run of this interface's [`Launch`] gave back to the form that
     /// [`Self::decode`] takes.
     pub fn results(&self, readback: Readback) -> Results {
-        let slot = |output| match output {
-            Output::Resource(index) => Some(Slot::Binding(self.resources.get(index)?.binding)),
-            Output::Location(location) => Some(Slot::Location(location)),
-            Output::Depth => Some(Slot::Depth),
-            Output::Position => None,
-        };
-        readback.into_iter().filter_map(|(output, bytes)| Some((slot(output)?, bytes))).collect()
+        let bindings = self.resources.iter().flat_map(|r| r.elements().map(|_| r.binding));
+        let (bindings, mut results) = (Vec::from_iter(bindings), Results::new());
+        for (output, bytes) in readback {
+            let slot = match output {
+                Output::Resource(index) => bindings.get(index).copied().map(Slot::Binding),
+                Output::Location(location) => Some(Slot::Location(location)),
+                Output::Depth => Some(Slot::Depth),
+                Output::Position => None,
+            };
+            if let Some(slot) = slot {
+                results.entry(slot).or_default().extend(bytes);
+            }
+        }
+        results
     }
 }
 
-fn resource(resource: &emit::Resource) -> Resource {
+/// A resource, or each element of an array of descriptors.
+fn resources(resource: &emit::Resource) -> impl Iterator<Item = Resource> {
     let texture = |info: TextureInfo| Texture::of(info.dim, info.format, info.size, info.levels);
     let kind = match resource.kind {
         ResourceKind::UniformBuffer => Kind::UniformBuffer,
@@ -68,8 +76,10 @@ fn resource(resource: &emit::Resource) -> Resource {
             Kind::Sampled { texture: texture(info), sampler }
         }
     };
-    let (name, data) = (resource.name.to_string(), Data(resource.bytes.clone()));
-    Resource { name, set: 0, binding: Some(resource.binding), kind, data }
+    resource.elements().map(move |bytes| {
+        let (name, data) = (resource.name.to_string(), Data(bytes.into()));
+        Resource { name, set: 0, binding: Some(resource.binding), kind, data }
+    })
 }
 
 /// The location that these variables share.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Address, Case, Deref, Dim, InstKind, Mask, Mode, Module, Pointer, Scalar, Src, Stage, Texture,
-    Type, Types, Value, ValueId, ValueType, VarId,
+    Address, Case, Deref, InstKind, Mask, Mode, Module, Pointer, Scalar, Src, Stage, Texture, Type,
+    Types, Value, ValueId, ValueType, VarId,
 };
 
 /// The types of the registers that a function's text has defined so far.
@@ -91,9 +91,7 @@ pub(super) fn input_lanes(case: &Case, var: VarId, texture: Option<&Texture>) ->
         return 0;
     };
     match (texture, variable.ty) {
-        (Some(texture), Type::Sampler(sampler)) => texture.lane_count(sampler.dim),
-        (Some(texture), Type::Image(image)) => texture.lane_count(image.dim),
-        (Some(texture), _) => texture.lane_count(Dim::D2),
+        (Some(texture), _) => variable.texel_lanes(texture),
         (None, ty) if variable.mode == Mode::ShaderIn && *stage == Stage::Vertex => {
             types.lane_count(ty).saturating_mul(case.invocations())
         }

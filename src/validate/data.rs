@@ -69,7 +69,7 @@ fn check_input(
             let depth = texture.format == Format::D32f;
             let suits = texture.format.texel().scalar == sampler.scalar && depth == sampler.shadow;
             check_format(cx, texture, ty, suits)?;
-            check_texture(cx, texture, sampler.dim, sampler.dim.has_levels())
+            check_texture(cx, variable, texture, sampler.dim, sampler.dim.has_levels())
         }
         (Input::Texture(texture), Type::Image(image)) => {
             let format = texture.format;
@@ -82,7 +82,7 @@ fn check_input(
                 ImageFormat,
                 "the texture is `{format}`, its image `{own}`"
             )?;
-            check_texture(cx, texture, image.dim, false)
+            check_texture(cx, variable, texture, image.dim, false)
         }
         (Input::Texture(_), _) => fail!(cx, DataKind, "{} takes no texture", cx.show(ty)),
         (Input::Lanes(_), _) if ty.is_handle() => {
@@ -114,7 +114,13 @@ fn check_format(cx: &Context, texture: &Texture, ty: Type, suits: bool) -> Optio
     require!(cx, suits, TextureFormat, "`{}` is no format for {}", texture.format, cx.show(ty))
 }
 
-fn check_texture(cx: &Context, texture: &Texture, dim: Dim, has_levels: bool) -> Option<()> {
+fn check_texture(
+    cx: &Context,
+    variable: &Variable,
+    texture: &Texture,
+    dim: Dim,
+    has_levels: bool,
+) -> Option<()> {
     let Texture { size, levels, .. } = *texture;
     let (used, unused) = size.split_at(dim.sizes().into());
     let most = limits::TEXTURE_SIZE;
@@ -130,7 +136,7 @@ fn check_texture(cx: &Context, texture: &Texture, dim: Dim, has_levels: bool) ->
     let in_range = (1..=most).contains(&levels);
     require!(cx, in_range, TextureSize, "it has {levels} levels, but may have 1 to {most}")?;
 
-    let (room, most) = (texture.lane_count(dim), limits::TEXTURE_LANES);
+    let (room, most) = (variable.texel_lanes(texture), limits::TEXTURE_LANES);
     require!(cx, room <= most, TextureSize, "it has {room} channels in all, over {most}")?;
     check_length(cx, &texture.texels, room);
     cx.check_bits(texture.format.channel(), texture.texels.0.iter().copied())

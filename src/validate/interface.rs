@@ -46,7 +46,12 @@ impl PipelineUse {
     /// Checks and records a variable's binding, locations or system value. The variable's type must
     /// be well formed.
     pub fn check(&mut self, cx: &Context, variable: &Variable) {
-        if let Some(binding) = variable.binding {
+        let count = variable.descriptor_count().min(Variable::BINDINGS);
+        for binding in variable
+            .binding
+            .into_iter()
+            .flat_map(|first| first..=first.saturating_add(count.max(1) - 1))
+        {
             let is_free = self.bindings.insert(binding);
             require!(
                 cx,

@@ -42,7 +42,7 @@ impl Body<'_> {
 
     fn check_texture_operand(
         &self,
-        &TextureAccess { op, .. }: &TextureAccess,
+        &TextureAccess { op, sampler: handle, .. }: &TextureAccess,
         sampler: SamplerType,
         role: TextureOperand,
         src: Src,
@@ -55,8 +55,20 @@ impl Body<'_> {
         match role {
             TextureOperand::Offset => self.check_literal(role, src, -8..=7),
             TextureOperand::Component => self.check_literal(role, src, 0..=3),
+            TextureOperand::Descriptor => self.check_is_array(Rule::TextureOperands, handle),
             _ => Some(()),
         }
+    }
+
+    /// Checks that a handle was loaded from an array of descriptors.
+    fn check_is_array(&self, rule: Rule, handle: Src) -> Option<()> {
+        let var = self.handle_variable(self.loaded_from(handle)?)?;
+        if self.cx.module.variables[var].descriptors.is_some() {
+            return Some(());
+        }
+        let name = self.cx.variable_name(var);
+        self.cx.report(rule, None, format_args!("{name} has no `descriptors` to choose from"));
+        None
     }
 
     /// Checks that an `i32` operand comes from `const`, and that the lanes it reads are in range.
@@ -84,6 +96,10 @@ impl Body<'_> {
             return fail!(cx, ImageOperands, "the handle is {}, not an image", cx.show(ty));
         };
         let format = self.check_access_format(access);
+        if let Some(index) = access.descriptor {
+            self.expect(rule, "descriptor", index, Scalar::I32);
+            self.check_is_array(rule, access.image);
+        }
         let (position, texel) = (Scalar::I32.by(image.dim.coordinates()), image.scalar.by(4));
         match access.op {
             ImageOp::Size => self.expect_result(rule, dest, position),

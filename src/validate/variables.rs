@@ -143,6 +143,21 @@ fn check_qualifiers(cx: &Context, variable: &Variable) {
     only(variable.builtin.is_some(), mode == Mode::SystemValue, "builtin", "a system value");
     only(variable.format.is_some(), matches!(ty, Type::Image(_)), "format", "an image");
     only(variable.layout.is_some(), variable.is_buffer(), "layout", "a uniform or storage buffer");
+    let has_descriptors = |count| match ty {
+        _ if mode.list() != Some(List::Uniforms) => false,
+        Type::Array(id) => {
+            count == cx.module.types.array_parts(id).1 && count <= Variable::BINDINGS
+        }
+        _ => ty.is_handle() && (1..=Variable::BINDINGS).contains(&count),
+    };
+    let arrays =
+        "a uniform sampler or image, or a buffer that is an array of that length, from 1 to 32";
+    only(
+        variable.descriptors.is_some(),
+        variable.descriptors.is_some_and(has_descriptors),
+        "descriptors",
+        arrays,
+    );
     let is_resource =
         mode.list() == Some(List::Uniforms) || mode == Mode::ShaderOut && cx.is_compute();
     only(

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use shadersmith::ir::{
-    Case, Dim, Feature, Instance, Op, Profile, SamplerType, Scalar, TextureOp, TextureOperand, Type, Types,
+    Case, Dim, Feature, Instance, Op, Profile, SamplerType, Scalar, TextureOp, TextureOperand,
+    Type, Types,
 };
 use strum::VariantArray;
 
@@ -94,9 +95,9 @@ pub fn textures(profile: Profile) -> impl Iterator<Item = Case> {
         for &op in TextureOp::VARIANTS.iter().filter(|op| op.accepts(sampler)) {
             for optional in [false, true] {
                 let mut operands = vec!["%s".to_owned()];
-                for &role in
-                    TextureOperand::VARIANTS.iter().filter(|role| optional || !role.is_optional())
-                {
+                for &role in TextureOperand::VARIANTS.iter().filter(|role| {
+                    optional && **role != TextureOperand::Descriptor || !role.is_optional()
+                }) {
                     let literal =
                         matches!(role, TextureOperand::Offset | TextureOperand::Component);
                     let operand = op

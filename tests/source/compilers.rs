@@ -17,7 +17,10 @@ fn cases(profile: Profile) -> impl Iterator<Item = Case> {
     let golden = golden::cases().into_iter().map(|(_, case)| case);
     let golden =
         golden.filter(move |case| Usage::of(&case.module).features().is_subset(profile.features));
-    golden.chain(catalogue::operations(profile)).chain(catalogue::textures(profile)).chain(generated)
+    golden
+        .chain(catalogue::operations(profile))
+        .chain(catalogue::textures(profile))
+        .chain(generated)
 }
 
 /// A compiler's bug, which is recognized by how it shows and by what makes it go away.
@@ -126,6 +129,7 @@ fn vkd3d_accepts_hlsl() {
     use Feature::*;
     let mut language = hlsl_5();
     language.2.features -= SharedMemory | Barriers | Atomics | ImageAtomics;
+    language.2.features -= Feature::DescriptorArrays;
     language.2.features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     language.2.features -= StructuredBuffers | ByteAddressBuffers;
     let known_bugs = [

@@ -5,13 +5,15 @@ use shadersmith::Case;
 use shadersmith::check::Oracle;
 use shadersmith::emit::{source, spirv};
 use shadersmith::interpret::spirv::run;
-use shadersmith::ir::{Feature, Profile};
+use shadersmith::ir::{Feature, Profile, Semantics};
 use shadersmith::launch::{Bindings, Launch};
 use shadersmith::spirv::Module;
+use shadersmith::{interpret, text, validate};
 
 use crate::{load, parse};
 
 const RESOURCES: &str = include_str!("cases/resources.shir");
+const DESCRIPTORS: &str = include_str!("cases/descriptors.shir");
 
 fn disassemble(case: &Case, profile: &Profile) -> String {
     load(&spirv::emit(case, profile).unwrap()).disassemble()
@@ -71,4 +73,42 @@ fn each_form_is_written_only_for_a_target_that_has_it() {
 fn an_array_that_is_used_whole_keeps_its_length() {
     let whole = RESOURCES.replace("copy %9, %13", "copy %8, %8");
     assert!(!disassemble(&parse(&whole), &Profile::FULL).contains("OpArrayLength"));
+}
+
+#[test]
+fn each_access_picks_its_own_descriptor() {
+    let case = parse(DESCRIPTORS);
+    let outputs = interpret::run(&case, Semantics::Portable).unwrap().outputs;
+    let [texels, slots] = Vec::from_iter(outputs.into_values()).try_into().unwrap();
+    assert_eq!(texels, [10, 25, 30, 45]);
+    // The direction points at the fourth face of the second cube.
+    assert_eq!([slots[0], slots[4]], [u64::from(9f32.to_bits()); 2]);
+    assert_eq!(Launch::from(&case).resources.len(), 7);
+    assert!(is_right(&case, &Profile::FULL, |_| ()));
+    assert_eq!(text::print(&parse(&text::print(&case))), text::print(&case));
+
+    let beyond = parse(&DESCRIPTORS.replace("input @which = [1]", "input @which = [2]"));
+    assert!(interpret::run(&beyond, Semantics::Portable).is_err());
+}
+
+#[test]
+fn only_an_index_that_may_vary_is_non_uniform() {
+    let case = parse(DESCRIPTORS);
+    let module = disassemble(&case, &Profile::FULL);
+    assert!(module.contains("StorageBufferArrayNonUniformIndexing"));
+    assert!(module.contains("SampledImageArrayDynamicIndexing"));
+    assert!(!module.contains("SampledImageArrayNonUniformIndexing"));
+    let glsl = source::glsl(&case, &Profile::FULL).unwrap();
+    assert!(glsl.contains("_slots[nonuniformEXT(") && !glsl.contains("_cubes[nonuniformEXT("));
+    assert!(source::wgsl(&case, &Profile::FULL).is_err());
+}
+
+#[test]
+fn an_array_of_descriptors_takes_consecutive_bindings() {
+    let bindings = parse(DESCRIPTORS).module.bindings().into_iter().map(|(_, binding)| binding);
+    assert_eq!(Vec::from_iter(bindings), [0, 1, 3, 5]);
+    let overlapping = DESCRIPTORS
+        .replace("@which: i32", "@which: i32 binding 4")
+        .replace("r32ui descriptors 2", "r32ui descriptors 2 binding 3");
+    assert!(validate::case(&text::parse(&overlapping).unwrap()).is_err());
 }

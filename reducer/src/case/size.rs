@@ -70,6 +70,7 @@ impl Size {
         self.types += weight(types, *ty);
         self.details += u64::from(variable.binding.is_some());
         self.details += variable.io.simpler().len() as u64;
+        self.details += u64::from(variable.descriptors.is_some());
         self.details += variable.layout.map_or(0, |layout| 1 + layout.simpler().len() as u64);
         let qualifiers = [*precise, *compact, initializer.is_some(), *mode == Mode::SystemValue];
         self.details += qualifiers.map(u64::from).iter().sum::<u64>();
@@ -96,6 +97,7 @@ impl Size {
                 InstKind::Alu(alu) => {
                     self.details += u64::from(alu.exact) + u64::from(!PLAIN_OPS.contains(&alu.op));
                 }
+                InstKind::Image(access) => self.details += u64::from(access.descriptor.is_some()),
                 InstKind::Texture(access) => self.details += access.operands.len() as u64,
                 InstKind::Store { value, mask, .. } | InstKind::WriteTemp { value, mask, .. } => {
                     self.details += u64::from(*mask != whole_mask(value.dimension));

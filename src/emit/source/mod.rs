@@ -41,7 +41,7 @@ pub const GLSL: Profile = profile! {
         Shadowing, Overloads,
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
-        SeparateSamplers, CubeMaps, TexelBuffers,
+        SeparateSamplers, CubeMaps, TexelBuffers, DescriptorArrays, BufferArrays, NonUniformIndexing,
         Demote, Terminate, Subgroups, SubgroupExtras, LoopNests,
         AggregateValues,
     ],
@@ -57,6 +57,7 @@ pub const HLSL: Profile = profile! {
         Shadowing, Overloads, Methods, Templates, StructuredBuffers, ByteAddressBuffers,
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides, CubeMaps, TexelBuffers,
+        DescriptorArrays, NonUniformIndexing,
         Demote, Subgroups, LoopNests,
         AggregateValues,
     ],
@@ -107,7 +108,9 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
 }
 
 /// The kinds of resource that nothing can stand in for.
-const RESOURCE_KINDS: EnumSet<Feature> = enum_set!(Feature::CubeMaps | Feature::TexelBuffers);
+const RESOURCE_KINDS: EnumSet<Feature> = enum_set!(
+    Feature::CubeMaps | Feature::TexelBuffers | Feature::DescriptorArrays | Feature::BufferArrays
+);
 
 /// Something in the module that cannot be written at all without a feature that `profile` lacks.
 fn missing(module: &Module, profile: Profile) -> Option<String> {
@@ -117,14 +120,12 @@ fn missing(module: &Module, profile: Profile) -> Option<String> {
     }
     let essential = Layout::FEATURES
         | Io::FEATURES
+        | RESOURCE_KINDS
         | Feature::Demote
         | Feature::Subgroups
         | Feature::SubgroupExtras;
     if let Some(feature) = ((usage.features() & essential) - profile.features).iter().next() {
         return Some(format!("the feature {feature}"));
-    }
-    if let Some(feature) = ((usage.features() - profile.features) & RESOURCE_KINDS).iter().next() {
-        return Some(feature.to_string());
     }
     let lacks_atomics = (usage.features() - profile.features).contains(Feature::ImageAtomics);
     lacks_atomics.then(|| "image atomics".into())

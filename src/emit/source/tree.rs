@@ -66,8 +66,9 @@ pub enum Kind {
     Subgroup(SubgroupOp, Scan),
     /// Takes one operand for each role, in order.
     Texture(TextureOp, VarId, SmallVec<[TextureOperand; 8]>),
-    /// A place in an image. Takes the coordinate.
+    /// A place in an image. Takes the coordinate, and then any index of its descriptor.
     Texel(VarId),
+    /// Takes any index of its descriptor.
     ImageSize(VarId),
     /// A specialization constant, by its id.
     SpecConstant(u32),
@@ -201,6 +202,8 @@ pub struct Program {
     /// Each buffer, sampler and image, with its binding.
     pub resources: Vec<(VarId, u32)>,
     pub storage: SecondaryMap<VarId, Storage>,
+    /// The arrays of descriptors that have an index which may differ between invocations.
+    pub non_uniform: SecondaryMap<VarId, bool>,
     pub exprs: PrimaryMap<ExprId, Expr>,
     pub locals: PrimaryMap<LocalId, Local>,
     /// The locals that are written with the name of another declaration.
@@ -229,6 +232,15 @@ impl Expr {
         match &self.kind {
             Kind::Literal(lanes) => Some(lanes),
             _ => None,
+        }
+    }
+
+    /// The index by which an access to a sampler or image picks from an array of descriptors.
+    pub fn descriptor(&self) -> Option<ExprId> {
+        match self.kind {
+            Kind::Texel(_) => self.operands.get(1).copied(),
+            Kind::ImageSize(_) => self.operands.first().copied(),
+            _ => self.operand(TextureOperand::Descriptor),
         }
     }
 

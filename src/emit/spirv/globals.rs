@@ -1,6 +1,7 @@
 //! Module-level variables and the entry point.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use enumset::EnumSet;
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
 };
@@ -158,8 +159,15 @@ impl<'m> Globals<'m> {
         };
         let ty = match declared.ty {
             ty if ty.is_handle() => handle_type(writer, declared),
+            ty if let Some((ty, _)) = declared.descriptors.and(writer.types.elements(ty)) => self
+                .block(
+                    writer,
+                    &Variable { ty, spelling: EnumSet::empty(), ..declared.clone() },
+                    class,
+                ),
             _ => self.block(writer, declared, class),
         };
+        let ty = writer.descriptors(declared, ty);
         let id = variable(writer, class, ty, None);
         writer.name(id, &declared.name);
         if class != StorageClass::PushConstant {

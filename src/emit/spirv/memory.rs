@@ -29,12 +29,21 @@ pub(super) struct AccessChain {
     pub ty: Type,
     /// The explicit layout of the buffer that it points into, if it points into one.
     pub layout: Option<Layout>,
+    /// Whether invocations may disagree on which of an array of descriptors it points into.
+    is_non_uniform: bool,
 }
 
 impl AccessChain {
     /// A pointer to a whole `ty`, in the usual layout of its storage class.
     pub fn new(base: Id, class: StorageClass, ty: Type) -> Self {
-        Self { base, indices: SmallVec::new(), class, ty, layout: usual_layout(class) }
+        Self {
+            base,
+            indices: SmallVec::new(),
+            class,
+            ty,
+            layout: usual_layout(class),
+            is_non_uniform: false,
+        }
     }
 
     /// The part, of type `ty`, at an index that is in range wherever the pointer is used.
@@ -63,6 +72,14 @@ impl FunctionWriter<'_, '_> {
             InstKind::Deref(Deref::Var(var)) => self.variable(var),
             InstKind::Deref(Deref::Field { parent, member }) => {
                 self.pointer(parent).part(self.writer.index(member), ty)
+            }
+            InstKind::Deref(Deref::Element { parent, index })
+                if let Some(var) = self.defs.whole_variable(self.function, parent.value)
+                    && self.globals.module.variables[var].descriptors.is_some() =>
+            {
+                let (index, is_non_uniform) = self.descriptor_index(var, Some(index));
+                let block = AccessChain { is_non_uniform, ..self.pointer(parent) }.part(index, ty);
+                block.part(self.writer.index(0), ty)
             }
             InstKind::Deref(Deref::Element { parent, index }) => {
                 let mut chain = self.pointer(parent);
@@ -144,6 +161,8 @@ impl FunctionWriter<'_, '_> {
     /// A pointer to a buffer's contents, given one to its block.
     fn within_block(&mut self, block: AccessChain, buffer: &Variable) -> AccessChain {
         match buffer.buffer_layout().block {
+            // An array of descriptors is indexed before its blocks are entered.
+            _ if buffer.descriptors.is_some() => block,
             Some(_) => block,
             None => block.part(self.writer.index(0), buffer.ty),
         }
@@ -179,7 +198,8 @@ impl FunctionWriter<'_, '_> {
         for &(index, count) in &chain.indices {
             operands.push(count.map_or(index, |count| self.computed_index(index, count)).into());
         }
-        self.typed(op, ty, operands)
+        let address = self.typed(op, ty, operands);
+        self.mark(address, chain.is_non_uniform)
     }
 
     /// Emits the chain as a value for a phi, select or call. The program may never access it, so

@@ -9,6 +9,7 @@ mod composite;
 mod constants;
 mod control;
 mod debug;
+mod descriptors;
 mod flavour;
 mod format1;
 mod function;

@@ -3,13 +3,12 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, ImageOperands, Op, StorageClass};
 
+use super::descriptors::Handle;
 use super::function::FunctionWriter;
-use super::globals::{Home, handle_type};
 use super::memory::AccessChain;
 use super::writer::{Id, ids, operands};
 use crate::ir::{
-    Dim, ImageAccess, ImageOp, InstKind, Scalar, Src, TextureAccess, TextureOp, TextureOperand as Role,
-    Type, Variable,
+    Dim, ImageAccess, ImageOp, Scalar, TextureAccess, TextureOp, TextureOperand as Role, Type,
 };
 
 /// The optional operands, in the order of their bits.
@@ -22,51 +21,27 @@ const OPTIONAL: [(Role, ImageOperands); 6] = [
     (Role::Sample, ImageOperands::SAMPLE),
 ];
 
-impl<'m> FunctionWriter<'_, 'm> {
-    /// The uniform that a pointer to a handle points at.
-    fn uniform(&self, pointer: Src) -> (Id, &'m Variable) {
-        let var = self.defs.root(self.function, pointer.value).expect("a handle has a variable");
-        let Some(Home::Direct(id, _)) = self.globals.homes[var] else {
-            unreachable!("handles in locals have been lowered");
-        };
-        (id, &self.globals.module.variables[var])
-    }
-
-    pub fn load_handle(&mut self, pointer: Src) -> Id {
-        let (id, uniform) = self.uniform(pointer);
-        let ty = handle_type(self.writer, uniform);
-        self.typed(Op::Load, ty, operands![id])
-    }
-
-    /// The pointer that a handle was loaded through.
-    fn loaded_from(&self, handle: Src) -> Src {
-        let InstKind::Load { pointer } = *self.defs.kind(self.function, handle.value) else {
-            unreachable!("a handle comes from a load");
-        };
-        pointer
-    }
-
+impl FunctionWriter<'_, '_> {
     /// A texture on its own or combined with its sampler, whichever way it is declared.
-    fn texture_handle(&mut self, handle: Src, takes_image: bool) -> Id {
-        let Some(Type::Sampler(ty)) = self.defs.src_type(handle).data() else {
+    fn texture_handle(&mut self, access: &TextureAccess, takes_image: bool) -> Id {
+        let Some(Type::Sampler(ty)) = self.defs.src_type(access.sampler).data() else {
             unreachable!("a texture instruction takes a sampler");
         };
-        let var = self.defs.root(self.function, self.loaded_from(handle).value);
-        let (loaded, sampler) =
-            (self.src(handle), var.and_then(|var| self.globals.samplers.get(&var)));
-        match (sampler, takes_image) {
-            _ if ty.dim == Dim::Buffer => loaded,
-            (None, false) | (Some(_), true) => loaded,
+        let handle = self.handle(access.sampler, access.operand(Role::Descriptor));
+        let made = match (self.globals.samplers.get(&handle.var), takes_image) {
+            _ if ty.dim == Dim::Buffer => return handle.value,
+            (None, false) | (Some(_), true) => return handle.value,
             (None, true) => {
                 let image = self.writer.sampled_image(ty);
-                self.typed(Op::Image, image, operands![loaded])
+                self.typed(Op::Image, image, operands![handle.value])
             }
             (Some(&sampler), false) => {
                 let sampler_type = self.writer.intern(Op::TypeSampler, None, operands![]);
                 let sampler = self.typed(Op::Load, sampler_type, operands![sampler]);
-                self.op(Op::SampledImage, Type::Sampler(ty), operands![loaded, sampler])
+                self.op(Op::SampledImage, Type::Sampler(ty), operands![handle.value, sampler])
             }
-        }
+        };
+        self.mark(made, handle.is_non_uniform)
     }
 
     pub fn texture(&mut self, access: &TextureAccess, ty: Type) -> Id {
@@ -75,7 +50,7 @@ impl<'m> FunctionWriter<'_, 'm> {
             op,
             Op::ImageFetch | Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels
         );
-        let handle = self.texture_handle(access.sampler, takes_image);
+        let handle = self.texture_handle(access, takes_image);
         if matches!(access.op, TextureOp::Txs | TextureOp::Lod | TextureOp::QueryLevels) {
             self.writer.require(Capability::ImageQuery);
         }
@@ -128,12 +103,12 @@ impl<'m> FunctionWriter<'_, 'm> {
     }
 
     /// Emits an image instruction and gives its result. A store gives the null id, 0.
-    pub fn image(&mut self, ImageAccess { op, image, .. }: ImageAccess) -> Id {
-        let pointer = self.loaded_from(image);
-        let (variable, &Variable { ty: Type::Image(ty), .. }) = self.uniform(pointer) else {
+    pub fn image(&mut self, ImageAccess { op, image, descriptor, .. }: ImageAccess) -> Id {
+        let Some(Type::Image(ty)) = self.defs.src_type(image).data() else {
             unreachable!("an image instruction takes an image");
         };
-        let image = self.src(image);
+        let Handle { pointer: variable, value: image, is_non_uniform, .. } =
+            self.handle(image, descriptor);
         match op {
             ImageOp::Load { coord } => {
                 let operands = operands![image, self.src(coord)];
@@ -148,6 +123,7 @@ impl<'m> FunctionWriter<'_, 'm> {
                 let pointer = self.writer.pointer_to(StorageClass::Image, ty.scalar.into(), None);
                 let operands = operands![variable, self.src(coord), self.writer.index(0)];
                 let texel = self.typed(Op::ImageTexelPointer, pointer, operands);
+                let texel = self.mark(texel, is_non_uniform);
                 let chain = AccessChain::new(texel, StorageClass::Image, ty.scalar.into());
                 self.atomic(op, &chain, value, comparand)
             }

@@ -1,12 +1,16 @@
 //! The spellings that move data across a pipeline's interface: push constants, runtime arrays,
-//! separate samplers and specialization constants.
+//! separate samplers and specialization constants. Arrays of buffers are drawn here too.
 
 use enumset::EnumSet;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
 
-use crate::ir::analysis::{DECLARATION_FORMS, suitable_forms};
-use crate::ir::{Deref, Function, InstKind, Mode, Module, Scalar, Spelling, Src, Stage};
+use crate::ir::analysis::{DECLARATION_FORMS, separable_buffers, suitable_forms};
+use crate::ir::{
+    Deref, Feature, Function, InstKind, Mode, Module, Profile, Scalar, Spelling, Src, Stage, VarId,
+    Variable,
+};
 
 /// The chance that a case keeps a habit of specializing. Specialization hides literals from a
 /// compiler, so most cases do without it.
@@ -21,6 +25,27 @@ const SPECIALIZE_OPERAND: f64 = 0.15;
 const SPECIALIZE_EXPRESSION: f64 = 0.75;
 /// The chance that a literal which equals a runtime array's length or last index is asked for.
 const ASK_LENGTH: f64 = 0.5;
+
+/// The chance that a case binds one of its buffers as an array of descriptors, if one suits.
+const BUFFER_ARRAY: f64 = 0.25;
+/// The longest such array. With a case's other buffers, it fits the sixteen that drivers have.
+const MOST_BUFFERS: u32 = 8;
+
+/// May make one buffer an array of descriptors. Bindings must not have been given out yet.
+pub(super) fn draw_buffer_array(module: &mut Module, profile: &Profile, random: &mut ChaCha8Rng) {
+    if !profile.has(Feature::BufferArrays) || !random.random_bool(BUFFER_ARRAY) {
+        return;
+    }
+    let count = |&(var, _): &(VarId, u32)| module.variables[var].descriptor_count();
+    let free = Variable::BINDINGS.saturating_sub(module.bindings().iter().map(count).sum());
+    let buffers = separable_buffers(module, !profile.has(Feature::NonUniformIndexing)).into_iter();
+    let arrays =
+        buffers.filter_map(|var| Some((var, module.types.elements(module.variables[var].ty)?.1)));
+    let fitting: Vec<_> = arrays.filter(|&(_, length)| length <= free.min(MOST_BUFFERS)).collect();
+    if let Some(&(var, length)) = fitting.choose(random) {
+        module.variables[var].descriptors = Some(length);
+    }
+}
 
 /// Draws the spellings of this file, for a module that runs `invocations` times.
 pub(super) fn draw(

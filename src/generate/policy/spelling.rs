@@ -34,6 +34,7 @@ pub fn draw_spellings(case: &mut Case, profile: &Profile, bytes: &[u8]) {
     for (id, function) in &mut module.functions {
         speller.spell(function, id == module.entry);
     }
+    super::resources::draw_buffer_array(module, profile, &mut speller.random);
     draw_resources(module, &mut speller.random);
     speller.spell_io(module, profile);
     module.spelling |= speller.habits & Spelling::CopyLogical;
@@ -122,11 +123,20 @@ fn draw_resources(module: &mut Module, random: &mut ChaCha8Rng) {
         variable if variable.mode.is_read_only() => 2,
         _ => 3,
     };
+    let mut arrays = Vec::new();
     let mut kinds: [(Vec<VarId>, Vec<u32>); 4] = Default::default();
     for (var, binding) in module.bindings().into_iter().take(Variable::BINDINGS as usize) {
+        // An array of descriptors needs the bindings after its own too, so it stays where it is.
+        if module.variables[var].descriptors.is_some() {
+            arrays.push((var, binding));
+            continue;
+        }
         let (variables, bindings) = &mut kinds[kind(var)];
         variables.push(var);
         bindings.push(binding);
+    }
+    for (var, binding) in arrays {
+        module.variables[var].binding = Some(binding);
     }
     let shuffles = random.random_bool(SHUFFLED_BINDINGS);
     for (variables, mut bindings) in kinds {

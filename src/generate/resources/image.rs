@@ -51,11 +51,13 @@ impl Generator<'_> {
                 Mode::Uniform,
                 Type::Image(ImageType { dim, scalar: format.texel().scalar }),
             );
+            self.draw_descriptors(var);
+            let is_array = self.case.module.variables[var].descriptors.is_some();
             self.case.module.variables[var].format =
-                (!self.chance(FORMAT_IN_LOCAL)).then_some(format);
+                (is_array || !self.chance(FORMAT_IN_LOCAL)).then_some(format);
             let texture =
                 Texture { format, size, levels: 1, wrap: Wrap::Clamp, texels: Lanes::default() };
-            self.bind_texture(var, dim, texture);
+            self.bind_texture(var, texture);
             self.resources.images.push(Image { var, dim, format, size, access });
         }
     }
@@ -84,8 +86,9 @@ impl Generator<'_> {
     }
 
     fn image_access(&mut self, image: Image, op: ImageOp) -> InstKind {
+        let descriptor = self.descriptor_index(image.var, false);
         let handle = self.handle(image.var, Some(image.format));
-        InstKind::Image(ImageAccess { op, image: handle, format: image.format })
+        InstKind::Image(ImageAccess { op, image: handle, descriptor, format: image.format })
     }
 
     fn load_texel(&mut self, image: Image, coord: Src) -> Src {

@@ -1,6 +1,7 @@
 //! The interface of a case: its inputs and results, its textures and images.
 
 mod cube;
+mod descriptors;
 mod image;
 mod interface;
 mod raster;

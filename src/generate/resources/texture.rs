@@ -83,10 +83,10 @@ impl Generator<'_> {
             }
             let ty = SamplerType { dim, scalar: format.texel().scalar, shadow };
             let var = self.declare(Mode::Uniform, Type::Sampler(ty));
+            self.draw_descriptors(var);
             let wrap = self.choose.one_of(&[Wrap::Clamp, Wrap::Repeat]);
             self.bind_texture(
                 var,
-                dim,
                 Texture { format, size, levels, wrap, texels: Lanes::default() },
             );
             self.resources.samplers.push(Sampler { var, ty, size, levels });
@@ -94,26 +94,28 @@ impl Generator<'_> {
     }
 
     /// Fills a texture with data, and gives it to a variable.
-    pub fn bind_texture(&mut self, var: VarId, dim: Dim, mut texture: Texture) {
-        let texels =
-            (0..TEXELS.min(texture.lane_count(dim) as usize)).map(|_| match texture.format {
-                Format::D32f => {
-                    Scalar::F32.encode_float(f64::from(self.choose.data_pair()[0] % 9) / 8.0)
-                }
-                format => self.data_lane(format.channel()),
-            });
+    pub fn bind_texture(&mut self, var: VarId, mut texture: Texture) {
+        let lanes = self.case.module.variables[var].texel_lanes(&texture);
+        let texels = (0..TEXELS.min(lanes as usize)).map(|_| match texture.format {
+            Format::D32f => {
+                Scalar::F32.encode_float(f64::from(self.choose.data_pair()[0] % 9) / 8.0)
+            }
+            format => self.data_lane(format.channel()),
+        });
         texture.texels = Lanes(texels.collect());
         self.case.data.insert(var, Input::Texture(texture));
     }
 
     /// Loads a sampler or image handle from its uniform, sometimes by way of a local. If an image's
-    /// uniform does not declare `format`, the handle always goes through a local that does.
+    /// uniform does not declare `format`, the handle always goes through a local that does. An
+    /// array of descriptors cannot be indexed in a local, so its handle never does.
     pub fn handle(&mut self, var: VarId, format: Option<Format>) -> Src {
         let variable = &self.case.module.variables[var];
         let (ty, needs_local) = (variable.ty, variable.format != format);
+        let is_direct = self.context.pure || variable.descriptors.is_some();
         let uniform = self.pointer_to(var);
         let handle = self.hidden_load(uniform);
-        if !needs_local && (self.context.pure || !self.chance(HANDLE_IN_LOCAL)) {
+        if !needs_local && (is_direct || !self.chance(HANDLE_IN_LOCAL)) {
             return handle;
         }
         let local = self.local_variable(ty);
@@ -187,6 +189,9 @@ impl Generator<'_> {
             let wanted = match role {
                 TextureOperand::Offset => offset,
                 TextureOperand::Projector => projector.is_some(),
+                TextureOperand::Descriptor => {
+                    self.case.module.variables[sampler.var].descriptors.is_some()
+                }
                 _ => allows(role),
             };
             if wanted {
@@ -209,6 +214,10 @@ impl Generator<'_> {
             (TextureOperand::Component, _) => {
                 let component = self.choose.between(0, 3);
                 return self.int(shape, component);
+            }
+            (TextureOperand::Descriptor, _) => {
+                let index = self.descriptor_index(sampler.var, op.needs_derivatives());
+                return index.expect("only an array is indexed");
             }
             (TextureOperand::Projector, _) => projector.expect("the request has a projector"),
             (TextureOperand::Coord, _) if sampler.ty.dim.is_cube() => {

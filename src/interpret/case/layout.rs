@@ -7,7 +7,9 @@
 use std::ops::Range;
 
 use crate::interpret::lane::Lane;
-use crate::interpret::machine::{BoundTexture, Machine, Races, Texels, decode, handle};
+use crate::interpret::machine::{
+    BoundTexture, Machine, Races, Texels, array_handle, decode, handle,
+};
 use crate::interpret::program::Slots;
 use crate::ir::{
     Case, FunctionId, Input, List, Mode, Module, PrimaryMap, SecondaryMap, TempId, Texture, Type,
@@ -65,8 +67,8 @@ impl Layout {
         let mut place = |slots: &mut Slots, var: VarId| {
             let variable = &module.variables[var];
             variables[var] = slots.take(module.types.lane_count(variable.ty));
-            if let (Type::Image(image), Mode::Uniform) = (variable.ty, variable.mode) {
-                slots.take(texture(case, var).lane_count(image.dim));
+            if let (Type::Image(_), Mode::Uniform) = (variable.ty, variable.mode) {
+                slots.take(variable.texel_lanes(texture(case, var)));
             }
         };
 
@@ -108,8 +110,8 @@ impl Layout {
         let start = self.variables[var] as usize;
         let variable = &case.module.variables[var];
         match (variable.ty, variable.mode) {
-            (Type::Image(image), Mode::Uniform) => {
-                start + 1..start + 1 + texture(case, var).lane_count(image.dim) as usize
+            (Type::Image(_), Mode::Uniform) => {
+                start + 1..start + 1 + variable.texel_lanes(texture(case, var)) as usize
             }
             (ty, _) => start..start + case.module.types.lane_count(ty) as usize,
         }
@@ -120,25 +122,31 @@ impl Layout {
         let module = &case.module;
         for &var in module.list(List::Uniforms) {
             let contents = self.contents(case, var);
-            let (dim, texels) = match module.variables[var].ty {
-                Type::Sampler(ty) => (ty.dim, Texels::Lanes(&texture(case, var).texels)),
-                Type::Image(ty) => (ty.dim, Texels::Memory(contents.start)),
-                _ => {
-                    load_data(case, var, 0, &mut machine.memory[contents]);
-                    continue;
-                }
+            let variable = &module.variables[var];
+            let Some(dim) = variable.ty.dim() else {
+                load_data(case, var, 0, &mut machine.memory[contents]);
+                continue;
             };
+            let (count, lanes) = (variable.descriptor_count(), texture(case, var).lane_count(dim));
+            let (is_image, start) = (matches!(variable.ty, Type::Image(_)), contents.start);
             let Texture { format, size, levels, wrap, texels: ref data } = *texture(case, var);
             let texture = launch::Texture::of(dim, format, size, levels);
-            if let Texels::Memory(start) = texels {
+            if is_image {
                 for (lane, channel) in contents.clone().zip(texture.format.channels().cycle()) {
                     machine.memory[lane] = decode(channel, data.get(lane - start));
                 }
                 machine.races.group(contents, format.texel().lanes);
             }
-            let handle = handle(machine.textures.len(), wrap);
+            let handle = array_handle(handle(machine.textures.len(), wrap), count);
             machine.memory[self.variables[var] as usize] = Lane::new(handle);
-            machine.textures.push(BoundTexture { texture, texels });
+            for first in (0..count).map(|element| (element * lanes) as usize) {
+                let texels = if is_image {
+                    Texels::Memory(start + first)
+                } else {
+                    Texels::Lanes(data, first)
+                };
+                machine.textures.push(BoundTexture { texture, texels });
+            }
         }
         for var in writable_uniforms(module).chain(module.list(List::Shared).iter().copied()) {
             let (lanes, ty) = (self.contents(case, var), module.variables[var].ty);

@@ -16,7 +16,8 @@ use crate::interpret::program::{
 use crate::ir::{
     Alu, AtomicOp, Barrier, BlockId, Construct, ConstructKind, Deref, Function, FunctionId,
     ImageAccess, ImageOp, Inst, InstId, InstKind, Jump, Location, Module, Op, PrimaryMap, Region,
-    Scalar, SecondaryMap, Src, TempRef, TextureAccess, TextureOp, Type, ValueId, ValueType, VarId,
+    Scalar, SecondaryMap, Src, TempRef, TextureAccess, TextureOp, TextureOperand, Type, ValueId,
+    ValueType, VarId,
 };
 
 /// Where the parts of a program came from.
@@ -396,10 +397,18 @@ impl<'m> Lowering<'m, '_> {
         step.into_action()
     }
 
-    fn image(&self, ImageAccess { op, image, .. }: ImageAccess, dest: Operand) -> Action<'m> {
-        let image = self.operand(image);
+    fn image(
+        &self,
+        ImageAccess { op, image, descriptor, .. }: ImageAccess,
+        dest: Operand,
+    ) -> Action<'m> {
+        let (image, descriptor) = (self.operand(image), descriptor.map(|src| self.operand(src)));
         let (coord, action) = match op {
-            ImageOp::Size => return TextureStep::new(TextureOp::Txs, image).into_action(),
+            ImageOp::Size => {
+                let mut step = TextureStep::new(TextureOp::Txs, image);
+                step.operands[TextureOperand::Descriptor as usize] = descriptor;
+                return step.into_action();
+            }
             ImageOp::Load { coord } => (coord, ImageAction::Load),
             ImageOp::Store { coord, texel } => (coord, ImageAction::Store(self.operand(texel))),
             ImageOp::Atomic { op, coord, value, comparand } => {
@@ -407,7 +416,8 @@ impl<'m> Lowering<'m, '_> {
             }
         };
         let (coord, sample) = (self.operand(coord), Operand::NONE);
-        Action::Image(Box::new(ImageStep { image, coord, sample, action }))
+        let descriptor = descriptor.unwrap_or(Operand::NONE);
+        Action::Image(Box::new(ImageStep { image, descriptor, coord, sample, action }))
     }
 
     fn jump(&mut self, jump: Jump, targets: Targets) -> Action<'m> {

@@ -17,7 +17,7 @@ impl Machine<'_> {
     ) -> Result<(), UndefinedKind> {
         let (base, number) = (invocation.base, invocation.number);
         let frame = &self.memory[base..];
-        let (image, _) = self.texture(frame, step.image)?;
+        let (image, _) = self.texture(frame, step.image, step.descriptor)?;
         let texel = image.find(integers(frame, step.coord)?, 0, integers(frame, step.sample)?[0]);
         let has_effect = !invocation.is_helper || matches!(step.action, ImageAction::Load);
         let Some(texel) = texel.filter(|_| has_effect) else {

@@ -26,7 +26,7 @@ use execute::{Invocation, State, set_invariant};
 pub use grid::{Grid, Position};
 pub use races::Races;
 pub use tally::Tally;
-pub use texture::{BoundTexture, Texels, decode, encode, handle, unpack};
+pub use texture::{BoundTexture, Texels, array_handle, decode, encode, handle, unpack};
 
 use super::lane::Lane;
 use super::program::Program;

@@ -143,7 +143,8 @@ impl<'a> Sampling<'a> {
                 return Err(UndefinedKind::PoisonTextureOperand);
             }
         }
-        let (bound, wrap) = machine.texture(frame, step.sampler)?;
+        let descriptor = step.operands[Role::Descriptor as usize].unwrap_or(Operand::NONE);
+        let (bound, wrap) = machine.texture(frame, step.sampler, descriptor)?;
         let floats = Floats::plain(Scalar::F32, machine.semantics);
         Ok(Self { machine, bound, wrap, step, frame, floats })
     }
@@ -305,7 +306,9 @@ impl<'a> Sampling<'a> {
             _ => {
                 let [a, b, c, d] = quad?.map(|frame| self.coordinates(frame));
                 let (a, b, c, d) = (a?, b?, c?, d?);
-                if [b.0, c.0, d.0] != [a.0; 3] {
+                // The quad must agree on the face of a cube, and on the texture of an array.
+                let index = |frame| integers(frame, self.operand(Role::Descriptor)?).ok();
+                if [b.0, c.0, d.0] != [a.0; 3] || quad?.map(index) != [index(self.frame); 4] {
                     return None;
                 }
                 let from = |(_, start): (_, [Real; 4]), (_, end): (_, [Real; 4])| {

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use super::Machine;
+use super::sampling::integers;
 use crate::interpret::UndefinedKind;
 use crate::interpret::float::Floats;
 use crate::interpret::lane::{Doubt, Lane};
@@ -19,6 +20,14 @@ pub fn handle(texture: usize, wrap: Wrap) -> u64 {
     texture as u64 | if wrap == Wrap::Repeat { REPEATS } else { 0 }
 }
 
+/// Where a handle says how many more textures follow its own, in an array of descriptors.
+const FOLLOWING_SHIFT: u32 = 33;
+
+/// The handle of `count` consecutive textures, given that of the first.
+pub fn array_handle(first: u64, count: u32) -> u64 {
+    first | u64::from(count - 1) << FOLLOWING_SHIFT
+}
+
 /// A texture that a program can read or write.
 #[derive(Clone, Copy)]
 pub struct BoundTexture<'a> {
@@ -29,8 +38,8 @@ pub struct BoundTexture<'a> {
 /// Where a texture's channels are, in the order of level, layer or z, y, x, sample and channel.
 #[derive(Clone, Copy)]
 pub enum Texels<'a> {
-    /// In a case, as stored bits.
-    Lanes(&'a Lanes),
+    /// In a case, as stored bits from this lane on.
+    Lanes(&'a Lanes, usize),
     /// In a launch, as packed bytes.
     Bytes(&'a [u8]),
     /// In the machine's memory from this lane on, as a shader would read them. These can be written.
@@ -38,15 +47,20 @@ pub enum Texels<'a> {
 }
 
 impl Machine<'_> {
-    /// The texture that a handle stands for, and how its sampler wraps.
+    /// The texture that a handle stands for, and how its sampler wraps. In an array of descriptors
+    /// it is the one at `descriptor`, or the first if that is [`Operand::NONE`].
     pub(super) fn texture(
         &self,
         frame: &[Lane],
         handle: Operand,
+        descriptor: Operand,
     ) -> Result<(BoundTexture<'_>, Wrap), UndefinedKind> {
         let handle = handle.known(frame).ok_or(UndefinedKind::PoisonTextureOperand)?;
         let wrap = if handle & REPEATS == 0 { Wrap::Clamp } else { Wrap::Repeat };
-        Ok((self.textures[(handle & !REPEATS) as usize], wrap))
+        let element = u64::try_from(integers(frame, descriptor)?[0]).ok();
+        let element = element.filter(|&at| at <= handle >> FOLLOWING_SHIFT);
+        let element = element.ok_or(UndefinedKind::IndexOutOfRange)?;
+        Ok((self.textures[handle as u32 as usize + element as usize], wrap))
     }
 }
 
@@ -80,7 +94,7 @@ impl BoundTexture<'_> {
         let first = texel * format.channels().len();
         for (index, channel) in format.channels().enumerate() {
             lanes[index] = match self.texels {
-                Texels::Lanes(data) => decode(channel, data.get(first + index)),
+                Texels::Lanes(data, start) => decode(channel, data.get(start + first + index)),
                 Texels::Bytes(bytes) => decode(channel, unpack(format, bytes, first + index)),
                 Texels::Memory(start) => memory[start + first + index],
             };

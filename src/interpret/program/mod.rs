@@ -131,6 +131,8 @@ impl TextureStep {
 /// An access to one texel of a storage image.
 pub(super) struct ImageStep {
     pub image: Operand,
+    /// [`Operand::NONE`] unless the handle is that of an array of descriptors.
+    pub descriptor: Operand,
     pub coord: Operand,
     /// [`Operand::NONE`] unless the image is multisampled.
     pub sample: Operand,

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use enumset::{EnumSet, enum_set};
 
 use super::indexing::{Use, variable_uses};
-use crate::ir::{Dim, Layout, Mode, Module, Spelling, Stage, Type, VarId, Variable};
+use crate::ir::{Dim, Layout, List, Mode, Module, Spelling, Stage, Type, VarId, Variable};
 
 /// The spellings of a variable that depend on its type and on how it is used.
 pub(crate) const DECLARATION_FORMS: EnumSet<Spelling> = enum_set!(
@@ -30,6 +30,16 @@ pub(crate) fn suitable_forms(module: &Module) -> SecondaryMap<VarId, EnumSet<Spe
     forms
 }
 
+/// The buffers whose elements can be bound one by one, because they are arrays that are only
+/// indexed. With `uniformly`, only those whose indices are all dynamically uniform.
+pub(crate) fn separable_buffers(module: &Module, uniformly: bool) -> Vec<VarId> {
+    let uses = variable_uses(module);
+    let refused = if uniformly { EnumSet::all() } else { Use::Whole | Use::Escapes };
+    let is_array = |var: VarId| matches!(module.variables[var].ty, Type::Array(_));
+    let uniforms = module.list(List::Uniforms).iter().copied();
+    uniforms.filter(|&var| is_array(var) && uses[var].is_disjoint(refused)).collect()
+}
+
 fn forms_of(module: &Module, variable: &Variable, uses: EnumSet<Use>) -> EnumSet<Spelling> {
     let (types, layout) = (&module.types, variable.buffer_layout());
     let only = |suits: bool, form: Spelling| if suits { form.into() } else { EnumSet::empty() };
@@ -44,8 +54,11 @@ fn forms_of(module: &Module, variable: &Variable, uses: EnumSet<Use>) -> EnumSet
         _ => None,
     };
     match (variable.mode, variable.ty) {
-        (Mode::Uniform, Type::Sampler(ty)) => only(ty.dim != Dim::Buffer, Spelling::SeparateSampler),
+        (Mode::Uniform, Type::Sampler(ty)) => {
+            only(ty.dim != Dim::Buffer, Spelling::SeparateSampler)
+        }
         (_, Type::Sampler(_) | Type::Image(_)) => EnumSet::empty(),
+        _ if variable.descriptors.is_some() => EnumSet::empty(),
         (Mode::Uniform | Mode::Ubo, ty) => {
             // Narrow push constants are an optional feature of their own, and Vulkan asks that
             // arrays in push constants have dynamically uniform indices.

@@ -2,34 +2,55 @@
 
 use cranelift_entity::SecondaryMap;
 use enumset::{EnumSet, EnumSetType};
+use smallvec::{SmallVec, smallvec};
 
 use super::Defs;
-use crate::ir::{Deref, Function, InstKind, Memory, Mode, Module, Src, ValueId, VarId};
+use crate::ir::{
+    Deref, Function, InstKind, Memory, Mode, Module, Src, TextureOperand, VarId, Variables,
+};
 
-/// The registers that hold one value throughout a launch: constants, what is loaded from uniforms,
-/// and arithmetic on those. Such a register is *dynamically uniform* wherever it is used.
-pub(crate) struct Invariants(SecondaryMap<ValueId, bool>);
+/// How many definitions are looked at to show that one register is invariant.
+const SEARCHED: u32 = 64;
 
-impl Invariants {
-    pub fn new(function: &Function) -> Self {
-        let mut invariant = function.value_table::<bool>();
-        // Only a phi reads a register that is defined after it, and no phi counts as invariant.
-        function.for_each_inst(|_, _, inst| {
-            let Some(dest) = inst.dest else { return };
-            let is_uniform = |mode| matches!(mode, Mode::Uniform | Mode::Ubo);
-            let follows_operands = match inst.kind {
-                InstKind::Deref(_) => dest.ty.pointer().is_some_and(|to| is_uniform(to.mode)),
-                ref kind => {
+impl Defs {
+    /// The operand by which an instruction picks an element of an array of descriptors.
+    pub(crate) fn descriptor_index(
+        &self,
+        function: &Function,
+        variables: &Variables,
+        kind: &InstKind,
+    ) -> Option<Src> {
+        match *kind {
+            InstKind::Texture(ref access) => access.operand(TextureOperand::Descriptor),
+            InstKind::Image(access) => access.descriptor,
+            InstKind::Deref(Deref::Element { parent, index }) => {
+                variables[self.whole_variable(function, parent.value)?].descriptors.map(|_| index)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a register is known to hold one value throughout a launch: a constant, a load from a
+    /// uniform, or arithmetic on those. Such a register is *dynamically uniform* wherever it is used.
+    pub(crate) fn is_invariant(&self, function: &Function, src: Src) -> bool {
+        let mut worklist: SmallVec<[Src; 8]> = smallvec![src];
+        for _ in 0..SEARCHED {
+            let Some(Src { value, .. }) = worklist.pop() else { return true };
+            let kind = self.kind(function, value);
+            let follows_operands = match self.value_type(value).pointer() {
+                Some(to) => {
+                    matches!((kind, to.mode), (InstKind::Deref(_), Mode::Uniform | Mode::Ubo))
+                }
+                None => {
                     matches!(kind, InstKind::Const(_) | InstKind::Alu(_) | InstKind::Load { .. })
                 }
             };
-            invariant[dest.id] = follows_operands && !inst.kind.any_src(|s| !invariant[s.value]);
-        });
-        Self(invariant)
-    }
-
-    pub fn contains(&self, src: Src) -> bool {
-        self.0[src.value]
+            if !follows_operands {
+                return false;
+            }
+            kind.for_each_src(|operand| worklist.push(operand));
+        }
+        false
     }
 }
 
@@ -48,14 +69,13 @@ pub(crate) enum Use {
 pub(crate) fn variable_uses(module: &Module) -> SecondaryMap<VarId, EnumSet<Use>> {
     let mut uses = SecondaryMap::<VarId, EnumSet<Use>>::with_capacity(module.variables.len());
     for function in module.functions.values() {
-        let (defs, invariants) = (Defs::new(function), Invariants::new(function));
+        let defs = Defs::new(function);
         function.for_each_inst(|_, _, inst| {
             inst.kind.for_each_src(|src| {
                 if defs.value_type(src.value).pointer().is_some()
                     && let Some(var) = defs.root(function, src.value)
                 {
-                    let is_whole = defs.whole_variable(function, src.value).is_some();
-                    uses[var] |= use_of(&inst.kind, src, is_whole, &invariants);
+                    uses[var] |= use_of(function, &defs, &inst.kind, src);
                 }
             });
         });
@@ -64,11 +84,12 @@ pub(crate) fn variable_uses(module: &Module) -> SecondaryMap<VarId, EnumSet<Use>
 }
 
 /// What an instruction does with the variable that its operand `pointer` leads into.
-fn use_of(kind: &InstKind, pointer: Src, whole: bool, invariants: &Invariants) -> EnumSet<Use> {
+fn use_of(function: &Function, defs: &Defs, kind: &InstKind, pointer: Src) -> EnumSet<Use> {
+    let whole = defs.whole_variable(function, pointer.value).is_some();
     let all = if whole { Use::Whole.into() } else { EnumSet::empty() };
     let (description, pointee) = (kind.describe(), Some(Memory::Pointee(pointer)));
     match *kind {
-        InstKind::Deref(Deref::Element { index, .. }) if !invariants.contains(index) => {
+        InstKind::Deref(Deref::Element { index, .. }) if !defs.is_invariant(function, index) => {
             Use::VaryingIndex.into()
         }
         InstKind::Deref(Deref::Element { .. } | Deref::Field { .. }) => EnumSet::empty(),

@@ -45,6 +45,8 @@ pub enum Ingredient {
     AffineIndex,
     /// A subgroup operation.
     Subgroup(SubgroupOp),
+    /// An array of descriptors, or an index into one.
+    Descriptors(Descriptors),
     /// A qualifier of a variable or operation.
     Qualifier(Qualifier),
     /// A buffer whose layout needs this feature.
@@ -113,6 +115,20 @@ pub enum Qualifier {
     Initializer,
 }
 
+/// A kind of array of descriptors, or of index into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the names are Vulkan's own")]
+#[non_exhaustive]
+pub enum Descriptors {
+    Samplers,
+    Images,
+    Buffers,
+    ConstantIndex,
+    UniformIndex,
+    NonUniformIndex,
+}
+
 /// The instructions that move a value whatever its type is.
 const CARRIERS: [Opcode; 3] = [Opcode::Phi, Opcode::Load, Opcode::Call];
 
@@ -145,6 +161,7 @@ impl Ingredient {
             each(Self::Type),
             each(Self::Mode),
             each(Self::PointerMerge),
+            each(Self::Descriptors),
             each(Self::Qualifier),
             Layout::FEATURES.iter().map(Self::Layout).collect(),
             Io::FEATURES.iter().map(Self::Io).collect(),
@@ -178,6 +195,11 @@ impl Ingredient {
             Self::Layout(feature) | Self::Io(feature) => Some(feature),
             Self::Mode(Mode::Shared) => Some(Feature::SharedMemory),
             Self::Builtin(builtin) => builtin.subgroup_feature(),
+            Self::Descriptors(Descriptors::Samplers | Descriptors::Images) => {
+                Some(Feature::DescriptorArrays)
+            }
+            Self::Descriptors(Descriptors::Buffers) => Some(Feature::BufferArrays),
+            Self::Descriptors(Descriptors::NonUniformIndex) => Some(Feature::NonUniformIndexing),
             Self::Dim(Dim::D1) => Some(Feature::Textures1d),
             Self::Dim(Dim::Cube | Dim::CubeArray) => Some(Feature::CubeMaps),
             Self::Dim(Dim::Buffer) => Some(Feature::TexelBuffers),
@@ -239,6 +261,13 @@ impl Ingredient {
                 }
             }
             None => {}
+        }
+        if let Some(index) = defs.descriptor_index(function, &module.variables, &inst.kind) {
+            add(Self::Descriptors(match defs.scalar_constant(function, index) {
+                Some(_) => Descriptors::ConstantIndex,
+                None if defs.is_invariant(function, index) => Descriptors::UniformIndex,
+                None => Descriptors::NonUniformIndex,
+            }));
         }
         match &inst.kind {
             InstKind::Alu(alu) => {
@@ -351,6 +380,13 @@ impl Ingredient {
                 add(Self::Layout(feature));
             }
         }
+        if variable.descriptors.is_some() {
+            add(Self::Descriptors(match variable.ty {
+                Type::Sampler(_) => Descriptors::Samplers,
+                Type::Image(_) => Descriptors::Images,
+                _ => Descriptors::Buffers,
+            }));
+        }
         if let Some(builtin) = variable.builtin {
             add(Self::Builtin(builtin));
         }
@@ -374,6 +410,7 @@ impl fmt::Display for Ingredient {
             Self::DynamicIndex => ("index", &"dynamic"),
             Self::AffineIndex => ("index", &"affine"),
             Self::Subgroup(op) => ("subgroup", op),
+            Self::Descriptors(kind) => ("descriptors", kind),
             Self::Qualifier(qualifier) => ("qualifier", qualifier),
             Self::Layout(feature) => ("layout", feature),
             Self::Io(feature) => ("interface", feature),

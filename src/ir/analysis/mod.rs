@@ -33,11 +33,11 @@ mod uses;
 
 pub use calls::CallGraph;
 pub use cfg::Cfg;
-pub(crate) use declarations::{DECLARATION_FORMS, suitable_forms};
+pub(crate) use declarations::{DECLARATION_FORMS, separable_buffers, suitable_forms};
 pub use defs::Defs;
 pub use escapes::escaped_variables;
 pub(crate) use indexing::{Use, variable_uses};
-pub use ingredients::{Control, Ingredient, Qualifier, TypeKind};
+pub use ingredients::{Control, Descriptors, Ingredient, Qualifier, TypeKind};
 pub use liveness::Liveness;
 pub(crate) use precise::Precise;
 pub(crate) use structure::{

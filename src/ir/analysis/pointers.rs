@@ -49,6 +49,14 @@ impl Defs {
         self.deref(function, pointer)?.variable()
     }
 
+    /// The pointer that a handle or other value was loaded through, if it comes from a load.
+    pub fn loaded_from(&self, function: &Function, value: Src) -> Option<Src> {
+        match *self.kind(function, value.value) {
+            InstKind::Load { pointer } => Some(pointer),
+            _ => None,
+        }
+    }
+
     /// Every variable that one of `pointers` may lead into, through phis and selects too.
     pub fn possible_roots(
         &self,

@@ -203,7 +203,8 @@ impl<'s> Body<'_, 's> {
             }
             _ => ImageOp::Size,
         };
-        Ok(InstKind::Image(ImageAccess { op, image, format }))
+        let descriptor = c.eat("descriptor").then(|| self.src(c)).transpose()?;
+        Ok(InstKind::Image(ImageAccess { op, image, descriptor, format }))
     }
 
     fn phi_source(&self, cursor: &mut Cursor<'s>) -> Parsed<PhiSource> {

@@ -73,6 +73,8 @@ impl<'s> Parser<'s> {
                 variable.io.in_block = true;
             } else if cursor.eat("format") {
                 variable.format = Some(cursor.choice("an image format")?);
+            } else if cursor.eat("descriptors") {
+                variable.descriptors = Some(cursor.number()?);
             } else if cursor.eat("binding") {
                 variable.binding = Some(cursor.number()?);
             } else if let Some(packing) = cursor.eat_word() {

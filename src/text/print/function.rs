@@ -217,6 +217,10 @@ impl Body<'_, '_> {
                 let operands = access.operands.iter().map(|(role, src)| format!(", {role} {src}"));
                 format!("{} {}{}", access.op, access.sampler, operands.collect::<String>())
             }
+            &InstKind::Image(access @ ImageAccess { descriptor: Some(index), .. }) => {
+                let plain = InstKind::Image(ImageAccess { descriptor: None, ..access });
+                format!("{} descriptor {index}", self.operation(&Inst::new(inst.dest, plain)))
+            }
             InstKind::Image(ImageAccess { op, format, .. }) => match op {
                 ImageOp::Load { .. } => format!("image_load {format} {}", srcs()),
                 ImageOp::Store { .. } => format!("image_store {format} {}", srcs()),

@@ -221,6 +221,7 @@ impl<'a> Printer<'a> {
             optional(variable.builtin, |builtin| format!(" builtin {builtin}")),
             variable.io.to_string(),
             optional(variable.format, |format| format!(" format {format}")),
+            optional(variable.descriptors, |count| format!(" descriptors {count}")),
             optional(variable.binding, |binding| format!(" binding {binding}")),
             optional(variable.layout, |layout| format!(" {layout}")),
             optional(spelled(variable.spelling), |list| format!(" {list}")),

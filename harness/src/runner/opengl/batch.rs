@@ -60,10 +60,11 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Uploads a resource, and binds it.
-    pub fn bind(&self, resource: &Resource) -> Result<Object, Problem> {
+    /// Uploads a resource, and binds it. The elements of an array take consecutive bindings.
+    pub fn bind(&self, resource: &Resource, element: u32) -> Result<Object, Problem> {
         let unsupported = || Problem::Unsupported(format!("OpenGL cannot bind {resource}"));
-        let binding = resource.binding.filter(|_| resource.set == 0).ok_or_else(unsupported)?;
+        let binding =
+            resource.binding.filter(|_| resource.set == 0).ok_or_else(unsupported)? + element;
         let target = match resource.kind {
             Kind::UniformBuffer => glow::UNIFORM_BUFFER,
             Kind::StorageBuffer => glow::SHADER_STORAGE_BUFFER,

@@ -114,7 +114,7 @@ fn describe(gl: &glow::Context) -> Device {
         (Feature::Demote, "GL_EXT_demote_to_helper_invocation"),
     ];
     let mut features = EnumSet::all() - Feature::Int8;
-    features -= Feature::PushConstants | Feature::SeparateSamplers;
+    features -= Feature::PushConstants | Feature::SeparateSamplers | Feature::NonUniformIndexing;
     features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     // Only Vulkan has `terminateInvocation`, and OpenGL's subgroup extension may lack any operation.
     features -= Feature::Terminate | Feature::Subgroups | Feature::SubgroupExtras;

@@ -38,7 +38,11 @@ impl Driver for OpenGl {
         self.check_extensions(&source)?;
         self.check_limits(launch)?;
         let batch = Batch::new(&self.gl);
-        let objects = launch.resources.iter().map(|resource| batch.bind(resource));
+        let objects = launch
+            .resources
+            .chunk_by(|a, b| a.binding == b.binding)
+            .flat_map(|array| (0..).zip(array));
+        let objects = objects.map(|(element, resource)| batch.bind(resource, element));
         let objects = objects.collect::<Result<Vec<_>, _>>()?;
         batch.check()?;
         let render = |drawing| programs::render(&batch, &drawing, &source);

@@ -215,6 +215,31 @@ impl Support {
             (Feature::CullDistances, CullDistance, &[]),
             (Feature::Gather, ImageGatherExtended, &[]),
             (Feature::CubeMaps, SampledCubeArray, &[]),
+            (
+                Feature::DescriptorArrays,
+                SampledImageArrayDynamicIndexing,
+                &[
+                    StorageImageArrayDynamicIndexing,
+                    UniformTexelBufferArrayDynamicIndexing,
+                    StorageTexelBufferArrayDynamicIndexing,
+                ],
+            ),
+            (
+                Feature::BufferArrays,
+                UniformBufferArrayDynamicIndexing,
+                &[StorageBufferArrayDynamicIndexing],
+            ),
+            (
+                Feature::NonUniformIndexing,
+                SampledImageArrayNonUniformIndexing,
+                &[
+                    StorageImageArrayNonUniformIndexing,
+                    UniformTexelBufferArrayNonUniformIndexing,
+                    StorageTexelBufferArrayNonUniformIndexing,
+                    UniformBufferArrayNonUniformIndexing,
+                    StorageBufferArrayNonUniformIndexing,
+                ],
+            ),
             (Feature::VariablePointers, VariablePointers, &[]),
             (Feature::BufferAddresses, PhysicalStorageBufferAddresses, &[]),
         ];

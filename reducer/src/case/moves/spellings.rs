@@ -1,6 +1,6 @@
 //! Moves on the choices that change only how a case is emitted.
 
-use shadersmith::ir::{Location, Module, Spelling};
+use shadersmith::ir::{Input, Location, Module, Spelling};
 
 use super::{Edit, edit};
 use crate::case::Candidate;
@@ -15,14 +15,23 @@ pub(super) fn stop_deriving(base: &Candidate) -> Vec<Edit> {
     vec![edit(|draft| draft.case.derives_spellings = false)]
 }
 
-/// Removes spellings, layouts and the qualifiers of inputs and outputs, and lets resources take the
-/// lowest bindings that are free.
+/// Removes spellings, layouts, arrays of descriptors and the qualifiers of inputs and outputs, and
+/// lets resources take the lowest bindings that are free.
 pub(super) fn simplify(base: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (location, spelling) in spellings(&base.case.module) {
         edits.push(edit(move |draft| remove(&mut draft.case.module, location, spelling)));
     }
     for (var, variable) in &base.case.module.variables {
+        if variable.descriptors.is_some() {
+            edits.push(edit(move |draft| {
+                let variable = &mut draft.case.module.variables[var];
+                variable.descriptors = None;
+                if let Some(Input::Texture(texture)) = draft.case.data.get_mut(&var) {
+                    texture.texels.0.truncate(variable.texel_lanes(texture) as usize);
+                }
+            }));
+        }
         if variable.binding.is_some() {
             edits.push(edit(move |draft| draft.case.module.variables[var].binding = None));
         }

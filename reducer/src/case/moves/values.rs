@@ -274,6 +274,7 @@ pub(super) fn simplify_operands(base: &Candidate) -> Vec<Edit> {
                 *mask = size::whole_mask(value.dimension);
             }
             InstKind::Texture(access) => access.operands.retain(|(role, _)| !role.is_optional()),
+            InstKind::Image(access) => access.descriptor = None,
             _ => {}
         });
         change(|kind| {

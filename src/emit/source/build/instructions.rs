@@ -8,7 +8,7 @@ use super::sampling::Access;
 use crate::emit::source::tree::{ExprId, Kind, Stmt};
 use crate::ir::{
     Alu, AtomicOp, Deref, FunctionId, ImageAccess, ImageOp, Inst, InstKind, Op, Scalar, Src,
-    TempRef, Type, VarId,
+    TempRef, TextureOperand, Type, VarId,
 };
 
 impl Translator<'_, '_> {
@@ -76,19 +76,20 @@ impl Translator<'_, '_> {
                 self.tree.expr(ty, Kind::Subgroup(op, scan), &operands)
             }
             InstKind::Texture(ref access) => {
-                let operands =
-                    access.operands.iter().map(|&(role, src)| (role, self.src(src))).collect();
-                self.tree.texture(Access {
-                    op: access.op,
-                    var: self.handle(access.sampler),
-                    operands,
-                })
+                let var = self.handle(access.sampler);
+                let descriptor = self.descriptor(var, access.operand(TextureOperand::Descriptor));
+                let others =
+                    access.operands.iter().filter(|(role, _)| *role != TextureOperand::Descriptor);
+                let operands = others.map(|&(role, src)| (role, self.src(src))).collect();
+                self.tree.texture(Access { op: access.op, var, descriptor, operands })
             }
-            InstKind::Image(ImageAccess { image, op: ImageOp::Load { coord }, .. }) => {
-                self.texel(image, coord, ty)
+            InstKind::Image(access @ ImageAccess { op: ImageOp::Load { coord }, .. }) => {
+                self.texel(access, coord, ty)
             }
-            InstKind::Image(ImageAccess { image, .. }) => {
-                self.tree.image_size(self.handle(image), ty)
+            InstKind::Image(access) => {
+                let image = self.handle(access.image);
+                let descriptor = self.descriptor(image, access.descriptor);
+                self.tree.image_size(image, descriptor, ty)
             }
             // Any value will do for poison.
             InstKind::Undef => self.tree.splat(ty, 0),
@@ -126,8 +127,10 @@ impl Translator<'_, '_> {
                 self.flush_pending();
                 self.tree.copy(to, from);
             }
-            InstKind::Image(ImageAccess { image, op: ImageOp::Store { coord, texel }, format }) => {
-                let place = self.texel(image, coord, format.texel().scalar.by(4).into());
+            InstKind::Image(
+                access @ ImageAccess { op: ImageOp::Store { coord, texel }, format, .. },
+            ) => {
+                let place = self.texel(access, coord, format.texel().scalar.by(4).into());
                 let value = self.src(texel);
                 self.flush_pending();
                 self.tree.push(Stmt::Assign(place, value));
@@ -136,12 +139,14 @@ impl Translator<'_, '_> {
                 let place = self.place(pointer);
                 return self.atomic(op, place, value, comparand, result.is_some());
             }
-            InstKind::Image(ImageAccess {
-                image,
-                op: ImageOp::Atomic { op, coord, value, comparand },
-                format,
-            }) => {
-                let place = Lvalue::Typed(self.texel(image, coord, format.texel().into()));
+            InstKind::Image(
+                access @ ImageAccess {
+                    op: ImageOp::Atomic { op, coord, value, comparand },
+                    format,
+                    ..
+                },
+            ) => {
+                let place = Lvalue::Typed(self.texel(access, coord, format.texel().into()));
                 return self.atomic(op, place, value, comparand, result.is_some());
             }
             InstKind::Call { callee, ref args } => return self.call(callee, args, result),
@@ -204,6 +209,9 @@ impl Translator<'_, '_> {
         match deref {
             Deref::Var(var) => self.tree.place(var),
             Deref::Element { parent, index } => {
+                if let Some(var) = self.defs.whole_variable(self.function, parent.value) {
+                    self.note_index(var, index);
+                }
                 let (parent, index) = (self.place(parent), self.src(index));
                 self.tree.element(parent, index)
             }
@@ -228,18 +236,32 @@ impl Translator<'_, '_> {
         self.tree.index(register, index)
     }
 
-    fn texel(&mut self, image: Src, coord: Src, ty: Type) -> ExprId {
-        let (image, coord) = (self.handle(image), self.src(coord));
-        let coord = self.tree.coordinate(image, coord);
-        self.tree.expr(ty, Kind::Texel(image), &[coord])
+    fn texel(&mut self, access: ImageAccess, coord: Src, ty: Type) -> ExprId {
+        let (image, coord) = (self.handle(access.image), self.src(coord));
+        let mut operands = vec![self.tree.coordinate(image, coord)];
+        operands.extend(self.descriptor(image, access.descriptor));
+        self.tree.expr(ty, Kind::Texel(image), &operands)
+    }
+
+    /// The index into a sampler or image, if it is an array of descriptors.
+    fn descriptor(&mut self, var: VarId, index: Option<Src>) -> Option<ExprId> {
+        let count = self.tree.program.module.variables[var].descriptors?;
+        let Some(index) = index else { return Some(self.tree.splat(Scalar::I32, 0)) };
+        self.note_index(var, index);
+        let index = self.src(index);
+        Some(self.tree.below(index, count))
+    }
+
+    fn note_index(&mut self, var: VarId, index: Src) {
+        let is_array = self.tree.program.module.variables[var].descriptors.is_some();
+        self.tree.program.non_uniform[var] |=
+            is_array && !self.defs.is_invariant(self.function, index);
     }
 
     /// The uniform that a handle was loaded from.
     fn handle(&self, handle: Src) -> VarId {
-        let root = match *self.defs.kind(self.function, handle.value) {
-            InstKind::Load { pointer } => self.defs.root(self.function, pointer.value),
-            _ => None,
-        };
+        let pointer = self.defs.loaded_from(self.function, handle);
+        let root = pointer.and_then(|pointer| self.defs.root(self.function, pointer.value));
         root.expect("handles were lowered")
     }
 }

@@ -63,6 +63,7 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
         interface,
         resources: Vec::new(),
         storage: SecondaryMap::new(),
+        non_uniform: SecondaryMap::new(),
         exprs: PrimaryMap::with_capacity(functions.values().map(|f| f.insts.len() * 2).sum()),
         locals: PrimaryMap::new(),
         shadows: Default::default(),

@@ -18,10 +18,17 @@ const F32: Scalar = Scalar::F32;
 pub struct Access {
     pub op: TextureOp,
     pub var: VarId,
+    /// The index into `var`, if it is an array of descriptors.
+    pub descriptor: Option<ExprId>,
     pub operands: SmallVec<[(TextureOperand, ExprId); 4]>,
 }
 
 impl Access {
+    /// Another access to the same texture.
+    fn other(&self, op: TextureOp, operands: &[(TextureOperand, ExprId)]) -> Self {
+        Self { op, operands: operands.into(), ..*self }
+    }
+
     fn slot(&mut self, role: TextureOperand) -> Option<&mut ExprId> {
         self.operands.iter_mut().find(|(other, _)| *other == role).map(|(_, expr)| expr)
     }
@@ -47,9 +54,9 @@ impl Tree<'_> {
         texture
     }
 
-    pub fn image_size(&mut self, image: VarId, ty: Type) -> ExprId {
+    pub fn image_size(&mut self, image: VarId, descriptor: Option<ExprId>, ty: Type) -> ExprId {
         if self.language.measures_images {
-            return self.expr(ty, Kind::ImageSize(image), &[]);
+            return self.expr(ty, Kind::ImageSize(image), descriptor.as_slice());
         }
         let size = self.description(image).size.into_iter().map(u64::from);
         self.literal(ty, size.take(shape_of(ty).lanes.into()).collect())
@@ -77,6 +84,7 @@ impl Tree<'_> {
         if let Some(coord) = access.slot(Coord) {
             *coord = self.coordinate(var, *coord);
         }
+        access.operands.extend(access.descriptor.map(|index| (TextureOperand::Descriptor, index)));
         let (roles, operands): (_, SmallVec<[_; 4]>) = access.operands.into_iter().unzip();
         self.expr(access.op.result(sampler), Kind::Texture(access.op, var, roles), &operands)
     }
@@ -108,16 +116,13 @@ impl Tree<'_> {
         for (_, operand) in &mut access.operands {
             *operand = self.share(*operand);
         }
+        access.descriptor = access.descriptor.map(|index| self.share(index));
         let coord = access.take(Coord).expect("only sampling is emulated");
         if access.op == TextureOp::Tg4 {
             return self.gather(access, coord);
         }
         let lod = self.level_of_detail(&mut access, coord);
-        let levels = self.texture(Access {
-            op: TextureOp::QueryLevels,
-            var: access.var,
-            operands: SmallVec::new(),
-        });
+        let levels = self.texture(access.other(TextureOp::QueryLevels, &[]));
         let levels = self.cast(Op::Convert, levels, F32);
         let nearest = self.apply(Op::FroundEven, &[lod]);
         let level = self.clamp_below(nearest, levels);
@@ -136,7 +141,7 @@ impl Tree<'_> {
         }
         let axes = Swizzle::identity(self.sampler(access.var).dim.axes());
         let base = self.splat(Scalar::I32, 0);
-        let size = self.size(access.var, base);
+        let size = self.size(access, base);
         let [position, size] = [coord, size].map(|vector| self.swizzle(vector, axes));
         let lengths = [(Ddx, Axis::X), (Ddy, Axis::Y)].map(|(role, axis)| {
             let ty = self.at(position).ty;
@@ -174,7 +179,7 @@ impl Tree<'_> {
         shift: &[f64],
     ) -> ExprId {
         let (var, axes) = (access.var, Swizzle::identity(shift.len() as u8));
-        let whole_size = self.size(var, level);
+        let whole_size = self.size(access, level);
         let [position, size] = [coord, whole_size].map(|vector| self.swizzle(vector, axes));
         let mut shift = SmallVec::<[f64; 3]>::from(shift);
         let offset = access.slot(Offset).and_then(|offset| self.at(*offset).literal());
@@ -196,8 +201,8 @@ impl Tree<'_> {
             position = self.vector(&lanes);
         }
         let position = self.cast(Op::Convert, position, Scalar::I32);
-        let operands = [(Coord, self.bind(position)), (Lod, level)].into_iter().collect();
-        self.texture(Access { op: TextureOp::Txf, var, operands })
+        let operands = [(Coord, self.bind(position)), (Lod, level)];
+        self.texture(access.other(TextureOp::Txf, &operands))
     }
 
     /// The result of a shadow sampler's comparison with a texel; `None` for any other sampler.
@@ -208,9 +213,8 @@ impl Tree<'_> {
     }
 
     /// The size of a level, in floats.
-    fn size(&mut self, var: VarId, level: ExprId) -> ExprId {
-        let operands = [(Lod, level)].into_iter().collect();
-        let size = self.texture(Access { op: TextureOp::Txs, var, operands });
+    fn size(&mut self, access: &Access, level: ExprId) -> ExprId {
+        let size = self.texture(access.other(TextureOp::Txs, &[(Lod, level)]));
         let size = self.cast(Op::Convert, size, F32);
         self.bind(size)
     }

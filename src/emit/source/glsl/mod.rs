@@ -64,6 +64,7 @@ impl Dialect for Glsl {
         measures_images: true,
         samples: |_, _| true,
     };
+    const NON_UNIFORM: &str = "nonuniformEXT";
 
     fn program(w: &mut Writer<Self>) {
         let shader = w.capture(|w| {
@@ -202,6 +203,9 @@ fn extensions(w: &mut Writer<Glsl>) {
     if w.program.terminates {
         require(w, "EXT_terminate_invocation");
     }
+    if w.program.non_uniform.values().any(|&is_non_uniform| is_non_uniform) {
+        require(w, "EXT_nonuniform_qualifier");
+    }
     if w.program.exprs.values().any(|expr| textures::needs_shadow_lod(w, expr)) {
         require(w, "EXT_texture_shadow_lod");
     }
@@ -240,7 +244,7 @@ fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
     if variable.ty.is_handle() {
         w.put(") uniform ").put(if variable.format.is_some() { memory } else { "" });
         textures::handle_type(w, variable.ty);
-        w.put(" ").var(var).put(";");
+        w.put(" ").descriptors(var).put(";");
         return;
     }
     let layout = variable.buffer_layout();
@@ -250,6 +254,13 @@ fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
         _ => w.put("uniform"),
     };
     w.put(" Block").number(binding);
+    if let Some((element, _)) =
+        variable.descriptors.and(w.program.module.types.elements(variable.ty))
+    {
+        w.put(" { ").precise(variable.precise).declarator(Name::Member(0), element);
+        w.put("; } ").descriptors(var).put(";");
+        return;
+    }
     if w.program.storage[var] != Storage::Members {
         w.put(" { ").precise(variable.precise).declare_global(var).put("; };");
         return;

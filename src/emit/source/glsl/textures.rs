@@ -7,7 +7,7 @@ use crate::emit::source::tree::{Expr, ExprId, Kind};
 use crate::ir::TextureOperand::{
     Bias, Comparator, Component, Coord, Ddx, Ddy, Lod, Offset, Projector, Sample,
 };
-use crate::ir::{Axis, Dim, Scalar, Spelling, TextureOp, Type, VarId};
+use crate::ir::{Axis, Dim, Scalar, TextureOp, Type, VarId};
 
 pub fn handle_type(w: &mut Writer<Glsl>, ty: Type) {
     let (kind, dim, scalar, shadow) = match ty {
@@ -37,7 +37,7 @@ pub fn needs_shadow_lod(w: &Writer<Glsl>, expr: &Expr) -> bool {
 pub fn texel(w: &mut Writer<Glsl>, place: ExprId) {
     let place = w.at(place);
     let Kind::Texel(image) = place.kind else { unreachable!("GLSL has no atomic words") };
-    w.var(image).form(", $0", place);
+    w.handle(image, place).form(", $0", place);
 }
 
 pub fn access(w: &mut Writer<Glsl>, expr: &Expr) {
@@ -48,9 +48,9 @@ pub fn access(w: &mut Writer<Glsl>, expr: &Expr) {
         Kind::Subgroup(op, scan) => w.form(&subgroups::glsl(op, scan), expr),
         Kind::Derivative(Axis::X) => w.form("dFdxFine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("dFdyFine($0)", expr),
-        Kind::Texel(image) => w.put("imageLoad(").var(image).form(", $0)", expr),
+        Kind::Texel(image) => w.put("imageLoad(").handle(image, expr).form(", $0)", expr),
         Kind::ArrayLength(array) => w.put("uint(").var(array).put(".length())"),
-        Kind::ImageSize(image) => w.put("imageSize(").var(image).put(")"),
+        Kind::ImageSize(image) => w.put("imageSize(").handle(image, expr).put(")"),
         _ => unreachable!("GLSL has no atomic words"),
     };
 }
@@ -68,8 +68,8 @@ fn texture(w: &mut Writer<Glsl>, op: TextureOp, sampler: VarId, expr: &Expr) {
         TextureOp::QueryLevels => ("texture", "QueryLevels"),
     };
     w.put(family).put(has(Projector, "Proj")).put(variant).put(has(Offset, "Offset"));
-    let is_separate = w.variable(sampler).spelling.contains(Spelling::SeparateSampler);
-    w.put(if is_separate { "(combined_" } else { "(" }).var(sampler);
+    w.put(if super::vulkan::is_separate(w, sampler) { "(combined_" } else { "(" })
+        .handle(sampler, expr);
     let [coord, comparator, projector] = [Coord, Comparator, Projector].map(|r| expr.operand(r));
     // A gather's comparator is an argument of its own, and so is one that no lane is left for.
     let is_apart = op == TextureOp::Tg4 || w.sampler(sampler).dim == Dim::CubeArray;

@@ -66,7 +66,7 @@ pub fn resource(
             true => finish(w.line().put("layout(push_constant"), var, binding),
             false => bound(w),
         });
-    } else if spelling.contains(Spelling::SeparateSampler) {
+    } else if is_separate(w, var) {
         by_api(w, |w, is_vulkan| match is_vulkan {
             true => separate_sampler(w, var, binding),
             false => {
@@ -77,6 +77,12 @@ pub fn resource(
     } else {
         bound(w);
     }
+}
+
+/// Whether a sampler is declared in two parts. An array is not, as no macro could stand for it.
+pub fn is_separate(w: &Writer<Glsl>, var: VarId) -> bool {
+    let variable = w.variable(var);
+    variable.spelling.contains(Spelling::SeparateSampler) && variable.descriptors.is_none()
 }
 
 /// Declares a texture, its sampler, and a macro that combines them.

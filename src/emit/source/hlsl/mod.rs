@@ -49,6 +49,7 @@ impl Dialect for Hlsl {
     };
     const SPLATS: bool = false;
     const CONSTANT: &str = "static const ";
+    const NON_UNIFORM: &str = "NonUniformResourceIndex";
 
     fn program(w: &mut Writer<Self>) {
         // With row-major packing, indexing a matrix picks one register, and not a lane of each.
@@ -195,7 +196,7 @@ fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
         }
     }
     let register = binding + if fragment { RENDER_TARGETS } else { 0 };
-    w.put(" ").var(var).put(" : register(u").number(register).put(");");
+    w.put(" ").descriptors(var).put(" : register(u").number(register).put(");");
 }
 
 /// Declares a uniform buffer with its own types.

@@ -28,7 +28,7 @@ pub fn texture_type(w: &mut Writer<Hlsl>, dim: Dim, texel: Shape) {
 
 pub fn declare_sampler(w: &mut Writer<Hlsl>, var: VarId, sampler: SamplerType, binding: usize) {
     texture_type(w, sampler.dim, sampler.scalar.by(4));
-    w.put(" ").var(var);
+    w.put(" ").descriptors(var);
     w.put(" : register(t").number(binding).put(");");
     if sampler.dim.has_levels() {
         w.line().put(if sampler.shadow { "SamplerComparisonState" } else { "SamplerState" });
@@ -44,7 +44,7 @@ pub fn texel_shape(w: &Writer<Hlsl>, image: VarId) -> Shape {
 pub fn store(w: &mut Writer<Hlsl>, place: ExprId, value: ExprId) {
     let place = w.at(place);
     let Kind::Texel(image) = place.kind else { unreachable!("this is no texel") };
-    w.var(image).form("[$0] = ", place);
+    w.handle(image, place).form("[$0] = ", place);
     match texel_shape(w, image).lanes {
         1 => w.operand(value, Level::Postfix).put(".x"),
         _ => w.expr(value),
@@ -63,9 +63,9 @@ pub fn access(w: &mut Writer<Hlsl>, expr: &Expr) {
         Kind::Derivative(Axis::X) => w.form("ddx_fine($0)", expr),
         Kind::Derivative(Axis::Y) => w.form("ddy_fine($0)", expr),
         Kind::Texel(image) if texel_shape(w, image) == expr.shape() => {
-            w.var(image).form("[$0]", expr)
+            w.handle(image, expr).form("[$0]", expr)
         }
-        Kind::Texel(image) => w.form("$R(", expr).var(image).form("[$0], 0, 0, 1)", expr),
+        Kind::Texel(image) => w.form("$R(", expr).handle(image, expr).form("[$0], 0, 0, 1)", expr),
         _ => unreachable!("the tree has no other access for HLSL"),
     };
 }
@@ -76,15 +76,18 @@ fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
     let levels = matches!(expr.kind, Kind::Texture(TextureOp::QueryLevels, ..));
     let lod = expr.operand(Lod);
     let size = ["x", "x, y", "x, y, z"][usize::from(dim.sizes()) - 1];
-    let (param, first) = match lod {
-        Some(_) => ("uint level", "level, "),
-        None => ("", if levels { "0, " } else { "" }),
-    };
+    let first = lod.map_or(if levels { "0, " } else { "" }, |_| "level, ");
+    let arguments = [(lod, "uint level"), (expr.descriptor(), "uint index")];
+    let arguments = arguments.into_iter().filter_map(|(value, param)| Some((value?, param)));
+    let element = expr.descriptor().map_or("", |_| "[NonUniformResourceIndex(index)]");
+    let element =
+        if w.program.non_uniform[var] || element.is_empty() { element } else { "[index]" };
     let name = w.capture(|w| _ = w.put(if levels { "levels_" } else { "size_" }).var(var));
     w.helper(name, |w, name| {
-        w.ty(expr.ty).show(format_args!(" {name}({param})")).open();
+        w.ty(expr.ty).put(" ").put(name).put("(");
+        w.list(arguments.clone(), |w, (_, param)| _ = w.put(param)).put(")").open();
         w.line().show(format_args!("uint {size}, count;"));
-        w.line().var(var).show(format_args!(".GetDimensions({first}{size}"));
+        w.line().var(var).show(format_args!("{element}.GetDimensions({first}{size}"));
         w.put(if dim == Dim::Buffer { ");" } else { ", count);" });
         w.line()
             .form("return $R(", expr)
@@ -92,7 +95,7 @@ fn dimensions(w: &mut Writer<Hlsl>, var: VarId, dim: Dim, expr: &Expr) {
             .put(");")
             .close();
     });
-    w.put("(").list(lod, |w, lod| _ = w.argument(lod)).put(")");
+    w.put("(").list(arguments, |w, (value, _)| _ = w.argument(value)).put(")");
 }
 
 fn texture(w: &mut Writer<Hlsl>, op: TextureOp, var: VarId, expr: &Expr) {
@@ -101,12 +104,12 @@ fn texture(w: &mut Writer<Hlsl>, op: TextureOp, var: VarId, expr: &Expr) {
     let component = expr.operand(Component).and_then(|id| w.at(id).literal());
     let method = match op {
         TextureOp::Txf if sampler.dim.has_levels() => {
-            w.var(var).put(".Load(").ty(Scalar::I32.by(sampler.dim.coordinates() + 1));
+            w.handle(var, expr).put(".Load(").ty(Scalar::I32.by(sampler.dim.coordinates() + 1));
             w.put("(").argument(coord).more_arguments([expr.operand(Lod)]).put("))");
             return;
         }
         TextureOp::Txf | TextureOp::TxfMs => {
-            w.var(var).put(".Load(").argument(coord);
+            w.handle(var, expr).put(".Load(").argument(coord);
             w.more_arguments([expr.operand(Sample)]).put(")");
             return;
         }
@@ -121,7 +124,7 @@ fn texture(w: &mut Writer<Hlsl>, op: TextureOp, var: VarId, expr: &Expr) {
         _ if sampler.shadow => "SampleCmp",
         _ => "Sample",
     };
-    w.var(var).put(".").put(method).put("(sampler_").var(var);
+    w.handle(var, expr).put(".").put(method).put("(sampler_").var(var);
     let roles = [Coord, Comparator, Bias, Lod, Ddx, Ddy, Offset];
     w.more_arguments(roles.map(|role| expr.operand(role))).put(")");
 }

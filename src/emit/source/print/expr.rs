@@ -199,6 +199,12 @@ impl<'a, D: Dialect> Writer<'a, D> {
                 whole(self);
                 self.put(".").show(swizzle)
             }
+            Kind::Index
+                if let Kind::Var(var) = self.at(expr.operands[0]).kind
+                    && self.variable(var).descriptors.is_some() =>
+            {
+                self.descriptor(var, expr.operands[1]).put(".").name(Name::Member(0))
+            }
             Kind::Index => {
                 whole(self);
                 self.put("[").expr(expr.operands[1]).put("]")

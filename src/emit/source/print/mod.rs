@@ -36,6 +36,9 @@ pub trait Dialect: Sized {
     /// The lowest precedence that an argument may have without parentheses.
     const ARGUMENT: Level = Level::Conditional;
 
+    /// The function that marks an index into an array of descriptors as non-uniform, if it has those.
+    const NON_UNIFORM: &str = "";
+
     /// The whole shader.
     fn program(w: &mut Writer<Self>);
     /// Writes a scalar, vector or matrix type. A language that is not like C writes arrays here too.
