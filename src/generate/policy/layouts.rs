@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 
 use crate::ir::analysis::escaped_variables;
-use crate::ir::{Layout, List, Mode, Module, Packing, Profile, Spelling};
+use crate::ir::{Feature, Layout, List, Mode, Module, Packing, Profile, Spelling};
 
 /// How often a storage buffer has the layout of a uniform buffer.
 const STD140_STORAGE: f64 = 0.15;
@@ -65,7 +65,9 @@ pub fn draw_layouts(module: &mut Module, profile: &Profile, random: &mut ChaCha8
         if layout != plain {
             variable.layout = Some(layout);
         }
-        if random.random_bool(BLOCK_MEMBERS) {
+        // A padded struct that is not the block itself is an inner struct to a SPIR-V consumer.
+        let must_be_block = layout.member_padding > 0 && !profile.has(Feature::ExplicitStrides);
+        if random.random_bool(BLOCK_MEMBERS) || must_be_block {
             variable.spelling |= profile.spellings() & Spelling::BlockMembers;
         }
     }

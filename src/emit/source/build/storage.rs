@@ -79,9 +79,9 @@ fn fits_constant_buffer(layout: Layout, types: &Types, ty: Type) -> bool {
             layout.stride(types, element) != size(element).next_multiple_of(REGISTER)
         }
         Type::Struct(id) => {
-            // The matrices of an inner struct have the order that the struct was declared with.
+            // Only an outermost member can say how its matrices are stored.
             let is_matrix = |ty| matches!(ty, Type::Matrix(_));
-            if part != ty && layout.row_major && types.any_part(part, &is_matrix) {
+            if part != ty && types.any_part(part, &is_matrix) {
                 return true;
             }
             let (mut end, mut follows_vector) = (0u32, true);

@@ -210,9 +210,10 @@ fn constant_buffer(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
     w.show(format_args!("cbuffer Block{binding} : register(b{binding})")).open();
     for (name, ty, offset) in members {
         // Matrices are held transposed, so the IR's row-major is HLSL's column-major.
+        // Slang ignores `#pragma pack_matrix`, so either is spelled out.
+        let order = if variable.buffer_layout().row_major { "column_major " } else { "row_major " };
         let is_matrix = types.any_part(ty, &|part| matches!(part, Type::Matrix(_)));
-        let is_transposed = is_matrix && variable.buffer_layout().row_major;
-        w.line().put(if is_transposed { "column_major " } else { "" }).declarator(name, ty);
+        w.line().put(if is_matrix { order } else { "" }).declarator(name, ty);
         let lane = ["", ".y", ".z", ".w"][offset as usize % 16 / 4];
         w.show(format_args!(" : packoffset(c{}{lane});", offset / 16));
     }
