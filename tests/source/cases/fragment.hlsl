@@ -32,7 +32,7 @@ void fn1_main() {
     }
 }
 
-void main(nointerpolation float4 in_v5_steps : TEXCOORD0, nointerpolation float4 in_v6_steps : TEXCOORD1, out float4 out_v2_colour : SV_Target0, float4 position : SV_Position) {
+void main(nointerpolation float4 in_v5_steps : TEXCOORD0, nointerpolation float4 in_v6_steps : TEXCOORD1, float4 position : SV_Position, out float4 out_v2_colour : SV_Target0) {
     v5_steps = in_v5_steps;
     v6_steps = in_v6_steps;
     v3_position = position.xy;
