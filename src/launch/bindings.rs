@@ -61,8 +61,21 @@ impl Launch {
             }
         };
         // WGSL has no combined samplers, so a case's sampler is declared apart from its texture.
-        if found.is_empty() && ty == Some(DescriptorType::Sampler) {
-            found = at(binding.checked_sub(Interface::SAMPLER_OFFSET));
+        let is_sampler = ty == Some(DescriptorType::Sampler);
+        let texture = binding.checked_sub(Interface::SAMPLER_OFFSET).filter(|_| is_sampler);
+        if found.is_empty() {
+            found = at(texture);
+        }
+        // A compiler may split an array of descriptors, and give its elements consecutive bindings.
+        if found.is_empty() && bindings == Bindings::Numbers && !descriptor.is_array {
+            let element = |binding: u32| {
+                let mut firsts = self.resources.iter().filter_map(|resource| resource.binding);
+                firsts.find_map(|first| {
+                    let index = binding.checked_sub(first)? as usize;
+                    at(Some(first)).get(index).copied()
+                })
+            };
+            found.extend(element(binding).or_else(|| element(texture?)));
         }
         if found.is_empty() {
             let wanted = ty.map_or("resource".into(), |ty| format!("{ty:?}"));

@@ -104,6 +104,22 @@ fn only_an_index_that_may_vary_is_non_uniform() {
 }
 
 #[test]
+fn a_split_array_of_descriptors_finds_its_elements() {
+    let case = parse(DESCRIPTORS);
+    let module = Module::from_words(&spirv::emit(&case, &Profile::FULL).unwrap()).unwrap();
+    let launch = Launch::from(&case);
+    let descriptors = module.descriptors(&shadersmith::spirv::Annotations::new(&module));
+    let mut descriptor = descriptors.into_iter().rfind(|found| found.is_array).unwrap();
+    let elements = launch.resources_for(&descriptor, Bindings::Numbers).unwrap();
+    descriptor.is_array = false;
+    for element in elements {
+        assert_eq!(launch.resources_for(&descriptor, Bindings::Numbers), Ok(vec![element]));
+        descriptor.binding += 1;
+    }
+    assert!(launch.resources_for(&descriptor, Bindings::Numbers).is_err());
+}
+
+#[test]
 fn an_array_of_descriptors_takes_consecutive_bindings() {
     let bindings = parse(DESCRIPTORS).module.bindings().into_iter().map(|(_, binding)| binding);
     assert_eq!(Vec::from_iter(bindings), [0, 1, 3, 5]);
