@@ -176,6 +176,8 @@ pub enum Feature {
     Shadowing,
     /// WGSL's pointers in `let` declarations.
     PointerLets,
+    /// In HLSL, a global is an `out` or `inout` argument, though the callee may use it too.
+    AliasedArguments,
     /// Functions that share a name.
     Overloads,
     /// HLSL's methods.
@@ -210,6 +212,7 @@ impl Feature {
             | Self::NestedEffects | Self::ImplicitConversions | Self::AbstractLiterals
             | Self::Shadowing | Self::PointerLets | Self::Overloads | Self::Methods | Self::Templates
             | Self::Aliases | Self::StructuredBuffers | Self::ByteAddressBuffers
+            | Self::AliasedArguments
     );
 }
 

@@ -3,6 +3,7 @@
 mod catalogue;
 mod compilers;
 mod golden;
+mod idioms;
 mod limits;
 
 use shadersmith::emit::{Error, source};

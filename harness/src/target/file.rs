@@ -89,7 +89,9 @@ impl ProfileTable {
         if let Some(feature) = (self.with - profile.features).iter().next() {
             return Err(format!("`profile.with`: {language} cannot express `{feature}`"));
         }
+        // HLSL had aliased arguments before a file could leave them out, so every base keeps them.
         profile.features &= self.with
+            | Feature::AliasedArguments
             | match self.base {
                 Base::Baseline => Profile::BASELINE.features,
                 // HLSL was given no `double` when version 1 was current.

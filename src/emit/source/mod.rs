@@ -55,6 +55,7 @@ pub const HLSL: Profile = profile! {
         Interpolation, SampleShading, ClipDistances, CullDistances, DepthOutput, EntryParameters,
         ConstantExpressions, ConditionalOperator, ShortCircuits, NestedEffects, ImplicitConversions,
         Shadowing, Overloads, Methods, Templates, StructuredBuffers, ByteAddressBuffers,
+        AliasedArguments,
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides, CubeMaps, TexelBuffers,
         DescriptorArrays, NonUniformIndexing,
@@ -104,7 +105,9 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
     case.module.retain_spellings(profile.spellings());
     lower::addresses(&mut case.module, &[], D::LANGUAGE.name)?;
     interface.drop_unsuitable_forms(&mut case.module);
-    Ok(print::print::<D>(&build::program(&case, interface, &D::LANGUAGE)))
+    let may_alias = !(language.features - profile.features).contains(Feature::AliasedArguments);
+    let language = tree::Language { may_alias, ..D::LANGUAGE };
+    Ok(print::print::<D>(&build::program(&case, interface, &language)))
 }
 
 /// The kinds of resource that nothing can stand in for.

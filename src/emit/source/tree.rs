@@ -303,6 +303,8 @@ pub struct Language {
     pub continuing: bool,
     /// `out` and `inout` arguments are pointers to whole locals, and are not copied.
     pub by_reference: bool,
+    /// An argument that is copied out may be a global that the callee uses too.
+    pub may_alias: bool,
     /// Operands are evaluated from left to right.
     pub orders_operands: bool,
     /// A name is in scope in its own initializer.

@@ -43,7 +43,9 @@ impl Machine<'_> {
             }));
         }
         let known = |lane: Lane| lane.known().ok_or(UndefinedKind::PoisonAtomic);
-        let (old, value) = (known(old)?, known(value)?);
+        // A program may fill a shared word half by half, with `and` and `or`.
+        let unwritten = self.unwritten_bits.map(|bits| bits & scalar.mask());
+        let (old, value) = (known(old).or_else(|poison| unwritten.ok_or(poison))?, known(value)?);
         let comparand = comparand.map(|operand| known(operand.read(frame, 0))).transpose()?;
         // Flipping the sign bit puts signed numbers in the order of unsigned ones.
         let sign = if scalar.is_signed() { scalar.mask() / 2 + 1 } else { 0 };

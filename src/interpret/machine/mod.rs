@@ -73,6 +73,8 @@ pub struct Machine<'a> {
     semantics: Semantics,
     /// Whether each float is taken to be just what was computed, with no error bound.
     pub is_concrete: bool,
+    /// The bits that an atomic finds in memory that nothing wrote, if it may read such memory.
+    pub unwritten_bits: Option<u64>,
     pub memory: Vec<Lane>,
     /// Where the first frame starts.
     frames: usize,
@@ -126,6 +128,7 @@ impl<'a> Machine<'a> {
             grid,
             semantics,
             is_concrete: false,
+            unwritten_bits: None,
             memory,
             frames: map.common as usize,
             races: Races::new(shared.clone()),

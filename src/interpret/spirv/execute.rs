@@ -64,6 +64,9 @@ pub fn execute(
     let mut machine =
         machine.ok_or_else(|| unsupported(format!("room for more than {MAX_LANES} scalars")))?;
     machine.is_concrete = mode != Mode::Reference;
+    if let Mode::Frozen(bits) = mode {
+        machine.unwritten_bits = Some(bits);
+    }
     machine.tally = (mode == Mode::Reference).then(|| Tally::new(program));
     machine.blank_frame = blank_frame;
     placement.load(&mut machine);

@@ -102,6 +102,7 @@ fn passes_directly(
     } else {
         whole || language.assigns_indexed_lanes || !has_vector(root.ty)
     };
+    let aliased = aliased || !language.may_alias && root.mode != Mode::FunctionTemp;
     // A block that has a struct's members is not of the struct's type.
     let layout = root.buffer_layout();
     let is_block = whole && (layout.block.is_some() || layout.member_padding > 0);

@@ -57,11 +57,28 @@ fn typed_buffer(buffers: Buffers, types: &Types, variable: &Variable) -> Option<
                 is_natural(&ty).then_some(Storage::Typed)
             }
         }
+        Buffers::Neither if !is_uniform => {
+            let kinds = Spelling::StructuredBuffer | Spelling::ByteAddressBuffer;
+            let is_structured = variable.spelling & kinds == Spelling::StructuredBuffer;
+            (is_structured && fits_structured_buffer(layout, types, ty)).then_some(Storage::Typed)
+        }
         Buffers::Neither => {
-            let fits = is_uniform && is_spelled && fits_constant_buffer(layout, types, ty);
+            let fits = is_spelled && fits_constant_buffer(layout, types, ty);
             fits.then_some(by_members)
         }
     }
+}
+
+/// Whether every compiler gives a `ty` this layout in a structured buffer. Direct3D packs it tightly,
+/// and compilers for Vulkan use std430. They also differ on the order of a matrix there.
+fn fits_structured_buffer(layout: Layout, types: &Types, ty: Type) -> bool {
+    let misfits = |part: Type| {
+        matches!(part, Type::Matrix(_)) || part.scalar().is_some_and(|scalar| scalar.bits() != 32)
+    };
+    !types.any_part(ty, &misfits)
+        && [Layout::Scalar, Layout::Std430]
+            .iter()
+            .all(|&other| layout.agrees_with(other, types, ty))
 }
 
 /// Whether HLSL gives a `ty` this layout in a `cbuffer`, where `packoffset` places the outermost

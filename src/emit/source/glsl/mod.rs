@@ -46,6 +46,7 @@ impl Dialect for Glsl {
         continues_in_switch: true,
         continuing: false,
         by_reference: false,
+        may_alias: true,
         orders_operands: false,
         initializes_in_scope: false,
         conversions: Conversions::Widening,

@@ -1,10 +1,18 @@
-//! The three kinds of storage buffer in HLSL. Each holds a variable's bytes as words.
+//! The three kinds of storage buffer in HLSL.
 
 use super::Hlsl;
 use crate::emit::source::print::{Level, Writer};
-use crate::emit::source::tree::{Expr, ExprId, Kind};
+use crate::emit::source::tree::{Expr, ExprId, Kind, Name};
 use crate::ir::{Scalar, Spelling, VarId};
 
+/// Declares a struct whose one member is a variable, and writes the type of a buffer of those.
+pub fn structured(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
+    let ty = w.variable(var).ty;
+    w.show(format_args!("struct Block{binding} {{ ")).declarator(Name::Member(0), ty);
+    w.put("; };").line().show(format_args!("RWStructuredBuffer<Block{binding}>"));
+}
+
+/// Writes the type of a buffer that holds a variable's bytes as words.
 pub fn type_name(w: &mut Writer<Hlsl>, var: VarId, word: Scalar) {
     let spelling = w.variable(var).spelling;
     if spelling.contains(Spelling::ByteAddressBuffer) {

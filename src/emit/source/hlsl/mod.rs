@@ -28,6 +28,7 @@ impl Dialect for Hlsl {
         continues_in_switch: false,
         continuing: false,
         by_reference: false,
+        may_alias: true,
         orders_operands: false,
         initializes_in_scope: true,
         conversions: Conversions::Any,
@@ -188,6 +189,7 @@ fn resource(w: &mut Writer<Hlsl>, var: VarId, binding: usize) {
             return;
         }
         (_, Storage::Members) => return constant_buffer(w, var, binding),
+        _ if w.is_structured(var) => buffers::structured(w, var, binding),
         (ty, Storage::Typed) if !ty.is_handle() => return constant_buffer(w, var, binding),
         (_, Storage::Words(scalar)) => buffers::type_name(w, var, scalar),
         (_, Storage::Typed) => {

@@ -2,7 +2,7 @@
 
 use super::{Dialect, Writer};
 use crate::emit::source::tree::{Buffers, Expr, Kind, Name, Storage};
-use crate::ir::{Type, VarId};
+use crate::ir::{Mode, Type, VarId};
 
 impl<D: Dialect> Writer<'_, D> {
     /// The index, type and offset of each member of a buffer.
@@ -11,6 +11,13 @@ impl<D: Dialect> Writer<'_, D> {
         let Type::Struct(id) = variable.ty else { unreachable!("only a struct has members") };
         let members = types.members(id).iter().zip(variable.buffer_layout().offsets(types, id));
         members.enumerate().map(|(index, (&ty, offset))| (index, ty, offset)).collect()
+    }
+
+    /// Whether a variable is the one member of the one element of HLSL's structured buffer.
+    pub fn is_structured(&self, var: VarId) -> bool {
+        D::LANGUAGE.buffers == Buffers::Neither
+            && self.variable(var).mode == Mode::Ssbo
+            && self.program.storage[var] == Storage::Typed
     }
 
     /// The buffer of members that an expression names as a whole.

@@ -193,6 +193,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
             Kind::Local(local) => self.name(Name::Local(local)),
             Kind::Var(var) if self.pointers.contains(&var) => self.put("*").var(var),
             Kind::Var(var) if self.as_block(expr).is_some() => self.whole_block(var),
+            Kind::Var(var) if self.is_structured(var) => self.var(var).put("[0].m0"),
             Kind::Var(var) => self.var(var),
             Kind::SpecConstant(id) => self.spec_constant(id),
             Kind::Swizzle(swizzle) => {

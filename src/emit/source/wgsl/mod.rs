@@ -25,6 +25,7 @@ impl Dialect for Wgsl {
         continues_in_switch: true,
         continuing: true,
         by_reference: true,
+        may_alias: false,
         orders_operands: true,
         initializes_in_scope: false,
         conversions: Conversions::Literals,
