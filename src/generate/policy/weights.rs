@@ -89,7 +89,7 @@ pub const NEST_WITH_SYMBOL: u32 = 30; // A limit or offset comes from a uniform.
 pub const SYMBOL_IN_SUBSCRIPT: u32 = 30; // A subscript adds that number.
 pub const NEST_ANY_COMPARISON: u32 = 15; // A loop's test may be `!=`, or have its limit first.
 pub const NEST_WITH_SUM: u32 = 15; // A nest also sums elements.
-pub const GUARDED_ASSIGNMENT: u32 = 22; // An assignment runs in only some iterations.
+pub const GUARDED_ASSIGNMENT: u32 = 28; // An assignment runs in only some iterations.
 pub const BUSY_NEST: u32 = 12; // The innermost body has some other statement too.
 
 // Unreachable code.

@@ -40,8 +40,8 @@ impl<'a> Generator<'a> {
         let sides = identity(self).map(|side| self.as_integer(side));
         let difference = self.hidden_op(Op::Isub, self.shape(sides[0]), &sides);
         self.assume(difference, Range::ordinary(self.scalar(difference)));
-        self.values.show(self.register(difference));
-        self.leave_over(difference);
+        // It stays hidden, since a near repeat of it would let one side into the results.
+        self.observe(&[difference]);
     }
 
     fn has_subgroup_extras(&self) -> bool {

@@ -37,6 +37,8 @@ pub const KERNEL: Profile = Profile {
             | Feature::Unreachable | Feature::AggregateValues | Feature::Addresses
             | Feature::AddressArithmetic
             | Feature::AggregateValues | Feature::Addresses | Feature::AddressArithmetic
+            | Feature::LoopNests | Feature::ConditionalJumps | Feature::ValuesInMemory
+            | Feature::Unreachable
     ))
 };
 
