@@ -64,7 +64,7 @@ fn a_profile_adds_and_removes() {
 
 #[test]
 fn mistakes_are_named() {
-    assert_refused("language = 'spirv'", "version = 1");
+    assert_refused("language = 'spirv'", "version = 2");
     assert_refused("version = 3\nnew_key = 1", "not 3");
     assert_refused("version = 1\nlanguage = 'cobol'", "`wgsl`");
     assert_refused("version = 1\nlanguage = 'wgsl'\nrunner = 'vulkan'", "given .wgsl");
