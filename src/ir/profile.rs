@@ -46,9 +46,11 @@ pub enum Feature {
     ExplicitStrides,
     /// Arrays and structs in registers.
     AggregateValues,
-    /// Pointers as parameters and results, and in variables.
+    /// Addresses of locals and globals as parameters.
     Addresses,
-    /// Sums, differences and comparisons of addresses.
+    /// With `Addresses`, those of buffers and shared memory too, also in variables, phis and results.
+    AddressVariables,
+    /// With `AddressVariables`, sums, differences and comparisons of addresses.
     AddressArithmetic,
     /// Variables of mode `shared`.
     SharedMemory,
@@ -156,7 +158,8 @@ pub enum Feature {
     Unreachable,
     /// SPIR-V keeps phis and selects of pointers into buffers and shared memory.
     VariablePointers,
-    /// SPIR-V reaches modes `global` and `constant` by buffer device address.
+    /// SPIR-V reaches modes `global` and `constant` by buffer device address, and GLSL keeps their
+    /// addresses as buffer references.
     BufferAddresses,
     /// Code that never runs may branch on poison, index out of range, or loop for ever.
     Traps,

@@ -28,6 +28,7 @@ fn needing(feature: Feature) -> &'static [&'static str] {
         Feature::Matrices => &["type:matrix"],
         Feature::AggregateValues => &["instruction:composite_extract", "aggregate-value:load"],
         Feature::Addresses => &["type:address"],
+        Feature::AddressVariables => &["address-of:ssbo", "address-value:phi"],
         Feature::AddressArithmetic => &["instruction:address_add", "instruction:address_eq"],
         Feature::SharedMemory => &["mode:shared"],
         Feature::Barriers => &["instruction:workgroup_barrier", "instruction:memory_barrier"],

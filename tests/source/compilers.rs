@@ -132,6 +132,7 @@ fn vkd3d_accepts_hlsl() {
     language.2.features -= Feature::DescriptorArrays;
     language.2.features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     language.2.features -= StructuredBuffers | ByteAddressBuffers;
+    language.2.features -= Feature::BufferAddresses;
     let known_bugs = [
         KnownBug {
             name: "unrolling a loop crashes, or takes minutes",

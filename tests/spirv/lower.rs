@@ -35,7 +35,10 @@ fn check(lower: impl Fn(&mut Case), done: impl Fn(&Case, &Function, &Defs, &Inst
 #[test]
 fn pointers_become_plain_chains() {
     check(
-        |case| lower::pointers(&mut case.module),
+        |case| {
+            lower::addresses(&mut case.module, &[], "any").unwrap();
+            lower::pointers(&mut case.module);
+        },
         |_, function, defs, inst| {
             let is_cast = |src: &Src| {
                 matches!(defs.kind(function, src.value), InstKind::Deref(Deref::Cast { .. }))

@@ -10,6 +10,7 @@ mod lower;
 mod resources;
 mod spellings;
 mod spirv_val;
+mod values;
 mod varyings;
 
 use shadersmith::generate::{self, Config};

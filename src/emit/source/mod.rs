@@ -4,6 +4,7 @@
 //! `print` writes that in one of three dialects. The text is defined whenever the case is, under
 //! [`Semantics::Portable`](crate::ir::Semantics).
 
+mod addresses;
 mod build;
 mod glsl;
 mod hlsl;
@@ -43,7 +44,7 @@ pub const GLSL: Profile = profile! {
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         SeparateSamplers, CubeMaps, TexelBuffers, DescriptorArrays, BufferArrays, NonUniformIndexing,
         Demote, Terminate, Subgroups, SubgroupExtras, LoopNests,
-        AggregateValues,
+        AggregateValues, Addresses, AddressVariables, AddressArithmetic, BufferAddresses,
     ],
 };
 
@@ -74,7 +75,7 @@ pub const WGSL: Profile = profile! {
         BlockMembers, ExplicitOffsets,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays, CubeMaps,
         Demote, Subgroups, LoopNests,
-        AggregateValues,
+        AggregateValues, Addresses,
     ],
 };
 
@@ -103,7 +104,8 @@ fn emit<D: Dialect>(case: &Case, target: &Profile, language: Profile) -> Result<
     case.compact();
     let interface = Interface::for_target(&case, &profile);
     case.module.retain_spellings(profile.spellings());
-    lower::addresses(&mut case.module, &[], D::LANGUAGE.name)?;
+    let kept = addresses::kept(&case.module, &interface, &profile, &D::LANGUAGE);
+    lower::addresses(&mut case.module, &kept, D::LANGUAGE.name)?;
     interface.drop_unsuitable_forms(&mut case.module);
     let may_alias = !(language.features - profile.features).contains(Feature::AliasedArguments);
     let language = tree::Language { may_alias, ..D::LANGUAGE };

@@ -56,6 +56,7 @@ pub enum Kind {
     /// Indexing. The operands are the array, matrix or vector, and then the index.
     Index,
     Member(u32),
+    Address(AddressKind),
     /// An array or struct of its operands.
     Construct,
     /// One of two arrays or structs. The first operand is the condition.
@@ -111,6 +112,26 @@ impl Idiom {
     pub fn branches(self) -> bool {
         matches!(self, Self::Conditional | Self::ShortCircuit(_))
     }
+}
+
+/// An expression that makes or uses one of GLSL's buffer references, or of WGSL's pointers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AddressKind {
+    /// The place that the operand leads to.
+    Target,
+    /// A pointer to the operand, which is a variable.
+    Of,
+    /// A reference that is never followed.
+    Null,
+    /// The reference to a whole buffer.
+    Buffer(VarId),
+    /// A reference, and a number of bytes after it.
+    Offset,
+    /// A reference, and a number of elements after it.
+    Add,
+    /// How many elements the first reference is after the second.
+    Distance,
+    Equal,
 }
 
 /// What a declaration introduces.
@@ -201,6 +222,8 @@ pub struct Program {
     pub interface: Interface,
     /// Each buffer, sampler and image, with its binding.
     pub resources: Vec<(VarId, u32)>,
+    /// The buffers that are reached by reference, and not through their bindings.
+    pub referenced: Vec<VarId>,
     pub storage: SecondaryMap<VarId, Storage>,
     /// The arrays of descriptors that have an index which may differ between invocations.
     pub non_uniform: SecondaryMap<VarId, bool>,

@@ -54,12 +54,16 @@ impl AddressForms {
         keeps: impl Fn(EnumSet<Derivation>, &[VarId]) -> bool,
     ) -> Self {
         let mut forms = Self::default();
-        for (storage, uses) in AddressUses::of(module) {
+        let all = AddressUses::of(module);
+        // Lowering the addresses of locals inlines calls, which turns parameters into variables.
+        let keeps_parameters =
+            all.get(&Mode::FunctionTemp).is_none_or(AddressUses::are_only_parameters);
+        for (storage, uses) in all {
             let is_physical = uses.roots.iter().any(|var| addressed.contains(var));
             // A logical pointer can be compared only from SPIR-V 1.4 on.
             let can_compare = is_physical || profile.has(Feature::LateSpirv);
             let derivations = (uses.derivations - Derivation::Address) | Derivation::Merge;
-            if storage != Mode::Ssbo && uses.are_only_parameters() {
+            if keeps_parameters && storage != Mode::Ssbo && uses.are_only_parameters() {
                 forms.kept.push(storage);
             } else if !uses.roots.is_empty()
                 && keeps(derivations, &uses.roots)

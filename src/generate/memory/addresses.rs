@@ -47,7 +47,10 @@ impl Generator<'_> {
     fn addressable_roots(&self, modes: &[Mode]) -> SmallVec<[RootId; 8]> {
         let suits = |&id: &RootId| {
             let root = &self.memory.roots[id];
-            modes.contains(&root.pointer.mode) && !matches!(root.access, Access::Reduce(_))
+            modes.contains(&root.pointer.mode)
+                && (root.pointer.mode == Mode::ShaderTemp
+                    || self.policy.profile.has(Feature::AddressVariables))
+                && !matches!(root.access, Access::Reduce(_))
         };
         self.memory.globals.iter().copied().filter(suits).collect()
     }
@@ -55,9 +58,19 @@ impl Generator<'_> {
     /// The mode of the addresses into a root.
     fn address_mode(&mut self, root: RootId) -> Mode {
         let (mode, access) = (self.memory.roots[root].pointer.mode, self.memory.roots[root].access);
-        let are_physical =
-            *self.memory.addresses.are_physical.get_or_insert_with(|| self.choose.flip());
-        if are_physical { self.cast_mode(mode, access == Access::Write) } else { mode }
+        let is_only_way = !self.policy.profile.has(Feature::VariablePointers);
+        let are_physical = *self
+            .memory
+            .addresses
+            .are_physical
+            .get_or_insert_with(|| is_only_way || self.choose.flip());
+        match mode {
+            Mode::Ssbo if are_physical && access == Access::Read && self.choose.flip() => {
+                Mode::Constant
+            }
+            Mode::Ssbo if are_physical => Mode::Global,
+            _ => mode,
+        }
     }
 
     /// The type of an address into one of `modes`, if the case has such memory.
@@ -146,6 +159,7 @@ impl Generator<'_> {
     }
 
     pub fn address_statement(&mut self) -> Option<()> {
+        self.policy.profile.has(Feature::AddressVariables).then_some(())?;
         if self.has_arithmetic() && self.choose.flip() && self.address_arithmetic().is_some() {
             return Some(());
         }

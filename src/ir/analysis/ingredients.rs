@@ -189,6 +189,9 @@ impl Ingredient {
             Self::Type(TypeKind::Matrix) => Some(Feature::Matrices),
             Self::AggregateValue(_) => Some(Feature::AggregateValues),
             Self::Type(TypeKind::Address) => Some(Feature::Addresses),
+            Self::AddressOf(Mode::FunctionTemp | Mode::ShaderTemp)
+            | Self::AddressValue(Opcode::Load) => Some(Feature::Addresses),
+            Self::AddressOf(_) | Self::AddressValue(_) => Some(Feature::AddressVariables),
             Self::Type(TypeKind::Sampler) => Some(Feature::Textures),
             Self::Type(TypeKind::ShadowSampler) => Some(Feature::ShadowSamplers),
             Self::Type(TypeKind::Image) => Some(Feature::Images),

@@ -115,6 +115,8 @@ fn describe(gl: &glow::Context) -> Device {
     ];
     let mut features = EnumSet::all() - Feature::Int8;
     features -= Feature::PushConstants | Feature::SeparateSamplers | Feature::NonUniformIndexing;
+
+    features -= Feature::BufferAddresses | Feature::Addresses;
     features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     // Only Vulkan has `terminateInvocation`, and OpenGL's subgroup extension may lack any operation.
     features -= Feature::Terminate | Feature::Subgroups | Feature::SubgroupExtras;

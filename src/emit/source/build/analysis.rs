@@ -48,7 +48,8 @@ impl ModuleInfo {
     fn note(&mut self, function: &Function, defs: &Defs, inst: &Inst, effects: &mut Effects) {
         match inst.kind {
             InstKind::Store { pointer: to, .. } | InstKind::Copy { to, .. } => {
-                effects.any |= defs.pointer_type(to).mode != Mode::FunctionTemp;
+                effects.any |= defs.pointer_type(to).mode != Mode::FunctionTemp
+                    || defs.root(function, to.value).is_none();
             }
             InstKind::Call { callee, .. } => {
                 effects.any |= self.effects[callee].any;
@@ -59,8 +60,9 @@ impl ModuleInfo {
             ref kind => effects.any |= kind.has_effect() || kind.is_convergent(),
         }
         self.synchronizes |= inst.kind == InstKind::Barrier(Barrier::Workgroup);
-        if let InstKind::Atomic { op, pointer: place, .. } = inst.kind {
-            let root = defs.root(function, place.value).expect("pointers were lowered");
+        if let InstKind::Atomic { op, pointer: place, .. } = inst.kind
+            && let Some(root) = defs.root(function, place.value)
+        {
             let orders = matches!(op, AtomicOp::Min | AtomicOp::Max);
             if orders || self.atomics[root].is_none() {
                 self.atomics[root] = defs.pointee(place).scalar();
@@ -78,7 +80,8 @@ pub struct Reads {
 }
 
 /// The reads of each register. A deref is not written out where it is defined: each access spells
-/// out its whole chain, so that is where the chain's indices count as read.
+/// out its whole chain, so that is where the chain's indices, and the address that it may start from,
+/// count as read.
 pub fn reads(function: &Function, defs: &Defs, cfg: &Cfg) -> SecondaryMap<ValueId, Reads> {
     let mut reads = SecondaryMap::<ValueId, Reads>::with_capacity(function.value_count as usize);
     let mut read = |block: BlockId, src: Src| {
@@ -89,7 +92,8 @@ pub fn reads(function: &Function, defs: &Defs, cfg: &Cfg) -> SecondaryMap<ValueI
             Deref::Element { index, .. } => Some(index),
             _ => None,
         });
-        for src in indices.chain([src]) {
+        let address = defs.chain(function, src.value).last().and_then(Deref::parent);
+        for src in indices.chain([src]).chain(address) {
             let reads = &mut reads[src.value];
             *reads = Reads { count: reads.count + 1, last: reads.last.max(cfg.position(block)) };
         }

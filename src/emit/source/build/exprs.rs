@@ -6,7 +6,9 @@
 use smallvec::SmallVec;
 
 use super::Tree;
-use crate::emit::source::tree::{Expr, ExprId, Idiom, Kind, Local, LocalId, Name, Stmt, shape_of};
+use crate::emit::source::tree::{
+    AddressKind, Expr, ExprId, Idiom, Kind, Local, LocalId, Name, Stmt, shape_of,
+};
 use crate::ir::{Constant, Op, Scalar, Shape, Swizzle, Type, VarId};
 
 impl Tree<'_> {
@@ -20,6 +22,7 @@ impl Tree<'_> {
             Kind::SpecConstant(_) => (true, false),
             Kind::Member(_) | Kind::Construct | Kind::Choice => (true, false),
             Kind::Var(var) => (false, !self.program.module.variables[var].mode.is_read_only()),
+            Kind::Address(AddressKind::Target) => (false, true),
             Kind::Call(_) | Kind::Texel(_) | Kind::AtomicWord(_) => (false, true),
             Kind::Idiom(Idiom::Assign | Idiom::Postfix(_) | Idiom::Deref) => (false, true),
             Kind::Idiom(_) => (true, false),
@@ -37,7 +40,10 @@ impl Tree<'_> {
     }
 
     pub fn literal(&mut self, ty: impl Into<Type>, lanes: Constant) -> ExprId {
-        let literal = self.expr(ty, Kind::Literal(lanes), &[]);
+        let ty = ty.into();
+        let kind =
+            if ty.is_address() { Kind::Address(AddressKind::Null) } else { Kind::Literal(lanes) };
+        let literal = self.expr(ty, kind, &[]);
         self.constructed(literal)
     }
 

@@ -7,13 +7,20 @@ use super::places::Lvalue;
 use super::sampling::Access;
 use crate::emit::source::tree::{ExprId, Kind, Stmt};
 use crate::ir::{
-    Alu, AtomicOp, Deref, FunctionId, ImageAccess, ImageOp, Inst, InstKind, Op, Scalar, Src,
-    TempRef, TextureOperand, Type, VarId,
+    Address, Alu, AtomicOp, Deref, FunctionId, ImageAccess, ImageOp, Inst, InstKind, Op, Scalar,
+    Src, TempRef, TextureOperand, Type, VarId,
 };
 
 impl Translator<'_, '_> {
     /// Translates anything but a jump.
     pub fn instruction(&mut self, inst: &Inst) {
+        if let (&InstKind::Address(Address::Target { address }), Some(dest)) =
+            (&inst.kind, inst.dest)
+        {
+            let address = self.src(address);
+            self.name(dest.id, address);
+            return;
+        }
         let ty = inst.dest.and_then(|dest| dest.ty.data()).filter(|ty| !ty.is_handle());
         let result = match (ty, inst.kind.has_effect()) {
             (_, true) => self.effect(&inst.kind, ty),
@@ -64,7 +71,7 @@ impl Translator<'_, '_> {
                 self.tree.load(place)
             }
             InstKind::Composite(ref composite) => self.composite(composite, ty),
-            InstKind::Address(_) => unreachable!("addresses were lowered"),
+            InstKind::Address(address) => self.address(address, ty),
             InstKind::ReadTemp(temp) => self.temp(temp),
             InstKind::Derivative { axis, value } => {
                 let value = self.src(value);
@@ -202,9 +209,10 @@ impl Translator<'_, '_> {
         call
     }
 
-    fn place(&mut self, pointer: Src) -> Lvalue {
-        let InstKind::Deref(deref) = *self.defs.kind(self.function, pointer.value) else {
-            unreachable!("pointers were lowered")
+    pub fn place(&mut self, pointer: Src) -> Lvalue {
+        // Lowering has left only addresses to start a chain that no variable does.
+        let Some(deref) = self.defs.deref(self.function, pointer.value) else {
+            return self.target(pointer);
         };
         match deref {
             Deref::Var(var) => self.tree.place(var),

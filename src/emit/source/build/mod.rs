@@ -1,5 +1,6 @@
 //! Turns the IR into a tree that one language can say directly.
 
+mod addresses;
 mod analysis;
 mod composites;
 mod constants;
@@ -19,7 +20,8 @@ mod storage;
 use super::tree::{Body, Language, Program, Stmt};
 use crate::emit::Interface;
 use crate::emit::lower::{self, Argument};
-use crate::ir::{Case, Mode, PrimaryMap, SecondaryMap, Type};
+use crate::ir::analysis::escaped_variables;
+use crate::ir::{Case, Mode, PrimaryMap, SecondaryMap, Spelling, Type};
 
 /// A program being built, and the scopes that are open in it.
 struct Tree<'a> {
@@ -56,12 +58,19 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
 
     idioms::find_constant_variables(&mut module);
     let info = analysis::ModuleInfo::new(&module);
+    let mut referenced = Vec::from_iter(escaped_variables(&module));
+    referenced.retain(|&var| module.variables[var].mode == Mode::Ssbo);
+    for &var in &referenced {
+        // Nothing tells the length of an array that is reached by reference.
+        module.variables[var].spelling -= Spelling::RuntimeArray;
+    }
     let functions = std::mem::take(&mut module.functions);
     let program = Program {
         module,
         launch: case.launch,
         interface,
         resources: Vec::new(),
+        referenced,
         storage: SecondaryMap::new(),
         non_uniform: SecondaryMap::new(),
         exprs: PrimaryMap::with_capacity(functions.values().map(|f| f.insts.len() * 2).sum()),

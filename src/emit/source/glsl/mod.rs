@@ -1,6 +1,7 @@
 //! GLSL 4.50, in one text for OpenGL and for Vulkan.
 
 mod operations;
+mod references;
 mod stage;
 mod textures;
 mod vulkan;
@@ -78,6 +79,10 @@ impl Dialect for Glsl {
     }
 
     fn type_name(w: &mut Writer<Self>, ty: Type) {
+        if let Type::Address(id) = ty {
+            w.put("Reference").show(id.as_u32());
+            return;
+        }
         let shape = shape_of(ty);
         let (name, prefix) = match shape.scalar {
             Scalar::Bool => ("bool", "b"),
@@ -137,7 +142,10 @@ impl Dialect for Glsl {
     }
 
     fn access(w: &mut Writer<Self>, expr: &Expr) {
-        textures::access(w, expr);
+        match expr.kind {
+            Kind::Address(kind) => references::expr(w, kind, expr),
+            _ => textures::access(w, expr),
+        }
     }
 
     fn store(w: &mut Writer<Self>, place: ExprId, value: ExprId) {
@@ -198,6 +206,10 @@ fn extensions(w: &mut Writer<Glsl>) {
     for name in subgroups::glsl_extensions(w.program) {
         require(w, &name);
     }
+    if !references::types(w).is_empty() {
+        require(w, "EXT_buffer_reference");
+        require(w, "EXT_buffer_reference2");
+    }
     if w.program.demotes {
         require(w, "EXT_demote_to_helper_invocation");
     }
@@ -219,8 +231,11 @@ fn declarations(w: &mut Writer<Glsl>) {
     }
     vulkan::spec_constants(w);
     for &(var, binding) in &w.program.resources {
-        vulkan::resource(w, var, binding as usize, resource);
+        if !w.program.referenced.contains(&var) {
+            vulkan::resource(w, var, binding as usize, resource);
+        }
     }
+    references::declare(w);
     stage::declare(w);
     for list in [List::Shared, List::Globals, List::SystemValues] {
         for &var in module.list(list) {
@@ -231,14 +246,18 @@ fn declarations(w: &mut Writer<Glsl>) {
     }
 }
 
-/// Finishes a resource's declaration, after the caller has written `layout(binding = N`.
-fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
-    let variable = w.variable(var);
-    let memory = match w.program.module.stage {
+/// The qualifier of storage buffers and images.
+fn memory_qualifier(w: &Writer<Glsl>) -> &'static str {
+    match w.program.module.stage {
         Stage::Compute { .. } if w.program.synchronizes => "coherent ",
         Stage::Compute { .. } => "",
         Stage::Vertex | Stage::Fragment => "readonly ",
-    };
+    }
+}
+
+/// Finishes a resource's declaration, after the caller has written `layout(binding = N`.
+fn resource(w: &mut Writer<Glsl>, var: VarId, binding: usize) {
+    let (variable, memory) = (w.variable(var), memory_qualifier(w));
     if let Some(format) = variable.format {
         w.put(", ").show(format);
     }

@@ -102,6 +102,7 @@ impl<D: Dialect> Writer<'_, D> {
         let text = self.capture(|w| D::type_name(w, ty));
         let name = match ty {
             Type::Array(id) => format!("Array{}", id.index()),
+            Type::Address(id) => format!("Pointer{}", id.index()),
             _ => text[..1].to_uppercase() + &text[1..].replace(['<', '>'], ""),
         };
         self.helper(name, |w, name| _ = w.show(format_args!("alias {name} = {text};")))

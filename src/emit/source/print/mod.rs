@@ -72,8 +72,11 @@ pub trait Dialect: Sized {
         };
         w.put(" ").function_name(id).put("(");
         w.list(&function.params, |w, param| {
-            w.precise(w.variable(param.var).precise).put(match param.direction {
+            let variable = w.variable(param.var);
+            w.precise(variable.precise).put(match param.direction {
                 Direction::In | Direction::ValueIn => "",
+                // A reference that is `const` would make its target read-only.
+                Direction::ConstIn if variable.ty.is_address() => "",
                 Direction::ConstIn => "const in ",
                 Direction::Out => "out ",
                 Direction::InOut => "inout ",
@@ -351,6 +354,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
     }
 
     fn define_struct(&mut self, ty: Type, defined: &mut FxHashSet<StructId>) {
+        let ty = self.program.module.types.target(ty).map_or(ty, |target| target.pointee);
         let Type::Struct(id) = self.innermost(ty) else { return };
         if !defined.insert(id) {
             return;

@@ -7,8 +7,8 @@ mod textures;
 use super::print::{Dialect, Level, Precedence, Syntax, Writer, atomic_name};
 use super::subgroups;
 use super::tree::{
-    Aggregates, Atomic, Buffers, Conversions, Expr, ExprId, Kind, Language, Name, Program, Storage,
-    shape_of,
+    AddressKind, Aggregates, Atomic, Buffers, Conversions, Expr, ExprId, Kind, Language, Name,
+    Program, Storage, shape_of,
 };
 use crate::emit::SpecConstant;
 use crate::ir::{
@@ -71,6 +71,11 @@ impl Dialect for Wgsl {
     }
 
     fn type_name(w: &mut Writer<Self>, ty: Type) {
+        if let Some(target) = w.program.module.types.target(ty) {
+            let space = if target.mode == Mode::ShaderTemp { "private" } else { "function" };
+            w.put("ptr<").put(space).put(", ").ty(target.pointee).put(">");
+            return;
+        }
         if let Type::Array(id) = ty {
             let (element, length) = w.program.module.types.array_parts(id);
             w.put("array<").ty(element).put(", ").number(length as usize).put(">");
@@ -128,6 +133,8 @@ impl Dialect for Wgsl {
 
     fn access(w: &mut Writer<Self>, expr: &Expr) {
         match expr.kind {
+            Kind::Address(AddressKind::Of) => _ = w.form("(&#0)", expr),
+            Kind::Address(AddressKind::Target) => _ = w.form("(*#0)", expr),
             Kind::AtomicWord(_) => _ = word(w.put("atomicLoad("), expr).put(")"),
             Kind::ArrayLength(array) => _ = w.put("arrayLength(&").var(array).put(")"),
             _ => textures::access(w, expr),
