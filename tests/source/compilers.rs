@@ -129,7 +129,7 @@ fn vkd3d_accepts_hlsl() {
     use Feature::*;
     let mut language = hlsl_5();
     language.2.features -= SharedMemory | Barriers | Atomics | ImageAtomics;
-    language.2.features -= Feature::DescriptorArrays;
+    language.2.features -= Feature::DescriptorArrays | Feature::RuntimeArrays;
     language.2.features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
     language.2.features -= StructuredBuffers | ByteAddressBuffers;
     language.2.features -= Feature::BufferAddresses;

@@ -59,7 +59,7 @@ pub const HLSL: Profile = profile! {
         AliasedArguments,
         BlockMembers, ExplicitOffsets, ExplicitStrides, RowMajor, ScalarLayout,
         SpecializationConstants, SpecializationOverrides, CubeMaps, TexelBuffers,
-        DescriptorArrays, NonUniformIndexing,
+        DescriptorArrays, NonUniformIndexing, RuntimeArrays,
         Demote, Subgroups, LoopNests,
         AggregateValues,
     ],

@@ -35,3 +35,23 @@ pub fn call(w: &mut Writer<Hlsl>, place: &Expr, method: &str, arguments: &[Optio
     };
     w.more_arguments(arguments.iter().copied()).put(")");
 }
+
+/// How many words a buffer has. It calls a helper function, because `GetDimensions` gives its
+/// results through `out` parameters.
+pub fn length(w: &mut Writer<Hlsl>, var: VarId) {
+    let spelling = w.variable(var).spelling;
+    let (results, words) = if spelling.contains(Spelling::ByteAddressBuffer) {
+        ("bytes", "bytes / 4u")
+    } else if spelling.contains(Spelling::StructuredBuffer) {
+        ("count, stride", "count")
+    } else {
+        ("count", "count")
+    };
+    let name = w.capture(|w| _ = w.put("length_").var(var));
+    w.helper(name, |w, name| {
+        w.put("uint ").put(name).put("()").open().line().put("uint ").put(results).put(";");
+        w.line().var(var).put(".GetDimensions(").put(results).put(");");
+        w.line().put("return ").put(words).put(";").close();
+    });
+    w.put("()");
+}

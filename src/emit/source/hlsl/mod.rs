@@ -116,6 +116,7 @@ impl Dialect for Hlsl {
     fn access(w: &mut Writer<Self>, expr: &Expr) {
         match expr.kind {
             Kind::AtomicWord(_) => buffers::call(w, expr, "Load", &[]),
+            Kind::ArrayLength(buffer) => buffers::length(w, buffer),
             _ => textures::access(w, expr),
         }
     }
