@@ -116,13 +116,15 @@ impl Tree<'_> {
             Kind::Idiom(Idiom::Constant) => return true,
             Kind::Idiom(Idiom::Abstract | Idiom::Implicit) | Kind::Swizzle(_) => true,
             Kind::Op(Convert | Bitcast) => !from().is_float() && !expr.shape().scalar.is_float(),
+            // HLSL rounds a `double` in a helper function.
+            Kind::Op(Ffloor | Fceil) => from() != Scalar::F64,
             Kind::Op(Idiv | Irem) => !from().is_signed(),
             #[rustfmt::skip]
             ref kind => matches!(kind, Kind::Op(
                 Select | Vec2 | Vec3 | Vec4 | Mat2 | Mat3 | Mat4 | Not | And | Or | Xor | Xnor | Any
                     | All | Ineg | Iabs | Iadd | Isub | Imul | Imin | Imax | Iclamp | Ieq | Ine | Ilt
                     | Ile | Igt | Ige | Inot | Iand | Ior | Ixor | Ishl | Ishr | Fneg | Fabs | Fadd
-                    | Fsub | Fmul | Fscale | Fmin | Fmax | Fclamp | Ffloor | Fceil | Feq | Fne | Flt
+                    | Fsub | Fmul | Fscale | Fmin | Fmax | Fclamp | Feq | Fne | Flt
                     | Fle | Fgt | Fge
             )),
         };
