@@ -36,7 +36,7 @@ pub const KERNEL: Profile = Profile {
             | Feature::LoopNests | Feature::ConditionalJumps | Feature::ValuesInMemory
             | Feature::Unreachable | Feature::AggregateValues | Feature::Addresses
             | Feature::AddressArithmetic
-            | Feature::AggregateValues | Feature::Addresses | Feature::AddressArithmetic
+            | Feature::AddressVariables
             | Feature::LoopNests | Feature::ConditionalJumps | Feature::ValuesInMemory
             | Feature::Unreachable
     ))
