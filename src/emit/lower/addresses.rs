@@ -127,6 +127,8 @@ impl Lowering<'_> {
             Address::Of { pointer } => InstKind::alu(Op::Mov, &[self.number(pointer)]),
             Address::Target { address } => {
                 let pointer = self.find_target(cursor, address, target);
+                // A phi of numbers may name this pointer in place of the one that it replaces.
+                self.numbers[pointer.value] = Some(address);
                 return cursor.replace(dest.id, pointer);
             }
             Address::Add { address, count } => {

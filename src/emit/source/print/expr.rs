@@ -372,6 +372,7 @@ impl<'a, D: Dialect> Writer<'a, D> {
 }
 
 fn is_negative(literal: &Expr, bits: u64) -> bool {
-    let scalar = literal.shape().scalar;
+    // An array or struct of one lane is written as a constructor.
+    let Some(scalar) = literal.ty.scalar() else { return false };
     (scalar.is_signed() || scalar.is_float()) && scalar.sign_extend(bits) < 0
 }

@@ -38,7 +38,7 @@ impl Writer<'_> {
                 Some(targets) => {
                     let group = self.id();
                     let about_group = |op, rest: &[Operand]| {
-                        instruction(op, None, None, [&operands![group], rest].concat())
+                        instruction(op, None, None, [&[Operand::from(group)], rest].concat())
                     };
                     self.module.annotations.extend([
                         about_group(Op::Decorate, decoration),

@@ -10,7 +10,7 @@ use rspirv::spirv::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::emit::spirv::writer::{Id, Writer, instruction, operands};
+use crate::emit::spirv::writer::{Id, Writer, instruction};
 
 /// A pointer to memory that invocations share.
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ impl Writer<'_> {
             let value = self.id();
             let load = [&inst.operands[1..2], reads].concat();
             split.push(instruction(Op::Load, Some(pointee), Some(value), load));
-            let store = [&operands![inst.operands[0].clone(), value], writes].concat();
+            let store = [&[inst.operands[0].clone(), value.into()], writes].concat();
             split.push(instruction(Op::Store, None, None, store));
         }
         split
