@@ -3,6 +3,7 @@
 use enumset::EnumSet;
 use shadersmith::check::stats::features;
 use shadersmith::generate::{self, REQUIRED_OPS};
+use shadersmith::ir::analysis::Usage;
 use shadersmith::ir::{Feature, List, Mode, Op, Profile, Type};
 use shadersmith::text;
 
@@ -45,11 +46,12 @@ fn needing(feature: Feature) -> &'static [&'static str] {
         Feature::Vertex => &["stage:vertex"],
         Feature::Fragment => &["stage:fragment"],
         Feature::Derivatives => &["instruction:derivative"],
-        Feature::IntegerSampling
-        | Feature::VariablePointers
-        | Feature::BufferAddresses
-        | Feature::Traps => &[],
-        _ => panic!("say what {feature} allows"),
+        Feature::CubeMaps => &["dim:cube", "dim:cube_array"],
+        Feature::TexelBuffers => &["dim:buffer"],
+        Feature::Subgroups => &["instruction:subgroup"],
+        Feature::Demote => &["instruction:demote"],
+        // `Usage` and the profile's spellings stand for the rest.
+        _ => &[],
     }
 }
 
@@ -65,6 +67,9 @@ fn missing_features_are_not_used() {
         for name in (!profile.features).iter().flat_map(needing) {
             assert!(!found.contains(*name), "seed {seed} has {name}");
         }
+        assert!(Usage::of(&case.module).features().is_subset(profile.features), "seed {seed}");
+        let allowed = profile.spellings();
+        case.module.for_each_spelling(|_, used| assert!(used.is_subset(allowed), "seed {seed}"));
     }
 }
 
@@ -85,7 +90,9 @@ fn resources_stay_within_what_any_driver_binds() {
     for seed in 0..200 {
         let module = generate::from_seed(seed, &config(PORTABLE, 1000)).module;
         let resources = module.list(List::Uniforms).iter().chain(module.list(List::Outputs));
-        let resources: Vec<_> = resources.map(|&var| &module.variables[var]).collect();
+        let mut resources: Vec<_> = resources.map(|&var| &module.variables[var]).collect();
+        // A built-in output takes no binding and no location.
+        resources.retain(|var| var.io.builtin.is_none());
         let results =
             resources.iter().filter(|var| matches!(var.mode, Mode::Ssbo | Mode::ShaderOut));
         let images = resources.iter().filter(|var| matches!(var.ty, Type::Image(_)));

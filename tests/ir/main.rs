@@ -9,5 +9,5 @@ use shadersmith::ir::Inst;
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn an_instruction_does_not_grow_unnoticed() {
-    assert_eq!(size_of::<Inst>(), 80);
+    assert_eq!(size_of::<Inst>(), 88);
 }

@@ -7,7 +7,7 @@
 //! this needs selects but no branches. Only its own function can name a local, so a call that passes
 //! the address of a local is inlined first.
 
-use std::collections::BTreeMap;
+use indexmap::IndexMap;
 
 use super::dispatch::sweep_leftovers;
 use crate::emit::Error;
@@ -28,7 +28,7 @@ pub fn addresses(module: &mut Module, kept: &[Mode], language: &'static str) -> 
     if !kept.contains(&Mode::FunctionTemp) && !inline_local_addresses(module) {
         return Err(Error::unsupported(language, "addresses of locals in such a call"));
     }
-    let (mut starts, uses) = (BTreeMap::new(), variable_uses(module));
+    let (mut starts, uses) = (IndexMap::new(), variable_uses(module));
     let mut end = 0u32;
     for var in escaped_variables(module) {
         starts.insert(var, (end, uses[var].contains(Use::Whole)));
@@ -46,7 +46,9 @@ pub fn addresses(module: &mut Module, kept: &[Mode], language: &'static str) -> 
         Lowering { types, variables, kept, starts: &starts, defs, numbers, phis }.run(function);
         function.result.as_mut().map(lower);
         function.for_each_inst_mut(|inst| {
-            if let Some(Value { ty: ValueType::Data(ty), .. }) = &mut inst.dest {
+            if let Some(ValueType::Data(ty) | ValueType::Pointer(Pointer { pointee: ty, .. })) =
+                inst.dest.as_mut().map(|dest| &mut dest.ty)
+            {
                 lower(ty);
             }
         });
@@ -81,7 +83,7 @@ struct Lowering<'m> {
     kept: &'m [Mode],
     /// For each escaped variable, the number of its first lane, and whether anything uses all of it.
     /// If nothing does, it may be declared with no length, and no pointer to all of it may be selected.
-    starts: &'m BTreeMap<VarId, (u32, bool)>,
+    starts: &'m IndexMap<VarId, (u32, bool)>,
     defs: Defs,
     /// The number of the first lane that each pointer points at.
     numbers: SecondaryMap<ValueId, Option<Src>>,

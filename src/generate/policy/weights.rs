@@ -17,6 +17,7 @@ pub const COMMON_OP: u32 = 60; // A common operation stands in for a missing fav
 pub const MAIN_OPERAND_SCALAR: u32 = 40; // Operands have the main lane type.
 pub const DYNAMIC_NUMBER: u32 = 35; // A shift or bit position is computed.
 pub const NUMBER_PER_LANE: u32 = 25; // A literal shift differs from lane to lane.
+pub const ONE_CONDITION: u32 = 30; // A select of vectors has the same condition in each lane.
 pub const REPEAT_LANEWISE: u32 = 3; // A lanewise operation is followed by a near copy.
 pub const REPEAT_MIXING: u32 = 20; // An operation that mixes lanes is followed by a near copy.
 pub const SWIZZLE_PART: u32 = 65; // Part of a vector is taken out of order.

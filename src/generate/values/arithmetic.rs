@@ -7,7 +7,7 @@ use crate::generate::policy::operations::COMMON;
 use crate::generate::policy::weights::*;
 use crate::generate::policy::{Topic, operations};
 use crate::generate::{Context, Generator};
-use crate::ir::{Constant, InstKind, Instance, Op, Scalar, Shape, Src, Type};
+use crate::ir::{Constant, InstKind, Instance, Op, Scalar, Shape, Src, Swizzle, Type};
 
 impl Generator<'_> {
     /// An expression whose operation is drawn before its type, so that operations with rare result
@@ -129,6 +129,10 @@ impl Generator<'_> {
             if let Some(count) = limit {
                 return self.number_below(shape, count);
             }
+        }
+        if op == Op::Select && earlier.is_empty() && self.chance(ONE_CONDITION) {
+            let lanes = ty.shape().map_or(1, |shape| shape.lanes);
+            return self.expression(ty, depth).swizzled(Swizzle::new((0..lanes).map(|_| 0)));
         }
         let previous = earlier.last().copied().filter(|&other| self.type_of(other) == ty);
         let has_literal = earlier.iter().any(|&other| self.is_literal(other));

@@ -1,13 +1,14 @@
 //! Which variables can be reached by address.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::Defs;
 use crate::ir::{Address, InstKind, Module, VarId};
 
-/// The variables that the operand of some `address_of` may point into.
-pub fn escaped_variables(module: &Module) -> BTreeSet<VarId> {
-    let mut escaped = BTreeSet::new();
+/// The variables that the operand of some `address_of` may point into, in the order of their
+/// declarations. Unlike the order of their ids, that is the same after a case is saved and read.
+pub fn escaped_variables(module: &Module) -> Vec<VarId> {
+    let mut escaped = FxHashSet::default();
     for function in module.functions.values().filter(|_| module.types.has_addresses()) {
         let mut pointers = Vec::new();
         function.for_each_inst(|_, _, inst| {
@@ -19,5 +20,5 @@ pub fn escaped_variables(module: &Module) -> BTreeSet<VarId> {
             escaped.extend(Defs::new(function).possible_roots(function, pointers));
         }
     }
-    escaped
+    module.declared().filter(|var| escaped.contains(var)).collect()
 }

@@ -7,7 +7,7 @@
 //! either end of the stretch can make the candidate undefined, however long the stretch is.
 
 use shadersmith::ir::edit::Keep;
-use shadersmith::ir::{Defs, Direction, InstKind, List, Memory, Mode, Module};
+use shadersmith::ir::{Defs, Direction, Inst, InstKind, List, Memory, Mode, Module, Type};
 
 use super::{Edit, edit};
 use crate::case::Candidate;
@@ -24,7 +24,9 @@ pub(super) fn remove(base: &Candidate) -> Vec<Edit> {
                 draft.initializes = true;
             }));
             for &inst in &function.blocks[block].insts {
-                if can_go(&function.insts[inst].kind, base.defs(id)) {
+                let Inst { dest, kind, .. } = &function.insts[inst];
+                let has_stand_in = dest.and_then(|dest| dest.ty.data()).is_none_or(has_constants);
+                if has_stand_in && can_go(kind, base.defs(id)) {
                     edits.push(edit(move |draft| {
                         draft.remove(id, inst);
                         draft.initializes = true;
@@ -38,17 +40,21 @@ pub(super) fn remove(base: &Candidate) -> Vec<Edit> {
 }
 
 /// Whether `kind` is a write or call that later code can do without. Writes to temp registers,
-/// shared memory and handles stay, because these cannot be given a starting value. Barriers stay,
+/// shared memory, handles and addresses stay, because these cannot be given a starting value. Barriers stay,
 /// because removing one could cause a race.
 fn can_go(kind: &InstKind, defs: &Defs) -> bool {
     match kind.describe().writes {
         Some(Memory::Pointee(pointer)) => {
             let ty = defs.pointer_type(pointer);
-            ty.mode != Mode::Shared && !ty.pointee.is_handle()
+            ty.mode != Mode::Shared && has_constants(ty.pointee)
         }
         Some(Memory::Images | Memory::Callee) => true,
         _ => false,
     }
+}
+
+fn has_constants(ty: Type) -> bool {
+    !ty.is_handle() && !ty.is_address()
 }
 
 /// Makes every global, local and `out` parameter start with a value.
@@ -64,7 +70,7 @@ pub(in crate::case) fn initialize(module: &mut Module) {
     }
     for var in variables {
         let variable = &mut module.variables[var];
-        if variable.initializer.is_none() && !variable.ty.is_handle() {
+        if variable.initializer.is_none() && has_constants(variable.ty) {
             variable.initializer =
                 Some(vec![0; module.types.lane_count(variable.ty) as usize].into());
         }

@@ -58,7 +58,7 @@ pub fn program(case: &Case, interface: Interface, language: &Language) -> Progra
 
     idioms::find_constant_variables(&mut module);
     let info = analysis::ModuleInfo::new(&module);
-    let mut referenced = Vec::from_iter(escaped_variables(&module));
+    let mut referenced = escaped_variables(&module);
     referenced.retain(|&var| module.variables[var].mode == Mode::Ssbo);
     for &var in &referenced {
         // Nothing tells the length of an array that is reached by reference.
