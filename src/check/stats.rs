@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::emit;
 use crate::interpret::{self, Counts, Options, Run};
-use crate::ir::analysis::{Ingredient, Usage};
+use crate::ir::analysis::{Control, Ingredient, Usage};
 use crate::ir::{Case, ConstructKind, Defs, FunctionId, InstId, Location, Profile, Semantics};
 
 /// What a valid case contains, as names such as `op:iadd`, `mode:ssbo` and `control:loop`.
@@ -95,10 +95,14 @@ impl Stats {
         }
     }
 
-    /// The parts of the IR that no case executed.
+    /// The parts of the IR that no case executed. `unreachable` must never run, so it is listed only
+    /// if no case has it.
     pub fn unreached(&self) -> Vec<String> {
-        let table = self.table().into_iter();
-        table.filter(|(_, share)| share.part == 0).map(|(name, _)| name).collect()
+        let never_runs = Ingredient::Control(Control::Unreachable).to_string();
+        let is_unreached = |(name, share): &(String, Share)| {
+            if *name == never_runs { share.whole == 0 } else { share.part == 0 }
+        };
+        self.table().into_iter().filter(is_unreached).map(|(name, _)| name).collect()
     }
 
     /// The rows, and a row of zeros for each part of the IR that has none.

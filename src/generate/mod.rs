@@ -36,7 +36,6 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 pub use policy::REQUIRED_OPS;
-pub(crate) use values::Range;
 
 use crate::ir::{Case, Function, Origin, Profile};
 use context::Context;

@@ -28,8 +28,27 @@ struct KnownBug {
     name: &'static str,
     /// The compiler's status or output has one of these.
     symptoms: &'static [&'static str],
-    /// Rewrites a program's text so that it no longer triggers the bug.
-    avoid: fn(&str) -> String,
+    avoid: Avoid,
+}
+
+/// How a program is changed so that it no longer triggers a bug.
+enum Avoid {
+    /// Its text is rewritten.
+    Text(fn(&str) -> String),
+    /// It is written without this idiom.
+    Idiom(Feature),
+}
+
+/// The text of a case, with some bugs avoided.
+fn avoiding(mut language: Language, case: &Case, bugs: &[&KnownBug]) -> String {
+    let mut rewrites = Vec::new();
+    for bug in bugs {
+        match bug.avoid {
+            Avoid::Text(rewrite) => rewrites.push(rewrite),
+            Avoid::Idiom(feature) => language.2.features -= feature,
+        }
+    }
+    rewrites.into_iter().fold(language.emit(case), |text, rewrite| rewrite(&text))
 }
 
 /// Compiles `text`. The error is the command's status and what it printed.
@@ -58,7 +77,7 @@ fn assert_accepts(language: Language, command: &str, stages: [&str; 3], known_bu
             Stage::Fragment => stages[2],
         };
         let (mut text, seed) = (language.emit(&case), case.origin.seed);
-        let mut untried: Vec<_> = known_bugs.iter().collect();
+        let (mut untried, mut avoided) = (Vec::from_iter(known_bugs), Vec::new());
         while let Err(said) = compile(&format!("{command} {stage}"), language.0, &text) {
             let shows = |bug: &&KnownBug| bug.symptoms.iter().any(|symptom| said.contains(symptom));
             let Some(index) = untried.iter().position(shows) else {
@@ -67,7 +86,8 @@ fn assert_accepts(language: Language, command: &str, stages: [&str; 3], known_bu
             };
             let bug = untried.remove(index);
             println!("seed {seed:?} may meet a known bug: {}", bug.name);
-            text = (bug.avoid)(&text);
+            avoided.push(bug);
+            text = avoiding(language, &case, &avoided);
         }
     }
     assert!(refusals.is_empty(), "{} were refused:\n{}", refusals.len(), refusals.join("\n"));
@@ -84,13 +104,21 @@ fn glslang_accepts_glsl() {
 #[test]
 #[ignore = "needs naga"]
 fn naga_accepts_wgsl() {
-    assert_accepts(WGSL, "naga", [""; 3], &[]);
+    let mut language = WGSL;
+    // naga refuses `enable subgroups`, which WGSL requires.
+    language.2.features -= Feature::Subgroups;
+    let known_bugs = [KnownBug {
+        name: "a `continuing` block is not a scope of its own",
+        symptoms: &["redefinition of"],
+        avoid: Avoid::Idiom(Feature::Shadowing),
+    }];
+    assert_accepts(language, "naga", [""; 3], &known_bugs);
 }
 
 /// HLSL for shader model 5.0.
 fn hlsl_5() -> Language {
     use Feature::*;
-    let lacked = Int16 | Int64 | Float16 | Float64 | Templates | Methods;
+    let lacked = Int16 | Int64 | Float16 | Float64 | Templates | Methods | NonUniformIndexing;
     Language(HLSL.0, HLSL.1, Profile::portable(HLSL.2.features - lacked))
 }
 
@@ -129,26 +157,26 @@ fn vkd3d_accepts_hlsl() {
     use Feature::*;
     let mut language = hlsl_5();
     language.2.features -= SharedMemory | Barriers | Atomics | ImageAtomics;
-    language.2.features -= Feature::DescriptorArrays | Feature::RuntimeArrays;
-    language.2.features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
+    language.2.features -= DescriptorArrays | RuntimeArrays | BufferAddresses | Subgroups;
+    language.2.features -= SpecializationConstants | SpecializationOverrides;
     language.2.features -= StructuredBuffers | ByteAddressBuffers;
-    language.2.features -= Feature::BufferAddresses;
+    language.2.features -= SampleShading | ClipDistances | CullDistances;
     let known_bugs = [
         KnownBug {
             name: "unrolling a loop crashes, or takes minutes",
             // A hang ends at the limit on processor time, which load does not affect.
             symptoms: &["SIGSEGV", "SIGXCPU"],
-            avoid: |text| {
+            avoid: Avoid::Text(|text| {
                 let loops = ["  for (", "  while (", "  do {"].into_iter();
                 loops.fold(text.into(), |text: String, head| {
                     text.replace(head, &format!("[loop]{head}"))
                 })
-            },
+            }),
         },
         KnownBug {
             name: "`SampleGrad` wants a gradient for an array's layer too",
             symptoms: &["Can't implicitly convert from float2 to float3"],
-            avoid: widen_gradients,
+            avoid: Avoid::Text(widen_gradients),
         },
     ];
     let command = "prlimit --core=0 --cpu=3:4 vkd3d-compiler -x hlsl -b spirv-binary -o out.spv -p";

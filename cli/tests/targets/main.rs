@@ -43,7 +43,8 @@ fn too_new(preset: &str) -> EnumSet<Feature> {
     let version = || Command::new("vkd3d-compiler").arg("--version").output().unwrap().stdout;
     if preset == "vkd3d" && String::from_utf8_lossy(&version()).contains("vkd3d-shader 1.") {
         use Feature::*;
-        return SharedMemory | Barriers | Atomics | ImageAtomics | StructuredBuffers;
+        let compute = SharedMemory | Barriers | Atomics | ImageAtomics;
+        return compute | StructuredBuffers | ClipDistances | CullDistances;
     }
     EnumSet::empty()
 }

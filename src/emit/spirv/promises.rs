@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::flavour::Flavour;
 use super::function::FunctionWriter;
 use super::version::Version;
-use crate::generate::Range;
+use crate::ir::analysis::Range;
 use crate::ir::{
     Alu, BlockId, Cfg, ConstructKind, Inst, InstKind, Op, Scalar, Spelling, Src, ValueId,
 };

@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::Facts;
-use super::range::Range;
 use crate::generate::Generator;
 use crate::generate::policy::Topic;
 use crate::generate::policy::operations::HAS_EXACT_FORM;
 use crate::generate::policy::weights::*;
+use crate::ir::analysis::Range;
 use crate::ir::{Alu, Constant, InstKind, Op, Scalar, Shape, Src, Type, Value, ValueType};
 
 impl Generator<'_> {

@@ -1,9 +1,9 @@
 //! Conditions, which should go both ways among a case's invocations.
 
-use super::range::Range;
 use crate::generate::Generator;
 use crate::generate::policy::weights::*;
 use crate::generate::policy::when;
+use crate::ir::analysis::Range;
 use crate::ir::{Op, Scalar, Src};
 
 /// A condition, and the range that it proves for a register when it is true.

@@ -3,10 +3,10 @@
 
 use smallvec::SmallVec;
 
-use super::range::{Range, power_of_two};
 use crate::generate::Generator;
 use crate::generate::policy::Topic;
 use crate::generate::policy::operations::{COMPARING, HAS_EXACT_FORM};
+use crate::ir::analysis::{Range, power_of_two};
 use crate::ir::{Op, Scalar, Semantics, Src, Type};
 
 impl Generator<'_> {

@@ -5,11 +5,11 @@
 
 use smallvec::SmallVec;
 
-use super::range::{Range, power_of_two};
 use crate::generate::Generator;
 use crate::generate::policy::operations::APPROXIMATE;
 use crate::generate::policy::weights::*;
 use crate::generate::policy::{inexact_float, operations};
+use crate::ir::analysis::{Range, power_of_two};
 use crate::ir::{Axis, InstKind, Instance, Mask, Op, Scalar, Shape, Src, Swizzle, VarId};
 
 impl Generator<'_> {

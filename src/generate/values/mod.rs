@@ -16,7 +16,6 @@ mod guard;
 mod inexact;
 mod observe;
 mod precise;
-mod range;
 mod repeat;
 mod subgroup;
 mod undef;
@@ -27,8 +26,8 @@ use std::mem;
 use super::Generator;
 use crate::ir::{EntityRef, InstId, InstKind, Scalar, Shape, Src, Type, Value, ValueId, ValueType};
 
+pub(super) use crate::ir::analysis::{Range, power_of_two};
 pub use condition::Test;
-pub use range::{Range, power_of_two};
 pub use wholes::is_whole;
 
 /// How far back a search for an operand looks. A bound keeps generation linear, and a small one

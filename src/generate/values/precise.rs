@@ -1,9 +1,9 @@
 //! Float arithmetic that rounds, and is defined only because it feeds a `precise` variable.
 
-use super::range::Range;
 use crate::generate::Generator;
 use crate::generate::policy::Topic;
 use crate::generate::policy::weights::*;
+use crate::ir::analysis::Range;
 use crate::ir::{Mode, Op, Scalar, Semantics, Shape, Src};
 
 impl Generator<'_> {

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::range::Range;
 use crate::generate::Generator;
 use crate::generate::policy::weights::*;
+use crate::ir::analysis::Range;
 use crate::ir::{InstKind, Op, Scalar, Shape, Src, Swizzle};
 
 impl Generator<'_> {

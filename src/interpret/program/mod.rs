@@ -139,6 +139,18 @@ pub(super) struct ImageStep {
     pub action: ImageAction,
 }
 
+impl ImageStep {
+    /// The step for a handle that stands for one image, and not for an array of them.
+    pub fn of_one(
+        image: Operand,
+        coord: Operand,
+        sample: Operand,
+        action: ImageAction,
+    ) -> Action<'static> {
+        Action::Image(Box::new(Self { image, descriptor: Operand::NONE, coord, sample, action }))
+    }
+}
+
 pub(super) enum ImageAction {
     Load,
     Store(Operand),

@@ -12,7 +12,8 @@
 //!
 //! Within the crate, `structure` tells what surrounds a block and which jumps leave a region, `uses`
 //! where registers are read, and `precise` what feeds a `precise` variable. `indexing` tells
-//! which indices are dynamically uniform, and `declarations` which forms a variable can take.
+//! which indices are dynamically uniform, `declarations` which forms a variable can take, and
+//! `range` what bounds a value.
 //!
 //! An answer describes the code as it was when the question was asked. Nothing here is updated by
 //! an edit.
@@ -27,6 +28,7 @@ mod ingredients;
 mod liveness;
 mod pointers;
 mod precise;
+mod range;
 mod structure;
 mod usage;
 mod uses;
@@ -40,6 +42,7 @@ pub(crate) use indexing::{Use, variable_uses};
 pub use ingredients::{Control, Descriptors, Ingredient, Qualifier, TypeKind};
 pub use liveness::Liveness;
 pub(crate) use precise::Precise;
+pub(crate) use range::{Range, power_of_two};
 pub(crate) use structure::{
     Loop, Nesting, conditional_jump, depth, leaving_jumps, nesting, returns_early,
 };

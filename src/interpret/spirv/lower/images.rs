@@ -287,15 +287,7 @@ impl Lowering<'_> {
             return Err(unsupported("storage images with levels"));
         }
         let sample = optional.operands[Role::Sample as usize].unwrap_or(Operand::NONE);
-        let step = |action| {
-            Action::Image(Box::new(ImageStep {
-                image,
-                descriptor: Operand::NONE,
-                coord,
-                sample,
-                action,
-            }))
-        };
+        let step = |action| ImageStep::of_one(image, coord, sample, action);
         if !writes {
             return self
                 .finish_texel(inst, |this, ty| this.push_texel(ty, step(ImageAction::Load)));

@@ -305,16 +305,7 @@ impl Lowering<'_> {
         if let Def::Texel { image, coord, sample } = *self.def(word(inst, 0)?)? {
             require(like.scalar.bits() == 32, "the result does not have the image's type")?;
             let action = ImageAction::Atomic(update);
-            self.push(
-                dest,
-                Action::Image(Box::new(ImageStep {
-                    image,
-                    descriptor: Operand::NONE,
-                    coord,
-                    sample,
-                    action,
-                })),
-            );
+            self.push(dest, ImageStep::of_one(image, coord, sample, action));
         } else {
             let pointer = self.pointer(word(inst, 0)?)?;
             self.typed(dest, pointer.pointee)?;
@@ -332,15 +323,7 @@ impl Lowering<'_> {
         let Def::Texel { image, coord, sample } = *self.def(word(inst, 0)?)? else {
             unreachable!("the caller has looked")
         };
-        let step = |action| {
-            Action::Image(Box::new(ImageStep {
-                image,
-                descriptor: Operand::NONE,
-                coord,
-                sample,
-                action,
-            }))
-        };
+        let step = |action| ImageStep::of_one(image, coord, sample, action);
         if inst.op == Spv::AtomicStore {
             let value = self.operand(inst, 3)?;
             require(value.scalar.bits() == 32, "the value does not have the image's type")?;

@@ -119,13 +119,17 @@ impl Tree<'_> {
             // HLSL rounds a `double` in a helper function.
             Kind::Op(Ffloor | Fceil) => from() != Scalar::F64,
             Kind::Op(Idiv | Irem) => !from().is_signed(),
+            // GLSL has functions for these on vectors, and does not promise that those are constant.
+            #[rustfmt::skip]
+            Kind::Op(
+                Select | Not | And | Or | Xor | Xnor | Ieq | Ine | Ilt | Ile | Igt | Ige | Feq | Fne
+                    | Flt | Fle | Fgt | Fge
+            ) => expr.shape().lanes == 1,
             #[rustfmt::skip]
             ref kind => matches!(kind, Kind::Op(
-                Select | Vec2 | Vec3 | Vec4 | Mat2 | Mat3 | Mat4 | Not | And | Or | Xor | Xnor | Any
-                    | All | Ineg | Iabs | Iadd | Isub | Imul | Imin | Imax | Iclamp | Ieq | Ine | Ilt
-                    | Ile | Igt | Ige | Inot | Iand | Ior | Ixor | Ishl | Ishr | Fneg | Fabs | Fadd
-                    | Fsub | Fmul | Fscale | Fmin | Fmax | Fclamp | Feq | Fne | Flt
-                    | Fle | Fgt | Fge
+                Vec2 | Vec3 | Vec4 | Mat2 | Mat3 | Mat4 | Ineg | Iabs | Iadd | Isub | Imul | Imin
+                    | Imax | Iclamp | Inot | Iand | Ior | Ixor | Ishl | Ishr | Fneg | Fabs | Fadd
+                    | Fsub | Fmul | Fscale | Fmin | Fmax | Fclamp
             )),
         };
         folds && expr.operands.iter().all(|&operand| self.is_foldable(operand))
