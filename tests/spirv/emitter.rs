@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 
+use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{Capability, Decoration, Op};
 use shadersmith::Case;
@@ -29,7 +30,11 @@ fn decorated(module: &dr::Module, decoration: Decoration) -> usize {
 fn generated_modules_hold_130_opcodes() {
     let mut opcodes = BTreeSet::new();
     for case in cases(Profile::FULL, 1000) {
-        opcodes.extend(emit(&case, Profile::FULL).all_inst_iter().map(|inst| inst.class.opcode));
+        let words = spirv::emit(&case, &Profile::FULL).unwrap();
+        let module = load(&words);
+        // The header aside, rspirv's form holds every word of the module.
+        assert_eq!(module.assemble()[5..], words[5..], "{:?}", case.origin);
+        opcodes.extend(module.all_inst_iter().map(|inst| inst.class.opcode));
     }
     assert!(opcodes.len() >= 130, "{} opcodes: {opcodes:?}", opcodes.len());
 }
