@@ -101,17 +101,35 @@ fn glslang_accepts_glsl() {
     assert_accepts(GLSL, "glslang -V --target-env vulkan1.1 -S", GLSLANG_STAGES, &[]);
 }
 
+/// Converts each scalar exponent that is the whole of an assigned value to an `i32`.
+fn convert_exponents(text: &str) -> String {
+    let convert = |line: &str| match line.split_once(" = frexp(") {
+        Some((place, call)) if let Some(argument) = call.strip_suffix(").exp;") => {
+            format!("{place} = i32(frexp({argument}).exp);\n")
+        }
+        _ => format!("{line}\n"),
+    };
+    text.lines().map(convert).collect()
+}
+
 #[test]
 #[ignore = "needs naga"]
 fn naga_accepts_wgsl() {
     let mut language = WGSL;
     // naga refuses `enable subgroups`, which WGSL requires.
     language.2.features -= Feature::Subgroups;
-    let known_bugs = [KnownBug {
-        name: "a `continuing` block is not a scope of its own",
-        symptoms: &["redefinition of"],
-        avoid: Avoid::Idiom(Feature::Shadowing),
-    }];
+    let known_bugs = [
+        KnownBug {
+            name: "a `continuing` block is not a scope of its own",
+            symptoms: &["redefinition of"],
+            avoid: Avoid::Idiom(Feature::Shadowing),
+        },
+        KnownBug {
+            name: "the exponent of an f16's `frexp` has 16 bits",
+            symptoms: &["cannot convert elements of `i16` to `i32`"],
+            avoid: Avoid::Text(convert_exponents),
+        },
+    ];
     assert_accepts(language, "naga", [""; 3], &known_bugs);
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use shadersmith::check::{Kind, Oracle};
 use shadersmith::generate::{self, Config};
+use shadersmith::ir::{Case, Inst, InstKind, Op};
 use shadersmith_harness::{Options, RunnerKind, Sample, Session, Verdict};
 
 use crate::{SHADERSMITH, hosted_by, installed};
@@ -16,6 +17,18 @@ fn describe(verdict: &Verdict) -> String {
         Verdict::Skipped(reason) => format!("skip: {reason}"),
         Verdict::Fail(failure) => failure.signature.to_string(),
     }
+}
+
+/// Whether a case may meet the regression `shift-by-narrower-vector`. The shift that SPIRV-Cross
+/// writes is then undefined, which the interpreter reports and a driver may happen to survive.
+fn has_packed_shift(preset: &str, case: &Case) -> bool {
+    let is_shift = |kind: &InstKind| matches!(kind, InstKind::Alu(alu) if (Op::Ishl | Op::Ishr).contains(alu.op));
+    let is_wide = |inst: &Inst| {
+        inst.dest.and_then(|dest| dest.ty.shape()).is_some_and(|shape| shape.scalar.bits() == 64)
+    };
+    let mut functions = case.module.functions.values();
+    preset == "spirv-cross"
+        && functions.any(|f| f.any_inst(|inst| is_shift(&inst.kind) && is_wide(inst)))
 }
 
 fn runners_agree(preset: &str) {
@@ -47,7 +60,8 @@ fn runners_agree(preset: &str) {
         let key = format!("{} | {}", describe(&ours), describe(&theirs));
         if describe(&ours) != describe(&theirs) {
             println!("{preset}, seed {seed}: {key}");
-            differences += u32::from(!is_drivers_bug);
+            let is_survived = theirs == Verdict::Pass && has_packed_shift(preset, &case);
+            differences += u32::from(!is_drivers_bug && !is_survived);
         }
         *counts.entry(key).or_default() += 1;
     }

@@ -227,7 +227,14 @@ impl<'m> Draft<'m> {
         match self.module.flow.function_at(at) {
             Some(_) => self.set(at, variable),
             // A global variable moves to the end of the declarations, so that it follows the zero.
+            // Its debug information would then come before it, so that is dropped.
             None => {
+                let module = self.module;
+                for (user, inst) in module.globals() {
+                    if inst.ids().any(|id| id == variable.id) && module.is_non_semantic(inst) {
+                        self.remove(user);
+                    }
+                }
                 self.remove(at);
                 self.insert(self.section_ends.1, variable);
             }
