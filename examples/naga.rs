@@ -14,6 +14,7 @@ use shadersmith::check::VerifyError;
 use shadersmith::emit::source::{WGSL, wgsl};
 use shadersmith::generate::{self, Config};
 use shadersmith::interpret::spirv;
+use shadersmith::ir::{Feature, Profile};
 
 fn compile(source: &str) -> Result<Vec<u32>, Box<dyn Error>> {
     let module = naga::front::wgsl::parse_str(source)?;
@@ -27,7 +28,11 @@ fn compile(source: &str) -> Result<Vec<u32>, Box<dyn Error>> {
 
 /// What became of a case, and the details if it failed.
 fn check(case: &Case) -> (&'static str, Option<String>) {
-    let source = wgsl(case, &WGSL).expect("the profile keeps to what WGSL can express");
+    // naga wants its caller to replace each `override` first, so the source is written without any.
+    let features =
+        WGSL.features - Feature::SpecializationConstants - Feature::SpecializationOverrides;
+    let source = wgsl(case, &Profile { features, ..WGSL })
+        .expect("the profile keeps to what WGSL can express");
     let words = match panic::catch_unwind(|| compile(&source)) {
         Ok(Ok(words)) => words,
         Ok(Err(error)) => {
@@ -48,7 +53,9 @@ fn check(case: &Case) -> (&'static str, Option<String>) {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let count: u64 = env::args().nth(1).map_or(Ok(50), |count| count.parse())?;
-    let config = Config { profile: WGSL, ..Config::default() };
+    // This is the profile of the `naga` preset. naga refuses `enable subgroups`.
+    let features = WGSL.features - Feature::Subgroups - Feature::SpecializationOverrides;
+    let config = Config { profile: Profile { features, ..WGSL }, ..Config::default() };
     let mut totals = BTreeMap::<&str, u64>::new();
     let mut first_seeds = BTreeMap::new();
     for seed in 0..count {
@@ -60,7 +67,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     for (failure, seed) in first_seeds {
-        println!("{failure}\n  shadersmith gen --format wgsl --seed {seed}\n");
+        println!("{failure}\n  shadersmith gen --target naga --format wgsl --seed {seed}\n");
     }
     for (verdict, total) in totals {
         println!("{verdict}: {total} of {count}");
