@@ -35,6 +35,7 @@
 //! | To | Use |
 //! |---|---|
 //! | choose the size and features of programs | [`generate`] |
+//! | change a case into another | [`mutate`] |
 //! | get SPIR-V, GLSL, HLSL or WGSL | [`emit`] |
 //! | get the right answer | [`interpret`] |
 //! | run any SPIR-V module | [`interpret::spirv`], [`spirv`] and [`launch`] |
@@ -47,6 +48,7 @@
 //! The crate starts no processes or threads, and loads no driver.
 
 pub mod check;
+mod choose;
 pub mod emit;
 mod fault;
 pub mod generate;
@@ -54,6 +56,7 @@ pub mod interpret;
 pub mod invalidate;
 pub mod ir;
 pub mod launch;
+pub mod mutate;
 pub mod opt;
 pub mod spirv;
 pub mod text;

@@ -67,8 +67,17 @@ impl Default for Config {
 
 /// The case that `input` describes. It takes from `input` only the bytes that it needs.
 pub fn case(input: &mut Unstructured, config: &Config) -> Case {
+    launched_like(input, config, None)
+}
+
+/// As [`case`], but with the stage and launch of `model` if there is one.
+pub(crate) fn launched_like(
+    input: &mut Unstructured,
+    config: &Config,
+    model: Option<&Case>,
+) -> Case {
     let bytes = input.peek_bytes(input.len()).unwrap_or_default();
-    let mut generator = Generator::new(Choices::new(bytes), config);
+    let mut generator = Generator::new(Choices::new(bytes), config, model);
     generator.program();
     *input = Unstructured::new(&bytes[bytes.len() - generator.choose.remaining()..]);
     let Generator { mut case, draft, .. } = generator;
@@ -105,9 +114,12 @@ struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    fn new(mut choose: Choices<'a>, config: &Config) -> Self {
+    fn new(mut choose: Choices<'a>, config: &Config, model: Option<&Case>) -> Self {
         choose.next_record();
         let mut case = policy::draw_launch(&mut choose, &config.profile);
+        if let Some(model) = model {
+            (case.module.stage, case.launch) = (model.module.stage, model.launch);
+        }
         case.passes = policy::draw_passes(&mut choose, &config.passes);
         let values = Budget::values(config.size.min(choose.remaining()));
         Self {

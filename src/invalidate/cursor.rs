@@ -2,18 +2,11 @@
 
 use arbitrary::Unstructured;
 
+use crate::ir::edit::Point;
 use crate::ir::{
-    BlockId, Builder, Case, ConstructKind, Defs, Function, FunctionId, Inst, InstKind, Module,
-    Region, Src, Stage, Value, ValueType, VarId, Variable,
+    BlockId, Builder, Case, ConstructKind, Defs, EntityRef, Function, FunctionId, Inst, InstKind,
+    Module, Region, Src, Stage, Value, ValueType, VarId, Variable,
 };
-
-/// A place between two instructions.
-#[derive(Clone, Copy)]
-pub(super) struct Point {
-    pub function: FunctionId,
-    pub block: BlockId,
-    pub position: usize,
-}
 
 /// A case that is being broken, with the bytes that choose how, and a cursor into it.
 pub(super) struct Breaker<'a, 'data> {
@@ -115,16 +108,12 @@ impl<'a, 'data> Breaker<'a, 'data> {
         add: impl FnOnce(&mut Self) -> T,
     ) {
         let mut points = Vec::new();
-        for (id, function) in &self.case.module.functions {
-            let defs = Defs::new(function);
-            function.body.for_each_block(&mut |block| {
-                for (position, &inst) in function.blocks[block].insts.iter().enumerate() {
-                    if wanted(&function.insts[inst], &defs) {
-                        points.push(Point { function: id, block, position });
-                    }
-                }
-            });
-        }
+        let defs = Vec::from_iter(self.case.module.functions.values().map(Defs::new));
+        self.case.module.for_each_point(|point, _, inst| {
+            if wanted(inst, &defs[point.function.index()]) {
+                points.push(point);
+            }
+        });
         self.at = self.prefer(points).unwrap_or_else(|| {
             add(self);
             Point { position: self.at.position - 1, ..self.at }
@@ -154,11 +143,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// Inserts at the cursor.
     pub fn build<T>(&mut self, insert: impl FnOnce(&mut Builder) -> T) -> T {
-        let Point { block, position, .. } = self.at;
-        let mut builder = Builder::at(self.function(), block, position);
-        let result = insert(&mut builder);
-        self.at.position = builder.position;
-        result
+        self.at.build(&mut self.case.module, insert)
     }
 
     pub fn value(&mut self, ty: impl Into<ValueType>, kind: InstKind) -> Value {
@@ -171,12 +156,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// Replaces one operand of the instruction after the cursor, counting as `srcs` does.
     pub fn set_operand(&mut self, index: usize, new: Src) {
-        let mut indices = 0..;
-        self.inst().kind.for_each_src_mut(|src| {
-            if indices.next() == Some(index) {
-                *src = new;
-            }
-        });
+        self.inst().kind.set_src(index, new);
     }
 
     /// Duplicates the instruction after the cursor, and leaves the cursor just before the copy. The
@@ -197,12 +177,7 @@ impl<'a, 'data> Breaker<'a, 'data> {
 
     /// Splits the block at the cursor, puts a construct between, and goes to just after it.
     pub fn construct(&mut self, kind: ConstructKind) {
-        let Point { block, position, .. } = self.at;
-        self.function().edit(|cursor| {
-            cursor.go_to(block, position);
-            cursor.insert_construct(kind);
-        });
-        self.go_to_start(block);
+        self.at.insert_construct(&mut self.case.module, kind);
     }
 
     /// The construct that ends at `merge`, in the cursor's function.

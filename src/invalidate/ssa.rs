@@ -1,7 +1,7 @@
 //! Breaks the rules on SSA registers.
 
-use super::cursor::Point;
 use super::{Breaker, Row, Stages::All};
+use crate::ir::edit::Point;
 use crate::ir::{
     Cfg, Defs, Dimension, ImageOp, Inst, InstKind, Mode, Pointer, Scalar, Src, Swizzle, Type,
     Value, ValueId, ValueType,

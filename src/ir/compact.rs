@@ -89,6 +89,13 @@ impl Function {
     }
 }
 
+impl Types {
+    /// This table's type for what is `ty` in another table.
+    pub(crate) fn import(&mut self, other: &Self, ty: Type) -> Type {
+        reintern(other, self, ty)
+    }
+}
+
 fn reintern(old: &Types, new: &mut Types, ty: Type) -> Type {
     match ty {
         Type::Array(id) => {

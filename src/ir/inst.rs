@@ -286,6 +286,16 @@ impl InstKind {
         visit_srcs!(self, visit)
     }
 
+    /// Replaces one operand, counting as [`Self::srcs`] does.
+    pub fn set_src(&mut self, index: usize, new: Src) {
+        let mut indices = 0..;
+        self.for_each_src_mut(|src| {
+            if indices.next() == Some(index) {
+                *src = new;
+            }
+        });
+    }
+
     /// Whether `test` accepts any operand.
     pub fn any_src(&self, mut test: impl FnMut(Src) -> bool) -> bool {
         let mut found = false;

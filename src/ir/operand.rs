@@ -178,6 +178,16 @@ impl Src {
         self.swizzle().map_or(self, |inner| Self::vector(self.value, inner.then(outer)))
     }
 
+    /// This operand, which yields `have`, swizzled to yield `want` if a swizzle can.
+    pub fn fitted(self, have: ValueType, want: ValueType) -> Option<Self> {
+        if have == want {
+            return Some(self);
+        }
+        let (have, want) = (have.shape()?, want.shape()?);
+        let fits = have.scalar == want.scalar && have.lanes > 1;
+        fits.then(|| self.swizzled(Swizzle::new((0..want.lanes).map(|lane| lane % have.lanes))))
+    }
+
     /// One lane of what this yields. A scalar is its own only lane.
     pub fn lane(self, index: u8) -> Self {
         self.swizzled(Swizzle::new([index]))

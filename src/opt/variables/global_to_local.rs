@@ -1,10 +1,8 @@
 //! Turning globals that only the entry point uses into its locals.
 
 use crate::Fault;
-use crate::ir::{
-    Defs, Function, FunctionId, InstKind, List, Mode, Module, SecondaryMap, ValueType, VarId,
-    Variables,
-};
+use crate::ir::edit::update_pointer_types;
+use crate::ir::{Defs, FunctionId, InstKind, List, Mode, Module, SecondaryMap, VarId};
 use crate::opt::{Builtin, Context, Run};
 
 /// The `global-to-local` pass.
@@ -63,8 +61,8 @@ fn run(module: &mut Module, context: &mut Context) -> bool {
         list.push(var);
     }
     if changed {
-        for (function, defs) in module.functions.values_mut().zip(&defs) {
-            update_pointer_modes(function, defs, &module.variables);
+        for function in module.functions.values_mut() {
+            update_pointer_types(function, &module.variables);
         }
     }
     changed
@@ -88,18 +86,4 @@ fn users(module: &Module, defs: &[Defs], context: &Context) -> SecondaryMap<VarI
         });
     }
     users
-}
-
-/// Gives each deref of a former global the mode that its variable has now.
-fn update_pointer_modes(function: &mut Function, defs: &Defs, variables: &Variables) {
-    function.rewrite(|cursor, id| {
-        if let Some(mut dest) = cursor.function.insts[id].dest
-            && let ValueType::Pointer(pointer) = &mut dest.ty
-            && pointer.mode == Mode::ShaderTemp
-            && let Some(var) = defs.root(cursor.function, dest.id)
-        {
-            pointer.mode = variables[var].mode;
-            cursor.function.insts[id].dest = Some(dest);
-        }
-    });
 }

@@ -105,16 +105,6 @@ pub(super) fn read_input(base: &Candidate) -> Vec<Edit> {
     computations(base).map(each).collect()
 }
 
-/// `src`, which yields `have`, swizzled to yield `want` if a swizzle can.
-fn fitted(src: Src, have: ValueType, want: ValueType) -> Option<Src> {
-    if have == want {
-        return Some(src);
-    }
-    let (have, want) = (have.shape()?, want.shape()?);
-    let fits = have.scalar == want.scalar && have.lanes > 1;
-    fits.then(|| src.swizzled(Swizzle::new((0..want.lanes).map(|lane| lane % have.lanes))))
-}
-
 /// Replaces a value by one of its own operands, or a load by what was stored through its pointer.
 pub(super) fn forward(base: &Candidate) -> Vec<Edit> {
     let mut stored = rustc_hash::FxHashMap::default();
@@ -132,7 +122,7 @@ pub(super) fn forward(base: &Candidate) -> Vec<Edit> {
             _ => {}
         }
         let Some(value) = inst.dest else { continue };
-        for src in sources.into_iter().filter_map(|src| fitted(src, defs.src_type(src), value.ty)) {
+        for src in sources.into_iter().filter_map(|src| src.fitted(defs.src_type(src), value.ty)) {
             let is_phi = inst.kind.is_phi();
             edits.push(edit(move |draft| {
                 draft.replace(function, value.id, src);
@@ -152,7 +142,7 @@ pub(super) fn reuse(base: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (index, &(Site { function, .. }, value)) in values.iter().enumerate() {
         let earlier = values[index + 1..].iter().filter(|(site, _)| site.function == function);
-        let earlier = earlier.filter_map(|(_, other)| fitted(other.src(), other.ty, value.ty));
+        let earlier = earlier.filter_map(|(_, other)| other.src().fitted(other.ty, value.ty));
         edits.extend(
             earlier
                 .take(NEAREST)

@@ -1,0 +1,21 @@
+//! Changes a case into another one that is valid and defined.
+//!
+//! The generator must prove that what it writes is defined, so it guards every index and every
+//! divisor. A mutation proves nothing. Its result is validated and run, and dropped unless both
+//! succeed. That admits programs which are defined only because of their data or their control
+//! flow, and those are the programs on which an optimizer's own proofs go wrong.
+//!
+//! A mutation need not keep what the case computes: the interpreter gives the new right answer.
+
+mod case;
+
+pub use case::{Mutated, case, names};
+
+/// One way to change a case or a module.
+struct Mutation<Apply> {
+    name: &'static str,
+    /// How often it is drawn, beside the others in its table.
+    weight: usize,
+    /// Gives `None` if it finds no place to apply, and may then leave its subject half changed.
+    apply: Apply,
+}
