@@ -29,6 +29,7 @@
 //! | [`interestingness`] | A user's test of a reducer's candidates |
 
 pub mod assembly;
+mod coverage;
 mod error;
 pub mod interestingness;
 pub mod message;
@@ -38,6 +39,7 @@ mod session;
 mod target;
 mod validator;
 
+pub use coverage::Edges;
 pub use error::{Error, Result, retrying};
 pub use runner::RunnerKind;
 pub use session::{Comparison, Culprit, Options, Repeats, Sample, Session};

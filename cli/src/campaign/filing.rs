@@ -15,7 +15,7 @@ use crate::console::interrupt::unless_stopped;
 use crate::files::input::CaseFile;
 use crate::finding::{Group, REDUCED, Store, Stored};
 use crate::triage::{Excuse, Failing, Known, Triage};
-use crate::worker::{Certainty, DID_NOT_REPEAT, Subject};
+use crate::worker::{Certainty, DID_NOT_REPEAT, Entry, Subject};
 
 /// For each reduction that a signature is allowed, this many of its cases are screened.
 const SCREENED: u64 = 100;
@@ -26,8 +26,8 @@ const MOST_WITHDRAWN: u64 = 12;
 /// A case that failed.
 pub(super) struct Hit {
     pub index: u64,
-    /// Its text, unless the generator itself failed.
-    pub case: Option<String>,
+    /// What was checked, unless the generator itself failed.
+    pub entry: Option<Entry>,
     pub failure: Failure,
     pub certainty: Certainty,
 }
@@ -142,9 +142,10 @@ impl Filer<'_> {
         Ok(())
     }
 
-    fn failing(&self, Hit { index, case, failure, certainty }: Hit) -> Result<Failing> {
+    fn failing(&self, Hit { index, entry, failure, certainty }: Hit) -> Result<Failing> {
         let (seed, setup) = (self.plan.case_seed(index), self.plan.setup.clone());
-        let case = case.with_context(|| format!("cannot generate seed {seed}: {failure}"))?;
+        let Entry::Case(case) =
+            entry.with_context(|| format!("cannot generate seed {seed}: {failure}"))?;
         let breakable = (setup.subject == Subject::Validator).then(|| Breakable::from_seed(seed));
         let mut case = text::parse(&case)?;
         if let Some(breakable) = &breakable {

@@ -5,18 +5,19 @@ mod filing;
 mod search;
 mod tally;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::console::{Meter, counted, interrupt};
+use crate::corpus::{self, Corpus};
 use crate::finding::Store;
 use crate::triage::{Budget, Known, Triage, Unused};
-use crate::worker::{Certainty, Outcome, Setup, Worker};
+use crate::worker::{Certainty, Checked, Outcome, Setup, Worker};
 pub use filing::Filed;
 use filing::{Filer, Hit};
 pub use search::Shard;
@@ -28,6 +29,10 @@ pub struct Plan {
     pub seed: u64,
     /// The rough size of each case.
     pub size: usize,
+    /// The passes that every case gets, in place of its own.
+    pub passes: Option<Vec<String>>,
+    /// The folders of the corpus, if there is one.
+    pub corpus: Vec<PathBuf>,
     /// The total over all shards.
     pub cases: Option<u64>,
     pub time: Option<Duration>,
@@ -52,10 +57,13 @@ pub struct Summary {
     pub tally: Tally,
     pub filed: Vec<Filed>,
     pub unused: Unused,
+    pub corpus: Option<corpus::Totals>,
 }
 
 /// Runs a campaign. Whatever ends it, its findings and its record are saved in `out`.
 pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
+    let corpus = (!plan.corpus.is_empty()).then(|| Corpus::open(&plan.corpus).map(Mutex::new));
+    let corpus = corpus.transpose()?;
     // The triage worker is started now, because no process can be started after a signal.
     let worker = Worker::start(&plan.setup)?;
     let (mut tally, name) = (Tally::new(plan, &worker.greeting), worker.name());
@@ -75,24 +83,29 @@ pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
     let mut filed = Vec::new();
     let filer =
         Filer { plan, store, meter, triage: &mut triage, known: &mut known, filed: &mut filed };
-    let ended = search_and_file(filer, &mut tally);
+    let ended = search_and_file(filer, corpus.as_ref(), &mut tally);
     let ended = ended.and(filing::count_the_rest(store, &mut tally, &mut filed));
     let unused = known.unused(&mut triage, &plan.setup, &name);
     tally.run.in_doubt = filed.iter().filter(|filed| filed.is_in_doubt).count() as u64;
     tally.run.interrupted = interrupt::signal().is_some();
     tally.run.error = ended.as_ref().err().map(|error| format!("{error:#}"));
     ended.and(store.add_run(&tally.run))?;
-    Ok(Summary { tally, filed, unused })
+    let corpus = corpus.map(|corpus| corpus.lock().expect("the corpus does not panic").totals());
+    Ok(Summary { tally, filed, unused, corpus })
 }
 
-fn search_and_file(filer: Filer<'_>, tally: &mut Tally) -> Result<()> {
+fn search_and_file(
+    filer: Filer<'_>,
+    corpus: Option<&Mutex<Corpus>>,
+    tally: &mut Tally,
+) -> Result<()> {
     let (plan, meter, is_searching) = (filer.plan, filer.meter, &AtomicBool::new(true));
     let ((hits, queue), (tell, news)) = (mpsc::channel(), mpsc::channel());
     thread::scope(|scope| {
         let filing = scope.spawn(move || filer.drain(queue, tell, is_searching));
-        let searched = search::run(plan, |indices, batch| {
+        let searched = search::run(plan, corpus, meter, |indices, batch| {
             tally.add_batch(&batch);
-            for (index, (outcome, case)) in indices.into_iter().zip(batch.outcomes) {
+            for (index, Checked { outcome, entry, .. }) in indices.into_iter().zip(batch.checked) {
                 tally.add_case(&outcome);
                 let (failure, certainty) = match outcome {
                     Outcome::Failed(failure, certainty) => (failure, certainty),
@@ -105,7 +118,7 @@ fn search_and_file(filer: Filer<'_>, tally: &mut Tally) -> Result<()> {
                 }
                 // Only the filing thread can tell whether a failure is real and new, so
                 // `stop_at_first` waits for its answer. The channels close if that thread fails.
-                if hits.send(Hit { index, case, failure, certainty }).is_err()
+                if hits.send(Hit { index, entry, failure, certainty }).is_err()
                     || (plan.stop_at_first && news.recv().unwrap_or(true))
                 {
                     return false;
@@ -126,5 +139,6 @@ fn show(plan: &Plan, tally: &Tally, meter: &Meter) {
     let by_time = plan.time.map_or(0.0, |time| seconds / time.as_secs_f64());
     meter.fill(by_cases.max(by_time));
     let (rate, signatures) = (cases as f64 / seconds, counted(tally.failures.len(), "signature"));
-    meter.status(&format!("{}, {rate:.0} a second, {signatures}", counted(cases, "case")));
+    let edges = tally.run.edges.map_or(String::new(), |edges| format!(", {edges} edges"));
+    meter.status(&format!("{}, {rate:.0} a second{edges}, {signatures}", counted(cases, "case")));
 }

@@ -1,10 +1,11 @@
-//! Handing case indices to workers, and their results back in order, so that a campaign's findings
-//! do not depend on how many workers it has.
+//! Handing work to workers, and their results back in order, so that the findings of a campaign with
+//! no corpus do not depend on how many workers it has.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Instant;
 
@@ -12,8 +13,10 @@ use anyhow::Result;
 use shadersmith_harness::process;
 
 use super::Plan;
+use crate::console::Meter;
 use crate::console::interrupt::unless_stopped;
-use crate::worker::{Batch, Worker};
+use crate::corpus::Corpus;
+use crate::worker::{Batch, Terms, Work, Worker};
 
 /// The instructions to generate for one request to a worker: about 20 ms of built-in checks.
 const BATCH_INSTRUCTIONS: usize = 6400;
@@ -50,7 +53,12 @@ impl Shard {
 }
 
 /// Searches until the plan's limits, a signal, or `take` says false.
-pub(super) fn run(plan: &Plan, mut take: impl FnMut(Vec<u64>, Batch) -> bool) -> Result<()> {
+pub(super) fn run(
+    plan: &Plan,
+    corpus: Option<&Mutex<Corpus>>,
+    meter: &Meter,
+    mut take: impl FnMut(Vec<u64>, Batch) -> bool,
+) -> Result<()> {
     let batch_size = if plan.setup.subject.is_outside() {
         1
     } else {
@@ -78,10 +86,8 @@ pub(super) fn run(plan: &Plan, mut take: impl FnMut(Vec<u64>, Batch) -> bool) ->
                 while let Some(positions) = claim() {
                     let indices: Vec<u64> =
                         positions.clone().map(|position| plan.shard.index(position)).collect();
-                    let seeds: Vec<u64> =
-                        indices.iter().map(|&index| plan.case_seed(index)).collect();
                     // A batch that a signal ends comes back empty, so that later ones are still taken.
-                    let batch = unless_stopped(worker.search(&seeds, plan.size));
+                    let batch = unless_stopped(check(plan, corpus, meter, &mut worker, &indices));
                     let batch = batch.map(Option::unwrap_or_default);
                     if sender.send((positions.start, (indices, batch))).is_err() {
                         break;
@@ -108,4 +114,30 @@ pub(super) fn run(plan: &Plan, mut take: impl FnMut(Vec<u64>, Batch) -> bool) ->
         stop.store(true, Ordering::Relaxed);
         result
     })
+}
+
+/// Has a worker check the cases with these indices. A corpus learns of them at once, and not in
+/// order, so that one slow case does not hold back what the other workers find.
+fn check(
+    plan: &Plan,
+    corpus: Option<&Mutex<Corpus>>,
+    meter: &Meter,
+    worker: &mut Worker,
+    indices: &[u64],
+) -> Result<Batch> {
+    let seeds = indices.iter().map(|&index| plan.case_seed(index));
+    let terms = Terms { size: plan.size, passes: plan.passes.clone(), is_guided: corpus.is_some() };
+    let Some(corpus) = corpus else {
+        return worker.search(&Vec::from_iter(seeds.map(|seed| Work::Fresh { seed })), &terms);
+    };
+    let lock = || corpus.lock().expect("the corpus does not panic");
+    let warn = |file: &Path, reason: &str| {
+        meter.say(&format!("warning: {} is left out of the corpus: {reason}", file.display()));
+    };
+    let (works, files): (Vec<_>, Vec<_>) = seeds.map(|seed| lock().draw(seed, &warn)).unzip();
+    let batch = worker.search(&works, &terms)?;
+    for (drawn, checked) in works.into_iter().zip(files).zip(&batch.checked) {
+        lock().learn(drawn, checked, &warn)?;
+    }
+    Ok(batch)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use shadersmith::check::Signature;
-use shadersmith_harness::Comparison;
+use shadersmith_harness::{Comparison, Edges};
 
 use super::Plan;
 use crate::finding::{FORMAT, Run};
@@ -20,6 +20,8 @@ pub struct Tally {
     pub failures: BTreeMap<Signature, u64>,
     /// The time that all workers spent in outside programs.
     pub outside_time: Duration,
+    /// What all cases reached, whether they passed or not.
+    edges: Edges,
     passed: u64,
     passes: u64,
     executed: u64,
@@ -43,16 +45,27 @@ impl Tally {
             },
             ..Run::default()
         };
-        let (failures, outside_time, passed, passes, executed) = Default::default();
+        let (failures, outside_time, edges, passed, passes, executed) = Default::default();
         let (comparison, start, spacing) = (greeting.comparison.clone(), Instant::now(), 0.1);
-        Self { run, comparison, failures, outside_time, passed, passes, executed, start, spacing }
+        Self {
+            run,
+            comparison,
+            failures,
+            outside_time,
+            edges,
+            passed,
+            passes,
+            executed,
+            start,
+            spacing,
+        }
     }
 
     pub(super) fn add_batch(&mut self, batch: &Batch) {
         let Run { seconds, cases, timeline, sampled, features, .. } = &mut self.run;
         *seconds = self.start.elapsed().as_secs_f64();
         if timeline.last().is_none_or(|&(last, _)| *seconds - last >= self.spacing) {
-            timeline.push((*seconds, *cases + batch.outcomes.len() as u64));
+            timeline.push((*seconds, *cases + batch.checked.len() as u64));
         }
         if timeline.len() > TIMELINE_POINTS {
             *timeline = timeline.iter().copied().step_by(2).collect();
@@ -63,6 +76,10 @@ impl Tally {
             *features.entry(name.clone()).or_default() += 1;
         }
         self.outside_time += batch.outside_time;
+        for checked in &batch.checked {
+            self.edges |= &checked.edges;
+        }
+        self.run.edges = (!self.edges.is_empty()).then(|| self.edges.len());
     }
 
     pub(super) fn add_case(&mut self, outcome: &Outcome) {

@@ -14,6 +14,7 @@ use super::Status;
 use super::options::{CheckOptions, JobsOption, PlantOption, SizeOption, TargetOptions, duration};
 use crate::campaign::{self, Filed, Plan, Shard, Summary};
 use crate::console::{counted, interrupt, printable, say};
+use crate::corpus::Totals;
 use crate::finding::Stored;
 use crate::triage::Known;
 use crate::worker::{Setup, Subject};
@@ -29,6 +30,13 @@ const DEFAULT_TIME: Duration = Duration::from_secs(30);
 pub struct Args {
     #[command(flatten)]
     target: TargetOptions,
+    /// Start from the .shir cases in this folder, and mutate them; may repeat. Cases that reach new
+    /// edges of a compiler built with AFL++ are added to the first folder
+    #[arg(long, value_name = "DIR")]
+    corpus: Vec<PathBuf>,
+    /// The passes to compile every case with [default: drawn for each case]
+    #[arg(long, value_name = "A,B", allow_hyphen_values = true)]
+    passes: Option<String>,
     /// Look for crashes, hangs, refusals and invalid output, and compare no results
     #[arg(long)]
     compile_only: bool,
@@ -85,12 +93,19 @@ impl Args {
         }
         // Shards split one run, so they must agree on its seed.
         let random = || u64::from(RandomState::new().hash_one(()) as u32);
-        let check = CheckOptions { compile_only: self.compile_only, passes: None };
-        let setup = self.target.selection(self.plant.fault(), &check).setup;
+        let check = CheckOptions { compile_only: self.compile_only, passes: self.passes };
+        let selection = self.target.selection(self.plant.fault(), &check);
+        let (passes, setup) = (selection.checked_passes()?, selection.setup);
+        ensure!(
+            self.corpus.is_empty() || setup.subject != Subject::Validator,
+            "the validator takes no --corpus, since its cases are invalid and cannot be mutated"
+        );
         let plan = Plan {
             setup: Setup { without: self.without.into_iter().collect(), ..setup },
             seed: self.seed.or(self.shard.map(|_| 0)).unwrap_or_else(random),
             size: self.size.get(),
+            passes,
+            corpus: self.corpus,
             cases: self.cases,
             time: self.time.or(self.cases.is_none().then_some(DEFAULT_TIME)),
             jobs: self.jobs.count(),
@@ -120,7 +135,7 @@ impl Args {
     }
 }
 
-fn print_json(Summary { tally, filed, unused }: &Summary) -> Result<()> {
+fn print_json(Summary { tally, filed, unused, corpus }: &Summary) -> Result<()> {
     let findings = filed.iter().map(|Filed { stored, first_case, count, is_known, .. }| {
         let Stored { folder, record } = stored;
         json!({
@@ -151,15 +166,23 @@ fn print_json(Summary { tally, filed, unused }: &Summary) -> Result<()> {
         "interrupted": tally.run.interrupted,
         "unchecked": tally.run.shortfall(),
         "unused_known": unused,
+        "edges": tally.run.edges,
+        "corpus": corpus,
     });
     Ok(say!("{summary}")?)
 }
 
-fn print_summary(Summary { tally, filed, unused }: &Summary) -> Result<()> {
+fn print_summary(Summary { tally, filed, unused, corpus }: &Summary) -> Result<()> {
     let run = &tally.run;
     let (cases, seconds) = (counted(run.cases, "case"), run.seconds);
     let rate = run.cases as f64 / seconds.max(f64::EPSILON);
     say!("{cases} in {seconds:.1} s ({rate:.0} a second) on {}, seed {}", run.target, run.seed)?;
+    if let Some(edges) = run.edges {
+        say!("{} reached", counted(edges, "edge"))?;
+    }
+    if let Some(corpus) = corpus {
+        print_corpus(corpus, run.edges.is_some())?;
+    }
     for (reason, count) in &run.skipped {
         say!("{count} skipped: {}", printable(reason))?;
     }
@@ -191,4 +214,18 @@ fn print_summary(Summary { tally, filed, unused }: &Summary) -> Result<()> {
         0 => say!("no findings{shortfall}"),
         all => say!("\nfindings: {new} new, {} known{shortfall}", all - new),
     }?)
+}
+
+fn print_corpus(totals: &Totals, has_edges: bool) -> Result<()> {
+    let Totals { stored, left_out, unchecked, added, entries, edges, mutants } = *totals;
+    let (entries, mutants) = (counted(entries, "case"), counted(mutants, "mutant"));
+    if has_edges {
+        say!("corpus: {entries} with {}; {added} added, {mutants} tried", counted(edges, "edge"))?;
+    } else {
+        say!("corpus: {entries}; {mutants} tried; none added, as no step reported coverage")?;
+    }
+    if left_out + unchecked > 0 {
+        say!("of {stored} stored: {left_out} left out, {unchecked} not checked before the end")?;
+    }
+    Ok(())
 }

@@ -51,7 +51,12 @@ impl Meter {
 
     /// Prints a permanent line above the progress display.
     pub fn say(&self, line: &str) {
-        self.bar.suspend(|| remark!("{line}"));
+        self.suspend(|| remark!("{line}"));
+    }
+
+    /// Takes the progress display off the terminal while `print` runs.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use same_file::Handle;
+
+use super::input;
 
 /// Writes to a file, which is replaced whole or not at all; or else to standard output.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
@@ -15,6 +17,24 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
         }
         None => Ok(io::stdout().write_all(bytes)?),
     }
+}
+
+/// Writes to `wanted`, or to a numbered name beside it if that file exists with other contents.
+pub fn add(wanted: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let folder = wanted.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let (mut path, mut number) = (wanted.to_owned(), 1);
+    while path.symlink_metadata().is_ok() {
+        if path.is_file() && input::read(&path)? == bytes {
+            return Ok(path);
+        }
+        number += 1;
+        let mut name = wanted.file_stem().unwrap_or_default().to_owned();
+        name.push(format!("-{number}"));
+        path = folder.join(name).with_added_extension(wanted.extension().unwrap_or_default());
+    }
+    write(Some(&path), bytes)?;
+    Ok(path)
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -36,6 +36,9 @@ pub struct Run {
     /// Whether a signal ended it.
     #[serde(default)]
     pub interrupted: bool,
+    /// How many edges its cases reached, if a step of the target is instrumented.
+    #[serde(default)]
+    pub edges: Option<u64>,
     /// The error that ended it.
     #[serde(default)]
     pub error: Option<String>,

@@ -146,7 +146,7 @@ fn is_over(limits: &Limits<'_>) -> bool {
 }
 
 /// Runs `work` on a free member of a pool. The pool has a member for each test that runs at once.
-fn with_a_free<T, R>(pool: &[Mutex<T>], work: impl FnOnce(&mut T) -> R) -> R {
+pub fn with_a_free<T, R>(pool: &[Mutex<T>], work: impl FnOnce(&mut T) -> R) -> R {
     let free = pool.iter().cycle().find_map(|member| member.try_lock().ok());
     work(&mut free.expect("the cycle is endless"))
 }

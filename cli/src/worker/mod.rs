@@ -6,6 +6,7 @@ mod protocol;
 mod serve;
 mod setup;
 mod tester;
+mod work;
 
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,10 @@ use shadersmith_harness::{self as harness, Target};
 
 pub use process::SUBCOMMAND;
 use process::{Answer, Process};
-pub use protocol::{Batch, Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
+pub use protocol::{
+    Batch, Certainty, Change, Checked, DID_NOT_REPEAT, Effort, Entry, Evidence, Greeting, Outcome,
+    Terms, Work,
+};
 use protocol::{Request, Start};
 pub use serve::serve;
 pub use setup::{Selection, Setup, Subject, adopt, arbitrary_case, document};
@@ -104,29 +108,34 @@ impl Worker {
         }
     }
 
-    /// Generates and checks the case of each seed.
-    pub fn search(&mut self, seeds: &[u64], size: usize) -> Result<Batch> {
-        let search = |seeds: &[u64]| Request::Search { seeds: seeds.into(), size };
-        match self.call(&search(seeds), false, limit(size)) {
+    /// Makes and checks the case of each piece of work.
+    pub fn search(&mut self, works: &[Work], terms: &Terms) -> Result<Batch> {
+        let sizes = works.iter().map(|work| match work {
+            Work::Fresh { .. } => 0,
+            Work::Stored(entry) | Work::Mutant { parent: entry, .. } => entry.size(),
+        });
+        let limit = limit(sizes.fold(terms.size, usize::max));
+        let search = |works: &[Work]| Request::Search { works: works.into(), terms: terms.clone() };
+        match self.call(&search(works), false, limit) {
             Ok(Ok(batch)) => return Ok(batch),
             Ok(Err(_)) => {}
             Err(error) => {
-                let outcomes = vec![(skip_for(error)?, None); seeds.len()];
-                return Ok(Batch { outcomes, ..Batch::default() });
+                let checked = vec![skip_for(error)?.into(); works.len()];
+                return Ok(Batch { checked, ..Batch::default() });
             }
         }
         // The loss of a worker counts only if it repeats, so go again case by case, watching each step.
         let mut batch = Batch::default();
-        for &seed in seeds {
-            match self.call::<Batch>(&search(&[seed]), true, limit(size)) {
-                Ok(Ok(single)) => batch.outcomes.extend(single.outcomes),
+        for work in works {
+            match self.call::<Batch>(&search(std::slice::from_ref(work)), true, limit) {
+                Ok(Ok(single)) => batch.checked.extend(single.checked),
                 Ok(Err(failure)) => {
-                    let case = self.call(&Request::Generate { seed, size }, false, limit(size))?;
-                    batch
-                        .outcomes
-                        .push((Outcome::Failed(failure, Certainty::Sure), case.unwrap_or(None)));
+                    let make = Request::Make { work: work.clone(), terms: terms.clone() };
+                    let entry = self.call(&make, false, limit)?.unwrap_or(None);
+                    let outcome = Outcome::Failed(failure, Certainty::Sure);
+                    batch.checked.push(Checked { entry, ..outcome.into() });
                 }
-                Err(error) => batch.outcomes.push((skip_for(error)?, None)),
+                Err(error) => batch.checked.push(skip_for(error)?.into()),
             }
         }
         Ok(batch)

@@ -7,7 +7,7 @@ use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{Failure, Signature};
 use shadersmith::ir::Feature;
-use shadersmith_harness::{Comparison, Culprit};
+use shadersmith_harness::{Comparison, Culprit, Edges};
 
 use super::Setup;
 
@@ -33,10 +33,10 @@ pub struct Greeting {
 /// Every message after `Start` is a request, paired with whether to announce each step of the work.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// Generates and checks the case of each seed, and gives a [`Batch`].
-    Search { seeds: Vec<u64>, size: usize },
-    /// Gives the text of a seed's case, unless the generator panics.
-    Generate { seed: u64, size: usize },
+    /// Makes and checks the case of each piece of work, and gives a [`Batch`].
+    Search { works: Vec<Work>, terms: Terms },
+    /// Gives the [`Entry`] that a piece of work stands for, unless making it fails.
+    Make { work: Work, terms: Terms },
     /// Gives an [`Outcome`].
     Check { case: String, effort: Effort },
     /// Checks a fuzzer's input as the `parse` fuzz target does, and gives any failure.
@@ -45,6 +45,68 @@ pub enum Request {
     ExpandPasses { case: String },
     /// Gives the [`Evidence`] for a failure.
     Investigate { case: String, signature: Signature },
+}
+
+/// A program with its passes, as a corpus stores it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Entry {
+    /// The text of a `.shir` file.
+    Case(String),
+}
+
+impl Entry {
+    /// The contents of its file.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Case(text) => text.as_bytes(),
+        }
+    }
+
+    pub fn extension(&self) -> &'static str {
+        match self {
+            Self::Case(_) => "shir",
+        }
+    }
+
+    /// About the `--size` that would give a program like it.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Case(text) => text.lines().count().div_ceil(2),
+        }
+    }
+}
+
+/// One case of a search.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Work {
+    /// The case that a seed stands for.
+    Fresh { seed: u64 },
+    /// An entry as it is. It may be anything that a user has stored.
+    Stored(Entry),
+    /// A change to an entry that has passed, with parts from another that has.
+    Mutant { seed: u64, parent: Entry, donor: Entry, change: Change },
+}
+
+/// How a mutant differs from its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    /// It has other passes.
+    Passes,
+    /// It has a few mutations.
+    Code,
+    /// It has many.
+    MuchCode,
+}
+
+/// What holds for all the work of a search.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Terms {
+    /// The rough size of each case.
+    pub size: usize,
+    /// The passes that every case gets, in place of its own.
+    pub passes: Option<Vec<String>>,
+    /// Whether a case that reaches edges is sent back, so that it can join a corpus.
+    pub is_guided: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -91,10 +153,28 @@ pub enum Outcome {
     Unusable(Failure),
 }
 
+/// What came of one piece of work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checked {
+    pub outcome: Outcome,
+    /// What was checked, if it could be made, and it failed or may join a corpus.
+    pub entry: Option<Entry>,
+    /// What it reached in the target's instrumented steps.
+    pub edges: Edges,
+    /// How long it took to make and check.
+    pub time: Duration,
+}
+
+impl From<Outcome> for Checked {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, entry: None, edges: Edges::new(), time: Duration::ZERO }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Batch {
-    /// One for each seed, with the text of its case if that failed and could be generated.
-    pub outcomes: Vec<(Outcome, Option<String>)>,
+    /// One for each piece of work.
+    pub checked: Vec<Checked>,
     /// What the first case contains, as a sample of the rest.
     pub features: BTreeSet<String>,
     pub outside_time: Duration,

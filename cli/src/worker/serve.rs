@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::Serialize;
-use shadersmith::check::{self, Checker, Phase, stats};
+use shadersmith::check::{self, Checker};
 use shadersmith::text;
 use shadersmith_harness::process::Client;
 
-use super::protocol::{Batch, Outcome, Reply, Request, Start};
+use super::protocol::{Reply, Request, Start};
 use super::tester::Tester;
 use crate::console;
 
@@ -51,11 +51,8 @@ fn reply<T: Serialize>(supervisor: &Client, answer: Result<T>) -> Result<()> {
 fn answer(to: &Client, tester: &mut Tester, checker: &Checker<'_>, request: Request) -> Result<()> {
     let parse = |case: &str| Ok(text::parse(case)?);
     match request {
-        Request::Search { seeds, size } => reply(to, search(tester, checker, &seeds, size)),
-        Request::Generate { seed, size } => {
-            let generate = || text::print(&tester.generate(seed, size));
-            reply(to, Ok(checker.step(Phase::Generate.name(), generate).ok()))
-        }
+        Request::Search { works, terms } => reply(to, tester.search_all(checker, &works, &terms)),
+        Request::Make { work, terms } => reply(to, Ok(tester.entry_for(checker, &work, &terms))),
         Request::Check { case, effort } => {
             reply(to, parse(&case).and_then(|case| tester.check(checker, &case, effort)))
         }
@@ -67,28 +64,4 @@ fn answer(to: &Client, tester: &mut Tester, checker: &Checker<'_>, request: Requ
             reply(to, parse(&case).and_then(|case| tester.investigate(checker, &case, &signature)))
         }
     }
-}
-
-fn search(tester: &mut Tester, checker: &Checker<'_>, seeds: &[u64], size: usize) -> Result<Batch> {
-    let mut batch = Batch::default();
-    let before = tester.outside_time();
-    for &seed in seeds {
-        log::debug!("checking the case of seed {seed}");
-        let case = match checker.step(Phase::Generate.name(), || tester.generate(seed, size)) {
-            Ok(case) => case,
-            Err(panic) => {
-                batch.outcomes.push((Outcome::Unusable(*panic), None));
-                continue;
-            }
-        };
-        let outcome = tester.search(checker, &case)?;
-        let has_passed = matches!(outcome, Outcome::Passed { .. });
-        if has_passed && batch.features.is_empty() && case.breaks.is_none() {
-            batch.features = stats::features(&case);
-        }
-        let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
-        batch.outcomes.push((outcome, has_failed.then(|| text::print(&case))));
-    }
-    batch.outside_time = tester.outside_time() - before;
-    Ok(batch)
 }

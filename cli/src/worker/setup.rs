@@ -10,7 +10,7 @@ use shadersmith::check::{self, Breakable, Checker, Phase, Signature};
 use shadersmith::generate::Config;
 use shadersmith::ir::{Feature, Semantics};
 use shadersmith::text::Document;
-use shadersmith::{Case, Fault};
+use shadersmith::{Case, Fault, opt};
 use shadersmith_harness::{Options, RunnerKind, Target};
 
 /// What is being tested.
@@ -168,6 +168,22 @@ impl Selection {
             .flatten()
             .and_then(|mut target| target.admit_passes(named).ok());
         Case { passes: spelled.unwrap_or(named.clone()), ..case }
+    }
+
+    /// The passes that were named, as the target spells them. Fails if it cannot take them.
+    pub fn checked_passes(&self) -> Result<Option<Vec<String>>> {
+        let Some(named) = &self.passes else { return Ok(None) };
+        if let Some(mut target) = self.setup.subject.target()? {
+            return Ok(Some(target.admit_passes(named)?));
+        }
+        ensure!(self.setup.subject == Subject::Optimizer, "the validator takes no passes");
+        for name in named {
+            ensure!(
+                opt::is_known(name),
+                "there is no pass `{name}`; see `shadersmith list passes`"
+            );
+        }
+        Ok(Some(named.clone()))
     }
 
     /// The target that was named; or else the case's own.

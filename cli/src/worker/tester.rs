@@ -10,7 +10,7 @@ use shadersmith::check::{
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
 use shadersmith::{Case, opt, text};
-use shadersmith_harness::{Comparison, Language, Repeats, Sample, Session, Verdict};
+use shadersmith_harness::{Comparison, Edges, Language, Repeats, Sample, Session, Verdict};
 
 use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
 use super::{Setup, Subject};
@@ -81,6 +81,15 @@ impl Tester {
         }
     }
 
+    /// What its cases may hold. An outside target draws its own passes.
+    pub(super) fn config(&self, size: usize) -> Config {
+        let passes = match self {
+            Self::Optimizer => opt::passes().map(|pass| pass.name.into()).collect(),
+            Self::Validator | Self::Outside(..) => Vec::new(),
+        };
+        Config { profile: self.profile(), size, passes }
+    }
+
     /// The case that a seed stands for.
     pub fn generate(&self, seed: u64, size: usize) -> Case {
         match self {
@@ -101,21 +110,27 @@ impl Tester {
     /// Checks a case of a search. A failure is confirmed by repeating it only until its signature
     /// has once repeated on every try, or a common bug would take most of the time. Later cases with
     /// that signature are tried again before they are filed.
-    pub(super) fn search(&mut self, checker: &Checker<'_>, case: &Case) -> Result<Outcome> {
-        let outcome = self.check(checker, case, Effort::Once)?;
-        let (Self::Outside(session, sure), Outcome::Failed(failure, Certainty::Unconfirmed)) =
-            (self, &outcome)
-        else {
-            return Ok(outcome);
+    pub(super) fn search(
+        &mut self,
+        checker: &Checker<'_>,
+        case: &Case,
+    ) -> Result<(Outcome, Edges)> {
+        let Self::Outside(session, sure) = self else {
+            return Ok((self.check(checker, case, Effort::Once)?, Edges::new()));
         };
-        if sure.contains(&failure.signature) {
-            return Ok(outcome);
-        }
-        let outcome = confirm(session, checker, case, failure.clone())?;
+        let (outcome, edges) = session.measured(|session| attempt(session, checker, case));
+        let outcome = match outcome? {
+            Outcome::Failed(failure, Certainty::Unconfirmed)
+                if !sure.contains(&failure.signature) =>
+            {
+                confirm(session, checker, case, failure)?
+            }
+            outcome => outcome,
+        };
         if let Outcome::Failed(failure, Certainty::Sure) = &outcome {
             sure.insert(failure.signature.clone());
         }
-        Ok(outcome)
+        Ok((outcome, edges))
     }
 
     pub(super) fn check(

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::Sandbox;
 
-const CASE: &str = "shir 1\ncompute\nshader_out @o: u32\nfn @main() {\n  %o = var @o\n  \
+pub const CASE: &str = "shir 1\ncompute\nshader_out @o: u32\nfn @main() {\n  %o = var @o\n  \
                     %one: u32 = const 1\n  store %o, %one\n}\n";
 
 /// The files under a folder, by their paths within it.

@@ -3,6 +3,8 @@
 mod campaigns;
 mod corpus;
 mod files;
+#[cfg(target_os = "linux")]
+mod guidance;
 mod interruptions;
 mod manual;
 mod modules;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use shadersmith::check::{Kind, Signature};
 use shadersmith::ir::Profile;
 
+use crate::coverage::{Coverage, Edges};
 use crate::runner::{Api, Runner, RunnerKind};
 use crate::{Error, Result, Target, Verdict, retrying};
 pub use blame::Culprit;
@@ -66,6 +67,7 @@ pub struct Session {
     driver: Option<Runner>,
     comparison: Comparison,
     outside: Duration,
+    coverage: Coverage,
 }
 
 impl Session {
@@ -116,7 +118,8 @@ impl Session {
         if let Some(driver) = &driver {
             profile.features &= driver.device().features;
         }
-        Ok(Self { target, profile, driver, comparison, outside: Duration::ZERO })
+        let (outside, coverage) = Default::default();
+        Ok(Self { target, profile, driver, comparison, outside, coverage })
     }
 
     /// What a target needs that this machine lacks, and how to get each. This starts its runner.
@@ -176,6 +179,14 @@ impl Session {
         result
     }
 
+    /// Does some work, and gives the edges that its [checks](Self::check) reached in the steps that
+    /// were built with AFL++'s compilers. There are none if no step was, or on a system other than Linux.
+    pub fn measured<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Edges) {
+        self.coverage.start();
+        let result = work(self);
+        (result, self.coverage.finish())
+    }
+
     /// Makes one attempt at a sample.
     ///
     /// An attempt that the machine disturbs is made again, and in the end skipped.
@@ -213,7 +224,8 @@ impl Session {
     fn attempt(&mut self, sample: Sample<'_>, ours: &[u8]) -> Result<Verdict> {
         let is_run = self.target.is_driver()
             || (self.comparison == Comparison::Made && sample.launch().is_some());
-        let verdict = match self.timed(|this| this.target.compile(sample, ours))? {
+        let compile = |this: &mut Self| this.target.compile_with(sample, ours, &mut this.coverage);
+        let verdict = match self.timed(compile)? {
             Err(verdict) => verdict,
             Ok(_) if !is_run => Verdict::Pass,
             Ok(written) => {

@@ -52,6 +52,11 @@ impl Target {
         self.passes.draw(seed)
     }
 
+    /// A list of passes that is like `old`, or else a new one. [`Self::draw_passes`] could give it too.
+    pub fn vary_passes(&self, old: &[String], seed: u64) -> Vec<String> {
+        self.passes.vary(old, seed)
+    }
+
     /// Whether a pass keeps the meaning of this case, as far as the target's file says.
     pub fn pass_suits(&self, pass: &str, case: &Case) -> bool {
         let conflicts = self.passes.conflicts(pass);

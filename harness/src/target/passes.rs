@@ -10,6 +10,9 @@ use rand::{RngExt, SeedableRng};
 use serde::Deserialize;
 use shadersmith::ir::Feature;
 
+/// The most choices that are added to a list when it is varied.
+const MOST_ADDED: usize = 6;
+
 /// The `[passes]` table. A pass is one argument of the compiler's.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -105,14 +108,37 @@ impl Passes {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         // One case in three gets a group, since groups are what users run. The others get random
         // lists, which try more orders of passes.
-        let singles = self.choices.iter().map(std::slice::from_ref);
-        let choices: Vec<_> = singles.chain(self.sequences.iter().map(Vec::as_slice)).collect();
+        let choices = self.all_choices();
         let grouped = choices.is_empty() || !self.groups.is_empty() && rng.random_ratio(1, 3);
         if grouped {
             return self.groups.keys().choose(&mut rng).into_iter().cloned().collect();
         }
         let length = rng.random_range(self.fewest..=self.most.get());
         (0..length).filter_map(|_| choices.choose(&mut rng).copied()).flatten().cloned().collect()
+    }
+
+    /// A list with a few choices of `old` removed and a few added; or, half of the time and for a
+    /// group, a new list. Sequences stay whole, since one may be an option and its argument.
+    pub fn vary(&self, old: &[String], seed: u64) -> Vec<String> {
+        let (mut rng, choices) = (ChaCha8Rng::seed_from_u64(!seed), self.all_choices());
+        let list = split(old, &choices).filter(|list| !list.is_empty() && rng.random());
+        let Some(mut list) = list else { return self.draw(seed) };
+        for _ in 0..rng.random_range(0..=list.len() / 2) {
+            list.remove(rng.random_range(0..list.len()));
+        }
+        let length = (list.len() + rng.random_range(1..=MOST_ADDED)).max(self.fewest);
+        while list.len() < length {
+            let added = choices.choose(&mut rng).expect("the list is made of choices");
+            list.insert(rng.random_range(0..=list.len()), added);
+        }
+        list.truncate(self.most.get());
+        list.concat()
+    }
+
+    /// Each choice and each sequence.
+    fn all_choices(&self) -> Vec<&[String]> {
+        let singles = self.choices.iter().map(std::slice::from_ref);
+        singles.chain(self.sequences.iter().map(Vec::as_slice)).collect()
     }
 
     /// The features that a case must not use if it is to be given this pass.
@@ -124,5 +150,38 @@ impl Passes {
     pub fn expand(&self, passes: &[String]) -> Vec<String> {
         let single = |pass| self.groups.get(pass).map_or(std::slice::from_ref(pass), Vec::as_slice);
         passes.iter().flat_map(single).cloned().collect()
+    }
+}
+
+/// The choices that a list is made of, if it is made of nothing else.
+fn split<'a>(mut rest: &[String], choices: &[&'a [String]]) -> Option<Vec<&'a [String]>> {
+    let mut list = Vec::new();
+    while !rest.is_empty() {
+        let matching =
+            choices.iter().filter(|choice| !choice.is_empty() && rest.starts_with(choice));
+        let longest = *matching.max_by_key(|choice| choice.len())?;
+        list.push(longest);
+        rest = &rest[longest.len()..];
+    }
+    Some(list)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_varied_list_keeps_sequences_whole_and_groups_alone() {
+        let table = "fewest = 2\nmost = 5\nchoices = ['a', 'b']\nsequences = [['-n', '3']]\n\
+                     groups = { '-O' = ['a'] }";
+        let passes: Passes = toml::from_str(table).unwrap();
+        let (mut list, mut lists) = (Vec::new(), BTreeSet::new());
+        for seed in 0..500 {
+            list = passes.vary(&list, seed);
+            let length = split(&list, &passes.all_choices()).map(|choices| choices.len());
+            assert!(list == ["-O"] || matches!(length, Some(2..=5)), "{list:?}");
+            lists.insert(list.clone());
+        }
+        assert!(lists.len() > 100);
     }
 }

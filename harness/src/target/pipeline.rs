@@ -10,6 +10,7 @@ use shadersmith::ir::Stage;
 
 use super::Target;
 use super::step::{Step, Values};
+use crate::coverage::Coverage;
 use crate::process::Ending;
 use crate::{Error, Result, Sample, Verdict, message};
 
@@ -66,6 +67,16 @@ impl Target {
         sample: Sample<'_>,
         program: &[u8],
     ) -> Result<std::result::Result<Vec<Written>, Verdict>> {
+        self.compile_with(sample, program, &mut Coverage::default())
+    }
+
+    /// As [`Self::compile`], and lets `coverage` measure each step.
+    pub(crate) fn compile_with(
+        &self,
+        sample: Sample<'_>,
+        program: &[u8],
+        coverage: &mut Coverage,
+    ) -> Result<std::result::Result<Vec<Written>, Verdict>> {
         // A case's passes become arguments, so only those that the target lists get through.
         if !self.passes.is_empty()
             && let Some(pass) = sample.passes.iter().find(|pass| !self.passes.contains(pass))
@@ -86,9 +97,12 @@ impl Target {
         let folder = temporary_folder()?;
         let input = folder.path().join(format!("input.{}", self.language.extension()));
         std::fs::write(&input, program)?;
-        for planned in self.plan(stage, sample.passes, &input.to_string_lossy(), folder.path()) {
+        let plan = self.plan(stage, sample.passes, &input.to_string_lossy(), folder.path());
+        for (index, planned) in plan.into_iter().enumerate() {
             let name = planned.step.name();
-            let (ending, printed) = self.conditions.run(&planned.arguments, folder.path())?;
+            let (ending, printed) = coverage.step(index, |variables| {
+                self.conditions.run_with(&planned.arguments, folder.path(), variables)
+            })?;
             let verdict = match ending {
                 Ending::Hung => self.hang(Some(name), name),
                 // UBSan by default reports and carries on, so the step may even succeed.

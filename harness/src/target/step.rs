@@ -188,9 +188,20 @@ impl Conditions {
 
     /// Runs a command in `folder`. Gives how it ended, and what it printed.
     pub fn run(&self, arguments: &[String], folder: &Path) -> crate::Result<(Ending, String)> {
+        self.run_with(arguments, folder, &[])
+    }
+
+    /// As [`Self::run`], with more environment variables.
+    pub fn run_with(
+        &self,
+        arguments: &[String],
+        folder: &Path,
+        variables: &[(&str, String)],
+    ) -> crate::Result<(Ending, String)> {
         let mut command = Command::new(self.find(&arguments[0]).unwrap_or((&arguments[0]).into()));
         command.args(&arguments[1..]).current_dir(folder).stdin(Stdio::null());
         command.env("TMPDIR", folder).env("NO_COLOR", "1").envs(&self.env);
+        command.envs(variables.iter().cloned());
         if let Some(bytes) = self.memory {
             process::lower_limit(&mut command, Resource::Data, bytes);
         }

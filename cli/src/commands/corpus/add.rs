@@ -11,7 +11,6 @@ use shadersmith::text::{self, Document, KnownFailure};
 use shadersmith::{Case, opt};
 use shadersmith_harness::{Comparison, process};
 
-use super::save;
 use crate::commands::options::TargetOptions;
 use crate::commands::{Status, complain};
 use crate::console::say;
@@ -164,7 +163,7 @@ impl Corpus<'_> {
         let topic = new.case.breaks.as_ref().or(new.case.passes.last());
         let name = slug(topic.map_or("case", String::as_str));
         let name = format!("{name}-{}.shir", digest([essence.as_bytes()]));
-        let path = save(&folder.join(name), new.to_string().as_bytes())?;
+        let path = output::add(&folder.join(name), new.to_string().as_bytes())?;
         files.insert(essence, path.clone());
         Ok((path, "added"))
     }

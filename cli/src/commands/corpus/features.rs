@@ -1,10 +1,10 @@
 //! Measuring which features an input exercises in a fuzz target, and choosing a small set of inputs
 //! that covers them all.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeSet, HashMap};
 use std::mem::discriminant;
 
+use roaring::RoaringBitmap;
 use shadersmith::check::{self, Breakable, Checker, Error, Failure, Phase, stats};
 use shadersmith::generate::Config;
 use shadersmith::spirv::Module;
@@ -96,24 +96,14 @@ fn add_contents(case: &Case, features: &mut Features) {
     }
 }
 
-/// The indices of a set of inputs that together have every feature. Each step takes the input that
-/// adds the most new features, and the smaller input wins a tie.
+/// The indices of a small set of inputs that together have every feature, the richest first.
 pub fn cover(inputs: &[Coverage]) -> Vec<usize> {
-    let rank = |gain, index: usize| (gain, Reverse((inputs[index].size, index)));
-    let mut queue: BinaryHeap<_> =
-        inputs.iter().enumerate().map(|(index, input)| rank(input.features.len(), index)).collect();
-    let (mut seen, mut chosen) = (BTreeSet::new(), Vec::new());
-    // An input's gain (its number of new features) can only fall as others are chosen. So if the top
-    // input's gain is still as recorded, no other input is better.
-    while let Some((recorded @ 1.., Reverse((_, index)))) = queue.pop() {
-        let features = &inputs[index].features;
-        let gain = features.iter().filter(|feature| !seen.contains(feature)).count();
-        if gain == recorded {
-            seen.extend(features);
-            chosen.push(index);
-        } else {
-            queue.push(rank(gain, index));
-        }
-    }
-    chosen
+    let mut numbers = HashMap::new();
+    let mut number = |feature| {
+        let next = numbers.len() as u32;
+        *numbers.entry(feature).or_insert(next)
+    };
+    let sets: Vec<RoaringBitmap> =
+        inputs.iter().map(|input| input.features.iter().map(&mut number).collect()).collect();
+    super::cover::cover(&Vec::from_iter(sets.iter().zip(inputs.iter().map(|input| input.size))))
 }

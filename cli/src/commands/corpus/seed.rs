@@ -9,10 +9,9 @@ use shadersmith::ir::Profile;
 use shadersmith::{check, text};
 
 use super::features::{FuzzTarget, cover};
-use super::save;
 use crate::commands::Status;
 use crate::console::say;
-use crate::files::digest;
+use crate::files::{digest, output};
 
 /// How many inputs are looked at for each one that is kept.
 const CHOICE: u64 = 20;
@@ -48,7 +47,7 @@ impl Args {
             };
             let seeds = varied(target, self.count);
             for bytes in &seeds {
-                save(&folder.join(digest([&bytes[..]])).with_extension(extension), bytes)?;
+                output::add(&folder.join(digest([&bytes[..]])).with_extension(extension), bytes)?;
             }
             say!("{}: {} seeds", folder.display(), seeds.len())?;
         }

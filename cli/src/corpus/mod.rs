@@ -1,0 +1,141 @@
+//! The corpus that a campaign draws on and adds to.
+//!
+//! Each stored entry is first checked as it is, and joins the [`Pool`] if it passes. After that the
+//! [`Mix`] chooses between fresh cases and mutants of the pool's entries. A case that passes, and
+//! reaches an edge that no entry does, joins the pool and is written to the first folder.
+
+mod folders;
+mod mix;
+mod pool;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use serde::Serialize;
+
+use crate::worker::{Checked, Outcome, Work};
+use folders::Folders;
+pub use folders::{files, read};
+use mix::{Mix, Strategy};
+use pool::Pool;
+
+pub struct Corpus {
+    folders: Folders,
+    pool: Pool,
+    mix: Mix,
+    totals: Totals,
+}
+
+/// What became of a corpus in one campaign.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Totals {
+    /// The stored entries that were met, those that others added meanwhile included.
+    pub stored: u64,
+    /// How many of them were unreadable, were skipped or failed.
+    pub left_out: u64,
+    /// How many of them the campaign ended before checking.
+    pub unchecked: u64,
+    /// The entries that this campaign wrote.
+    pub added: u64,
+    /// The entries in use at the end.
+    pub entries: u64,
+    /// The edges that those reach.
+    pub edges: u64,
+    /// How many of the cases were mutants.
+    pub mutants: u64,
+}
+
+/// A piece of work, and the file that it was read from if it is a stored entry.
+pub type Drawn = (Work, Option<PathBuf>);
+
+impl Corpus {
+    /// New entries go to the first folder, which need not exist yet.
+    pub fn open(folders: &[PathBuf]) -> Result<Self> {
+        let (pool, mix, totals) = Default::default();
+        Ok(Self { folders: Folders::open(folders)?, pool, mix, totals })
+    }
+
+    /// The next work to do. `warn` is told of each file that cannot be used.
+    pub fn draw(&mut self, seed: u64, warn: &dyn Fn(&Path, &str)) -> Drawn {
+        while let Some(path) = self.folders.next_unread() {
+            self.totals.stored += 1;
+            match read(&path) {
+                Ok(entry) => return (Work::Stored(entry), Some(path)),
+                Err(error) => self.leave_out(&path, &error.root_cause().to_string(), warn),
+            }
+        }
+        // The worker draws from the same seed, so these choices take a stream of their own.
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rng.set_stream(1);
+        let work = match self.mix.choose(&mut rng) {
+            Strategy::Mutant(change) if !self.pool.is_empty() => {
+                let (parent, donor) = (self.pool.parent(&mut rng), self.pool.any(&mut rng));
+                Work::Mutant { seed, parent, donor, change }
+            }
+            Strategy::Mutant(_) | Strategy::Fresh => Work::Fresh { seed },
+        };
+        (work, None)
+    }
+
+    /// Takes in what came of a piece of work.
+    pub fn learn(
+        &mut self,
+        (work, file): Drawn,
+        checked: &Checked,
+        warn: &dyn Fn(&Path, &str),
+    ) -> Result<()> {
+        let Checked { outcome, entry, edges, time } = checked;
+        let has_passed = matches!(outcome, Outcome::Passed { .. });
+        self.pool.count(edges);
+        let strategy = match work {
+            Work::Fresh { .. } => Strategy::Fresh,
+            Work::Mutant { change, .. } => Strategy::Mutant(change),
+            Work::Stored(stored) => {
+                let file = &file.expect("a stored entry has a file");
+                match outcome {
+                    Outcome::Passed { .. } => self.pool.add(stored, edges, *time),
+                    Outcome::Skipped(reason) => self.leave_out(file, reason, warn),
+                    Outcome::Failed(..) | Outcome::Unusable(_) => {
+                        self.leave_out(file, "it fails", warn);
+                    }
+                }
+                return Ok(());
+            }
+        };
+        self.totals.mutants += u64::from(strategy != Strategy::Fresh);
+        let gain = if has_passed { edges.difference_len(self.pool.edges()) } else { 0 };
+        log::debug!("{strategy:?} took {time:?}, and reached {gain} new edges");
+        if let Some(entry) = entry.as_ref().filter(|_| gain > 0) {
+            self.folders.write(entry)?;
+            self.pool.add(entry.clone(), edges, *time);
+            self.totals.added += 1;
+        }
+        // With no coverage there is nothing to go by, and the mix then depends on no timing.
+        if !self.pool.edges().is_empty() {
+            self.mix.record(strategy, gain, *time);
+        }
+        Ok(())
+    }
+
+    fn leave_out(&mut self, file: &Path, reason: &str, warn: &dyn Fn(&Path, &str)) {
+        /// The summary counts the rest.
+        const MOST_WARNINGS: u64 = 10;
+        self.totals.left_out += 1;
+        if self.totals.left_out <= MOST_WARNINGS {
+            warn(file, reason);
+        }
+    }
+
+    pub fn totals(&self) -> Totals {
+        let unchecked = self.folders.unread() as u64;
+        Totals {
+            stored: self.totals.stored + unchecked,
+            unchecked,
+            entries: self.pool.len() as u64,
+            edges: self.pool.edges().len(),
+            ..self.totals
+        }
+    }
+}

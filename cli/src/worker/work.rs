@@ -1,0 +1,171 @@
+//! Making and checking the cases of a search, in a worker.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use arbitrary::Unstructured;
+use shadersmith::check::{Checker, Phase, stats};
+use shadersmith::text::Document;
+use shadersmith::{Case, generate, mutate};
+use shadersmith_harness::{self as harness, Edges};
+
+use super::protocol::{Batch, Change, Checked, Entry, Outcome, Terms, Work};
+use super::{Tester, adopt, document};
+
+/// How many times over [`Change::MuchCode`] mutates a case.
+const MANY_ROUNDS: usize = 8;
+
+/// What a piece of work stands for, or else why it gives nothing to check.
+type Made = Result<Program, Outcome>;
+
+/// An [`Entry`] that has been read, with the passes that it is to be compiled with.
+enum Program {
+    Case(Case),
+}
+
+impl Tester {
+    pub(super) fn search_all(
+        &mut self,
+        checker: &Checker<'_>,
+        works: &[Work],
+        terms: &Terms,
+    ) -> Result<Batch> {
+        let mut batch = Batch::default();
+        let before = self.outside_time();
+        for work in works {
+            let start = Instant::now();
+            let program = self.make(checker, work, terms);
+            let (outcome, edges) = match &program {
+                Ok(Program::Case(case)) => self.search_case(checker, case, work, &mut batch)?,
+                Err(outcome) => (outcome.clone(), Edges::new()),
+            };
+            let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
+            let is_wanted = has_failed || (terms.is_guided && !edges.is_empty());
+            let entry = program.ok().filter(|_| is_wanted).map(|program| self.entry(program));
+            batch.checked.push(Checked { outcome, entry, edges, time: start.elapsed() });
+        }
+        batch.outside_time = self.outside_time() - before;
+        Ok(batch)
+    }
+
+    /// What a piece of work stands for, unless making it fails.
+    pub(super) fn entry_for(
+        &self,
+        checker: &Checker<'_>,
+        work: &Work,
+        terms: &Terms,
+    ) -> Option<Entry> {
+        self.make(checker, work, terms).ok().map(|program| self.entry(program))
+    }
+
+    fn entry(&self, program: Program) -> Entry {
+        match program {
+            Program::Case(case) => Entry::Case(document(case, self.name()).to_string()),
+        }
+    }
+
+    fn make(&self, checker: &Checker<'_>, work: &Work, terms: &Terms) -> Made {
+        let make = || match work {
+            Work::Fresh { seed } => {
+                log::debug!("checking the case of seed {seed}");
+                Ok(self.finish(self.generate(*seed, terms.size), terms))
+            }
+            Work::Stored(Entry::Case(text)) => Ok(self.finish(self.read(text)?, terms)),
+            Work::Mutant { seed, parent: Entry::Case(parent), donor, change } => {
+                let donor = match donor {
+                    Entry::Case(text) => self.read(text).ok(),
+                };
+                let mutant = self.mutant(self.read(parent)?, donor, *change, *seed, terms.size);
+                Ok(self.finish(mutant, terms))
+            }
+        };
+        let made = checker.step(Phase::Generate.name(), make);
+        made.unwrap_or_else(|panic| Err(Outcome::Unusable(*panic)))
+    }
+
+    fn read(&self, text: &str) -> Result<Case, Outcome> {
+        match Document::parse(text) {
+            Ok((document, _)) => Ok(adopt(&document, self.name())),
+            Err(_) => Err(Outcome::Skipped("a stored case does not parse".into())),
+        }
+    }
+
+    /// Gives a case the passes that the user named, and takes away those that would change its meaning.
+    fn finish(&self, mut case: Case, terms: &Terms) -> Program {
+        let mut passes = terms.passes.clone().unwrap_or(std::mem::take(&mut case.passes));
+        if let Self::Outside(session, _) = self {
+            passes.retain(|pass| session.target().pass_suits(pass, &case));
+        }
+        Program::Case(Case { passes, ..case })
+    }
+
+    fn mutant(
+        &self,
+        mut case: Case,
+        donor: Option<Case>,
+        change: Change,
+        seed: u64,
+        size: usize,
+    ) -> Case {
+        let rounds = match change {
+            // The built-in optimizer's passes are changed by a mutation like any other.
+            Change::Passes => usize::from(!matches!(self, Self::Outside(..))),
+            Change::Code => 1,
+            Change::MuchCode => MANY_ROUNDS,
+        };
+        let (config, bytes) = (self.config(size), generate::bytes(seed, size));
+        let (mut u, mut passes) = (Unstructured::new(&bytes), case.passes.clone());
+        for _ in 0..rounds {
+            if let Some(mutated) = mutate::case(&mut u, &case, donor.as_ref(), &config) {
+                case = mutated.case;
+            }
+        }
+        if let Self::Outside(session, _) = self {
+            if change == Change::Passes || passes.is_empty() {
+                passes = session.target().vary_passes(&passes, seed);
+            }
+            case.passes = passes;
+        }
+        // The parent's seed does not generate this case.
+        case.origin.seed = None;
+        case
+    }
+
+    fn search_case(
+        &mut self,
+        checker: &Checker<'_>,
+        case: &Case,
+        work: &Work,
+        batch: &mut Batch,
+    ) -> Result<(Outcome, Edges)> {
+        let searched = self.search(checker, case);
+        if matches!(work, Work::Stored(_))
+            && let Some(flaw) = flaw(&searched)
+        {
+            return Ok((Outcome::Skipped(format!("a stored case {flaw}")), Edges::new()));
+        }
+        let (outcome, edges) = searched?;
+        let has_passed = matches!(outcome, Outcome::Passed { .. });
+        if has_passed && batch.features.is_empty() && case.breaks.is_none() {
+            batch.features = stats::features(case);
+        }
+        Ok((outcome, edges))
+    }
+}
+
+/// What is wrong with a case itself. In one that we made, that is a bug of ours, but anyone may have
+/// written a stored case.
+fn flaw(searched: &Result<(Outcome, Edges)>) -> Option<String> {
+    match searched {
+        Ok((Outcome::Unusable(failure), _)) => {
+            Some(format!("is invalid or undefined: {}", failure.signature.symptom))
+        }
+        Ok(_) => None,
+        Err(error) => match error.downcast_ref() {
+            Some(harness::Error::UnknownPass { .. }) => {
+                Some("names a pass that the target does not list".into())
+            }
+            _ => None,
+        },
+    }
+}
