@@ -21,6 +21,10 @@ use crate::worker::{Batch, Terms, Work, Worker};
 /// The instructions to generate for one request to a worker: about 20 ms of built-in checks.
 const BATCH_INSTRUCTIONS: usize = 6400;
 
+/// With a corpus, a worker that meets a hang hurries for this many times as long as the hang took.
+/// Mutants of one entry may hang again and again, and would otherwise take all its time.
+const HURRY_FACTOR: u32 = 10;
+
 /// One of several parts of a run: every `count`-th case, from case `number - 1`.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
@@ -80,14 +84,15 @@ pub(super) fn run(
     // While `take` is busy the channel fills, and the workers wait.
     let (sender, batches) = mpsc::sync_channel(plan.jobs);
     thread::scope(|scope| {
-        for mut worker in workers {
+        for worker in workers {
             let (sender, claim) = (sender.clone(), &claim);
             scope.spawn(move || {
+                let mut searcher = Searcher { plan, corpus, meter, worker, hurry_until: start };
                 while let Some(positions) = claim() {
                     let indices: Vec<u64> =
                         positions.clone().map(|position| plan.shard.index(position)).collect();
                     // A batch that a signal ends comes back empty, so that later ones are still taken.
-                    let batch = unless_stopped(check(plan, corpus, meter, &mut worker, &indices));
+                    let batch = unless_stopped(searcher.check(&indices));
                     let batch = batch.map(Option::unwrap_or_default);
                     if sender.send((positions.start, (indices, batch))).is_err() {
                         break;
@@ -116,28 +121,41 @@ pub(super) fn run(
     })
 }
 
-/// Has a worker check the cases with these indices. A corpus learns of them at once, and not in
-/// order, so that one slow case does not hold back what the other workers find.
-fn check(
-    plan: &Plan,
-    corpus: Option<&Mutex<Corpus>>,
-    meter: &Meter,
-    worker: &mut Worker,
-    indices: &[u64],
-) -> Result<Batch> {
-    let seeds = indices.iter().map(|&index| plan.case_seed(index));
-    let terms = Terms { size: plan.size, passes: plan.passes.clone(), is_guided: corpus.is_some() };
-    let Some(corpus) = corpus else {
-        return worker.search(&Vec::from_iter(seeds.map(|seed| Work::Fresh { seed })), &terms);
-    };
-    let lock = || corpus.lock().expect("the corpus does not panic");
-    let warn = |file: &Path, reason: &str| {
-        meter.say(&format!("warning: {} is left out of the corpus: {reason}", file.display()));
-    };
-    let (works, files): (Vec<_>, Vec<_>) = seeds.map(|seed| lock().draw(seed, &warn)).unzip();
-    let batch = worker.search(&works, &terms)?;
-    for (drawn, checked) in works.into_iter().zip(files).zip(&batch.checked) {
-        lock().learn(drawn, checked, &warn)?;
+/// One worker of a campaign, and where its work comes from.
+struct Searcher<'a> {
+    plan: &'a Plan,
+    corpus: Option<&'a Mutex<Corpus>>,
+    meter: &'a Meter,
+    worker: Worker,
+    /// Until this moment, the cases that are made for it get a short time limit.
+    hurry_until: Instant,
+}
+
+impl Searcher<'_> {
+    /// Checks the cases with these indices. A corpus learns of them at once, and not in order, so
+    /// that one slow case does not hold back what the other workers find.
+    fn check(&mut self, indices: &[u64]) -> Result<Batch> {
+        let Self { plan, corpus, meter, .. } = *self;
+        let seeds = indices.iter().map(|&index| plan.case_seed(index));
+        let (size, passes) = (plan.size, plan.passes.clone());
+        let terms = Terms { size, passes, is_guided: corpus.is_some(), is_hurried: false };
+        let Some(corpus) = corpus else {
+            let works = Vec::from_iter(seeds.map(|seed| Work::Fresh { seed }));
+            return self.worker.search(&works, &terms);
+        };
+        let lock = || corpus.lock().expect("the corpus does not panic");
+        let warn = |file: &Path, reason: &str| {
+            meter.say(&format!("warning: {} is left out of the corpus: {reason}", file.display()));
+        };
+        let (works, files): (Vec<_>, Vec<_>) = seeds.map(|seed| lock().draw(seed, &warn)).unzip();
+        let is_hurried = Instant::now() < self.hurry_until && files.iter().all(Option::is_none);
+        let batch = self.worker.search(&works, &Terms { is_hurried, ..terms })?;
+        for (drawn, checked) in works.into_iter().zip(files).zip(&batch.checked) {
+            lock().learn(drawn, checked, &warn)?;
+            if checked.outcome.is_hang() {
+                self.hurry_until = Instant::now() + checked.time * HURRY_FACTOR;
+            }
+        }
+        Ok(batch)
     }
-    Ok(batch)
 }

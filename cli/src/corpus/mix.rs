@@ -22,7 +22,7 @@ pub(super) enum Strategy {
     Mutant(Change),
 }
 
-pub(super) struct Mix([Arm; 4]);
+pub(super) struct Mix([Arm; 5]);
 
 struct Arm {
     strategy: Strategy,
@@ -37,7 +37,13 @@ impl Default for Mix {
         let arm = |strategy, weight| Arm { strategy, weight, gain: 0.0, seconds: 0.0 };
         let mutant = |change| arm(Strategy::Mutant(change), 1.0);
         let fresh = arm(Strategy::Fresh, 2.0);
-        Self([fresh, mutant(Change::Passes), mutant(Change::Code), mutant(Change::MuchCode)])
+        Self([
+            fresh,
+            mutant(Change::Passes),
+            mutant(Change::Code),
+            mutant(Change::MuchCode),
+            mutant(Change::Program),
+        ])
     }
 }
 

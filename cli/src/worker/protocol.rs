@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
-use shadersmith::check::{Failure, Signature};
+use shadersmith::check::{Failure, Kind, Signature};
 use shadersmith::ir::Feature;
 use shadersmith_harness::{Comparison, Culprit, Edges};
 
@@ -96,6 +96,8 @@ pub enum Change {
     Code,
     /// It has many.
     MuchCode,
+    /// It is a new program, with the same passes.
+    Program,
 }
 
 /// What holds for all the work of a search.
@@ -105,8 +107,11 @@ pub struct Terms {
     pub size: usize,
     /// The passes that every case gets, in place of its own.
     pub passes: Option<Vec<String>>,
-    /// Whether a case that reaches edges is sent back, so that it can join a corpus.
+    /// Whether the search has a corpus. A case that reaches edges is then sent back, and a hang is
+    /// left for whoever files it to repeat.
     pub is_guided: bool,
+    /// Whether an outside compiler gets a tenth of its time limit. A case that needs more is skipped.
+    pub is_hurried: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -151,6 +156,12 @@ pub enum Outcome {
     Failed(Failure, Certainty),
     /// The case is invalid or undefined. The failure is the generator's, if it was generated.
     Unusable(Failure),
+}
+
+impl Outcome {
+    pub fn is_hang(&self) -> bool {
+        matches!(self, Self::Failed(failure, _) if failure.signature.kind == Kind::Hang)
+    }
 }
 
 /// What came of one piece of work.

@@ -12,7 +12,7 @@ use shadersmith::ir::{Origin, Profile, Semantics};
 use shadersmith::{Case, opt, text};
 use shadersmith_harness::{Comparison, Edges, Language, Repeats, Sample, Session, Verdict};
 
-use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome};
+use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome, Terms};
 use super::{Setup, Subject};
 
 /// A [`Subject`] that is ready for cases.
@@ -114,12 +114,21 @@ impl Tester {
         &mut self,
         checker: &Checker<'_>,
         case: &Case,
+        terms: &Terms,
     ) -> Result<(Outcome, Edges)> {
         let Self::Outside(session, sure) = self else {
             return Ok((self.check(checker, case, Effort::Once)?, Edges::new()));
         };
-        let (outcome, edges) = session.measured(|session| attempt(session, checker, case));
+        let once = |session: &mut Session| attempt(session, checker, case);
+        let (outcome, edges) =
+            session.measured(
+                |session| if terms.is_hurried { session.hurried(once) } else { once(session) },
+            );
         let outcome = match outcome? {
+            hang if hang.is_hang() && terms.is_hurried => Outcome::Skipped(
+                "it was slow, and a recent hang had cut the time limit to a tenth".into(),
+            ),
+            hang if hang.is_hang() && terms.is_guided => hang,
             Outcome::Failed(failure, Certainty::Unconfirmed)
                 if !sure.contains(&failure.signature) =>
             {

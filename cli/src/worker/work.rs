@@ -36,7 +36,9 @@ impl Tester {
             let start = Instant::now();
             let program = self.make(checker, work, terms);
             let (outcome, edges) = match &program {
-                Ok(Program::Case(case)) => self.search_case(checker, case, work, &mut batch)?,
+                Ok(Program::Case(case)) => {
+                    self.search_case(checker, case, work, terms, &mut batch)?
+                }
                 Err(outcome) => (outcome.clone(), Edges::new()),
             };
             let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
@@ -110,6 +112,9 @@ impl Tester {
         let rounds = match change {
             // The built-in optimizer's passes are changed by a mutation like any other.
             Change::Passes => usize::from(!matches!(self, Self::Outside(..))),
+            Change::Program => {
+                return Case { passes: case.passes, ..self.generate(seed, size) };
+            }
             Change::Code => 1,
             Change::MuchCode => MANY_ROUNDS,
         };
@@ -136,9 +141,10 @@ impl Tester {
         checker: &Checker<'_>,
         case: &Case,
         work: &Work,
+        terms: &Terms,
         batch: &mut Batch,
     ) -> Result<(Outcome, Edges)> {
-        let searched = self.search(checker, case);
+        let searched = self.search(checker, case, terms);
         if matches!(work, Work::Stored(_))
             && let Some(flaw) = flaw(&searched)
         {

@@ -210,3 +210,12 @@ fn named_passes_replace_those_that_are_drawn() {
     assert_eq!(sandbox.fuzz(0, "--passes dce --cases 3 --jobs 1")["mean_passes"], 1.0);
     assert!(sandbox.expect(2, "fuzz --passes nonesuch").stderr.contains("nonesuch"));
 }
+
+#[test]
+fn after_a_hang_slow_cases_are_cut_short_and_counted_as_skipped() {
+    let sandbox = instrumented("timeout = '500ms'\n[passes]\nmost = 1\nchoices = ['--a', '--h']");
+    let options = "--corpus grown --seed 1 --cases 12 --reduce-time 0s --reductions 1";
+    let summary = sandbox.fuzz(1, &format!("{MINE} {options}"));
+    assert_eq!(findings(&summary)[0]["kind"], "hang");
+    assert!(findings(&summary)[0]["count"] == 1 && summary["skipped"].to_string().contains("slow"));
+}

@@ -54,7 +54,12 @@ impl Minimizer {
 
     /// Runs an entry once, and gives the edges that it reaches.
     fn run(&self, entry: &Entry, deadline: Option<Instant>) -> Result<Reached> {
-        let terms = Terms { size: Config::default().size, passes: None, is_guided: false };
+        let terms = Terms {
+            size: Config::default().size,
+            passes: None,
+            is_guided: false,
+            is_hurried: false,
+        };
         let mut batch = with_a_free(&self.workers, |worker| {
             worker.deadline = deadline;
             worker.search(&[Work::Stored(entry.clone())], &terms)
