@@ -2,10 +2,11 @@
 //!
 //! A [`Module`] is a flat list of instructions with an index of its definitions and its control
 //! [`Flow`]. Reading assumes nothing about validity, and instructions that the grammar does not know
-//! are kept, so a module is written back exactly as it was read. The interpreter, the runners and
-//! the reducer all work on this form.
+//! are kept, so a module is written back exactly as it was read. The interpreter, the runners, the
+//! mutator and the reducer all work on this form.
 
 mod dominators;
+pub mod edit;
 mod flow;
 mod inst;
 mod load;

@@ -6,7 +6,7 @@ use std::ops::Index;
 use rspirv::spirv::{MAGIC_NUMBER, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
-use super::flow::Flow;
+use super::flow::{Block, Flow};
 use super::inst::{Id, Inst};
 
 /// The position of an instruction in its module.
@@ -127,6 +127,11 @@ impl Module {
     /// The instructions in blocks.
     pub fn code(&self) -> impl DoubleEndedIterator<Item = (At, &Inst)> {
         self.iter().filter(|&(at, _)| self.flow.block_at(at).is_some())
+    }
+
+    /// The positions of a block's phis.
+    pub fn phis(&self, block: &Block) -> impl Iterator<Item = At> {
+        block.insts().filter(|&at| self[at].op == Op::Phi)
     }
 
     /// Where an id is defined.

@@ -6,6 +6,7 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::edit::stub_terminator;
 use shadersmith::spirv::{At, Hold, Id, Inst, Module};
 
 use super::Options;
@@ -77,7 +78,7 @@ fn unreachable(module: &Module) -> Vec<At> {
     let reachable = module.flow.reachable([].into_iter());
     let blocks = module.flow.blocks.iter().zip(reachable).filter(|(block, is_reachable)| {
         let is_stub = block.named_by.is_some_and(|header| {
-            let stub = tidy::stub_terminator(&module.flow[header], block.id, module);
+            let stub = stub_terminator(&module.flow[header], block.id, module);
             let first = module.insts.get(block.label + 1);
             first.is_some_and(|first| (first.op, &first.operands) == (stub.op, &stub.operands))
         });

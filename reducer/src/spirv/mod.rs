@@ -1,16 +1,14 @@
 //! Reducing anyone's SPIR-V, guided by the grammar.
 //!
-//! A move edits a `Draft` of the module. The steps in `tidy` then mend the control flow and sweep
+//! A move edits a `Draft` of the module. Further steps then mend the control flow and sweep
 //! the code that the move killed, so that one test removes it all. Each step is linear in the module.
 
 mod defined;
-mod draft;
 mod holds;
 mod lines;
 mod liveness;
 mod moves;
 mod probes;
-mod storage_only;
 mod tidy;
 
 use std::sync::OnceLock;
@@ -20,20 +18,10 @@ use shadersmith::spirv::Inst;
 
 pub use lines::{SourceLine, source_lines};
 pub use moves::all as moves;
+pub use shadersmith::spirv::edit::Options;
 pub use shadersmith::spirv::{MAX_BYTES, Module, ParseError};
 
 use crate::engine::{self, Event, Limits, Reduced, Subject};
-
-/// What a reduction must not do.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Use zeros in place of undefined values, start a variable at zero if it loses a store, and leave every loop a way out.
-    pub no_undef: bool,
-    /// Keep the entry points, their modes, and all that a pipeline binds or sets, and add to none.
-    pub keep_interface: bool,
-    /// Change only the function with this id.
-    pub target_function: Option<u32>,
-}
 
 /// A module that the search may try.
 pub struct Candidate {

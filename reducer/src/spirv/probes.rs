@@ -6,9 +6,9 @@
 
 use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
+use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Id, Inst, Module, Operand};
 
-use super::draft::Draft;
 use super::liveness::Liveness;
 
 /// From this version on, storage buffers have a class of their own.

@@ -2,11 +2,10 @@
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Block, BlockId, Function, Hold, Id, Inst, Module, Operand};
 
 use super::{Rule, Site};
-use crate::spirv::draft::Draft;
-use crate::spirv::tidy;
 
 /// About how many instructions a function costs beyond its body.
 const OVERHEAD: usize = 8;
@@ -24,10 +23,7 @@ pub(super) const INLINE: Rule = Rule::new("inline", inlinable, |draft, sites| {
         last_parts.extend(module.flow.block_at(call).zip(last_part));
     }
     for (block, last_part) in last_parts {
-        let block = &module.flow[block];
-        for at in block.successors.iter().flat_map(|&next| tidy::phis(module, &module.flow[next])) {
-            draft.change(at, |phi| phi.rename(|id| if id == block.id { last_part } else { id }));
-        }
+        draft.hand_over_edges(&module.flow[block], last_part);
     }
 });
 

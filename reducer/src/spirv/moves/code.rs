@@ -2,10 +2,10 @@
 
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
+use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Hold, Inst, Module};
 
 use super::{Aftermath, Rule, Site, control, release, sites_where, values};
-use crate::spirv::draft::Draft;
 use crate::spirv::holds;
 use crate::spirv::probes::{Form, Probes};
 

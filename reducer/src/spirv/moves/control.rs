@@ -1,10 +1,10 @@
 //! Moves that simplify control flow.
 
 use rspirv::spirv::Op;
+use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Block, BlockId, Dominators, Flow, Hold, Id, Inst, Module, Operand};
 
 use super::{Aftermath, Rule, Site, release, sites_where};
-use crate::spirv::draft::Draft;
 use crate::spirv::probes::Form;
 
 pub(super) const JOIN_BLOCKS: Rule = Rule::new(

@@ -11,11 +11,11 @@ mod values;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use shadersmith::spirv::edit::{self, Draft};
 use shadersmith::spirv::{At, Hold, Inst, Module};
 
 pub(super) use declarations::oddity;
 
-use super::draft::Draft;
 use super::probes::{self, Form};
 use super::{Candidate, Options, defined, holds, tidy};
 use crate::engine::{Move, Sites};
@@ -172,9 +172,9 @@ impl Rule {
                 module = edited;
             }
         };
-        then(&tidy::prune);
-        then(&tidy::restore_dominance);
-        then(&|draft| tidy::mend_indices(draft, base));
+        then(&edit::prune);
+        then(&edit::restore_dominance);
+        then(&|draft| edit::mend_indices(draft, base));
         if let Aftermath::KeepAlive(form) = self.aftermath
             && !options.keep_interface
         {

@@ -2,11 +2,11 @@
 
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
+use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Hold, Id, Inst, Module, Operand, Operands};
 
 use super::values::one_literal;
 use super::{Rule, Site, sites_where};
-use crate::spirv::draft::Draft;
 
 /// How many earlier types of its kind a type is merged with.
 const MOST_RELATIVES: usize = 3;

@@ -2,10 +2,10 @@
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::FxHashMap;
+use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Dominators, Hold, Id, Inst, Module, Operand};
 
 use super::{Rule, Site, remove, replace_by_choice, sites_where};
-use crate::spirv::draft::Draft;
 use crate::spirv::probes::{Form, Probes};
 
 /// How many operands of one instruction are tried in its place.

@@ -6,7 +6,8 @@
 
 use rspirv::spirv::{Capability, Op};
 use rustc_hash::FxHashSet;
-use shadersmith::spirv::{Id, Module};
+
+use crate::spirv::{Id, Module};
 
 pub(super) fn types(module: &Module) -> FxHashSet<Id> {
     let capabilities = module.insts.iter().take_while(|inst| inst.op == Op::Capability);

@@ -2,9 +2,9 @@
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
-use shadersmith::spirv::{At, Header, Id, Inst, Module, Operand, Operands};
 
 use super::{Options, storage_only};
+use crate::spirv::{At, Block, Header, Id, Inst, Module, Operand, Operands};
 
 /// From this version on, an entry point lists every global variable that it uses.
 const FULL_INTERFACE_VERSION: u32 = 0x0001_0400;
@@ -13,8 +13,10 @@ const FULL_INTERFACE_VERSION: u32 = 0x0001_0400;
 ///
 /// An edit may remove an instruction whose result is still used. Each such use then gets a stand-in,
 /// which is an undefined value or a zero. If the type has none, the user is removed too.
-pub(super) struct Draft<'m> {
+pub struct Draft<'m> {
+    /// The module as it was before the edits.
     pub module: &'m Module,
+    /// What the edits must not do.
     pub options: &'m Options,
     /// The next id that is free.
     bound: Id,
@@ -68,6 +70,7 @@ impl<'m> Draft<'m> {
         id
     }
 
+    /// Whether an instruction has been changed or removed.
     pub fn is_changed(&self, at: At) -> bool {
         self.changed.contains_key(&at)
     }
@@ -77,6 +80,7 @@ impl<'m> Draft<'m> {
         self.changed.get(&at).map_or(Some(&self.module[at]), Option::as_ref)
     }
 
+    /// Changes an instruction, unless it is removed.
     pub fn change(&mut self, at: At, change: impl FnOnce(&mut Inst)) {
         let slot = self.changed.entry(at).or_insert_with(|| Some(self.module[at].clone()));
         if let Some(inst) = slot {
@@ -84,14 +88,17 @@ impl<'m> Draft<'m> {
         }
     }
 
+    /// Puts another instruction in the place of one.
     pub fn set(&mut self, at: At, inst: Inst) {
         self.changed.insert(at, Some(inst));
     }
 
+    /// Removes an instruction.
     pub fn remove(&mut self, at: At) {
         self.changed.insert(at, None);
     }
 
+    /// Inserts an instruction, after those that were inserted there earlier.
     pub fn insert(&mut self, before: At, inst: Inst) {
         self.inserted.entry(before).or_default().push(inst);
     }
@@ -109,6 +116,14 @@ impl<'m> Draft<'m> {
         if old != new && self.get(at).is_some() {
             self.substitutes.insert(old, new);
             self.remove(at);
+        }
+    }
+
+    /// Records that a block has been split, so that its branches now leave the block `last_part`.
+    pub fn hand_over_edges(&mut self, block: &Block, last_part: Id) {
+        let module = self.module;
+        for at in block.successors.iter().flat_map(|&next| module.phis(&module.flow[next])) {
+            self.change(at, |phi| phi.rename(|id| if id == block.id { last_part } else { id }));
         }
     }
 
@@ -164,6 +179,7 @@ impl<'m> Draft<'m> {
         id
     }
 
+    /// Adds a decoration.
     pub fn annotate(&mut self, annotation: Inst) {
         self.insert(self.section_ends.0, annotation);
     }
@@ -203,7 +219,8 @@ impl<'m> Draft<'m> {
         !self.options.no_undef && self.module.def(ty).is_some_and(may_be_undefined)
     }
 
-    /// Whether a type may have constants and plain variables: see [`storage_only`].
+    /// Whether a type may have constants and plain variables: one that is only for
+    /// storage, such as a 16-bit float without the `Float16` capability, may not.
     pub fn has_constants(&self, ty: Id) -> bool {
         self.module.is_data(ty) && !self.storage_only.contains(&ty)
     }
