@@ -36,6 +36,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 pub use policy::REQUIRED_OPS;
+pub(crate) use policy::edge_lane;
 
 use crate::ir::{Case, Function, Origin, Profile};
 use context::Context;

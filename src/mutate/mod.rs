@@ -8,8 +8,10 @@
 //! A mutation need not keep what the case computes: the interpreter gives the new right answer.
 
 mod case;
+mod module;
 
 pub use case::{Mutated, case, names};
+pub use module::module;
 
 /// One way to change a case or a module.
 struct Mutation<Apply> {

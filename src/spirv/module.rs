@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::flow::{Block, Flow};
 use super::inst::{Id, Inst};
+use crate::ir::{Scalar, Shape};
 
 /// The position of an instruction in its module.
 pub type At = usize;
@@ -147,6 +148,38 @@ impl Module {
     /// The definition of a value's type.
     pub fn type_of(&self, value: Id) -> Option<&Inst> {
         self.def(self.def(value)?.ty)
+    }
+
+    /// What a type is, if it is a scalar or a vector that the IR has too.
+    pub fn shape(&self, ty: Id) -> Option<Shape> {
+        let ty = self.def(ty)?;
+        let (lane, lanes) = match ty.op {
+            Op::TypeVector if (2..=4).contains(&ty.word(1)) => (self.def(ty.word(0))?, ty.word(1)),
+            _ => (ty, 1),
+        };
+        let scalars = match lane.op {
+            Op::TypeBool => return Some(Scalar::Bool.by(lanes as u8)),
+            Op::TypeInt if lane.word(1) == 0 => Scalar::UNSIGNED,
+            Op::TypeInt => Scalar::SIGNED,
+            // A second operand names an encoding other than IEEE 754's.
+            Op::TypeFloat if lane.operands.len() == 1 => Scalar::FLOATS,
+            _ => return None,
+        };
+        Some(scalars.iter().find(|scalar| scalar.bits() == lane.word(0))?.by(lanes as u8))
+    }
+
+    /// The composite type of which an operand of an access chain chooses a part.
+    pub fn indexed_type(&self, chain: &Inst, operand: usize) -> Option<&Inst> {
+        let pointer = self.type_of(chain.word(0)).filter(|ty| ty.op == Op::TypePointer)?;
+        let mut ty = self.def(pointer.word(1))?;
+        for index in chain.operands.get(1..operand)? {
+            let part = match ty.op {
+                Op::TypeStruct => self.def(index.word())?.operands.first()?.word() as usize,
+                _ => 0,
+            };
+            ty = self.def(ty.operands.get(part)?.word())?;
+        }
+        Some(ty)
     }
 
     /// The position of the local variable that a pointer points into, if any.

@@ -9,7 +9,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shadersmith::spirv::edit::Draft;
 use shadersmith::spirv::{At, Id, Inst, Module};
 
-
 /// Starts at zero each variable that has lost a write since `base`.
 pub(super) fn start_at_zero(draft: &mut Draft<'_>, base: &Module) {
     let module = draft.module;

@@ -85,15 +85,20 @@ fn any_float(scalar: Scalar, bytes @ [kind, detail]: [u8; 2]) -> u64 {
     }
 }
 
+/// A lane of any type. A float is an ordinary one, unless it may be extreme.
+pub fn edge_lane(scalar: Scalar, bytes: [u8; 2], may_be_extreme: bool) -> u64 {
+    match scalar {
+        Scalar::Bool => (bytes[0] >= 128).into(),
+        _ if scalar.is_int() => integer(scalar, bytes),
+        _ if may_be_extreme => any_float(scalar, bytes),
+        _ => ordinary_float(scalar, bytes),
+    }
+}
+
 impl Generator<'_> {
     /// A lane within [`Self::stored_range`].
     fn lane(&self, scalar: Scalar, bytes: [u8; 2]) -> u64 {
-        match scalar {
-            Scalar::Bool => (bytes[0] >= 128).into(),
-            _ if scalar.is_int() => integer(scalar, bytes),
-            _ if self.policy.has(Topic::Ieee) => any_float(scalar, bytes),
-            _ => ordinary_float(scalar, bytes),
-        }
+        edge_lane(scalar, bytes, self.policy.has(Topic::Ieee))
     }
 
     pub fn data_lane(&mut self, scalar: Scalar) -> u64 {

@@ -30,7 +30,7 @@ use weights::*;
 pub use budget::Budget;
 pub use choices::{Choices, RECORD, when};
 pub use launch::{draw_launch, draw_passes};
-pub use literals::inexact_float;
+pub use literals::{edge_lane, inexact_float};
 pub use operations::REQUIRED_OPS;
 pub use spelling::draw_spellings;
 pub use topics::Topic;
