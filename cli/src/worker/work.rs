@@ -82,7 +82,15 @@ impl Tester {
             }
         };
         let made = checker.step(Phase::Generate.name(), make);
-        made.unwrap_or_else(|panic| Err(Outcome::Unusable(*panic)))
+        made.unwrap_or_else(|panic| match work {
+            Work::Fresh { .. } => Err(Outcome::Unusable(*panic)),
+            // There is no case to file, and no seed that would repeat it.
+            Work::Stored(_) | Work::Mutant { .. } => {
+                log::debug!("{panic}");
+                let place = &panic.signature.symptom;
+                Err(Outcome::Skipped(format!("shadersmith panicked while making it: {place}")))
+            }
+        })
     }
 
     fn read(&self, text: &str) -> Result<Case, Outcome> {
