@@ -26,11 +26,13 @@
 //! | [`process`] | Child processes that are timed fairly and leave nothing behind |
 //! | [`message`] | What a compiler printed, boiled down to a symptom |
 //! | [`runner`] | Vulkan, OpenGL and OpenCL drivers |
+//! | [`export`] | Amber scripts and piglit tests, which run without shadersmith |
 //! | [`interestingness`] | A user's test of a reducer's candidates |
 
 pub mod assembly;
 mod coverage;
 mod error;
+pub mod export;
 pub mod interestingness;
 pub mod message;
 pub mod process;

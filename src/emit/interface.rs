@@ -68,7 +68,7 @@ pub struct Resource {
     /// The length of a runtime array. Its `bytes` are not padded, and exactly they must be bound.
     pub runtime_length: Option<u32>,
     /// The offset and type of each lane in `bytes`.
-    pub(super) lanes: Vec<(u32, Scalar)>,
+    pub lanes: Vec<(u32, Scalar)>,
 }
 
 /// How a resource is bound.
@@ -116,7 +116,7 @@ pub struct Attribute {
     /// An input's value, packed: one for each vertex, or one for all fragments. An output has none.
     pub bytes: Vec<u8>,
     /// The variable's lanes that it holds.
-    pub(super) lanes: std::ops::Range<u32>,
+    pub(crate) lanes: std::ops::Range<u32>,
 }
 
 impl Interface {

@@ -18,7 +18,7 @@ mod undefined;
 pub use case::{Counts, Difference, Mismatch};
 pub use undefined::{Undefined, UndefinedKind};
 
-use crate::ir::{Case, FunctionId, InstId, Outputs, Semantics};
+use crate::ir::{Case, FunctionId, InstId, Outputs, Semantics, VarId};
 
 /// The most lanes that a run may hold at once, in variables, registers and results.
 pub const MAX_LANES: u32 = 1 << 22;
@@ -67,6 +67,13 @@ impl Run {
     /// and a computed NaN may have any NaN's bits.
     pub fn compare(&self, actual: &Outputs) -> Result<(), Difference> {
         self.results.iter().try_for_each(|result| result.compare(&self.outputs, actual))
+    }
+
+    /// The bits of each lane of a result, and how far off it may be. Any other variable has none.
+    pub(crate) fn lanes(&self, variable: VarId) -> impl Iterator<Item = (u64, f64)> {
+        let results = self.results.iter().filter(move |result| result.variable == variable);
+        results
+            .flat_map(move |result| self.outputs[&variable].iter().copied().zip(result.distances()))
     }
 
     /// Compares with a run of what passes made of the same case. Besides keeping the values, the

@@ -1,11 +1,12 @@
 //! The launch of a generated case.
 
 use super::{
-    Address, Attribute, Data, Declaration, Kind, Launch, Output, Readback, Resource, Sampler,
-    TexelFormat, Texture, View, Work,
+    Address, Attribute, Data, Declaration, Expectations, Expected, Kind, Launch, Output, Readback,
+    Resource, Sampler, TexelFormat, Texture, View, Work,
 };
 use crate::emit::{self, Interface, ResourceKind, Results, Slot, TextureInfo};
-use crate::ir::{self, Case, Dim, Format, Sampling, Stage};
+use crate::interpret::Run;
+use crate::ir::{self, Case, Dim, Format, Sampling, Scalar, Stage};
 
 impl From<&Case> for Launch {
     fn from(case: &Case) -> Self {
@@ -61,6 +62,42 @@ impl Interface {
             }
         }
         results
+    }
+
+    /// What a run of this interface's [`Launch`] must give back, going by the interpreter's `run`.
+    pub fn expected(&self, run: &Run) -> Expectations {
+        let mut expected = Expectations::new();
+        let mut add = |output, offset, scalar, (bits, tolerance)| {
+            let scalar = if scalar == Scalar::Bool { Scalar::U32 } else { scalar };
+            expected.entry(output).or_default().push(Expected { offset, scalar, bits, tolerance });
+        };
+        let mut first = 0;
+        for resource in &self.resources {
+            let count = resource.elements().count();
+            let size = (resource.bytes.len() / count) as u32;
+            for (&(at, scalar), lane) in resource.lanes.iter().zip(run.lanes(resource.var)) {
+                add(Output::Resource(first + (at / size) as usize), at % size, scalar, lane);
+            }
+            first += count;
+        }
+        let pixels = || (0..self.invocations).map(|number| number * Launch::PIXEL as u32);
+        for parts in self.outputs.chunk_by(|a, b| a.var == b.var) {
+            let mut lanes = run.lanes(parts[0].var);
+            for (pixel, part) in pixels().flat_map(|pixel| parts.iter().map(move |p| (pixel, p))) {
+                let components = (u32::from(part.io.component)..).take(part.lanes.len());
+                for (component, lane) in components.zip(&mut lanes) {
+                    let output = Output::Location(part.location);
+                    add(output, pixel + 4 * component, part.shape.scalar, lane);
+                }
+            }
+        }
+        for (pixel, lane) in pixels().zip(self.depth.into_iter().flat_map(|var| run.lanes(var))) {
+            add(Output::Depth, pixel, Scalar::F32, lane);
+        }
+        for values in expected.values_mut() {
+            values.sort_by_key(|value| value.offset);
+        }
+        expected
     }
 }
 

@@ -36,6 +36,13 @@ impl Data {
     /// entry can ask for gigabytes.
     const MAX_BYTES: usize = 256 << 20;
 
+    /// Whether the words are likely to be floats: each is zero or of a usual size, and not all are zero.
+    pub fn looks_like_floats(&self) -> bool {
+        let words = self.as_chunks::<4>().0.iter();
+        let mut others = words.filter(|&&word| word != [0; 4]).peekable();
+        others.peek().is_some() && others.all(|&word| looks_like_float(word))
+    }
+
     /// Guesses the type of each word. A wrong guess is only harder to read: the bytes are the same.
     fn numbers(&self) -> Vec<Numbers> {
         let (words, rest) = self.as_chunks::<4>();
@@ -48,7 +55,7 @@ impl Data {
             }
             for &word in words {
                 let (integer, float) = (u32::from_le_bytes(word), f32::from_le_bytes(word));
-                let is_float = (1e-6..1e6).contains(&float.abs());
+                let is_float = looks_like_float(word);
                 match runs.last_mut() {
                     Some(Numbers::F32(run)) if is_float || integer == 0 => run.push(float),
                     Some(Numbers::U32(run)) if !is_float => run.push(integer),
@@ -82,6 +89,10 @@ impl Data {
             Numbers::Zeros(count) => vec![0; (count as usize).min(Self::MAX_BYTES + 1)],
         });
     }
+}
+
+fn looks_like_float(word: [u8; 4]) -> bool {
+    (1e-6..1e6).contains(&f32::from_le_bytes(word).abs())
 }
 
 impl Serialize for Data {

@@ -15,6 +15,7 @@ mod bindings;
 mod case;
 mod data;
 mod declaration;
+mod expected;
 mod texture;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +24,7 @@ use std::fmt;
 pub use bindings::{Bindings, Unbound};
 pub use data::Data;
 pub use declaration::Declaration;
+pub use expected::{Expectations, Expected};
 use serde::{Deserialize, Serialize};
 pub use texture::{Channel, Numeric, Sampler, TexelFormat, Texture, View};
 

@@ -168,6 +168,17 @@ impl TexelFormat {
         }
     }
 
+    /// The type that each channel is stored as; `None` if they are not whole bytes.
+    pub fn stored(self) -> Option<Scalar> {
+        let Channel { numeric, bits } = self.channels().next()?;
+        let kind = match numeric {
+            Numeric::Uint | Numeric::Unorm => Scalar::UNSIGNED,
+            Numeric::Sint | Numeric::Snorm => Scalar::SIGNED,
+            Numeric::Float => Scalar::FLOATS,
+        };
+        kind.iter().find(|scalar| scalar.bits() == u32::from(bits))
+    }
+
     /// The bytes of one texel.
     pub fn bytes(self) -> u64 {
         self.channels().map(|channel| u64::from(channel.bits)).sum::<u64>() / 8

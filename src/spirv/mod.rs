@@ -5,6 +5,7 @@
 //! are kept, so a module is written back exactly as it was read. The interpreter, the runners, the
 //! mutator and the reducer all work on this form.
 
+mod disassemble;
 mod dominators;
 pub mod edit;
 mod flow;
@@ -14,6 +15,7 @@ mod module;
 mod parse;
 mod reflect;
 
+pub use disassemble::disassemble;
 pub use dominators::Dominators;
 pub use flow::{Block, BlockId, Flow, Function};
 pub use inst::{Hold, Id, Inst, Operand, Operands};

@@ -12,7 +12,7 @@ use shadersmith_harness::process;
 
 use super::Status;
 use super::options::{SizeOption, TargetOptions};
-use crate::console::say;
+use crate::console::{remark, say};
 use crate::files::{Format, output};
 use crate::worker::{self, Tester};
 
@@ -84,7 +84,14 @@ impl Args {
             }
             if output.is_some() || !self.stats {
                 Format::ensure_stage(file, case.module.stage)?;
-                let bytes = format.render(&worker::document(case, tester.name()), &profile)?;
+                let bytes = match format.render(&worker::document(case, tester.name()), &profile) {
+                    // No profile can leave out all that a format of tests lacks.
+                    Err(error) if count > 1 && format.suite().is_some() => {
+                        remark!("warning: seed {seed} is left out: {error}");
+                        continue;
+                    }
+                    bytes => bytes?,
+                };
                 match folder.map(|folder| folder.join(format!("{seed}.{}", format.extension()))) {
                     // Syncing each of thousands of files would take longer than generating them.
                     Some(file) => fs::write(&file, bytes)

@@ -4,35 +4,22 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use shadersmith::ir::{Profile, Stage};
+use shadersmith::spirv;
 use shadersmith::text::Document;
 use shadersmith_harness::Language;
+use shadersmith_harness::export::Suite;
 use strum::Display;
 
 /// The extensions of shader and report formats that a case cannot be written in.
-const FOREIGN: [&str; 18] = [
-    "amber",
-    "cl",
-    "dxbc",
-    "dxil",
-    "geom",
-    "html",
-    "json",
-    "mesh",
-    "metal",
-    "msl",
-    "rgen",
-    "sarif",
-    "shader_test",
-    "slang",
-    "spvasm",
-    "task",
-    "tesc",
-    "tese",
+const FOREIGN: [&str; 15] = [
+    "cl", "dxbc", "dxil", "geom", "html", "json", "mesh", "metal", "msl", "rgen", "sarif", "slang",
+    "task", "tesc", "tese",
 ];
 
 /// A format that a case can be written in. Its name is its file extension, except for a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, clap::ValueEnum)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
+#[value(rename_all = "snake_case")]
 pub enum Format {
     Shir,
     Spv,
@@ -41,6 +28,9 @@ pub enum Format {
     Glsl,
     Hlsl,
     Wgsl,
+    Spvasm,
+    Amber,
+    ShaderTest,
 }
 
 fn extension(path: &Path) -> String {
@@ -57,6 +47,10 @@ fn stage_extension(stage: Stage) -> &'static str {
 }
 
 impl Format {
+    /// The extensions of all formats, for messages.
+    pub const EXTENSIONS: &str =
+        ".shir, .spv, .spvasm, .glsl, .hlsl, .wgsl, .amber or .shader_test";
+
     /// The format that a file's name stands for.
     pub fn of_path(path: &Path) -> Option<Self> {
         match extension(path).as_str() {
@@ -71,7 +65,8 @@ impl Format {
         let name = path.display();
         ensure!(
             !FOREIGN.contains(&extension(path).as_str()),
-            "cannot write {name}: the formats are .shir, .spv, .glsl, .hlsl and .wgsl"
+            "cannot write {name}: it must end in {}",
+            Self::EXTENSIONS
         );
         let language = wanted.and_then(Self::language);
         match (Self::of_path(path).map(|named| named.for_reader(language)), wanted) {
@@ -102,7 +97,7 @@ impl Format {
         if (self, language) == (Self::Spv, Some(Language::Kernel)) { Self::Kernel } else { self }
     }
 
-    /// The language, for any format but `shir`.
+    /// The language, for a format that is a compiler's input as it is.
     pub fn language(self) -> Option<Language> {
         match self {
             Self::Kernel => Some(Language::Kernel),
@@ -110,21 +105,44 @@ impl Format {
         }
     }
 
+    /// The suite, for a format of tests.
+    pub fn suite(self) -> Option<Suite> {
+        match self {
+            Self::Amber => Some(Suite::Amber),
+            Self::ShaderTest => Some(Suite::Piglit),
+            _ => None,
+        }
+    }
+
     /// The extension of its files, with no dot.
     pub fn extension(self) -> &'static str {
-        self.language().map_or("shir", Language::extension)
+        match (self.language(), self.suite()) {
+            (Some(language), _) => language.extension(),
+            (_, Some(suite)) => suite.extension(),
+            _ if self == Self::Spvasm => "spvasm",
+            _ => "shir",
+        }
     }
 
     /// The most that the format can express.
     pub fn profile(self) -> Profile {
-        self.language().map_or(Profile::FULL, Language::profile)
+        match (self.language(), self.suite()) {
+            (Some(language), _) => language.profile(),
+            (_, Some(suite)) => suite.profile(),
+            _ if self == Self::Spvasm => Self::Spv.profile(),
+            _ => Profile::FULL,
+        }
     }
 
     /// A case in this format. For any format but `shir`, the case must be valid.
     pub fn render(self, document: &Document, profile: &Profile) -> Result<Vec<u8>> {
-        Ok(match self.language() {
-            Some(language) => language.emit(&document.case, profile)?,
-            None => document.to_string().into(),
+        Ok(match (self.language(), self.suite()) {
+            (Some(language), _) => language.emit(&document.case, profile)?,
+            (_, Some(suite)) => suite.export(&document.case, profile)?.text.into(),
+            _ if self == Self::Spvasm => {
+                spirv::disassemble(&Self::Spv.render(document, profile)?)?.into()
+            }
+            _ => document.to_string().into(),
         })
     }
 }

@@ -43,8 +43,5 @@ pub fn slug(text: &str) -> String {
 
 /// A file's contents as text to show: SPIR-V is disassembled.
 pub fn listing(bytes: &[u8]) -> String {
-    match shadersmith::spirv::load(bytes) {
-        Ok(module) => rspirv::binary::Disassemble::disassemble(&module),
-        Err(_) => String::from_utf8_lossy(bytes).into(),
-    }
+    shadersmith::spirv::disassemble(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into())
 }

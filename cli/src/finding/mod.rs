@@ -9,15 +9,18 @@ mod walk;
 use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{self, Failure, Kind, Signature};
 use shadersmith_harness::Culprit;
+use shadersmith_harness::export::{self, Suite, Test};
+use similar::TextDiff;
 
 use crate::console::counted;
-use crate::files::from_json;
+use crate::files::{from_json, listing};
 pub use group::Group;
 pub use run::Run;
 pub use store::{Store, Stored, runs};
@@ -34,6 +37,9 @@ pub const REDUCED: &str = "reduced.shir";
 /// A finding in someone's own module has these in place of the cases.
 const ORIGINAL_MODULE: &str = "original.spv";
 pub const REDUCED_MODULE: &str = "reduced.spv";
+
+/// After this long, the diff algorithm gives a correct diff that may not be the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(2);
 
 /// The contents of `finding.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,6 +75,9 @@ pub struct Record {
     pub fault: Option<String>,
     /// Commands that repeat it, in its folder: shadersmith's, then the compiler's own.
     pub commands: Vec<Vec<String>>,
+    /// Why a driver's finding has no test in its suite's format, or why that test may pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_note: Option<String>,
 }
 
 /// A failure, written up.
@@ -81,6 +90,15 @@ pub struct Finding {
 impl Finding {
     pub fn attachment(&self, name: &str) -> Option<&[u8]> {
         self.attachments.iter().find(|(other, _)| other == name).map(|(_, bytes)| &bytes[..])
+    }
+
+    /// What the guilty pass changed, as a unified diff with `context` lines around each change, if
+    /// the finding has the program on both sides of it.
+    pub fn diff(&self, context: usize) -> Option<String> {
+        let side = |stem| self.attachments.iter().find(|(name, _)| name.starts_with(stem));
+        let (before, after) = (listing(&side("before.")?.1), listing(&side("after.")?.1));
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
+        Some(diff.unified_diff().context_radius(context).to_string())
     }
 
     /// The text of the reduced case.
@@ -138,6 +156,7 @@ impl Record {
             versions: Vec::new(),
             fault: None,
             commands: Vec::new(),
+            test_note: None,
         }
     }
 
@@ -148,6 +167,23 @@ impl Record {
         let names =
             ["before", "after"].map(|side| format!("{side}.{}", culprit.language.extension()));
         names.into_iter().zip(culprit.before_and_after.into_iter().flatten()).collect()
+    }
+
+    /// Adds the command that runs the reduced case's test in a driver's own suite, and gives its file.
+    pub fn add_test(
+        &mut self,
+        suite: Suite,
+        test: Result<Test, export::Error>,
+    ) -> Option<(String, Vec<u8>)> {
+        let name = format!("reduced.{}", suite.extension());
+        self.test_note = match &test {
+            Ok(test) if test.changes.is_empty() => None,
+            Ok(test) => Some(format!("{name} may pass. {}", test.changes.join(" "))),
+            Err(error) => Some(format!("There is no {name}: {error}.")),
+        };
+        let text = test.ok()?.text;
+        self.commands.push(suite.command(&name));
+        Some((name, text.into()))
     }
 
     /// Reads the record of a finding, which must still have its reduced case.

@@ -1,23 +1,17 @@
 //! The HTML page. The template escapes every value, so what a compiler said stays text.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, context};
 use serde::Serialize;
-use similar::TextDiff;
 
 use super::{Entry, Report, charts};
 use crate::console::printable;
 use crate::files::listing;
-use crate::finding::{Finding, REDUCED, Record};
+use crate::finding::{REDUCED, Record};
 
 /// The unchanged lines to show around a change: enough for all of a reduced case.
 const DIFF_CONTEXT: usize = 40;
-
-/// After this long, the diff algorithm gives a correct diff that may not be the shortest.
-const DIFF_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
 struct Section<'a> {
@@ -57,15 +51,6 @@ fn section(Entry { finding, folders }: &Entry) -> Section<'_> {
         folders: folders.iter().map(|folder| folder.display().to_string()).collect(),
         commands: finding.record.command_lines().join("\n"),
         listings,
-        diff: diff(finding).unwrap_or_default(),
+        diff: finding.diff(DIFF_CONTEXT).unwrap_or_default().lines().map(Into::into).collect(),
     }
-}
-
-/// What the guilty pass changed, where the finding has the program on both sides of it.
-fn diff(finding: &Finding) -> Option<Vec<String>> {
-    let side = |stem| finding.attachments.iter().find(|(name, _)| name.starts_with(stem));
-    let (before, after) = (listing(&side("before.")?.1), listing(&side("after.")?.1));
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
-    let unified = diff.unified_diff().context_radius(DIFF_CONTEXT).to_string();
-    Some(unified.lines().map(Into::into).collect())
 }

@@ -5,6 +5,7 @@ use shadersmith::Case;
 use shadersmith::check::Phase;
 use shadersmith::ir::Profile;
 use shadersmith_harness::Target;
+use shadersmith_harness::export::Suite;
 
 use super::reduce::{OnBetter, Progress};
 use super::{Failing, Triage, replay_command};
@@ -79,11 +80,13 @@ impl Triage {
         // If the failure is in shadersmith itself, other than in its runner, emitting the shader
         // could hit the same bug, so no shader is attached.
         let is_writable = matches!(signature.phase(), None | Some(Phase::Runner));
+        let mut test = None;
         if let Some(target) = worker.target.as_ref().filter(|_| is_writable) {
             let name = format!("reduced.{}", target.language.extension());
             let profile = Profile { features: worker.greeting.features, ..target.profile };
             commands.extend(target.commands(Some(case.module.stage), &case.passes, &name));
             attachments.push((name, target.language.emit(&case, &profile)?));
+            test = Suite::of_target(target).map(|suite| (suite, suite.export(&case, &profile)));
         }
         let evidence = worker.investigate(&case, signature).inspect_err(warn_unless_stopped).ok();
         let is_complete = progress.is_complete && evidence.is_some();
@@ -101,6 +104,7 @@ impl Triage {
             commands,
             ..Record::new(failure, case.passes)
         };
+        attachments.extend(test.and_then(|(suite, test)| record.add_test(suite, test)));
         if let Some(culprit) = culprit {
             attachments.extend(record.blame(culprit));
         }

@@ -194,7 +194,7 @@ pub struct Batch {
 /// What running a failing case again reveals about the pass or step at fault.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
-    /// Files by name: the IR on each side of a guilty built-in pass.
+    /// Files by name: the IR on each side of a guilty built-in pass, or a step's wrong output.
     pub attachments: Vec<(String, Vec<u8>)>,
     /// Where an outside compiler's miscompile begins.
     pub culprit: Option<Culprit>,

@@ -206,7 +206,9 @@ impl Tester {
             }
             Self::Outside(session, _) if signature.kind == Kind::Miscompile => {
                 let oracle = Oracle::new(case)?;
-                evidence.culprit = session.culprit(Sample::of_case(case, &oracle))?;
+                let sample = Sample::of_case(case, &oracle);
+                evidence.culprit = session.culprit(sample)?;
+                evidence.attachments.extend(session.blamed_output(sample, signature)?);
             }
             Self::Outside(..) | Self::Validator => {}
         }

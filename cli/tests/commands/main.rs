@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod corpus;
+mod exports;
 mod files;
 #[cfg(target_os = "linux")]
 mod guidance;

@@ -20,7 +20,7 @@ fn a_name_gives_its_format_or_is_refused() {
     sandbox.expect(0, "fuzz --cases 1");
     for (command, name) in [
         ("gen --format glsl -o", "y.spv"),
-        ("gen -o", "y.spvasm"),
+        ("gen -o", "y.metal"),
         ("opt case.shir -o", "y.slang"),
         ("convert case.shir -o", "y.frag"),
         ("report findings -o", "y.sarif"),

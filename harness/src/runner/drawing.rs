@@ -213,7 +213,7 @@ fn format(output: &Attribute) -> TexelFormat {
 
 /// The 32-bit lanes that a shader must write to store these texels. `None` for a depth format, or a
 /// format that would round the values.
-fn widen(format: TexelFormat, texels: &[u8]) -> Option<Vec<u8>> {
+pub fn widen(format: TexelFormat, texels: &[u8]) -> Option<Vec<u8>> {
     let channel = format.channels().next()?;
     let is_integer = matches!(channel.numeric, Numeric::Uint | Numeric::Sint);
     let is_exact = channel.bits == 32 || is_integer && channel.bits % 8 == 0;

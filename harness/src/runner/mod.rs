@@ -6,12 +6,12 @@
 #![warn(clippy::undocumented_unsafe_blocks)]
 
 mod client;
-mod drawing;
+pub(crate) mod drawing;
 mod opencl;
-mod opengl;
+pub(crate) mod opengl;
 mod protocol;
 mod server;
-mod vulkan;
+pub(crate) mod vulkan;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};

@@ -3,7 +3,7 @@
 //! `docs/targets.md` has the rules as a table.
 
 use serde::{Deserialize, Serialize};
-use shadersmith::check::{Failure, Kind, Phase};
+use shadersmith::check::{Failure, Kind, Phase, Signature};
 use shadersmith::launch::Bindings;
 
 use super::{Sample, Session};
@@ -34,6 +34,19 @@ impl Session {
             None => self.guilty_pass(sample, language),
             step => Ok(step),
         })
+    }
+
+    /// What the step that a signature blames writes for a sample, under the name that
+    /// [`Target::commands`](crate::Target::commands) gives it.
+    pub fn blamed_output(
+        &self,
+        sample: Sample<'_>,
+        signature: &Signature,
+    ) -> Result<Option<(String, Vec<u8>)>> {
+        let Ok(ours) = sample.emit(self.target.language, &self.profile) else { return Ok(None) };
+        let written = retrying(|| self.target.compile(sample, &ours))?.unwrap_or_default();
+        let blamed = written.into_iter().find(|file| Some(&file.step) == signature.pass.as_ref());
+        Ok(blamed.map(|file| (file.name, file.bytes)))
     }
 
     /// Looks for a later step that miscompiles the program even when shadersmith writes that step's

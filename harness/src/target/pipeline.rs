@@ -30,6 +30,8 @@ pub(super) struct Planned<'a> {
 /// A file that a step wrote.
 pub(crate) struct Written {
     pub step: String,
+    /// What the step's command calls it, without the folder.
+    pub name: String,
     pub is_spirv: bool,
     pub bytes: Vec<u8>,
 }
@@ -116,7 +118,9 @@ impl Target {
                     None => continue,
                     Some(Ok(bytes)) => {
                         let is_spirv = planned.step.writes() == Some("spv");
-                        written.push(Written { step: name.into(), is_spirv, bytes });
+                        let path = Path::new(planned.output.as_deref().unwrap_or_default());
+                        let file = path.file_name().unwrap_or_default().display().to_string();
+                        written.push(Written { step: name.into(), name: file, is_spirv, bytes });
                         continue;
                     }
                     Some(Err(flaw)) => {

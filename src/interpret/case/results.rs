@@ -116,6 +116,11 @@ impl Recorded {
         Ok(())
     }
 
+    /// How far off each lane may be.
+    pub fn distances(&self) -> impl Iterator<Item = f64> {
+        self.tolerances.iter().map(|tolerance| tolerance.distance())
+    }
+
     /// Finds the first lane of `actual` that is outside its tolerance.
     pub fn compare(&self, expected: &Outputs, actual: &Outputs) -> Result<(), Difference> {
         if self.is_optional && !actual.contains_key(&self.variable) {

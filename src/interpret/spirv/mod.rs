@@ -26,6 +26,7 @@ mod bind;
 mod contents;
 mod error;
 mod execute;
+mod expected;
 mod inputs;
 mod interface;
 mod lower;

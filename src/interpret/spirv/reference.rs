@@ -24,7 +24,7 @@ use crate::spirv::Module;
 /// anything there. [`Self::unknown_values`] counts them.
 pub struct Reference {
     launch: Launch,
-    outcome: Outcome,
+    pub(super) outcome: Outcome,
 }
 
 /// A value of a run that no correct compiler could have given.
@@ -152,7 +152,7 @@ impl Reference {
     }
 
     /// What a correct run may have in place of a value; `None` if it may have anything.
-    fn tolerance(&self, value: &Value) -> Option<Tolerance> {
+    pub(super) fn tolerance(&self, value: &Value) -> Option<Tolerance> {
         // A buffer's address cannot be checked, since a device's addresses differ from ours.
         let is_address = |address: &Address| {
             value.lane.bits / Buffers::SPACING == Buffers::address(address.of) / Buffers::SPACING
@@ -226,16 +226,8 @@ impl Reference {
         bytes: &[u8],
         range: Range<usize>,
     ) -> Result<(), WrongValue> {
-        let holds_address = |at: usize| {
-            let mut own = self
-                .launch
-                .addresses
-                .iter()
-                .filter(|a| a.within.map(Output::Resource) == Some(output));
-            own.any(|address| address.offset as usize / 8 == at / 8)
-        };
-        let Some(at) =
-            range.clone().find(|&at| bytes[at] != contents.initial[at] && !holds_address(at))
+        let is_changed = |&at: &usize| bytes[at] != contents.initial[at];
+        let Some(at) = range.clone().filter(is_changed).find(|&at| !self.holds_address(output, at))
         else {
             return Ok(());
         };
@@ -252,6 +244,12 @@ impl Reference {
             actual,
             is_undefined: false,
         })
+    }
+
+    /// Whether a byte of an output starts as part of an address, which differs on a device.
+    pub(super) fn holds_address(&self, output: Output, at: usize) -> bool {
+        let is_own = |address: &&Address| address.within.map(Output::Resource) == Some(output);
+        self.launch.addresses.iter().filter(is_own).any(|a| a.offset as usize / 8 == at / 8)
     }
 
     fn place(&self, output: Output, contents: &Contents, at: usize) -> String {

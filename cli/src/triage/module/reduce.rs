@@ -12,6 +12,7 @@ use shadersmith::check::Kind;
 use shadersmith::interpret::spirv::Reference;
 use shadersmith::launch::{Launch, Work};
 use shadersmith::spirv::Module;
+use shadersmith_harness::export::{self, Suite};
 use shadersmith_harness::{Session, Validator, Verdict};
 use shadersmith_reducer::Limits;
 use shadersmith_reducer::engine::{Ending, Event};
@@ -283,6 +284,9 @@ impl ModuleTriage {
             commands: [replay].into_iter().chain(commands).collect(),
             ..Record::new(failure, case.passes)
         };
+        if let (Some(suite), Some(reference)) = (Suite::of_target(target), &case.reference) {
+            attachments.extend(record.add_test(suite, export::module(&case.module, reference)));
+        }
         if let Some(culprit) = culprit {
             attachments.extend(record.blame(culprit));
         }

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-use enumset::EnumSet;
+use enumset::{EnumSet, enum_set};
 use glow::HasContext;
 use khronos_egl as egl;
 use shadersmith::ir::Feature;
@@ -12,6 +12,16 @@ use crate::runner::server::{is_named, no_device};
 
 /// From `EGL_EXT_platform_device`.
 const PLATFORM_DEVICE: egl::Enum = 0x313f;
+
+/// What no OpenGL driver is given. Only Vulkan has `terminateInvocation`, and OpenGL's subgroup
+/// extension may lack any operation.
+#[rustfmt::skip]
+pub const LACKS: EnumSet<Feature> = enum_set!(
+    Feature::Int8 | Feature::PushConstants | Feature::SeparateSamplers | Feature::NonUniformIndexing
+        | Feature::BufferAddresses | Feature::Addresses | Feature::SpecializationConstants
+        | Feature::SpecializationOverrides | Feature::Terminate | Feature::Subgroups
+        | Feature::SubgroupExtras
+);
 
 type Egl = egl::DynamicInstance<egl::EGL1_5>;
 type QueryDevices = unsafe extern "system" fn(egl::Int, *mut *mut c_void, *mut egl::Int) -> u32;
@@ -113,13 +123,7 @@ fn describe(gl: &glow::Context) -> Device {
         (Feature::ScalarLayout, "GL_EXT_scalar_block_layout"),
         (Feature::Demote, "GL_EXT_demote_to_helper_invocation"),
     ];
-    let mut features = EnumSet::all() - Feature::Int8;
-    features -= Feature::PushConstants | Feature::SeparateSamplers | Feature::NonUniformIndexing;
-
-    features -= Feature::BufferAddresses | Feature::Addresses;
-    features -= Feature::SpecializationConstants | Feature::SpecializationOverrides;
-    // Only Vulkan has `terminateInvocation`, and OpenGL's subgroup extension may lack any operation.
-    features -= Feature::Terminate | Feature::Subgroups | Feature::SubgroupExtras;
+    let mut features = !LACKS;
     for (feature, name) in extensions {
         if !gl.supported_extensions().contains(name) {
             features.remove(feature);

@@ -2,13 +2,14 @@
 
 mod batch;
 mod context;
-mod passthrough;
+pub mod passthrough;
 mod programs;
 mod textures;
 
 use glow::HasContext;
 use shadersmith::launch::{Kind, Launch, Output, Readback, Work};
 
+pub use context::LACKS;
 pub(super) use context::OpenGl;
 
 use super::drawing::{Drawing, depth_pixels};
@@ -77,7 +78,8 @@ impl OpenGl {
     /// Reports a shader as unsupported if it requires an extension that the driver lacks, since the
     /// driver's refusal would be no bug.
     fn check_extensions(&self, source: &str) -> Result<(), Problem> {
-        let mut required = required_extensions(source).into_iter();
+        let source = without_vulkan(source);
+        let mut required = required_extensions(&source);
         let lacked = required.find(|&name| !self.gl.supported_extensions().contains(name));
         lacked.map_or(Ok(()), |name| Err(Problem::lacks(name)))
     }
@@ -113,29 +115,33 @@ impl OpenGl {
     }
 }
 
-/// The extensions that GLSL requires of OpenGL, which are those outside `#ifdef VULKAN`.
-fn required_extensions(source: &str) -> Vec<&str> {
-    let (mut required, mut for_vulkan) = (Vec::new(), false);
-    for line in source.lines().map(str::trim) {
-        match line {
-            "#ifdef VULKAN" => for_vulkan = true,
-            "#else" | "#endif" => for_vulkan = false,
-            _ => {}
-        }
-        if let Some((name, behaviour)) =
-            line.strip_prefix("#extension").and_then(|rest| rest.split_once(':'))
-            && behaviour.trim() == "require"
-            && !for_vulkan
-        {
-            required.push(name.trim());
+/// GLSL as OpenGL sees it, with each `#ifdef VULKAN` replaced by its `#else` part.
+pub fn without_vulkan(source: &str) -> String {
+    // Within such a conditional, this says whether the line is kept.
+    let (mut text, mut keeps) = (String::new(), None);
+    for line in source.split_inclusive('\n') {
+        match (line.trim(), keeps) {
+            ("#ifdef VULKAN", _) => keeps = Some(false),
+            ("#else", Some(_)) => keeps = Some(true),
+            ("#endif", Some(_)) => keeps = None,
+            (_, Some(false)) => {}
+            _ => text += line,
         }
     }
-    required
+    text
+}
+
+/// The extensions that GLSL requires.
+pub fn required_extensions(source: &str) -> impl Iterator<Item = &str> {
+    let directives = source.lines().filter_map(|line| line.trim().strip_prefix("#extension"));
+    let directives = directives.filter_map(|rest| rest.split_once(':'));
+    directives.filter(|(_, behaviour)| behaviour.trim() == "require").map(|(name, _)| name.trim())
 }
 
 #[test]
 fn extensions_for_vulkan_are_not_asked_of_opengl() {
     let source = "#ifdef VULKAN\n#extension GL_EXT_a : require\n#else\n#extension GL_AMD_b : require\n\
                   #endif\n#extension GL_EXT_c : enable\n#extension GL_ARB_d : require";
-    assert_eq!(required_extensions(source), ["GL_AMD_b", "GL_ARB_d"]);
+    let source = without_vulkan(source);
+    assert_eq!(Vec::from_iter(required_extensions(&source)), ["GL_AMD_b", "GL_ARB_d"]);
 }

@@ -7,6 +7,11 @@ use crate::runner::drawing::{Drawing, Varying};
 
 /// The vertex shader that [`Purpose`](crate::runner::drawing::Purpose) describes.
 pub fn vertex_shader(drawing: &Drawing) -> String {
+    unfinished_vertex_shader(drawing).finish("out")
+}
+
+/// The same shader, to which more can be added.
+pub fn unfinished_vertex_shader(drawing: &Drawing) -> Shader {
     let mut shader = Shader { body: "gl_PointSize = 1.0;\n".into(), ..Shader::default() };
     for (index, stream) in drawing.streams.iter().enumerate() {
         let Some(varying) = drawing.varyings.get(index) else {
@@ -20,7 +25,7 @@ pub fn vertex_shader(drawing: &Drawing) -> String {
             shader.body += &format!("{output} = {input};\n");
         }
     }
-    shader.finish("out")
+    shader
 }
 
 /// The fragment shader that [`Purpose`](crate::runner::drawing::Purpose) describes.
@@ -39,24 +44,25 @@ pub fn fragment_shader(drawing: &Drawing) -> String {
     shader.finish("in")
 }
 
+/// A shader that is being written, as lines that each end in a newline.
 #[derive(Default)]
-struct Shader {
-    globals: String,
+pub struct Shader {
+    pub globals: String,
     /// The members of the interface block.
     members: String,
-    body: String,
+    pub body: String,
 }
 
 impl Shader {
     /// Adds an input or output that is in no block, and gives its name.
-    fn loose(&mut self, direction: &str, location: u32, component: u8, shape: Shape) -> String {
+    pub fn loose(&mut self, direction: &str, location: u32, component: u8, shape: Shape) -> String {
         let name = format!("runner_{direction}{location}_{component}");
         self.globals += &declaration(direction, location, component, shape, &name);
         name
     }
 
     /// Adds one variable of a varying, as the shader under test declares it, and gives its name.
-    fn varying(
+    pub fn varying(
         &mut self,
         direction: &str,
         varying: &Varying,
@@ -78,11 +84,12 @@ impl Shader {
     }
 
     /// The text. `direction` is that of the interface block.
-    fn finish(self, direction: &str) -> String {
+    pub fn finish(self, direction: &str) -> String {
         let Self { mut globals, members, body } = self;
         if !members.is_empty() {
             globals += &format!("{direction} {} {{\n{members}}};\n", Declaration::BLOCK_NAME);
         }
+        let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
         format!("#version 450\n{globals}void main() {{\n{body}}}\n")
     }
 }
@@ -93,10 +100,14 @@ fn declaration(qualifier: &str, location: u32, component: u8, shape: Shape, name
     format!("layout(location = {location}{component}) {qualifier} {} {name};\n", type_name(shape))
 }
 
-fn type_name(Shape { scalar, lanes }: Shape) -> String {
+/// What GLSL calls a scalar or vector of 32 or 64 bits. A `bool` is given as the word that holds it.
+pub fn type_name(Shape { scalar, lanes }: Shape) -> String {
     let (one, many) = match scalar {
         Scalar::F32 => ("float", "vec"),
+        Scalar::F64 => ("double", "dvec"),
         Scalar::I32 => ("int", "ivec"),
+        Scalar::I64 => ("int64_t", "i64vec"),
+        Scalar::U64 => ("uint64_t", "u64vec"),
         _ => ("uint", "uvec"),
     };
     if lanes == 1 { one.into() } else { format!("{many}{lanes}") }

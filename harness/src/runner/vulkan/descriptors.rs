@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use ash::prelude::VkResult;
 use ash::vk::{self, DescriptorType as Type};
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::Decoration;
 use shadersmith::launch::{Bindings, TexelFormat, Work};
-use shadersmith::spirv::{Descriptor, DescriptorType};
+use shadersmith::spirv::DescriptorType;
 
 use super::batch::Batch;
+use super::bindings::Binding;
 use super::images::{self, Image, LAYOUT};
 use super::pipeline;
 use super::resources::Uploaded;
@@ -25,13 +26,6 @@ pub struct Bound {
     pub input_attachments: BTreeMap<u32, Image>,
 }
 
-/// One binding of a descriptor set.
-struct Binding {
-    ty: Type,
-    /// The index of the resource for each element.
-    resources: Vec<usize>,
-}
-
 /// Binds each of a shader's descriptors to its resource, and sets the push constants.
 pub fn bind(
     batch: &Batch,
@@ -40,33 +34,35 @@ pub fn bind(
     uploaded: &[Uploaded],
 ) -> Result<Bound, Problem> {
     let (mut sets, mut input_attachments) = (Vec::new(), BTreeMap::new());
-    for descriptor in shader.module.descriptors(&shader.annotations) {
-        let Some(mut binding) = resolve(batch, shader, &descriptor, numbering)? else { continue };
-        if let Some(first) =
-            shader.annotations.get(descriptor.variable, Decoration::InputAttachmentIndex)
-        {
-            let images = binding.resources.iter().filter_map(|&index| uploaded[index].image);
-            input_attachments.extend((first..).zip(images));
+    let may_store = batch.vulkan.support.has_stores_in(shader.stage());
+    for ((set, number), binding) in shader.bindings(numbering).map_err(Problem::Unsupported)? {
+        for descriptor in &binding.descriptors {
+            if !may_store && shader.may_write(descriptor) {
+                return Err(Problem::lacks("writable buffers and images in this stage"));
+            }
+            let index =
+                shader.annotations.get(descriptor.variable, Decoration::InputAttachmentIndex);
+            if let Some(first) = index {
+                let images = binding.resources.iter().filter_map(|&index| uploaded[index].image);
+                input_attachments.extend((first..).zip(images));
+            }
         }
-        let (set, most) = (descriptor.set as usize, batch.vulkan.limits.max_bound_descriptor_sets);
+        let (set, most) = (set as usize, batch.vulkan.limits.max_bound_descriptor_sets);
         Problem::check_limit("descriptor sets", set + 1, most)?;
-        sets.resize_with(sets.len().max(set + 1), BTreeMap::<u32, Binding>::new);
-        if let Some(other) = sets[set].remove(&descriptor.binding) {
-            binding = share(binding, other)?;
-        }
-        sets[set].insert(descriptor.binding, binding);
+        sets.resize_with(sets.len().max(set + 1), BTreeMap::new);
+        sets[set].insert(number, binding);
     }
     check_counts(batch, &sets)?;
 
     let (mut layouts, mut handles) = (Vec::new(), Vec::new());
     for bindings in &sets {
         let (layout, set) = allocate(batch, bindings, shader.stage())?;
-        for (&number, Binding { ty, resources }) in bindings {
+        for (&number, Binding { ty, resources, .. }) in bindings {
             for (element, &index) in (0..).zip(resources) {
                 let place = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(number);
                 write(
                     batch,
-                    place.dst_array_element(element).descriptor_type(*ty),
+                    place.dst_array_element(element).descriptor_type(vulkan_type(*ty)),
                     &uploaded[index],
                 )?;
             }
@@ -93,60 +89,18 @@ pub fn bind(
     Ok(Bound { layout, input_attachments })
 }
 
-/// What to bind to a descriptor. One that the shader never uses may be left without anything.
-fn resolve(
-    batch: &Batch,
-    shader: &Shader,
-    descriptor: &Descriptor,
-    numbering: Bindings,
-) -> Result<Option<Binding>, Problem> {
-    let resources = match shader.launch.resources_for(descriptor, numbering) {
-        Ok(resources) => resources,
-        Err(_) if !shader.used_ids().contains(&descriptor.variable) => return Ok(None),
-        Err(unbound) => return Err(Problem::Unsupported(unbound.to_string())),
-    };
-    let array = shader.pointee(descriptor.variable).filter(|ty| ty.op == Op::TypeArray);
-    let length = array.and_then(|array| shader.constant(array.word(1))).unwrap_or(1);
-    if resources.len() < length as usize {
-        let Descriptor { set, binding, .. } = descriptor;
-        let reason = format!("set {set}, binding {binding} needs {length} resources");
-        return Err(Problem::Unsupported(reason));
+fn vulkan_type(ty: DescriptorType) -> Type {
+    match ty {
+        DescriptorType::Sampler => Type::SAMPLER,
+        DescriptorType::CombinedImageSampler => Type::COMBINED_IMAGE_SAMPLER,
+        DescriptorType::SampledImage => Type::SAMPLED_IMAGE,
+        DescriptorType::StorageImage => Type::STORAGE_IMAGE,
+        DescriptorType::UniformTexelBuffer => Type::UNIFORM_TEXEL_BUFFER,
+        DescriptorType::StorageTexelBuffer => Type::STORAGE_TEXEL_BUFFER,
+        DescriptorType::UniformBuffer => Type::UNIFORM_BUFFER,
+        DescriptorType::StorageBuffer => Type::STORAGE_BUFFER,
+        DescriptorType::InputAttachment => Type::INPUT_ATTACHMENT,
     }
-    let (ty, is_storage) = match descriptor.ty.expect("only a known type is given resources") {
-        DescriptorType::Sampler => (Type::SAMPLER, false),
-        DescriptorType::CombinedImageSampler => (Type::COMBINED_IMAGE_SAMPLER, false),
-        DescriptorType::SampledImage => (Type::SAMPLED_IMAGE, false),
-        DescriptorType::StorageImage => (Type::STORAGE_IMAGE, true),
-        DescriptorType::UniformTexelBuffer => (Type::UNIFORM_TEXEL_BUFFER, false),
-        DescriptorType::StorageTexelBuffer => (Type::STORAGE_TEXEL_BUFFER, true),
-        DescriptorType::UniformBuffer => (Type::UNIFORM_BUFFER, false),
-        DescriptorType::StorageBuffer => (Type::STORAGE_BUFFER, true),
-        DescriptorType::InputAttachment => (Type::INPUT_ATTACHMENT, false),
-    };
-    let may_store = batch.vulkan.support.has_stores_in(shader.stage());
-    if is_storage && !may_store && !shader.is_read_only(descriptor.variable) {
-        return Err(Problem::lacks("writable buffers and images in this stage"));
-    }
-    Ok(Some(Binding { ty, resources }))
-}
-
-/// One binding for two variables. They may be aliases, or an image and its sampler.
-fn share(first: Binding, second: Binding) -> Result<Binding, Problem> {
-    let samples =
-        |ty| matches!(ty, Type::SAMPLER | Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER);
-    let ty = if first.ty == second.ty {
-        first.ty
-    } else if samples(first.ty) && samples(second.ty) {
-        Type::COMBINED_IMAGE_SAMPLER
-    } else {
-        let reason = format!("a {:?} and a {:?} share a binding", first.ty, second.ty);
-        return Err(Problem::Unsupported(reason));
-    };
-    // Keep the image's resources, which include a sampler, over a bare sampler's. Otherwise keep the
-    // longer array, which covers the shorter.
-    let fuller =
-        std::cmp::max_by_key(first, second, |b| (b.ty != Type::SAMPLER, b.resources.len()));
-    Ok(Binding { ty, ..fuller })
 }
 
 fn check_counts(batch: &Batch, sets: &[BTreeMap<u32, Binding>]) -> Result<(), Problem> {
@@ -162,7 +116,8 @@ fn check_counts(batch: &Batch, sets: &[BTreeMap<u32, Binding>]) -> Result<(), Pr
         ("input attachments", limits.max_per_stage_descriptor_input_attachments, &[Type::INPUT_ATTACHMENT]),
     ];
     for (what, most, types) in rows {
-        let bindings = sets.iter().flat_map(BTreeMap::values).filter(|b| types.contains(&b.ty));
+        let bindings =
+            sets.iter().flat_map(BTreeMap::values).filter(|b| types.contains(&vulkan_type(b.ty)));
         Problem::check_limit(what, bindings.map(|binding| binding.resources.len()).sum(), most)?;
     }
     Ok(())
@@ -174,8 +129,8 @@ fn allocate(
     stage: vk::ShaderStageFlags,
 ) -> VkResult<(vk::DescriptorSetLayout, vk::DescriptorSet)> {
     let (mut entries, mut sizes) = (Vec::new(), Vec::new());
-    for (&number, Binding { ty, resources }) in bindings {
-        let (ty, count) = (*ty, resources.len() as u32);
+    for (&number, Binding { ty, resources, .. }) in bindings {
+        let (ty, count) = (vulkan_type(*ty), resources.len() as u32);
         let entry = vk::DescriptorSetLayoutBinding::default().binding(number);
         entries.push(entry.descriptor_type(ty).descriptor_count(count).stage_flags(stage));
         sizes.push(vk::DescriptorPoolSize { ty, descriptor_count: count });

@@ -6,12 +6,13 @@
 //! from `passthrough`. The `batch` owns all of these objects, and runs the commands.
 
 mod batch;
+mod bindings;
 mod descriptors;
 mod device;
 mod editor;
 mod fixups;
 mod images;
-mod passthrough;
+pub mod passthrough;
 mod pipeline;
 mod render_pass;
 mod resources;
@@ -20,17 +21,19 @@ mod support;
 
 use ash::vk;
 pub(super) use device::Vulkan;
-use shadersmith::ir::Scalar;
-use shadersmith::launch::{Attribute, Data, Output, Work};
+use shadersmith::launch::{Output, Work};
 use shadersmith::spirv::Module;
 
 use super::drawing::{Drawing, depth_pixels};
 use super::protocol::{Device, Job, Problem, Reply};
 use super::server::Driver;
 use batch::{Batch, Buffer};
+pub use bindings::Binding;
 use descriptors::Bound;
+use passthrough::locations;
 use pipeline::Stage;
-use shader::Shader;
+pub use shader::Shader;
+pub use support::device_extension;
 
 impl From<vk::Result> for Problem {
     fn from(error: vk::Result) -> Self {
@@ -101,22 +104,12 @@ fn draw_vertices<'b>(
     count: u32,
 ) -> Result<Vec<Pending<'b>>, Problem> {
     let outputs = &job.launch.outputs;
-    let (mut attributes, mut names) = (outputs.clone(), locations(outputs));
-    let words = if !job.is_emitted {
-        let location = shader.free_output_location();
-        attributes.push(Attribute {
-            location,
-            scalar: Scalar::F32,
-            lanes: 4,
-            data: Data::default(),
-            declared: None,
-        });
-        names.push(Output::Position);
-        passthrough::as_centred_point(shader, location)
+    let (words, attributes, names) = if !job.is_emitted {
+        passthrough::with_position_as_output(shader)
     } else if batch.vulkan.support.has_default_point_size() {
-        shader.module.words().collect()
+        (shader.module.words().collect(), outputs.clone(), locations(outputs))
     } else {
-        passthrough::with_point_size(shader)
+        (passthrough::with_point_size(shader), outputs.clone(), locations(outputs))
     };
     let stage = Stage::of(&job.launch, words);
 
@@ -146,8 +139,4 @@ fn draw_fragments<'b>(
     };
     let (drawing, stage) = (Drawing::fragment(size, &job.launch), Stage::of(&job.launch, words));
     render_pass::run(batch, &drawing, &stage, bound, &locations(&job.launch.outputs))
-}
-
-fn locations(outputs: &[Attribute]) -> Vec<Output> {
-    outputs.iter().map(|output| Output::Location(output.location)).collect()
 }

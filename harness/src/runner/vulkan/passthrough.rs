@@ -2,6 +2,7 @@
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass};
 use shadersmith::ir::{Scalar, Shape};
+use shadersmith::launch::{Attribute, Data, Output};
 use shadersmith::spirv::{Id, Operand};
 
 use super::editor::Editor;
@@ -59,9 +60,24 @@ pub fn with_point_size(shader: &Shader) -> Vec<u32> {
     editor.finish()
 }
 
+/// What each of these outputs is read back as.
+pub fn locations(outputs: &[Attribute]) -> Vec<Output> {
+    outputs.iter().map(|output| Output::Location(output.location)).collect()
+}
+
+/// Any vertex shader, changed so that it can be drawn as a point and its position read. Gives also
+/// the outputs to draw, which are the launch's and the position, and what each is read back as.
+pub fn with_position_as_output(shader: &Shader) -> (Vec<u32>, Vec<Attribute>, Vec<Output>) {
+    let (mut attributes, location) = (shader.launch.outputs.clone(), shader.free_output_location());
+    let names = [locations(&attributes), vec![Output::Position]].concat();
+    let (scalar, data) = (Scalar::F32, Data::default());
+    attributes.push(Attribute { location, scalar, lanes: 4, data, declared: None });
+    (as_centred_point(shader, location), attributes, names)
+}
+
 /// Any vertex shader, changed to draw one pixel in the middle of the viewport. The position that it
 /// computed goes to the output at `location` instead.
-pub fn as_centred_point(shader: &Shader, location: u32) -> Vec<u32> {
+fn as_centred_point(shader: &Shader, location: u32) -> Vec<u32> {
     let mut editor = Editor::new(shader.module, shader.entry.function);
     let vec4 = editor.ty(Scalar::F32.by(4));
     let lanes = CENTRE.map(|lane| Operand::Id(editor.constant(Scalar::F32, lane.to_bits())));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ash::vk;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use shadersmith::launch::{Bindings, Kind, Launch, TexelFormat, Work};
-use shadersmith::spirv::{Annotations, EntryPoint, Id, Inst, Module};
+use shadersmith::spirv::{Annotations, Descriptor, DescriptorType, EntryPoint, Id, Inst, Module};
 
 use super::Vulkan;
 use crate::runner::protocol::Problem;
@@ -175,8 +175,14 @@ impl<'a> Shader<'a> {
         used
     }
 
-    /// Whether a storage buffer or image is decorated as one that the shader never writes.
-    pub fn is_read_only(&self, variable: Id) -> bool {
+    /// Whether a descriptor is of a kind that can be written, and is not decorated as read-only.
+    pub fn may_write(&self, descriptor: &Descriptor) -> bool {
+        use DescriptorType::{StorageBuffer, StorageImage, StorageTexelBuffer};
+        matches!(descriptor.ty, Some(StorageBuffer | StorageImage | StorageTexelBuffer))
+            && !self.is_read_only(descriptor.variable)
+    }
+
+    fn is_read_only(&self, variable: Id) -> bool {
         let Some(ty) = self.element(variable) else { return false };
         let is_marked = |i| self.annotations.member(ty.id, i, Decoration::NonWritable).is_some();
         self.annotations.get(variable, Decoration::NonWritable).is_some()

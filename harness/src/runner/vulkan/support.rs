@@ -59,6 +59,12 @@ const DEVICE_EXTENSIONS: [(&CStr, &[&str]); 19] = [
     (khr::workgroup_memory_explicit_layout::NAME, &["SPV_KHR_workgroup_memory_explicit_layout"]),
 ];
 
+/// The device extension that a SPIR-V extension needs, if Vulkan 1.3 does not include it.
+pub fn device_extension(spirv_extension: &str) -> Option<&'static str> {
+    let (name, _) = DEVICE_EXTENSIONS.iter().find(|row| row.1.contains(&spirv_extension))?;
+    name.to_str().ok()
+}
+
 /// What is enabled on a device. The features of an extension that it lacks are all false.
 #[derive(Default)]
 pub struct Support {
