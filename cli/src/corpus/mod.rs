@@ -15,16 +15,23 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use serde::Serialize;
 
-use crate::worker::{Checked, Outcome, Work};
+use crate::worker::{Change, Checked, Entry, Outcome, Work};
 use folders::Folders;
 pub use folders::{files, read};
 use mix::{Mix, Strategy};
 use pool::Pool;
 
+/// A case that does not pass is tried with other passes if it was the first to reach this many edges.
+const WORTH_RETRYING: usize = 4;
+/// It is tried with this many lists.
+const RETRIES: usize = 3;
+
 pub struct Corpus {
     folders: Folders,
     pool: Pool,
     mix: Mix,
+    /// Cases that reached new code and then did not pass. With other passes they may do both.
+    retries: Vec<Entry>,
     totals: Totals,
 }
 
@@ -53,8 +60,8 @@ pub type Drawn = (Work, Option<PathBuf>);
 impl Corpus {
     /// New entries go to the first folder, which need not exist yet.
     pub fn open(folders: &[PathBuf]) -> Result<Self> {
-        let (pool, mix, totals) = Default::default();
-        Ok(Self { folders: Folders::open(folders)?, pool, mix, totals })
+        let (pool, mix, retries, totals) = Default::default();
+        Ok(Self { folders: Folders::open(folders)?, pool, mix, retries, totals })
     }
 
     /// The next work to do. `warn` is told of each file that cannot be used.
@@ -65,6 +72,10 @@ impl Corpus {
                 Ok(entry) => return (Work::Stored(entry), Some(path)),
                 Err(error) => self.leave_out(&path, &error.root_cause().to_string(), warn),
             }
+        }
+        if let Some(parent) = self.retries.pop() {
+            let (donor, change) = (parent.clone(), Change::Passes);
+            return (Work::Mutant { seed, parent, donor, change }, None);
         }
         // The worker draws from the same seed, so these choices take a stream of their own.
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
@@ -86,16 +97,17 @@ impl Corpus {
         checked: &Checked,
         warn: &dyn Fn(&Path, &str),
     ) -> Result<()> {
-        let Checked { outcome, entry, edges, time } = checked;
+        let Checked { outcome, entry, edges, time, time_to_make } = checked;
+        let time_to_check = time.saturating_sub(*time_to_make);
         let has_passed = matches!(outcome, Outcome::Passed { .. });
-        self.pool.count(edges);
+        let unseen = self.pool.count(edges);
         let strategy = match work {
             Work::Fresh { .. } => Strategy::Fresh,
             Work::Mutant { change, .. } => Strategy::Mutant(change),
             Work::Stored(stored) => {
                 let file = &file.expect("a stored entry has a file");
                 match outcome {
-                    Outcome::Passed { .. } => self.pool.add(stored, edges, *time),
+                    Outcome::Passed { .. } => self.pool.add(stored, edges, time_to_check),
                     Outcome::Skipped(reason) => self.leave_out(file, reason, warn),
                     Outcome::Failed(..) | Outcome::Unusable(_) => {
                         self.leave_out(file, "it fails", warn);
@@ -109,8 +121,11 @@ impl Corpus {
         log::debug!("{strategy:?} took {time:?}, and reached {gain} new edges");
         if let Some(entry) = entry.as_ref().filter(|_| gain > 0) {
             self.folders.write(entry)?;
-            self.pool.add(entry.clone(), edges, *time);
+            self.pool.add(entry.clone(), edges, time_to_check);
             self.totals.added += 1;
+        }
+        if !has_passed && !outcome.is_hang() && unseen >= WORTH_RETRYING {
+            self.retries.extend(entry.iter().cycle().take(RETRIES).cloned());
         }
         // With no coverage there is nothing to go by, and the mix then depends on no timing.
         if !self.pool.edges().is_empty() {

@@ -16,6 +16,8 @@ use crate::worker::Entry;
 
 /// The worth of an entry that holds no edge. With no coverage, all entries have just this.
 const LEAST_WORTH: f64 = 0.01;
+/// An edge keeps most of its worth for about this many runs, so that it gets several mutants.
+const GRACE: f64 = 4.0;
 /// How many parents are drawn before the entries' worth is worked out again.
 const STALE_AFTER: u32 = 16;
 
@@ -60,19 +62,21 @@ impl Pool {
         &self.edges
     }
 
-    /// Counts a run that reached these edges.
-    pub fn count(&mut self, edges: &Edges) {
+    /// Counts a run that reached these edges, and gives how many of them no run had reached.
+    pub fn count(&mut self, edges: &Edges) -> usize {
+        let before = self.records.len();
         for edge in edges {
             let runs = &mut self.records.entry(edge).or_default().runs;
             *runs = runs.saturating_add(1);
         }
+        self.records.len() - before
     }
 
     /// Adds an entry whose run has been counted.
     pub fn add(&mut self, entry: Entry, edges: &Edges, time: Duration) {
         // With no coverage, the choice of parents depends on no timing, so that a run can be repeated.
         let seconds = if edges.is_empty() { 1.0 } else { time.as_secs_f64().max(1e-6) };
-        let cost = seconds * (entry.size().max(1) as f64).sqrt();
+        let cost = (seconds * entry.size().max(1) as f64).sqrt();
         for edge in edges {
             let holder = &mut self.records.entry(edge).or_default().holder;
             if holder.is_none_or(|holder| cost < self.members[holder].cost) {
@@ -92,7 +96,8 @@ impl Pool {
         }
         self.fresh_for -= 1;
         let weight = |member: &Member| {
-            (member.worth.sqrt() + LEAST_WORTH) / member.cost / f64::from(member.drawn + 1)
+            // A lone rare edge is often chance, such as a table that grew. Many together are new code.
+            (member.worth.powf(1.5) + LEAST_WORTH) / member.cost / (f64::from(member.drawn) + GRACE)
         };
         let member = self.members.choose_weighted_mut(rng, weight).expect("there is a member");
         member.drawn += 1;
@@ -111,7 +116,7 @@ impl Pool {
         for Record { runs, holder } in self.records.values() {
             if let Some(holder) = *holder {
                 // The square keeps thousands of common edges from outweighing one rare edge.
-                self.members[holder].worth += f64::from((*runs).max(1)).powi(-2);
+                self.members[holder].worth += (GRACE / (f64::from(*runs) + GRACE)).powi(2);
             }
         }
     }

@@ -83,7 +83,7 @@ pub enum Work {
     Fresh { seed: u64 },
     /// An entry as it is. It may be anything that a user has stored.
     Stored(Entry),
-    /// A change to an entry that has passed, with parts from another that has.
+    /// A change to an entry that is valid and defined, with parts from another that is.
     Mutant { seed: u64, parent: Entry, donor: Entry, change: Change },
 }
 
@@ -174,11 +174,14 @@ pub struct Checked {
     pub edges: Edges,
     /// How long it took to make and check.
     pub time: Duration,
+    /// How much of that went to making it.
+    pub time_to_make: Duration,
 }
 
 impl From<Outcome> for Checked {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, entry: None, edges: Edges::new(), time: Duration::ZERO }
+        let (entry, edges, time, time_to_make) = Default::default();
+        Self { outcome, entry, edges, time, time_to_make }
     }
 }
 

@@ -35,6 +35,7 @@ impl Tester {
         for work in works {
             let start = Instant::now();
             let program = self.make(checker, work, terms);
+            let time_to_make = start.elapsed();
             let (outcome, edges) = match &program {
                 Ok(Program::Case(case)) => {
                     self.search_case(checker, case, work, terms, &mut batch)?
@@ -44,7 +45,7 @@ impl Tester {
             let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
             let is_wanted = has_failed || (terms.is_guided && !edges.is_empty());
             let entry = program.ok().filter(|_| is_wanted).map(|program| self.entry(program));
-            batch.checked.push(Checked { outcome, entry, edges, time: start.elapsed() });
+            batch.checked.push(Checked { outcome, entry, edges, time: start.elapsed(), time_to_make });
         }
         batch.outside_time = self.outside_time() - before;
         Ok(batch)
