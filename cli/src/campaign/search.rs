@@ -147,10 +147,11 @@ impl Searcher<'_> {
         let warn = |file: &Path, reason: &str| {
             meter.say(&format!("warning: {} is left out of the corpus: {reason}", file.display()));
         };
-        let (works, files): (Vec<_>, Vec<_>) = seeds.map(|seed| lock().draw(seed, &warn)).unzip();
-        let is_hurried = Instant::now() < self.hurry_until && files.iter().all(Option::is_none);
+        let (works, sources): (Vec<_>, Vec<_>) = seeds.map(|seed| lock().draw(seed, &warn)).unzip();
+        let has_stored = works.iter().any(|work| matches!(work, Work::Stored(_)));
+        let is_hurried = Instant::now() < self.hurry_until && !has_stored;
         let batch = self.worker.search(&works, &Terms { is_hurried, ..terms })?;
-        for (drawn, checked) in works.into_iter().zip(files).zip(&batch.checked) {
+        for (drawn, checked) in works.into_iter().zip(sources).zip(&batch.checked) {
             lock().learn(drawn, checked, &warn)?;
             if checked.outcome.is_hang() {
                 self.hurry_until = Instant::now() + checked.time * HURRY_FACTOR;

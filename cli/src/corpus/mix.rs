@@ -19,7 +19,7 @@ const LEAST_MEMORY: f64 = 100.0;
 const PRIOR: (f64, f64) = (2.0, 0.2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Strategy {
+pub enum Strategy {
     Fresh,
     Mutant(Change),
 }

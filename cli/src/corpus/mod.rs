@@ -54,8 +54,13 @@ pub struct Totals {
     pub mutants: u64,
 }
 
-/// A piece of work, and the file that it was read from if it is a stored entry.
-pub type Drawn = (Work, Option<PathBuf>);
+/// Why a piece of work was drawn.
+pub enum Source {
+    /// It is the entry in this file.
+    Stored(PathBuf),
+    Retry,
+    Strategy(Strategy),
+}
 
 impl Corpus {
     /// New entries go to the first folder, which need not exist yet.
@@ -65,35 +70,37 @@ impl Corpus {
     }
 
     /// The next work to do. `warn` is told of each file that cannot be used.
-    pub fn draw(&mut self, seed: u64, warn: &dyn Fn(&Path, &str)) -> Drawn {
+    pub fn draw(&mut self, seed: u64, warn: &dyn Fn(&Path, &str)) -> (Work, Source) {
         while let Some(path) = self.folders.next_unread() {
             self.totals.stored += 1;
             match read(&path) {
-                Ok(entry) => return (Work::Stored(entry), Some(path)),
+                Ok(entry) => return (Work::Stored(entry), Source::Stored(path)),
                 Err(error) => self.leave_out(&path, &error.root_cause().to_string(), warn),
             }
         }
         if let Some(parent) = self.retries.pop() {
             let (donor, change) = (parent.clone(), Change::Passes);
-            return (Work::Mutant { seed, parent, donor, change }, None);
+            return (Work::Mutant { seed, parent, donor, change }, Source::Retry);
         }
         // The worker draws from the same seed, so these choices take a stream of their own.
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(1);
-        let work = match self.mix.choose(&mut rng) {
-            Strategy::Mutant(change) if !self.pool.is_empty() => {
+        let strategy =
+            if self.pool.is_empty() { Strategy::Fresh } else { self.mix.choose(&mut rng) };
+        let work = match strategy {
+            Strategy::Fresh => Work::Fresh { seed },
+            Strategy::Mutant(change) => {
                 let (parent, donor) = (self.pool.parent(&mut rng), self.pool.any(&mut rng));
                 Work::Mutant { seed, parent, donor, change }
             }
-            Strategy::Mutant(_) | Strategy::Fresh => Work::Fresh { seed },
         };
-        (work, None)
+        (work, Source::Strategy(strategy))
     }
 
     /// Takes in what came of a piece of work.
     pub fn learn(
         &mut self,
-        (work, file): Drawn,
+        (work, source): (Work, Source),
         checked: &Checked,
         warn: &dyn Fn(&Path, &str),
     ) -> Result<()> {
@@ -101,24 +108,18 @@ impl Corpus {
         let time_to_check = time.saturating_sub(*time_to_make);
         let has_passed = matches!(outcome, Outcome::Passed { .. });
         let unseen = self.pool.count(edges);
-        let strategy = match work {
-            Work::Fresh { .. } => Strategy::Fresh,
-            Work::Mutant { change, .. } => Strategy::Mutant(change),
-            Work::Stored(stored) => {
-                let file = &file.expect("a stored entry has a file");
-                match outcome {
-                    Outcome::Passed { .. } => self.pool.add(stored, edges, time_to_check),
-                    Outcome::Skipped(reason) => self.leave_out(file, reason, warn),
-                    Outcome::Failed(..) | Outcome::Unusable(_) => {
-                        self.leave_out(file, "it fails", warn);
-                    }
+        self.totals.mutants += u64::from(matches!(work, Work::Mutant { .. }));
+        if let (Work::Stored(stored), Source::Stored(file)) = (work, &source) {
+            match outcome {
+                Outcome::Passed { .. } => self.pool.add(stored, edges, time_to_check),
+                Outcome::Skipped(reason) => self.leave_out(file, reason, warn),
+                Outcome::Failed(..) | Outcome::Unusable(_) => {
+                    self.leave_out(file, "it fails", warn)
                 }
-                return Ok(());
             }
-        };
-        self.totals.mutants += u64::from(strategy != Strategy::Fresh);
+            return Ok(());
+        }
         let gain = if has_passed { edges.difference_len(self.pool.edges()) } else { 0 };
-        log::debug!("{strategy:?} took {time:?}, and reached {gain} new edges");
         if let Some(entry) = entry.as_ref().filter(|_| gain > 0) {
             self.folders.write(entry)?;
             self.pool.add(entry.clone(), edges, time_to_check);
@@ -128,7 +129,10 @@ impl Corpus {
             self.retries.extend(entry.iter().cycle().take(RETRIES).cloned());
         }
         // With no coverage there is nothing to go by, and the mix then depends on no timing.
-        if !self.pool.edges().is_empty() {
+        if let Source::Strategy(strategy) = source
+            && !self.pool.edges().is_empty()
+        {
+            log::debug!("{strategy:?} took {time:?}, and reached {gain} new edges");
             self.mix.record(strategy, gain, *time);
         }
         Ok(())
@@ -152,5 +156,29 @@ impl Corpus {
             edges: self.pool.edges().len(),
             ..self.totals
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_that_reaches_new_code_and_does_not_pass_is_tried_with_other_passes() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut corpus = Corpus::open(&[folder.path().into()]).unwrap();
+        let (entry, warn) = (Entry::Case("text".into()), &|_: &Path, _: &str| {});
+        let skipped = Outcome::Skipped(String::new()).into();
+        let checked = Checked { entry: Some(entry.clone()), edges: (1..10).collect(), ..skipped };
+        let mut retries = 0;
+        for seed in 0..10 {
+            let drawn = corpus.draw(seed, warn);
+            if let Work::Mutant { parent, change, .. } = &drawn.0 {
+                assert_eq!((parent, *change), (&entry, Change::Passes));
+                retries += 1;
+            }
+            corpus.learn(drawn, &checked, warn).unwrap();
+        }
+        assert_eq!((retries, corpus.totals().added), (RETRIES, 0));
     }
 }

@@ -45,7 +45,13 @@ impl Tester {
             let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
             let is_wanted = has_failed || (terms.is_guided && !edges.is_empty());
             let entry = program.ok().filter(|_| is_wanted).map(|program| self.entry(program));
-            batch.checked.push(Checked { outcome, entry, edges, time: start.elapsed(), time_to_make });
+            batch.checked.push(Checked {
+                outcome,
+                entry,
+                edges,
+                time: start.elapsed(),
+                time_to_make,
+            });
         }
         batch.outside_time = self.outside_time() - before;
         Ok(batch)
