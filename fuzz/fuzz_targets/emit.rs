@@ -1,5 +1,5 @@
-//! Checks that our SPIR-V emitter keeps the meaning of the case that the bytes describe.
+//! Checks that our SPIR-V emitter keeps the meaning of a case.
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| shadersmith::check::fuzz::emit(bytes));
+shadersmith::libfuzzer_target!(shadersmith::check::fuzz::Target::emitter());

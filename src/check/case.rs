@@ -4,13 +4,18 @@ use std::sync::LazyLock;
 
 use arbitrary::{Arbitrary, Unstructured};
 
+use crate::choose::Choose;
 use crate::emit::{self, Interface};
 use crate::generate::{self, Config};
 use crate::ir::{Case, Feature, Origin, Profile};
-use crate::opt;
+use crate::{mutate, opt};
 
 static PASS_NAMES: LazyLock<Vec<String>> =
     LazyLock::new(|| opt::passes().map(|pass| pass.name.into()).collect());
+
+pub(super) fn optimizer_config(size: usize) -> Config {
+    Config { profile: Profile::FULL, size, passes: PASS_NAMES.clone() }
+}
 
 /// Turns bytes into a case for the built-in optimizer. The bytes may come from libFuzzer, AFL++ or
 /// a seed.
@@ -18,19 +23,48 @@ pub fn decode(bytes: &[u8], size: usize) -> Case {
     let mut u = Unstructured::new(bytes);
     // A case with `-O` takes about ten times as long, so only one case in 64 has it added to its passes.
     let to_fixed_point = u.arbitrary::<u8>().is_ok_and(|byte| byte >= 252);
-    let config = Config { profile: Profile::FULL, size, passes: PASS_NAMES.clone() };
-    let mut case = generate::case(&mut u, &config);
+    let mut case = generate::case(&mut u, &optimizer_config(size));
     if to_fixed_point {
         case.passes.push(opt::OPTIMIZE.into());
     }
     case
 }
 
-/// The case that a seed stands for, for the built-in optimizer.
+/// The case that is generated from a seed, for the built-in optimizer.
 pub fn optimizer_case(seed: u64, size: usize) -> Case {
     let mut case = decode(&generate::bytes(seed, size), size);
     case.origin = Origin::of_seed(seed);
     case
+}
+
+/// The case that a campaign on the built-in optimizer makes of a seed. It is [`optimizer_case`], or a
+/// mutant of that, or most often a small case that mutations have grown.
+pub fn campaign_case(seed: u64, size: usize) -> Case {
+    let (bytes, config) = (mutate::bytes(seed), optimizer_config(size));
+    let mut u = Unstructured::new(&bytes);
+    let mut case = match u.below(16) {
+        0 | 1 => return optimizer_case(seed, size),
+        2..=4 => optimizer_case(seed, size),
+        5 => {
+            let config = optimizer_config(size / 3);
+            let case = optimizer_case(seed, config.size);
+            mutate::repeatedly(&mut u, &case, None, &config, 6).map_or(case, |mutated| mutated.case)
+        }
+        _ => mutate::grown(&mut u, &config),
+    };
+    case.passes = every_pass(&mut u);
+    Case { origin: Origin::of_seed(seed), ..case }
+}
+
+/// Every built-in pass, in a random order. A pass that changes the form of code takes away what
+/// others look for, so those passes usually come last.
+fn every_pass(u: &mut Unstructured) -> Vec<String> {
+    let mut left = Vec::from_iter(opt::passes());
+    let mut passes = Vec::from_iter((0..left.len()).map(|_| left.swap_remove(u.below(left.len()))));
+    if !u.one_in(4) {
+        passes.sort_by_key(|pass| opt::changes_form(pass));
+    }
+    passes.into_iter().map(|pass| pass.name.into()).collect()
 }
 
 /// A compute shader within [`Profile::BASELINE`]. [`generate::case`] takes other profiles.

@@ -110,7 +110,7 @@ impl<'a> Checker<'a> {
             observer(name);
         }
         panics::guard(work).map_err(|panic| {
-            let detail = format!("panicked at {}: {}", panic.site, panic.message);
+            let detail = panic.to_string();
             failure(Kind::Crash, name, panic.site, detail)
         })
     }

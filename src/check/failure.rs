@@ -87,6 +87,21 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// Reads a list with a signature on each line, and gives each with the number of its line.
+    ///
+    /// A `#` may start a comment or be part of a compiler's message, so a line has two readings.
+    pub fn parse_list(
+        text: &str,
+    ) -> impl Iterator<Item = (usize, Result<Vec<Self>, BadSignature>)> {
+        let lines = (1..).zip(crate::text::split_lines(text).map(str::trim));
+        lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(
+            |(number, line)| {
+                let readings = [line, line.split(" #").next().unwrap_or(line).trim_end()];
+                (number, readings.into_iter().map(str::parse).collect())
+            },
+        )
+    }
+
     /// The phase at fault, if the fault is in shadersmith itself and not in a pass or a compiler.
     pub fn phase(&self) -> Option<Phase> {
         self.pass.as_ref().filter(|_| self.target == OPTIMIZER)?.parse().ok()

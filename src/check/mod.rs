@@ -15,7 +15,7 @@ pub mod stats;
 mod text;
 mod validator;
 
-pub use case::{decode, optimizer_case};
+pub use case::{campaign_case, decode, optimizer_case};
 pub use checker::{Checker, Error, Summary, Unusable};
 pub use failure::{BadSignature, Failure, Kind, Phase, Signature};
 pub use optimizer::Step;

@@ -5,6 +5,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 /// Where a panic happened, and what it said.
+#[derive(Debug, thiserror::Error)]
+#[error("panicked at {site}: {message}")]
 pub(super) struct Panic {
     pub site: String,
     pub message: String,
@@ -12,18 +14,20 @@ pub(super) struct Panic {
 
 thread_local! {
     static GUARDED: Cell<bool> = const { Cell::new(false) };
+    static IS_CATCHING: Cell<bool> = const { Cell::new(true) };
     static CAUGHT: RefCell<Option<Panic>> = const { RefCell::new(None) };
 }
 
 /// Makes checks report a panic as a `crash` failure. Without this, a panic is left alone.
 ///
-/// It wraps the process's panic hook, so a fuzz target must not call it: there a panic has to abort.
+/// It wraps the process's panic hook, which then sees no panic of a check.
 pub fn catch_panics() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let (true, Some(location)) = (GUARDED.get(), info.location()) else {
+            let (true, Some(location)) = (GUARDED.get() && IS_CATCHING.get(), info.location())
+            else {
                 return previous(info);
             };
             // Drop the part of the path before `src/`, which depends on where the code was built.
@@ -32,6 +36,14 @@ pub fn catch_panics() {
             CAUGHT.set(Some(Panic { site, message: info.payload_as_str().unwrap_or("").into() }));
         }));
     });
+}
+
+/// Runs `work` as if [`catch_panics`] had not been called.
+pub(super) fn uncaught<T>(work: impl FnOnce() -> T) -> T {
+    IS_CATCHING.set(false);
+    let result = work();
+    IS_CATCHING.set(true);
+    result
 }
 
 pub(super) fn guard<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {

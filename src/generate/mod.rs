@@ -36,7 +36,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 pub use policy::REQUIRED_OPS;
-pub(crate) use policy::edge_lane;
+pub(crate) use policy::{edge_lane, inexact_float, operations};
+pub(crate) use resources::MOST_RESULTS;
 
 use crate::ir::{Case, Function, Origin, Profile};
 use context::Context;

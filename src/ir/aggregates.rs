@@ -158,6 +158,14 @@ impl Types {
             }
     }
 
+    /// Whether `part` is `ty`, or can be reached from it by derefs, down to the lane of a vector.
+    pub(crate) fn holds(&self, ty: Type, part: Type) -> bool {
+        self.any_part(ty, &|outer| {
+            let inner = |&ty: &Type| Some(self.elements(ty)?.0);
+            std::iter::successors(Some(outer), inner).any(|ty| ty == part)
+        })
+    }
+
     /// Spells a type as `.shir` text does.
     pub fn display(&self, ty: impl Into<ValueType>) -> impl fmt::Display {
         let ty = ty.into();

@@ -163,6 +163,9 @@ pub enum Feature {
     BufferAddresses,
     /// Code that never runs may branch on poison, index out of range, or loop for ever.
     Traps,
+    /// A workgroup barrier may stand wherever all invocations happen to reach it. Without this, a
+    /// compiler must be able to prove that they do, so a case that has one is not mutated.
+    DynamicUniformity,
     /// Named constants, whose values may be expressions of other constants, and constant arrays.
     ConstantExpressions,
     /// `?:` that evaluates only one side, which may have effects and the comma operator.

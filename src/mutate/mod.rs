@@ -9,9 +9,12 @@
 
 mod case;
 mod module;
+mod seeded;
 
-pub use case::{Mutated, case, names};
+pub use case::{Mutated, case, names, repeatedly};
 pub use module::module;
+pub(crate) use seeded::grown;
+pub use seeded::{bytes, from_seed};
 
 /// One way to change a case or a module.
 struct Mutation<Apply> {

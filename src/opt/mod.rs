@@ -33,6 +33,17 @@ pub fn is_known(name: &str) -> bool {
     name == OPTIMIZE || find(name).is_some()
 }
 
+/// Whether a pass turns one kind of code into another, such as loops into straight code or variables
+/// into registers. The others move, merge or remove code within its kind.
+pub(crate) fn changes_form(pass: &Builtin) -> bool {
+    #[rustfmt::skip]
+    const NAMES: [&str; 11] = [
+        "const-fold", "scalarize", "var-copy-prop", "split-aggregates", "if-to-select", "inline",
+        "unroll", "dead-cf", "vars-to-ssa", "regs-to-ssa", "out-of-ssa",
+    ];
+    NAMES.contains(&pass.name)
+}
+
 /// The passes of one round of `-O`: all but the lowerings, which the others would undo.
 pub(crate) fn round() -> impl Iterator<Item = &'static Builtin> {
     const LOWERINGS: [&str; 4] = ["out-of-ssa", "sink", "scalarize", "lower-returns"];

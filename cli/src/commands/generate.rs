@@ -4,10 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use shadersmith::Case;
 use shadersmith::check::{self, stats::Stats};
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::Profile;
+use shadersmith::{Case, mutate};
 use shadersmith_harness::process;
 
 use super::Status;
@@ -35,6 +35,9 @@ pub struct Args {
     /// all that its format can express
     #[arg(long)]
     format: Option<Format>,
+    /// Give the cases that a campaign makes of these seeds, most of which are mutated
+    #[arg(long)]
+    mutate: bool,
     /// Print what the cases contain and execute
     #[arg(long)]
     stats: bool,
@@ -76,6 +79,8 @@ impl Args {
         for seed in seeds.take_while(|_| !process::is_stopped()) {
             let case = if by_format {
                 self.within(profile, seed)
+            } else if self.mutate {
+                tester.generate_and_mutate(seed, self.size.get())
             } else {
                 tester.generate(seed, self.size.get())
             };
@@ -107,6 +112,7 @@ impl Args {
     }
 
     fn within(&self, profile: Profile, seed: u64) -> Case {
-        generate::from_seed(seed, &Config { profile, size: self.size.get(), passes: Vec::new() })
+        let from_seed = if self.mutate { mutate::from_seed } else { generate::from_seed };
+        from_seed(seed, &Config { profile, size: self.size.get(), passes: Vec::new() })
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use shadersmith::check::{Kind, Signature};
-use shadersmith::text::{self, Document};
+use shadersmith::text::Document;
 
 use super::Triage;
 use crate::console::{interrupt, remark};
@@ -94,14 +94,9 @@ impl Known {
     fn add_list(&mut self, path: &Path) -> Result<()> {
         let bytes = input::read(path)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        for (number, line) in (1..).zip(text::split_lines(&text).map(str::trim)) {
-            if !line.is_empty() && !line.starts_with('#') {
-                let source = format!("{}:{number}", path.display());
-                // A `#` may start a comment or be part of a compiler's message, so both are kept.
-                let readings = [line, line.split(" #").next().unwrap_or(line).trim_end()];
-                let signatures = readings.into_iter().map(str::parse).collect::<Result<_, _>>();
-                self.push(source.clone(), signatures.context(source)?, None, None);
-            }
+        for (number, readings) in Signature::parse_list(&text) {
+            let source = format!("{}:{number}", path.display());
+            self.push(source.clone(), readings.context(source)?, None, None);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use shadersmith::check::{
 };
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
-use shadersmith::{Case, opt, text};
+use shadersmith::{Case, mutate, opt, text};
 use shadersmith_harness::{Comparison, Edges, Language, Repeats, Sample, Session, Verdict};
 
 use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome, Terms};
@@ -90,16 +90,30 @@ impl Tester {
         Config { profile: self.profile(), size, passes }
     }
 
-    /// The case that a seed stands for.
+    /// The case that is generated from a seed.
     pub fn generate(&self, seed: u64, size: usize) -> Case {
+        self.make_case(seed, size, check::optimizer_case, generate::from_seed)
+    }
+
+    /// The case that a campaign makes of a seed, which is usually mutated too.
+    pub fn generate_and_mutate(&self, seed: u64, size: usize) -> Case {
+        self.make_case(seed, size, check::campaign_case, mutate::from_seed)
+    }
+
+    fn make_case(
+        &self,
+        seed: u64,
+        size: usize,
+        for_optimizer: fn(u64, usize) -> Case,
+        for_outside: fn(u64, &Config) -> Case,
+    ) -> Case {
         match self {
-            Self::Optimizer => check::optimizer_case(seed, size),
+            Self::Optimizer => for_optimizer(seed, size),
             Self::Validator => {
                 Case { origin: Origin::of_seed(seed), ..Breakable::from_seed(seed).broken() }
             }
             Self::Outside(session, _) => {
-                let config = Config { profile: session.profile(), size, passes: Vec::new() };
-                let (target, case) = (session.target(), generate::from_seed(seed, &config));
+                let (target, case) = (session.target(), for_outside(seed, &self.config(size)));
                 let mut passes = target.draw_passes(seed);
                 passes.retain(|pass| target.pass_suits(pass, &case));
                 Case { passes, ..case }

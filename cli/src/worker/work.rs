@@ -77,7 +77,7 @@ impl Tester {
         let make = || match work {
             Work::Fresh { seed } => {
                 log::debug!("checking the case of seed {seed}");
-                Ok(self.finish(self.generate(*seed, terms.size), terms))
+                Ok(self.finish(self.generate_and_mutate(*seed, terms.size), terms))
             }
             Work::Stored(Entry::Case(text)) => Ok(self.finish(self.read(text)?, terms)),
             Work::Mutant { seed, parent: Entry::Case(parent), donor, change } => {
@@ -128,7 +128,7 @@ impl Tester {
             // The built-in optimizer's passes are changed by a mutation like any other.
             Change::Passes => usize::from(!matches!(self, Self::Outside(..))),
             Change::Program => {
-                return Case { passes: case.passes, ..self.generate(seed, size) };
+                return Case { passes: case.passes, ..self.generate_and_mutate(seed, size) };
             }
             Change::Code => 1,
             Change::MuchCode => MANY_ROUNDS,

@@ -43,7 +43,7 @@ pub const GLSL: Profile = profile! {
         BlockMembers, ExplicitOffsets, RowMajor, ScalarLayout,
         PushConstants, SpecializationConstants, SpecializationOverrides, RuntimeArrays,
         SeparateSamplers, CubeMaps, TexelBuffers, DescriptorArrays, BufferArrays, NonUniformIndexing,
-        Demote, Terminate, Subgroups, SubgroupExtras, LoopNests,
+        Demote, Terminate, DynamicUniformity, Subgroups, SubgroupExtras, LoopNests,
         AggregateValues, Addresses, AddressVariables, AddressArithmetic, BufferAddresses,
     ],
 };

@@ -16,7 +16,7 @@ use texture::Sampler;
 
 /// A case has at most this many storage buffers and outputs, including the checksum, so that every
 /// driver can bind them all.
-const MOST_RESULTS: usize = 6;
+pub const MOST_RESULTS: usize = 6;
 
 /// How many numbers the table of opaque constants holds.
 const OPAQUE: u32 = 16;

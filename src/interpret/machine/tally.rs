@@ -2,7 +2,7 @@
 
 use crate::interpret::lane::Lane;
 use crate::interpret::program::{LoopId, Program};
-use crate::ir::SecondaryMap;
+use crate::ir::{Constant, SecondaryMap};
 
 /// What has been counted so far.
 pub struct Tally {
@@ -11,7 +11,7 @@ pub struct Tally {
     /// For each loop, the most iterations that it began in any one run of the loop.
     pub iterations: SecondaryMap<LoopId, u64>,
     /// For each of the program's watches, the bits that it first saw.
-    pub first_values: Vec<Option<Vec<u64>>>,
+    pub first_values: Vec<Option<Constant>>,
 }
 
 impl Tally {

@@ -39,7 +39,7 @@ pub use inline::inline_call;
 pub(crate) use inline::{CallSite, Inlining, inline_calls};
 pub(crate) use point::Point;
 pub use repair::repair;
-pub(crate) use repair::{StandIn, repair_with_stand_ins};
+pub(crate) use repair::{StandIn, is_repeatable, repair_with_stand_ins};
 pub(crate) use returns::EarlyReturns;
 pub(crate) use retype::update_pointer_types;
 pub(crate) use slots::{Slot, Slots};

@@ -27,6 +27,19 @@ pub fn repair(function: &mut Function) {
     repair_with_stand_ins(function, Vec::new());
 }
 
+/// Whether [`repair`] repeats an instruction at a use that it does not dominate.
+pub(crate) fn is_repeatable(inst: &Inst) -> bool {
+    let is_handle = inst.dest.and_then(|dest| dest.ty.data()).is_some_and(Type::is_handle);
+    is_handle
+        || matches!(
+            inst.kind,
+            InstKind::Const(_)
+                | InstKind::Undef
+                | InstKind::Deref(_)
+                | InstKind::Address(Address::Target { .. })
+        )
+}
+
 /// Says that at the end of `block`, `value` has the role of the removed register `original`.
 pub(crate) struct StandIn {
     pub original: ValueId,
@@ -74,6 +87,9 @@ struct Repair<'a> {
     /// For each type, a slot that nothing writes. Reading it gives one shared `undef`.
     never_written: FxHashMap<ValueType, Slot>,
     slots: Slots,
+    /// The definitions whose operands were fixed, as they were before. A fixed operand is valid only
+    /// where its instruction is, so a repeat starts from these.
+    unfixed: FxHashMap<ValueId, InstKind>,
 }
 
 impl<'a> Repair<'a> {
@@ -97,6 +113,7 @@ impl<'a> Repair<'a> {
             slot_of: SecondaryMap::new(),
             never_written: FxHashMap::default(),
             slots: Slots::default(),
+            unfixed: FxHashMap::default(),
         }
     }
 
@@ -137,7 +154,8 @@ impl<'a> Repair<'a> {
         } else if inst.kind.any_src(|src| !self.is_available(src, block)) {
             let mut kind = inst.kind.clone();
             kind.for_each_src_mut(|src| *src = self.fix(builder, *src));
-            builder.function.insts[id].kind = kind;
+            let unfixed = std::mem::replace(&mut builder.function.insts[id].kind, kind);
+            self.unfixed.extend(dest.map(|dest| (dest.id, unfixed)));
         }
         if let Some(dest) = dest {
             self.block_of[dest.id] = Some(block);
@@ -174,17 +192,10 @@ impl<'a> Repair<'a> {
         if self.is_available(src, builder.block) {
             return src;
         }
-        let Inst { dest, kind, .. } = self.definition(builder.function, src.value);
-        let ty = dest.expect("a definition has a result").ty;
-        if matches!(
-            kind,
-            InstKind::Const(_)
-                | InstKind::Undef
-                | InstKind::Deref(_)
-                | InstKind::Address(Address::Target { .. })
-        ) || ty.data().is_some_and(Type::is_handle)
-        {
-            let mut repeated = kind.clone();
+        let definition = self.definition(builder.function, src.value);
+        let ty = definition.dest.expect("a definition has a result").ty;
+        if is_repeatable(definition) {
+            let mut repeated = self.unfixed.get(&src.value).unwrap_or(&definition.kind).clone();
             repeated.for_each_src_mut(|operand| *operand = self.fix(builder, *operand));
             return src.through(builder.value(ty, repeated).src());
         }

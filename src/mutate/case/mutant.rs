@@ -1,21 +1,20 @@
-//! A case that is being changed, and the random choice of places and values in it.
+//! A case that is being changed, and the random choice of places in it.
 
 use arbitrary::Unstructured;
 
 use crate::choose::Choose;
 use crate::generate::Config;
 use crate::interpret::Counts;
-use crate::ir::edit::Point;
+use crate::ir::edit::{self, Point};
 use crate::ir::{
-    Builder, Case, Cfg, Defs, Function, Inst, InstId, InstKind, Mode, Op, Scalar, Src, Swizzle,
-    Type, Value, ValueType, Variable,
+    Builder, Case, Defs, EntityRef, Function, FunctionId, Inst, InstId, InstKind, Src, ValueType,
 };
 
-/// One choice of a place in this many may fall in code that never ran. The others keep to code
-/// that ran, where a wrong optimization can show.
-const DEAD_CODE: usize = 4;
-/// Half of all values are chosen among this many, which are defined nearest to their use.
-const NEAREST: usize = 4;
+/// One choice of a place in this many may fall in code that never ran, where anything is defined.
+/// The others keep to code that ran, where a wrong optimization can show.
+const DEAD_CODE: usize = 5;
+/// How many instructions or values count as near to a place.
+pub(super) const NEAREST: usize = 4;
 
 pub(super) struct Mutant<'a, 'data> {
     pub case: Case,
@@ -24,6 +23,11 @@ pub(super) struct Mutant<'a, 'data> {
     pub counts: &'a Counts,
     pub donor: Option<&'a Case>,
     pub config: &'a Config,
+    /// The instruction at which the previous mutation was made. A third of all mutations stay near
+    /// to it, because a compiler's mistake often needs two unusual things in one place.
+    pub last_site: Option<(FunctionId, InstId)>,
+    /// The first instruction that this mutation chose.
+    pub site: Option<(FunctionId, InstId)>,
 }
 
 /// One operand of an instruction.
@@ -49,6 +53,10 @@ impl Mutant<'_, '_> {
         &mut self.case.module.functions[at.function]
     }
 
+    pub fn defs(&self, at: Point) -> Defs {
+        Defs::new(&self.case.module.functions[at.function])
+    }
+
     /// Inserts at a point, and moves the point past what was inserted.
     pub fn build<T>(&mut self, at: &mut Point, insert: impl FnOnce(&mut Builder) -> T) -> T {
         at.build(&mut self.case.module, insert)
@@ -57,42 +65,104 @@ impl Mutant<'_, '_> {
     /// An instruction that is `wanted`, and the point just before it.
     pub fn instruction(&mut self, wanted: impl Fn(&Inst) -> bool) -> Option<(Point, InstId)> {
         let may_be_dead = self.one_in(DEAD_CODE);
-        let mut found = Vec::new();
+        let (mut found, mut before_last_site) = (Vec::new(), None);
         self.case.module.for_each_point(|at, id, inst| {
+            if self.last_site == Some((at.function, id)) {
+                before_last_site = Some(found.len());
+            }
             if wanted(inst) && (may_be_dead || self.counts.executions(at.function, id) > 0) {
-                found.push((at, id));
+                found.push((at, id, inst.kind.describe().opcode));
             }
         });
-        self.pick(found)
+        let mut range = 0..found.len();
+        match (self.below(3), before_last_site) {
+            (0, Some(middle)) => {
+                range = middle.saturating_sub(NEAREST / 2)..found.len().min(middle + NEAREST / 2);
+            }
+            (1, _) => {}
+            // Each kind of instruction gets an equal turn, however rare it is.
+            _ => {
+                let present = found.iter().fold(0u64, |set, &(.., opcode)| set | 1 << opcode as u8);
+                let kind = self.pick((0..u64::BITS as u8).filter(|bit| present >> bit & 1 == 1))?;
+                found.retain(|&(.., opcode)| opcode as u8 == kind);
+                range = 0..found.len();
+            }
+        }
+        let (at, id, _) = *found.get(range.start + self.below(range.len()))?;
+        self.site.get_or_insert((at.function, id));
+        Some((at, id))
     }
 
     /// A point where an instruction other than a phi may be inserted.
     pub fn point(&mut self) -> Option<Point> {
-        Some(self.instruction(|inst| !inst.kind.is_phi())?.0)
+        let function = self.case.module.entry;
+        let Some((at, _)) = self.instruction(|inst| !inst.kind.is_phi()) else {
+            let block = self.case.module.functions[function].body.entry;
+            return Some(Point { function, block, position: 0 });
+        };
+        if self.one_in(2) { self.point_near(at) } else { Some(at) }
     }
 
-    /// As [`Self::point`], but in the function of `near`, and in empty blocks too.
+    /// As [`Self::point`], but in the function of `near`, usually close to it, and in empty blocks too.
     pub fn point_near(&mut self, near: Point) -> Option<Point> {
         let blocks = self.function(near).blocks_in_order();
         let home = blocks.iter().position(|&block| block == near.block)?;
-        let reach = if self.one_in(3) { blocks.len() } else { NEAREST };
+        let reach = [0, 0, 1, 2, NEAREST, blocks.len()][self.below(6)];
         let block =
-            self.pick(blocks.into_iter().take(home + reach).skip(home.saturating_sub(reach)))?;
-        let function = self.function(near);
-        let (first, last) = (function.phis(block).len(), Builder::at_end(function, block).position);
-        Some(Point { block, position: first + self.below(last - first + 1), ..near })
+            *self.pick(&blocks[home.saturating_sub(reach)..blocks.len().min(home + reach + 1)])?;
+        let mut at = Point { block, ..near };
+        let (mut first, mut last) = (self.function(at).phis(block).len(), self.end_of(at).position);
+        if reach == 0 {
+            first = first.max(near.position.saturating_sub(2 * NEAREST)).min(last);
+            last = last.min(near.position + 2 * NEAREST).max(first);
+        }
+        at.position = first + self.below(last - first + 1);
+        Some(at)
+    }
+
+    /// The end of a point's block, but before its jump.
+    pub fn end_of(&mut self, at: Point) -> Point {
+        Point { position: Builder::at_end(self.function(at), at.block).position, ..at }
+    }
+
+    /// The point just before an instruction.
+    pub fn before(&self, function: FunctionId, inst: InstId) -> Option<Point> {
+        let mut found = None;
+        self.case.module.for_each_point(|at, id, _| {
+            if (at.function, id) == (function, inst) {
+                found = Some(at);
+            }
+        });
+        found
+    }
+
+    /// The point just after an instruction, or after the phis that it is among.
+    pub fn after(&mut self, function: FunctionId, inst: InstId) -> Option<Point> {
+        let at = self.before(function, inst)?;
+        let phis = self.function(at).phis(at.block).len();
+        Some(Point { position: phis.max(at.position + 1), ..at })
     }
 
     /// An operand whose type is `wanted`.
     pub fn operand(&mut self, wanted: impl Fn(ValueType) -> bool) -> Option<Operand> {
-        let (mut at, inst) = self.instruction(|inst| inst.kind.any_src(|_| true))?;
-        let function = self.function(at);
-        let (defs, kind) = (Defs::new(function), function.insts[inst].kind.clone());
+        (0..NEAREST).find_map(|_| {
+            let (at, inst) = self.instruction(|inst| inst.kind.any_src(|_| true))?;
+            self.operand_of(at, inst, &wanted)
+        })
+    }
+
+    /// An operand, whose type is `wanted`, of the instruction just after a point.
+    pub fn operand_of(
+        &mut self,
+        mut at: Point,
+        inst: InstId,
+        wanted: impl Fn(ValueType) -> bool,
+    ) -> Option<Operand> {
+        let (defs, kind) = (self.defs(at), self.function(at).insts[inst].kind.clone());
         let srcs = kind.srcs().into_iter().enumerate();
         let (index, src) = self.pick(srcs.filter(|&(_, src)| wanted(defs.src_type(src))))?;
         if let InstKind::Phi(sources) = kind {
-            at.block = sources[index].block;
-            at.position = Builder::at_end(self.function(at), at.block).position;
+            at = self.end_of(Point { block: sources[index].block, ..at });
         }
         Some(Operand { at, inst, index, src, ty: defs.src_type(src) })
     }
@@ -101,70 +171,23 @@ impl Mutant<'_, '_> {
         self.function(at).insts[inst].kind.set_src(index, src);
     }
 
-    /// The registers that may be read at a point, the nearest first.
-    fn available(&mut self, at: Point) -> Vec<Value> {
-        let function = self.function(at);
-        let (cfg, mut values) = (Cfg::new(function), Vec::new());
-        for block in std::iter::successors(Some(at.block), |&block| cfg.dominator(block)) {
-            let insts = &function.blocks[block].insts;
-            let insts = if block == at.block { &insts[..at.position] } else { insts };
-            values.extend(insts.iter().rev().filter_map(|&inst| function.insts[inst].dest));
-        }
-        values
+    /// Restores SSA form in a point's function, which leaves every point in it out of date. On a path
+    /// that misses its definition, a use usually gets a literal, since poison seldom survives the run.
+    pub fn repair(&mut self, at: Point) {
+        self.repair_with(at, edit::repair);
     }
 
-    /// An operand that yields `ty` from a register that may be read at a point.
-    pub fn existing(&mut self, at: Point, ty: ValueType) -> Option<Src> {
-        let most = if self.one_in(2) { usize::MAX } else { NEAREST };
-        let values = self.available(at).into_iter();
-        let fits = |value: &Value| value.src().fitted(value.ty, ty).is_some();
-        let value = self.pick(values.filter(fits).take(most))?;
-        match (value.ty.shape(), ty.shape()) {
-            (Some(have), Some(want)) if have.lanes > 1 && self.one_in(2) => {
-                let lanes = (0..want.lanes).map(|_| self.below(have.lanes.into()) as u8);
-                Some(Src::vector(value.id, Swizzle::new(lanes)))
-            }
-            _ => value.src().fitted(value.ty, ty),
-        }
-    }
-
-    /// An operand of type `ty`: mostly an existing one, and otherwise a new literal.
-    pub fn value(&mut self, at: &mut Point, ty: ValueType) -> Option<Src> {
-        let existing = if self.one_in(4) { None } else { self.existing(*at, ty) };
-        existing.or_else(|| self.literal(at, ty.data()?))
-    }
-
-    /// Declares a variable, as a local of the function at a point if its mode says so, and gives a
-    /// pointer to it.
-    pub fn declare(&mut self, at: &mut Point, variable: Variable) -> Value {
-        let var = self.case.module.declare(variable.clone());
-        if variable.mode == Mode::FunctionTemp {
-            self.function(*at).locals.push(var);
-        }
-        self.build(at, |builder| builder.var(var, &variable))
-    }
-
-    /// Makes a new value matter: it replaces an operand that comes later, or goes to a new output.
-    pub fn observe(&mut self, at: &mut Point, value: Value) -> Option<()> {
-        let (Point { block, position, .. }, function) = (*at, self.function(*at));
-        let (defs, mut uses) = (Defs::new(function), Vec::new());
-        for &inst in &function.blocks[block].insts[position..] {
-            for (index, src) in function.insts[inst].kind.srcs().into_iter().enumerate() {
-                let fitted = value.src().fitted(value.ty, defs.src_type(src));
-                uses.extend(fitted.map(|src| (inst, index, src)));
+    pub fn repair_with(&mut self, at: Point, repair: impl FnOnce(&mut Function)) {
+        let first_new = self.function(at).insts.len();
+        repair(self.function(at));
+        for id in (first_new..self.function(at).insts.len()).map(InstId::new) {
+            if let Inst { dest: Some(dest), kind: InstKind::Undef, .. } =
+                self.function(at).insts[id]
+                && !self.one_in(8)
+                && let Some(lanes) = dest.ty.data().and_then(|ty| self.lanes(ty))
+            {
+                self.function(at).insts[id].kind = InstKind::Const(lanes);
             }
         }
-        if let Some((inst, index, src)) = self.pick(uses) {
-            self.function(*at).insts[inst].kind.set_src(index, src);
-            return Some(());
-        }
-        let (mut ty, mut src) = (value.ty.data()?, value.src());
-        if let Some(shape) = ty.shape().filter(|shape| shape.scalar == Scalar::Bool) {
-            ty = Type::from(Scalar::U32.by(shape.lanes));
-            src = self.build(at, |builder| builder.alu(Op::Convert, ty, &[src])).src();
-        }
-        let output = self.declare(at, Variable::new("", Mode::ShaderOut, ty));
-        self.build(at, |builder| builder.store(output, src));
-        Some(())
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::mem::discriminant;
 
 use roaring::RoaringBitmap;
+use shadersmith::check::fuzz::Target;
 use shadersmith::check::{self, Breakable, Checker, Error, Failure, Phase, stats};
-use shadersmith::generate::Config;
 use shadersmith::spirv::Module;
 use shadersmith::{Case, text, validate};
 use strum::Display;
@@ -41,7 +41,7 @@ impl FuzzTarget {
             Self::Parse => parsed(&checker, bytes, &mut features),
             // The `emit` and `spirv` fuzz targets report a failure by panicking.
             Self::Emit => {
-                add_contents(&check::fuzz::emitted_case(bytes), &mut features);
+                add_contents(&Target::emitter().decode(bytes), &mut features);
                 check::fuzz::emit(bytes);
                 None
             }
@@ -62,7 +62,7 @@ impl FuzzTarget {
 type Features = BTreeSet<String>;
 
 fn optimized(checker: &Checker<'_>, bytes: &[u8], features: &mut Features) -> Option<Failure> {
-    let case = check::decode(bytes, Config::default().size);
+    let case = Target::optimizer().decode(bytes);
     add_contents(&case, features);
     let traced = checker.trace(&case, |step| {
         if step.changed {

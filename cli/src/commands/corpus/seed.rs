@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use shadersmith::check::fuzz::Target;
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::Profile;
 use shadersmith::{check, text};
@@ -41,9 +42,9 @@ impl Args {
         for target in targets.filter(|&target| self.target.is_none_or(|only| only == target)) {
             let folder = self.dir.join(target.to_string());
             let extension = match target {
-                FuzzTarget::Parse => "shir",
+                FuzzTarget::Optimize | FuzzTarget::Emit | FuzzTarget::Parse => "shir",
                 FuzzTarget::Spirv => "spv",
-                FuzzTarget::Optimize | FuzzTarget::Validate | FuzzTarget::Emit => "",
+                FuzzTarget::Validate => "",
             };
             let seeds = varied(target, self.count);
             for bytes in &seeds {
@@ -65,8 +66,10 @@ fn varied(target: FuzzTarget, count: u16) -> Vec<Vec<u8>> {
 }
 
 fn input(target: FuzzTarget, seed: u64) -> Vec<u8> {
+    let case = |target: Target| target.encode(&target.generate(seed)).into();
     match target {
-        FuzzTarget::Optimize | FuzzTarget::Emit => generate::bytes(seed, Config::default().size),
+        FuzzTarget::Optimize => case(Target::optimizer()),
+        FuzzTarget::Emit => case(Target::emitter()),
         FuzzTarget::Validate => generate::bytes(seed, SMALL),
         FuzzTarget::Parse => text::print(&check::optimizer_case(seed, SMALL)).into(),
         FuzzTarget::Spirv => {

@@ -1,5 +1,6 @@
-//! Checks that our SPIR-V emitter keeps the meaning of the case that the bytes describe.
+//! Checks that our SPIR-V emitter keeps the meaning of a case.
 
 fn main() {
-    afl::fuzz!(|bytes: &[u8]| shadersmith::check::fuzz::emit(bytes));
+    let target = shadersmith::check::fuzz::Target::emitter();
+    afl::fuzz!(|input: &[u8]| target.test_under_afl(input));
 }

@@ -1,5 +1,6 @@
-//! Checks the built-in optimizer on the case that the bytes describe.
+//! Checks the built-in optimizer.
 
 fn main() {
-    afl::fuzz!(|bytes: &[u8]| shadersmith::check::fuzz::optimize(bytes));
+    let target = shadersmith::check::fuzz::Target::optimizer();
+    afl::fuzz!(|input: &[u8]| target.test_under_afl(input));
 }

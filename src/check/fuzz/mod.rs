@@ -1,21 +1,32 @@
-//! The bodies of the fuzz targets, shared by libFuzzer and AFL++.
+//! Fuzz targets, shared by libFuzzer and AFL++.
 //!
-//! Each target panics on a failure. Targets that generate a case first print it, with advice on
-//! what to do next. A fault is planted by naming it in `SHADERSMITH_PLANT`.
+//! A [`Target`] takes cases as text, mutates them itself, and keeps the fuzzer's coverage to the code
+//! under test. The functions here are the bodies of targets that take raw bytes.
+//!
+//! Each target panics on a failure. One that has a case first prints it, with advice on what to do
+//! next. A fault is planted by naming it in `SHADERSMITH_PLANT`.
+
+#[doc(hidden)]
+pub mod afl;
+#[doc(hidden)]
+pub mod feedback;
+mod known;
+#[doc(hidden)]
+pub mod libfuzzer;
+mod mutator;
+mod target;
 
 use std::cell::RefCell;
 use std::panic;
 use std::sync::{LazyLock, Once};
 
-use arbitrary::Unstructured;
-
-use super::{Breakable, Checker, Error, Oracle, decode, find_fault};
-use crate::generate::{self, Config};
+use super::{Breakable, Checker, find_fault};
 use crate::interpret::spirv::{self, CompareError, Effort};
-use crate::ir::{Case, Profile};
-use crate::launch::Bindings;
+use crate::ir::Case;
 use crate::spirv::Module;
-use crate::{Fault, emit, text};
+use crate::{Fault, text};
+pub use known::KNOWN_VARIABLE;
+pub use target::{Compiled, Target};
 
 /// The environment variable that names a fault to plant.
 pub const PLANT_VARIABLE: &str = "SHADERSMITH_PLANT";
@@ -72,26 +83,35 @@ fn checker() -> Checker<'static> {
     Checker::default().with_fault(*PLANTED).with_observer(&note_step)
 }
 
-fn run<T>(case: Case, check: impl FnOnce(&Checker<'static>, &Case) -> Result<T, Error>) {
-    let checker = checker();
-    describe_on_panic(&case, || {
-        let plant = PLANTED.map_or(String::new(), |fault| format!(" --plant {}", fault.name));
-        format!("To reduce the crashing input: shadersmith reduce{plant} PATH")
-    });
-    if let Err(error) = check(&checker, &case) {
-        panic!("{}", error.blame_generator());
-    }
+fn forget_case() {
     CURRENT.take();
 }
 
-/// Generates a case and checks the built-in optimizer on it.
+fn how_to_reduce() -> String {
+    let plant = PLANTED.map_or(String::new(), |fault| format!(" --plant {}", fault.name));
+    format!("To reduce the crashing input: shadersmith reduce{plant} PATH")
+}
+
+/// Tests an input of [`Target::optimizer`].
 pub fn optimize(bytes: &[u8]) {
-    run(decode(bytes, Config::default().size), Checker::check);
+    static TARGET: LazyLock<Target> = LazyLock::new(Target::optimizer);
+    TARGET.test(bytes);
+}
+
+/// Tests an input of [`Target::emitter`].
+pub fn emit(bytes: &[u8]) {
+    static TARGET: LazyLock<Target> = LazyLock::new(Target::emitter);
+    TARGET.test(bytes);
 }
 
 /// Generates a case, breaks one rule, and checks that the validator reports it.
 pub fn validate(bytes: &[u8]) {
-    run(Breakable::decode(bytes).broken(), Checker::check_broken);
+    let case = Breakable::decode(bytes).broken();
+    describe_on_panic(&case, how_to_reduce);
+    if let Err(error) = checker().check_broken(&case) {
+        panic!("{}", error.blame_generator());
+    }
+    forget_case();
 }
 
 /// Reads the bytes as `.shir` text; see [`Checker::check_text`].
@@ -99,31 +119,6 @@ pub fn parse(bytes: &[u8]) {
     if let Err(failure) = checker().check_text(bytes) {
         panic!("{failure}");
     }
-}
-
-const EVERY_FEATURE: Profile = Profile::portable(Profile::FULL.features);
-
-/// The case that the [`emit`] target makes from a fuzzer's bytes. It may have any stage and
-/// features.
-pub fn emitted_case(bytes: &[u8]) -> Case {
-    let config = Config { profile: EVERY_FEATURE, ..Config::default() };
-    generate::case(&mut Unstructured::new(bytes), &config)
-}
-
-/// Generates a case, and checks that the SPIR-V that it is emitted as gives the results of its IR.
-pub fn emit(bytes: &[u8]) {
-    let case = emitted_case(bytes);
-    describe_on_panic(&case, || {
-        "To see its SPIR-V, save it as case.shir, and run: shadersmith convert case.shir -o case.spv".into()
-    });
-    let oracle = Oracle::new(&case).expect("a generated case is defined");
-    let words =
-        emit::spirv::emit(&case, &EVERY_FEATURE).expect("SPIR-V can express every valid case");
-    let module = Module::from_words(&words).expect("the emitter writes whole modules");
-    if let Err(error) = oracle.verify_spirv(&module, Bindings::Numbers) {
-        panic!("the emitted SPIR-V does not mean what the IR does: {error}");
-    }
-    CURRENT.take();
 }
 
 /// Reads the bytes as a SPIR-V module, which must be written back unchanged, and runs it on made-up
