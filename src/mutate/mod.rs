@@ -1,4 +1,5 @@
-//! Changes a case into another one that is valid and defined.
+//! Changes a case into another one that is valid and defined, with [`case()`]; or changes anyone's
+//! SPIR-V, with [`module()`].
 //!
 //! The generator must prove that what it writes is defined, so it guards every index and every
 //! divisor. A mutation proves nothing. Its result is validated and run, and dropped unless both

@@ -8,6 +8,7 @@
 mod disassemble;
 mod dominators;
 pub mod edit;
+mod features;
 mod flow;
 mod inst;
 mod load;

@@ -13,9 +13,9 @@ use super::{Plan, Tally};
 use crate::console::Meter;
 use crate::console::interrupt::unless_stopped;
 use crate::files::input::CaseFile;
-use crate::finding::{Group, REDUCED, Store, Stored};
-use crate::triage::{Excuse, Failing, Known, Triage};
-use crate::worker::{Certainty, DID_NOT_REPEAT, Entry, Subject};
+use crate::finding::{self, Group, REDUCED_MODULE, Store, Stored};
+use crate::triage::{Excuse, Failing, FailingModule, Known, Triage};
+use crate::worker::{Certainty, DID_NOT_REPEAT, Entry, ModuleCase, Subject};
 
 /// For each reduction that a signature is allowed, this many of its cases are screened.
 const SCREENED: u64 = 100;
@@ -30,6 +30,21 @@ pub(super) struct Hit {
     pub entry: Option<Entry>,
     pub failure: Failure,
     pub certainty: Certainty,
+}
+
+/// A hit that has been read.
+enum Suspect {
+    Case(Box<Failing>),
+    Module(Box<FailingModule>),
+}
+
+impl Suspect {
+    fn signature(&self) -> &Signature {
+        match self {
+            Self::Case(failing) => &failing.failure.signature,
+            Self::Module(failing) => &failing.failure.signature,
+        }
+    }
 }
 
 /// A finding on disk, and what this run saw of it.
@@ -125,15 +140,15 @@ impl Filer<'_> {
         if spent.resumed.insert(signature.clone()) {
             unless_stopped(self.resume(&signature))?;
         }
-        let failing = self.failing(hit)?;
+        let (index, suspect) = (hit.index, self.suspect(hit)?);
         let has_filed = self.has_filed(&signature);
-        let resembled = if has_filed { self.resembled(&failing)? } else { None };
+        let resembled = if has_filed { self.resembled(&suspect)? } else { None };
         let is_unlike = has_filed && resembled.is_none();
         let made = spent.reductions.entry((signature.clone(), is_unlike)).or_default();
         // If all of a signature's findings are known and this case resembles none, it is reduced
         // even beyond the allowance, so that a new bug is not counted as known.
         if *made < self.plan.reductions || (is_unlike && !self.has_new(&signature)) {
-            let tally = if self.file(failing)? { made } else { withdrawn };
+            let tally = if self.file(suspect, index)? { made } else { withdrawn };
             *tally += 1;
         } else if let Some(filed) = resembled.map(|index| &mut self.filed[index]) {
             filed.count += 1;
@@ -142,29 +157,42 @@ impl Filer<'_> {
         Ok(())
     }
 
-    fn failing(&self, Hit { index, entry, failure, certainty }: Hit) -> Result<Failing> {
+    fn suspect(&self, Hit { index, entry, failure, certainty }: Hit) -> Result<Suspect> {
         let (seed, setup) = (self.plan.case_seed(index), self.plan.setup.clone());
-        let Entry::Case(case) =
-            entry.with_context(|| format!("cannot generate seed {seed}: {failure}"))?;
+        let case = match entry.with_context(|| format!("cannot generate seed {seed}: {failure}"))? {
+            Entry::Case(text) => text,
+            Entry::Module(entry) => {
+                let (case, is_flaky) =
+                    (ModuleCase::of_entry(&entry)?, certainty == Certainty::Flaky);
+                return Ok(Suspect::Module(Box::new(FailingModule { case, failure, is_flaky })));
+            }
+        };
         let breakable = (setup.subject == Subject::Validator).then(|| Breakable::from_seed(seed));
         let mut case = text::parse(&case)?;
         if let Some(breakable) = &breakable {
             // Some invalid cases cannot be written as text, so the case is rebuilt from its seed.
             case = Case { origin: case.origin, ..breakable.broken() };
         }
-        Ok(Failing { case, breakable, setup, failure, certainty, index })
+        Ok(Suspect::Case(Box::new(Failing { case, breakable, setup, failure, certainty, index })))
     }
 
     /// The index of the first finding that an unreduced case resembles: the signatures are equal,
     /// and the case contains everything in the finding's group.
-    fn resembled(
-        &mut self,
-        Failing { case, setup, failure, .. }: &Failing,
-    ) -> Result<Option<usize>> {
-        let passes = self.triage.worker(setup)?.expand_passes(case)?;
-        let contents = Group::of(&failure.signature, &Case { passes, ..case.clone() });
+    fn resembled(&mut self, suspect: &Suspect) -> Result<Option<usize>> {
+        let (setup, signature) = (&self.plan.setup, suspect.signature());
+        let contents = match suspect {
+            Suspect::Case(failing) => {
+                let passes = self.triage.worker(setup)?.expand_passes(&failing.case)?;
+                Group::of(signature, &Case { passes, ..failing.case.clone() })
+            }
+            Suspect::Module(failing) => {
+                let ModuleCase { module, passes, .. } = &failing.case;
+                let passes = self.triage.for_modules(setup)?.session.target().expand_passes(passes);
+                Group::of_module(signature, module, &passes)
+            }
+        };
         Ok(self.filed.iter().map(|filed| &filed.stored.record).position(|record| {
-            record.signature == failure.signature
+            record.signature == *signature
                 && Group::covers(record.group.as_ref(), contents.as_ref())
         }))
     }
@@ -173,25 +201,35 @@ impl Filer<'_> {
     fn resume(&mut self, signature: &Signature) -> Result<()> {
         let setup = &self.plan.setup;
         for Stored { folder, record } in self.store.findings()? {
-            if record.cut_short
-                && (&record.signature, &record.fault) == (signature, &setup.fault)
-                && let Ok(file) = CaseFile::open(&folder.join(REDUCED))
+            if !record.cut_short || (&record.signature, &record.fault) != (signature, &setup.fault)
+            {
+                continue;
+            }
+            self.meter.status(&format!("reducing {} further", folder.display()));
+            let (reduced, mut better) = (finding::reduced_in(&folder), None);
+            if reduced.ends_with(REDUCED_MODULE) {
+                // Whatever keeps a stored module from being tried is no reason to end the campaign.
+                if let Ok(Some((setup, failing))) =
+                    Triage::revisit_module(setup, &reduced, signature)
+                {
+                    better = self.triage.write_up_module(&setup, &failing)?;
+                }
+            } else if let Ok(file) = CaseFile::open(&reduced)
                 && file.document.case.breaks.is_none()
                 && let Some(failing) = self.triage.revisit(setup, &file.document, signature)?
             {
-                self.meter.status(&format!("reducing {} further", folder.display()));
-                if let Some(better) = self.triage.write_up(failing, &mut |_| {})? {
-                    self.store.improve(&folder, &better)?;
-                }
+                better = self.triage.write_up(failing, &mut |_| {})?;
+            }
+            if let Some(better) = better {
+                self.store.improve(&folder, &better)?;
             }
         }
         Ok(())
     }
 
     /// Gives whether the case failed again, and so was filed.
-    fn file(&mut self, failing: Failing) -> Result<bool> {
-        let index = failing.index;
-        let Some(stored) = self.store_or_count(failing)? else { return Ok(false) };
+    fn file(&mut self, suspect: Suspect, index: u64) -> Result<bool> {
+        let Some(stored) = self.store_or_count(suspect, index)? else { return Ok(false) };
         if let Some(filed) =
             self.filed.iter_mut().find(|filed| filed.stored.folder == stored.folder)
         {
@@ -210,20 +248,26 @@ impl Filer<'_> {
         Ok(true)
     }
 
-    fn store_or_count(&mut self, failing: Failing) -> Result<Option<Stored>> {
-        let (store, meter, signature) = (self.store, self.meter, &failing.failure.signature);
+    fn store_or_count(&mut self, suspect: Suspect, index: u64) -> Result<Option<Stored>> {
+        let (store, meter, signature) = (self.store, self.meter, suspect.signature());
+        let is_broken = matches!(&suspect, Suspect::Case(failing) if failing.breakable.is_some());
         // If a signature stands for one bug, count the case towards a stored finding that still
         // fails, and skip the reduction.
         if !Group::applies_to(signature) {
             for old in store.findings()? {
-                let is_final = !old.record.cut_short || failing.breakable.is_none();
+                let is_final = !old.record.cut_short || !is_broken;
                 if old.record.signature == *signature && is_final && self.still_fails(&old) {
                     return store.add_count(&old.folder, 1).map(Some);
                 }
             }
         }
-        meter.status(&format!("reducing case {}: {signature}", failing.index));
-        let Some(finding) = self.triage.write_up(failing, &mut |_| {})? else { return Ok(None) };
+        meter.status(&format!("reducing case {index}: {signature}"));
+        let finding = match suspect {
+            Suspect::Case(failing) => self.triage.write_up(*failing, &mut |_| {})?,
+            Suspect::Module(failing) => self.triage.write_up_module(&self.plan.setup, &failing)?,
+        };
+        let Some(mut finding) = finding else { return Ok(None) };
+        finding.record.first_case = index;
         // If the finding cannot be saved, as on a full disk, print the reduced case so it is not
         // lost.
         let added = store.add(&finding, |old| self.still_fails(old));

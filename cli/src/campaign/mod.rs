@@ -12,6 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use shadersmith_harness::Language;
 
 use crate::console::{Meter, counted, interrupt};
 use crate::corpus::{self, Corpus};
@@ -68,6 +69,9 @@ pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
     let worker = Worker::start(&plan.setup)?;
     let (mut tally, name) = (Tally::new(plan, &worker.greeting), worker.name());
     let mut triage = Triage::new(1, Budget { time: Some(plan.reduce_time), steps: None });
+    if corpus.is_some() && worker.target.as_ref().is_some_and(|it| it.language == Language::Spirv) {
+        triage.for_modules(&plan.setup)?;
+    }
     triage.add_worker(worker);
     let store = &Store::create(out)?;
     let meter = &Meter::bar();

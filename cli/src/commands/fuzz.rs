@@ -217,12 +217,26 @@ fn print_summary(Summary { tally, filed, unused, corpus }: &Summary) -> Result<(
 }
 
 fn print_corpus(totals: &Totals, has_edges: bool) -> Result<()> {
-    let Totals { stored, left_out, unchecked, added, entries, edges, mutants } = *totals;
+    let Totals {
+        stored,
+        left_out,
+        unchecked,
+        added,
+        entries,
+        edges,
+        mutants,
+        modules,
+        modules_run,
+    } = *totals;
     let (entries, mutants) = (counted(entries, "case"), counted(mutants, "mutant"));
     if has_edges {
         say!("corpus: {entries} with {}; {added} added, {mutants} tried", counted(edges, "edge"))?;
     } else {
         say!("corpus: {entries}; {mutants} tried; none added, as no step reported coverage")?;
+    }
+    if modules > 0 {
+        let (passed, others) = (counted(modules, "SPIR-V module"), modules - modules_run);
+        say!("{passed} passed: {modules_run} run, {others} only compiled")?;
     }
     if left_out + unchecked > 0 {
         say!("of {stored} stored: {left_out} left out, {unchecked} not checked before the end")?;

@@ -103,8 +103,8 @@ fn replay(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Jud
 }
 
 fn replay_module(selection: &Selection, path: &Path, inputs: &Inputs) -> Result<Judged> {
-    let mut triage = ModuleTriage::open(selection, path)?;
-    Ok(match triage.replay(path, inputs)? {
+    let (mut triage, case) = ModuleTriage::open(selection, path)?;
+    Ok(match triage.replay(case, path, inputs)? {
         ModuleReplayed::Passed(comparison) => passed(comparison),
         ModuleReplayed::Skipped(reason) => (Status::Unchecked, format!("skipped: {reason}")),
         ModuleReplayed::Failed(failing) => {

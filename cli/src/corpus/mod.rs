@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use crate::worker::{Change, Checked, Entry, Outcome, Work};
 use folders::Folders;
-pub use folders::{files, read};
+pub use folders::{files, read, store};
 use mix::{Mix, Strategy};
 use pool::Pool;
 
@@ -52,6 +52,10 @@ pub struct Totals {
     pub edges: u64,
     /// How many of the cases were mutants.
     pub mutants: u64,
+    /// How many of the cases that passed were SPIR-V modules.
+    pub modules: u64,
+    /// How many of those were run, and not only compiled.
+    pub modules_run: u64,
 }
 
 /// Why a piece of work was drawn.
@@ -109,9 +113,21 @@ impl Corpus {
         let has_passed = matches!(outcome, Outcome::Passed { .. });
         let unseen = self.pool.count(edges);
         self.totals.mutants += u64::from(matches!(work, Work::Mutant { .. }));
+        if let Work::Stored(Entry::Module(_)) | Work::Mutant { parent: Entry::Module(_), .. } = work
+            && let Outcome::Passed { executed, .. } = *outcome
+        {
+            self.totals.modules += 1;
+            self.totals.modules_run += u64::from(executed > 0);
+        }
         if let (Work::Stored(stored), Source::Stored(file)) = (work, &source) {
             match outcome {
-                Outcome::Passed { .. } => self.pool.add(stored, edges, time_to_check),
+                // The worker gives a module the passes and inputs that it lacked.
+                Outcome::Passed { .. } => match (stored, entry) {
+                    (Entry::Module(_), Some(whole)) => {
+                        self.pool.add(whole.clone(), edges, time_to_check)
+                    }
+                    (stored, _) => self.pool.add(stored, edges, time_to_check),
+                },
                 Outcome::Skipped(reason) => self.leave_out(file, reason, warn),
                 Outcome::Failed(..) | Outcome::Unusable(_) => {
                     self.leave_out(file, "it fails", warn)

@@ -14,14 +14,15 @@ pub fn path_beside(module: &Path) -> PathBuf {
 }
 
 pub fn read(path: &Path) -> Result<Launch> {
-    let bytes = input::read(path)?;
-    let parse = || -> Result<Launch> {
-        ensure!(bytes.len() <= text::MAX_BYTES, "it is over {} MiB", text::MAX_BYTES >> 20);
-        let launch: Launch = super::from_json(&bytes, Launch::FORMAT)?;
-        launch.validate()?;
-        Ok(launch)
-    };
-    parse().with_context(|| format!("cannot use the inputs in {}", path.display()))
+    parse(&input::read(path)?)
+        .with_context(|| format!("cannot use the inputs in {}", path.display()))
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Launch> {
+    ensure!(bytes.len() <= text::MAX_BYTES, "it is over {} MiB", text::MAX_BYTES >> 20);
+    let launch: Launch = super::from_json(bytes, Launch::FORMAT)?;
+    launch.validate()?;
+    Ok(launch)
 }
 
 /// The inputs as JSON, with a line for each setting and each resource. Ordinary pretty-printing

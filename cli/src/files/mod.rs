@@ -4,6 +4,7 @@ mod format;
 pub mod input;
 pub mod launch;
 pub mod output;
+pub mod passes;
 
 use std::hash::Hasher;
 

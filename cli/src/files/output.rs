@@ -23,18 +23,25 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
 pub fn add(wanted: &Path, bytes: &[u8]) -> Result<PathBuf> {
     let folder = wanted.parent().unwrap_or(Path::new(""));
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    let (mut path, mut number) = (wanted.to_owned(), 1);
-    while path.symlink_metadata().is_ok() {
-        if path.is_file() && input::read(&path)? == bytes {
-            return Ok(path);
+    for path in numbered(wanted) {
+        if path.symlink_metadata().is_err() {
+            write(Some(&path), bytes)?;
+        } else if !path.is_file() || input::read(&path)? != bytes {
+            continue;
         }
-        number += 1;
+        return Ok(path);
+    }
+    unreachable!("the names are endless")
+}
+
+/// A path such as `a.spv`, and then `a-2.spv`, `a-3.spv` and so on.
+pub fn numbered(wanted: &Path) -> impl Iterator<Item = PathBuf> {
+    let others = (2u64..).map(|number| {
         let mut name = wanted.file_stem().unwrap_or_default().to_owned();
         name.push(format!("-{number}"));
-        path = folder.join(name).with_added_extension(wanted.extension().unwrap_or_default());
-    }
-    write(Some(&path), bytes)?;
-    Ok(path)
+        wanted.with_file_name(name).with_added_extension(wanted.extension().unwrap_or_default())
+    });
+    [wanted.to_owned()].into_iter().chain(others)
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -20,11 +20,12 @@ use shadersmith_harness::export::{self, Suite, Test};
 use similar::TextDiff;
 
 use crate::console::counted;
+use crate::files::passes::SavedPasses;
 use crate::files::{from_json, listing};
 pub use group::Group;
 pub use run::Run;
 pub use store::{Store, Stored, runs};
-pub use walk::{cases, cases_of_all, with_its_finding};
+pub use walk::{cases, cases_of_all, files, with_its_finding};
 
 /// The version of `finding.json` and of a run's record.
 pub const FORMAT: u32 = 1;
@@ -101,9 +102,12 @@ impl Finding {
         Some(diff.unified_diff().context_radius(context).to_string())
     }
 
-    /// The text of the reduced case.
+    /// The text of the reduced case or module.
     pub fn reduced(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.attachment(REDUCED).unwrap_or_default())
+        match self.attachment(REDUCED_MODULE).filter(|_| self.attachment(REDUCED).is_none()) {
+            Some(module) => listing(module).into(),
+            None => String::from_utf8_lossy(self.attachment(REDUCED).unwrap_or_default()),
+        }
     }
 }
 
@@ -116,6 +120,20 @@ pub fn is_finding(folder: &Path) -> bool {
 /// The file that holds a finding's reduced case, or its reduced module.
 pub fn reduced_in(folder: &Path) -> PathBuf {
     folder.join(if folder.join(ORIGINAL_MODULE).exists() { REDUCED_MODULE } else { REDUCED })
+}
+
+/// The record of the finding whose folder holds a file, if there is such a finding.
+pub fn record_of(file: &Path) -> Result<Option<Record>> {
+    let file = std::path::absolute(file)?;
+    file.parent().filter(|folder| is_finding(folder)).map(Record::open).transpose()
+}
+
+/// The passes that are saved for a module: its finding's, or those in the file beside it.
+pub fn passes_of(module: &Path) -> Result<Option<SavedPasses>> {
+    match record_of(module)? {
+        Some(record) => Ok(Some(SavedPasses::new(record.signature.target, record.passes, false))),
+        None => SavedPasses::beside(module),
+    }
 }
 
 /// The line of `versions` for the tool or driver that a signature blames, if there is such a line.

@@ -6,11 +6,21 @@ use anyhow::{Result, anyhow};
 use walkdir::WalkDir;
 
 use super::{ORIGINAL, ORIGINAL_MODULE, README, RECORD, is_finding, reduced_in};
-use crate::files::Format;
 use crate::files::input::is_artifact_name;
+use crate::files::{Format, passes};
 
 /// The case files that a path stands for: itself, a finding's reduced case, or all those in a folder.
+/// A module counts as a case if passes are saved beside it.
 pub fn cases(path: &Path) -> Result<Vec<PathBuf>> {
+    files(path, |file| match Format::of_path(file) {
+        Some(Format::Shir) => true,
+        Some(Format::Spv) => passes::path_beside(file).is_file(),
+        _ => is_artifact_name(file),
+    })
+}
+
+/// Like [`cases`], with `is_case` to choose among the files in a folder.
+pub fn files(path: &Path, is_case: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next() {
@@ -21,8 +31,7 @@ pub fn cases(path: &Path) -> Result<Vec<PathBuf>> {
         let (is_named, file) = (entry.depth() == 0, entry.path());
         let is_hidden = !is_named && entry.file_name().as_encoded_bytes().starts_with(b".");
         if !entry.file_type().is_dir() {
-            let is_case = Format::of_path(file) == Some(Format::Shir) || is_artifact_name(file);
-            if is_named || (is_case && !is_hidden) {
+            if is_named || (!is_hidden && is_case(file)) {
                 files.push(file.to_owned());
             }
         } else if is_hidden {

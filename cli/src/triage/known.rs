@@ -9,12 +9,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use shadersmith::check::{Kind, Signature};
-use shadersmith::text::Document;
 
-use super::Triage;
+use super::{Triage, Witness};
 use crate::console::{interrupt, remark};
 use crate::files::Format;
-use crate::files::input::{self, CaseFile};
+use crate::files::input;
 use crate::finding::{self, Group, Record};
 use crate::worker::Setup;
 
@@ -27,8 +26,8 @@ struct Entry {
     /// One signature. A line in a list gives two: with and without any trailing `#` comment.
     signatures: Vec<Signature>,
     group: Option<Group>,
-    /// The case that shows the failure. A line in a list has none.
-    document: Option<Document>,
+    /// The case or module that shows the failure. A line in a list has none.
+    witness: Option<Witness>,
     /// Whether the case fails here, once it has been tried.
     still_fails: Option<bool>,
     has_excused: bool,
@@ -73,20 +72,21 @@ impl Known {
     }
 
     fn add_case(&mut self, file: &Path) -> Result<()> {
-        let document = CaseFile::open(file)?.document;
-        let mut failures = Vec::new();
-        if let Some(folder) = file.parent().filter(|folder| finding::is_finding(folder)) {
-            let Record { signature, group, .. } = Record::open(folder)?;
+        let (witness, mut failures) = (Witness::open(file)?, Vec::new());
+        if let Some(Record { signature, group, .. }) = finding::record_of(file)? {
             failures.push((signature, group));
         }
-        for known in &document.known_failures {
-            let signature = known.signature.parse().with_context(|| file.display().to_string())?;
-            if failures.iter().all(|(other, _)| *other != signature) {
-                failures.push((signature.clone(), Group::of(&signature, &document.case)));
+        if let Witness::Case(document) = &witness {
+            for known in &document.known_failures {
+                let signature =
+                    known.signature.parse().with_context(|| file.display().to_string())?;
+                if failures.iter().all(|(other, _)| *other != signature) {
+                    failures.push((signature.clone(), Group::of(&signature, &document.case)));
+                }
             }
         }
         for (signature, group) in failures {
-            self.push(file.display().to_string(), vec![signature], group, Some(document.clone()));
+            self.push(file.display().to_string(), vec![signature], group, Some(witness.clone()));
         }
         Ok(())
     }
@@ -106,10 +106,10 @@ impl Known {
         source: String,
         signatures: Vec<Signature>,
         group: Option<Group>,
-        document: Option<Document>,
+        witness: Option<Witness>,
     ) {
         let (still_fails, has_excused) = (None, false);
-        self.0.push(Entry { source, signatures, group, document, still_fails, has_excused });
+        self.0.push(Entry { source, signatures, group, witness, still_fails, has_excused });
     }
 
     /// Looks for an entry that excuses a finding that was made on `setup`.
@@ -138,7 +138,7 @@ impl Known {
             let is_tried = entry.still_fails.is_some();
             // Trying a hang that nothing matched would cost the whole time limit.
             let is_slow = *kind == Kind::Hang && !is_tried;
-            if entry.document.is_some() && target != name && !is_tried {
+            if entry.witness.is_some() && target != name && !is_tried {
                 unused.for_other_targets += 1;
             } else if is_slow || entry.still_fails(triage, setup) {
                 unused.unmatched.push(entry.source.clone());
@@ -152,10 +152,10 @@ impl Known {
 
 impl Entry {
     fn still_fails(&mut self, triage: &mut Triage, setup: &Setup) -> bool {
-        let Some(document) = &self.document else { return true };
+        let Some(witness) = &self.witness else { return true };
         *self.still_fails.get_or_insert_with(|| {
-            match triage.revisit(setup, document, &self.signatures[0]) {
-                Ok(failing) => failing.is_some(),
+            match triage.fails_again(setup, witness, &self.signatures[0]) {
+                Ok(fails) => fails,
                 // If a signal stops the check, assume that the case still fails, so that a known bug
                 // is not reported as new. An interrupted run never exits with 0 anyway.
                 Err(error) => interrupt::is_cause_of(&error),

@@ -7,6 +7,7 @@ mod replay;
 mod write_up;
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -17,11 +18,12 @@ use shadersmith::text::Document;
 use shadersmith_harness::{Target, process};
 use shadersmith_reducer::Limits;
 
-use crate::files::input::CaseFile;
-use crate::finding::{REDUCED, Stored};
+use crate::files::Format;
+use crate::files::input::{self, CaseFile};
+use crate::finding::{self, REDUCED, Stored};
 use crate::worker::{self, Certainty, Effort, Outcome, Setup, Subject, Worker};
 pub use known::{Excuse, Known, Unused};
-pub use module::{FailingModule, Inputs, ModuleCase, ModuleReplayed, ModuleTriage};
+pub use module::{FailingModule, Inputs, ModuleReplayed, ModuleTriage};
 pub use replay::Replayed;
 
 /// How often a case is tried before a failure that may be flaky is taken to be gone.
@@ -49,6 +51,23 @@ impl Failing {
     }
 }
 
+/// A stored program that has shown a failure.
+#[derive(Clone)]
+enum Witness {
+    Case(Box<Document>),
+    /// A module's file, since its passes and inputs lie beside that.
+    Module(PathBuf),
+}
+
+impl Witness {
+    fn open(file: &Path) -> Result<Self> {
+        Ok(match Format::of_path(file) {
+            Some(Format::Spv) => input::read_module(file).map(|_| Self::Module(file.into()))?,
+            _ => Self::Case(Box::new(CaseFile::open(file)?.document)),
+        })
+    }
+}
+
 /// How far one reduction may go.
 #[derive(Clone, Copy, Default)]
 pub struct Budget {
@@ -70,12 +89,13 @@ pub struct Triage {
     jobs: usize,
     budget: Budget,
     workers: HashMap<Setup, Vec<Mutex<Worker>>>,
+    modules: HashMap<Setup, ModuleTriage>,
 }
 
 impl Triage {
     pub fn new(jobs: usize, budget: Budget) -> Self {
         check::catch_panics();
-        Self { jobs, budget, workers: HashMap::new() }
+        Self { jobs, budget, workers: HashMap::new(), modules: HashMap::new() }
     }
 
     /// Adds a worker that is already running.
@@ -97,17 +117,29 @@ impl Triage {
 
     /// Whether a stored finding shows a bug that is there now.
     pub fn still_fails(&mut self, setup: &Setup, Stored { folder, record }: &Stored) -> bool {
-        let Ok(file) = CaseFile::open(&folder.join(REDUCED)) else { return false };
+        let Ok(witness) = Witness::open(&finding::reduced_in(folder)) else { return false };
         if record.fault != setup.fault {
             return false;
         }
-        match self.revisit(setup, &file.document, &record.signature) {
-            Ok(failing) => failing.is_some(),
+        match self.fails_again(setup, &witness, &record.signature) {
+            Ok(fails) => fails,
             // When nothing can be run, as after a signal, the same compiler is taken to have the same bug.
             Err(_) => {
                 self.worker(setup).is_ok_and(|worker| worker.greeting.versions == record.versions)
             }
         }
+    }
+
+    fn fails_again(
+        &mut self,
+        setup: &Setup,
+        witness: &Witness,
+        signature: &Signature,
+    ) -> Result<bool> {
+        Ok(match witness {
+            Witness::Case(document) => self.revisit(setup, document, signature)?.is_some(),
+            Witness::Module(path) => Self::revisit_module(setup, path, signature)?.is_some(),
+        })
     }
 
     /// Tries whether a stored case still fails with `signature`. It is tried on the preset that it

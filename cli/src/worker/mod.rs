@@ -1,6 +1,7 @@
 //! Supervised workers. Cases are checked in another process, so that an abort, a stack overflow or
 //! an endless loop costs one case and becomes a finding.
 
+mod modules;
 mod process;
 mod protocol;
 mod serve;
@@ -18,11 +19,12 @@ use shadersmith::{Case, text};
 use shadersmith_harness::process::Limit;
 use shadersmith_harness::{self as harness, Target};
 
+pub use modules::{ModuleCase, fit};
 pub use process::SUBCOMMAND;
 use process::{Answer, Process};
 pub use protocol::{
-    Batch, Certainty, Change, Checked, DID_NOT_REPEAT, Effort, Entry, Evidence, Greeting, Outcome,
-    Terms, Work,
+    Batch, Certainty, Change, Checked, DID_NOT_REPEAT, Effort, Entry, Evidence, Greeting,
+    ModuleEntry, Outcome, Terms, Work,
 };
 use protocol::{Request, Start};
 pub use serve::serve;
@@ -110,11 +112,7 @@ impl Worker {
 
     /// Makes and checks the case of each piece of work.
     pub fn search(&mut self, works: &[Work], terms: &Terms) -> Result<Batch> {
-        let sizes = works.iter().map(|work| match work {
-            Work::Fresh { .. } => 0,
-            Work::Stored(entry) | Work::Mutant { parent: entry, .. } => entry.size(),
-        });
-        let limit = limit(sizes.fold(terms.size, usize::max));
+        let limit = limit(works.iter().map(Work::size).fold(terms.size, usize::max));
         let search = |works: &[Work]| Request::Search { works: works.into(), terms: terms.clone() };
         match self.call(&search(works), false, limit) {
             Ok(Ok(batch)) => return Ok(batch),
@@ -130,8 +128,7 @@ impl Worker {
             match self.call::<Batch>(&search(std::slice::from_ref(work)), true, limit) {
                 Ok(Ok(single)) => batch.checked.extend(single.checked),
                 Ok(Err(failure)) => {
-                    let make = Request::Make { work: work.clone(), terms: terms.clone() };
-                    let entry = self.call(&make, false, limit)?.unwrap_or(None);
+                    let entry = self.make(work, terms)?;
                     let outcome = Outcome::Failed(failure, Certainty::Sure);
                     batch.checked.push(Checked { entry, ..outcome.into() });
                 }
@@ -139,6 +136,12 @@ impl Worker {
             }
         }
         Ok(batch)
+    }
+
+    /// What a piece of work stands for, unless making it fails.
+    pub fn make(&mut self, work: &Work, terms: &Terms) -> Result<Option<Entry>> {
+        let request = Request::Make { work: work.clone(), terms: terms.clone() };
+        Ok(self.call(&request, false, limit(work.size().max(terms.size)))?.unwrap_or(None))
     }
 
     pub fn check(&mut self, case: &Case, effort: Effort) -> Result<Outcome> {

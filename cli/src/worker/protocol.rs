@@ -10,6 +10,7 @@ use shadersmith::ir::Feature;
 use shadersmith_harness::{Comparison, Culprit, Edges};
 
 use super::Setup;
+use crate::files::passes::SavedPasses;
 
 /// The reason for skipping a case whose failure came once and never again.
 pub const DID_NOT_REPEAT: &str = "a failure that did not repeat";
@@ -52,26 +53,25 @@ pub enum Request {
 pub enum Entry {
     /// The text of a `.shir` file.
     Case(String),
+    Module(ModuleEntry),
+}
+
+/// A `.spv` file, and what is saved beside it. A worker fills in what a user's module lacks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModuleEntry {
+    pub binary: Vec<u8>,
+    pub passes: Option<SavedPasses>,
+    /// The JSON of its launch.
+    pub inputs: Option<Vec<u8>>,
 }
 
 impl Entry {
-    /// The contents of its file.
-    pub fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Case(text) => text.as_bytes(),
-        }
-    }
-
-    pub fn extension(&self) -> &'static str {
-        match self {
-            Self::Case(_) => "shir",
-        }
-    }
-
     /// About the `--size` that would give a program like it.
     pub fn size(&self) -> usize {
         match self {
             Self::Case(text) => text.lines().count().div_ceil(2),
+            // An instruction takes about 16 bytes.
+            Self::Module(module) => module.binary.len().div_ceil(32),
         }
     }
 }
@@ -85,6 +85,16 @@ pub enum Work {
     Stored(Entry),
     /// A change to an entry that is valid and defined, with parts from another that is.
     Mutant { seed: u64, parent: Entry, donor: Entry, change: Change },
+}
+
+impl Work {
+    /// The size of the entry that it starts from, if there is one.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Fresh { .. } => 0,
+            Self::Stored(entry) | Self::Mutant { parent: entry, .. } => entry.size(),
+        }
+    }
 }
 
 /// How a mutant differs from its parent.

@@ -35,7 +35,7 @@ impl Tester {
             setup.fault.is_none(),
             "a fault can be planted only in the built-in optimizer or validator"
         );
-        target.profile.features -= setup.without;
+        target.leave_out(setup.without);
         Ok(Self::Outside(Box::new(Session::start(target, &setup.options())?), HashSet::new()))
     }
 
@@ -121,9 +121,7 @@ impl Tester {
         }
     }
 
-    /// Checks a case of a search. A failure is confirmed by repeating it only until its signature
-    /// has once repeated on every try, or a common bug would take most of the time. Later cases with
-    /// that signature are tried again before they are filed.
+    /// Checks a case of a search.
     pub(super) fn search(
         &mut self,
         checker: &Checker<'_>,
@@ -134,26 +132,8 @@ impl Tester {
             return Ok((self.check(checker, case, Effort::Once)?, Edges::new()));
         };
         let once = |session: &mut Session| attempt(session, checker, case);
-        let (outcome, edges) =
-            session.measured(
-                |session| if terms.is_hurried { session.hurried(once) } else { once(session) },
-            );
-        let outcome = match outcome? {
-            hang if hang.is_hang() && terms.is_hurried => Outcome::Skipped(
-                "it was slow, and a recent hang had cut the time limit to a tenth".into(),
-            ),
-            hang if hang.is_hang() && terms.is_guided => hang,
-            Outcome::Failed(failure, Certainty::Unconfirmed)
-                if !sure.contains(&failure.signature) =>
-            {
-                confirm(session, checker, case, failure)?
-            }
-            outcome => outcome,
-        };
-        if let Outcome::Failed(failure, Certainty::Sure) = &outcome {
-            sure.insert(failure.signature.clone());
-        }
-        Ok((outcome, edges))
+        let again = |session: &mut Session, failure| confirm(session, checker, case, failure);
+        search_outside(session, sure, terms, once, again)
     }
 
     pub(super) fn check(
@@ -230,6 +210,34 @@ impl Tester {
     }
 }
 
+/// Checks a program of a search. A failure is confirmed by repeating it only until its signature
+/// has once repeated on every try, or a common bug would take most of the time. Later cases with
+/// that signature are tried again before they are filed.
+pub(super) fn search_outside(
+    session: &mut Session,
+    sure: &mut HashSet<Signature>,
+    terms: &Terms,
+    once: impl Fn(&mut Session) -> Result<Outcome>,
+    confirm: impl Fn(&mut Session, Failure) -> Result<Outcome>,
+) -> Result<(Outcome, Edges)> {
+    let (outcome, edges) = session
+        .measured(|session| if terms.is_hurried { session.hurried(once) } else { once(session) });
+    let outcome = match outcome? {
+        hang if hang.is_hang() && terms.is_hurried => Outcome::Skipped(
+            "it was slow, and a recent hang had cut the time limit to a tenth".into(),
+        ),
+        hang if hang.is_hang() && terms.is_guided => hang,
+        Outcome::Failed(failure, Certainty::Unconfirmed) if !sure.contains(&failure.signature) => {
+            confirm(session, failure)?
+        }
+        outcome => outcome,
+    };
+    if let Outcome::Failed(failure, Certainty::Sure) = &outcome {
+        sure.insert(failure.signature.clone());
+    }
+    Ok((outcome, edges))
+}
+
 /// The outcome of a built-in check. Such checks are deterministic, so a failure needs no repeat.
 fn own_outcome(result: Result<Summary, Error>) -> Outcome {
     match result {
@@ -264,8 +272,17 @@ fn confirm(
     case: &Case,
     failure: Failure,
 ) -> Result<Outcome> {
-    let oracle = Oracle::new(case)?;
-    let repeats = || session.repeats(Sample::of_case(case, &oracle), &failure.signature);
+    repeat(session, checker, Sample::of_case(case, &Oracle::new(case)?), failure)
+}
+
+/// Tries a failure again, to see how sure it is.
+pub(super) fn repeat(
+    session: &mut Session,
+    checker: &Checker<'_>,
+    sample: Sample<'_>,
+    failure: Failure,
+) -> Result<Outcome> {
+    let repeats = || session.repeats(sample, &failure.signature);
     Ok(match checker.step(Phase::Emit.name(), repeats)?? {
         Repeats::Always => Outcome::Failed(failure, Certainty::Sure),
         Repeats::Sometimes => Outcome::Failed(failure, Certainty::Flaky),

@@ -9,6 +9,7 @@ use shadersmith::text::Document;
 use shadersmith::{Case, generate, mutate};
 use shadersmith_harness::{self as harness, Edges};
 
+use super::modules::ModuleCase;
 use super::protocol::{Batch, Change, Checked, Entry, Outcome, Terms, Work};
 use super::{Tester, adopt, document};
 
@@ -21,6 +22,7 @@ type Made = Result<Program, Outcome>;
 /// An [`Entry`] that has been read, with the passes that it is to be compiled with.
 enum Program {
     Case(Case),
+    Module(ModuleCase),
 }
 
 impl Tester {
@@ -40,10 +42,13 @@ impl Tester {
                 Ok(Program::Case(case)) => {
                     self.search_case(checker, case, work, terms, &mut batch)?
                 }
+                Ok(Program::Module(case)) => self.search_module(checker, case, terms)?,
                 Err(outcome) => (outcome.clone(), Edges::new()),
             };
             let has_failed = matches!(outcome, Outcome::Failed(..) | Outcome::Unusable(_));
-            let is_wanted = has_failed || (terms.is_guided && !edges.is_empty());
+            // A stored module comes back with the passes and inputs that it was given.
+            let may_join = !edges.is_empty() || matches!(work, Work::Stored(Entry::Module(_)));
+            let is_wanted = has_failed || (terms.is_guided && may_join);
             let entry = program.ok().filter(|_| is_wanted).map(|program| self.entry(program));
             batch.checked.push(Checked {
                 outcome,
@@ -70,6 +75,7 @@ impl Tester {
     fn entry(&self, program: Program) -> Entry {
         match program {
             Program::Case(case) => Entry::Case(document(case, self.name()).to_string()),
+            Program::Module(case) => Entry::Module(case.entry(self.name())),
         }
     }
 
@@ -83,9 +89,18 @@ impl Tester {
             Work::Mutant { seed, parent: Entry::Case(parent), donor, change } => {
                 let donor = match donor {
                     Entry::Case(text) => self.read(text).ok(),
+                    Entry::Module(_) => None,
                 };
                 let mutant = self.mutant(self.read(parent)?, donor, *change, *seed, terms.size);
                 Ok(self.finish(mutant, terms))
+            }
+            Work::Stored(Entry::Module(entry)) => or_skipped(self.stored_module(entry, terms)),
+            Work::Mutant { seed, parent: Entry::Module(parent), donor, change } => {
+                let donor = match donor {
+                    Entry::Module(donor) => Some(donor),
+                    Entry::Case(_) => None,
+                };
+                or_skipped(self.mutant_module(parent, donor, *change, *seed, terms))
             }
         };
         let made = checker.step(Phase::Generate.name(), make);
@@ -172,6 +187,10 @@ impl Tester {
         }
         Ok((outcome, edges))
     }
+}
+
+fn or_skipped(module: Result<ModuleCase>) -> Made {
+    module.map(Program::Module).map_err(|reason| Outcome::Skipped(reason.to_string()))
 }
 
 /// What is wrong with a case itself. In one that we made, that is a bug of ours, but anyone may have

@@ -8,6 +8,7 @@ mod files;
 mod guidance;
 mod interruptions;
 mod manual;
+mod module_seeds;
 mod modules;
 mod outputs;
 mod reducing;

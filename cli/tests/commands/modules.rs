@@ -14,7 +14,7 @@ case " $* " in
 *) cp "$input" "$output" ;;
 esac"#;
 
-const TARGET: &str = "version = 1
+pub const TARGET: &str = "version = 1
 language = 'spirv'
 env = { VK_DRIVER_FILES = '/dev/null', VK_ICD_FILENAMES = '/dev/null' }
 passes = { choices = ['--idle', '--swap'], most = 3, groups = { -O = ['--idle', '--swap', '--idle'] } }
@@ -23,7 +23,7 @@ name = 'opt'
 command = ['sh', 'opt.sh', '{input}', '{output}', '{passes}']";
 
 /// A folder with that optimizer as `mine.toml`, and `app.spv`, which subtracts.
-fn sandbox() -> Sandbox {
+pub fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("opt.sh", OPTIMIZER);
     sandbox.write("mine.toml", TARGET);

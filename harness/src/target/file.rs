@@ -13,6 +13,7 @@ use shadersmith::check;
 use shadersmith::ir::{Feature, Op, Profile};
 use shadersmith::launch::Bindings;
 
+use super::modules::Modules;
 use super::passes::Passes;
 use super::step::{Conditions, Step};
 use super::{Language, Target};
@@ -63,6 +64,8 @@ struct File {
     #[serde(default)]
     passes: Passes,
     #[serde(default)]
+    modules: Modules,
+    #[serde(default)]
     steps: Vec<Step>,
 }
 
@@ -101,7 +104,6 @@ impl ProfileTable {
                 Base::Full if version == 1 => Feature::VERSION_1,
                 Base::Full => EnumSet::all(),
             };
-        profile.features -= self.without;
         for name in &self.without_ops {
             let unknown = |_| format!("`profile.without_ops`: there is no operation `{name}`");
             profile.missing_ops |= name.parse::<Op>().map_err(unknown)?;
@@ -178,7 +180,7 @@ impl Target {
             Language::Kernel => RunnerKind::Opencl,
             _ => RunnerKind::Interpreter,
         };
-        let target = Self {
+        let mut target = Self {
             name,
             description: file.description,
             language: file.language,
@@ -188,6 +190,7 @@ impl Target {
             bindings: file.bindings,
             steps: file.steps,
             passes: file.passes,
+            modules: file.modules,
             ignore: ignore
                 .collect::<Result<_, _>>()
                 .map_err(|error| format!("`ignore`: {error}"))?,
@@ -200,6 +203,7 @@ impl Target {
             },
             path,
         };
+        target.leave_out(file.profile.without);
         target.validate()?;
         Ok(target)
     }

@@ -4,6 +4,7 @@
 
 mod file;
 mod language;
+mod modules;
 mod passes;
 mod pipeline;
 mod step;
@@ -18,6 +19,7 @@ use shadersmith::launch::Bindings;
 
 use crate::{Error, RunnerKind, Validator, message};
 pub use language::Language;
+use modules::Modules;
 use passes::Passes;
 pub(crate) use pipeline::Written;
 use step::{Conditions, Step};
@@ -44,6 +46,7 @@ pub struct Target {
     pub(crate) passes: Passes,
     pub(crate) conditions: Conditions,
     ignore: Vec<Regex>,
+    modules: Modules,
 }
 
 impl Target {
@@ -152,7 +155,7 @@ impl Target {
     }
 
     /// The `spirv-val` that its steps would find.
-    pub(crate) fn validator(&self) -> Option<Validator> {
+    pub fn validator(&self) -> Option<Validator> {
         let program = self.conditions.find("spirv-val")?;
         Some(Validator { program, flags: Validator::flags_for(self.language) })
     }

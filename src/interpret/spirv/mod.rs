@@ -36,8 +36,8 @@ mod types;
 
 pub use error::{Error, Site};
 use execute::execute;
-pub use inputs::make_up;
 pub(crate) use inputs::{Effort, search};
+pub use inputs::{make_up, make_up_within};
 use lower::Mode;
 pub use reference::{CompareError, Reference, WrongValue};
 

@@ -97,6 +97,11 @@ impl Reference {
         Self::with_fuel(module, launch.clone(), DEFAULT_FUEL, &mut 0)
     }
 
+    /// Like [`Self::new`], but a run of more than `steps` steps counts as one that does not end.
+    pub fn within(module: &Module, launch: Launch, steps: u64) -> Result<Self, Error> {
+        Self::with_fuel(module, launch, steps, &mut 0)
+    }
+
     pub(super) fn with_fuel(
         module: &Module,
         launch: Launch,

@@ -59,6 +59,11 @@ impl Args {
 /// The case at `path`, with the failures that its regression should record.
 fn regression(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Document> {
     ensure!(
+        Format::of_path(path) != Some(Format::Spv),
+        "{} is a SPIR-V module; keep its finding's folder, which `replay` and `--known` take",
+        path.display()
+    );
+    ensure!(
         Format::of_path(path) == Some(Format::Shir),
         "{} is not a .shir case; `shadersmith reduce` makes one of a fuzzer's artifact",
         path.display()

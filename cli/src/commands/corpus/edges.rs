@@ -13,13 +13,14 @@ use shadersmith::ir::Semantics;
 use shadersmith::text::Document;
 use shadersmith_harness::Edges;
 use shadersmith_reducer as reducer;
+use shadersmith_reducer::spirv::{Candidate, Module, Options};
 
 use super::cover::cover;
 use crate::console::interrupt::unless_stopped;
 use crate::console::{Meter, counted};
 use crate::corpus;
 use crate::triage::{Budget, with_a_free};
-use crate::worker::{self, Entry, Outcome, Setup, Terms, Work, Worker};
+use crate::worker::{self, Entry, ModuleEntry, Outcome, Setup, Terms, Work, Worker};
 
 /// An entry that passes.
 pub struct Measured {
@@ -41,6 +42,10 @@ pub struct Minimizer {
 /// The edges of a case that passes, or else why it is of no use.
 type Reached = Result<Edges, String>;
 
+fn terms() -> Terms {
+    Terms { size: Config::default().size, passes: None, is_guided: false, is_hurried: false }
+}
+
 impl Minimizer {
     pub fn start(setup: &Setup, jobs: usize) -> Result<Self> {
         let workers = (0..jobs).map(|_| Worker::start(setup)).collect::<Result<Vec<_>>>()?;
@@ -54,15 +59,9 @@ impl Minimizer {
 
     /// Runs an entry once, and gives the edges that it reaches.
     fn run(&self, entry: &Entry, deadline: Option<Instant>) -> Result<Reached> {
-        let terms = Terms {
-            size: Config::default().size,
-            passes: None,
-            is_guided: false,
-            is_hurried: false,
-        };
         let mut batch = with_a_free(&self.workers, |worker| {
             worker.deadline = deadline;
-            worker.search(&[Work::Stored(entry.clone())], &terms)
+            worker.search(&[Work::Stored(entry.clone())], &terms())
         })?;
         let checked = batch.checked.pop().expect("there is one for each piece of work");
         Ok(match checked.outcome {
@@ -82,9 +81,19 @@ impl Minimizer {
         })
     }
 
+    /// Gives a module the passes and inputs that it lacks, so that they are saved with it.
+    fn complete(&self, entry: Entry) -> Result<Entry> {
+        let Entry::Module(_) = entry else { return Ok(entry) };
+        let work = Work::Stored(entry.clone());
+        Ok(with_a_free(&self.workers, |worker| worker.make(&work, &terms()))?.unwrap_or(entry))
+    }
+
     fn measure(&self, index: usize, file: &Path) -> Result<Option<Measured>> {
         let reached = match corpus::read(file) {
-            Ok(entry) => self.run_twice(&entry)?.map(|edges| Measured { index, entry, edges }),
+            Ok(entry) => {
+                let entry = self.complete(entry)?;
+                self.run_twice(&entry)?.map(|edges| Measured { index, entry, edges })
+            }
             Err(error) => Err(error.root_cause().to_string()),
         };
         match reached {
@@ -180,6 +189,22 @@ impl Minimizer {
                 let entry = |case| Entry::Case(worker::document(case, &self.name).to_string());
                 let test = |case: &shadersmith::Case| keeps_edges(&entry(case.clone()));
                 Ok(entry(reducer::case::reduce(&case, Semantics::Portable, &limits, test)))
+            }
+            Entry::Module(whole) => {
+                let entry = |module: &Module| {
+                    Entry::Module(ModuleEntry { binary: module.to_bytes(), ..whole.clone() })
+                };
+                // Its saved inputs must go on fitting it, and its results should stay known.
+                let is_run = whole.inputs.is_some();
+                let options =
+                    Options { no_undef: is_run, keep_interface: is_run, target_function: None };
+                let test = |candidate: &Candidate| keeps_edges(&entry(&candidate.module));
+                let module = Module::parse(&whole.binary)?;
+                Ok(entry(
+                    &reducer::spirv::reduce(module, &options, &limits, test, &mut |_| {})
+                        .best
+                        .module,
+                ))
             }
         }
     }

@@ -27,7 +27,7 @@ use crate::{corpus, finding};
 )]
 #[command(mut_arg("target", |target| target.help(TARGET_HELP)))]
 pub struct Args {
-    /// Folders of a fuzzer's inputs, or of .shir cases
+    /// Folders of a fuzzer's inputs, or of .shir cases and, for a compiler, .spv modules
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
     /// The folder to copy the subset to [default: only list it]
@@ -70,10 +70,14 @@ impl Args {
         Ok(files)
     }
 
-    /// Writes what is kept of a file to the output, if there is one, and prints where it is.
-    fn keep(&self, (folder, file): &Found<'_>, bytes: &[u8]) -> Result<()> {
+    /// Has what is kept of a file written to the output, if there is one, and prints where it is.
+    fn keep(
+        &self,
+        (folder, file): &Found<'_>,
+        write: impl FnOnce(&Path) -> Result<PathBuf>,
+    ) -> Result<()> {
         let path = match &self.output {
-            Some(out) => output::add(&out.join(file.strip_prefix(folder)?), bytes)?,
+            Some(out) => write(&out.join(file.strip_prefix(folder)?))?,
             None => file.clone(),
         };
         Ok(say!("{}", printable(&path.to_string_lossy()))?)
@@ -88,7 +92,7 @@ impl Args {
 
         let kept = BTreeSet::from_iter(cover(&coverages));
         for found in kept.iter().map(|&index| &files[index]) {
-            self.keep(found, &input::read(&found.1)?)?;
+            self.keep(found, |path| output::add(path, &input::read(&found.1)?))?;
         }
         let features: BTreeSet<_> = coverages.iter().flat_map(|input| &input.features).collect();
         remark!("{} of {} inputs have all {} features", kept.len(), files.len(), features.len());
@@ -111,7 +115,8 @@ impl Args {
         let mut kept = 0;
         minimizer.reduce_all(chosen, &edges, time, |measured| {
             kept += 1;
-            minimizer.meter.suspend(|| self.keep(&files[measured.index], measured.entry.bytes()))
+            let write = |path: &Path| corpus::store(path, &measured.entry);
+            minimizer.meter.suspend(|| self.keep(&files[measured.index], write))
         })?;
         drop(minimizer);
         remark!(

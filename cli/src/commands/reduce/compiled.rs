@@ -11,7 +11,8 @@ use super::destination::Destination;
 use crate::console::{Meter, counted, printable, remark, say};
 use crate::files::{Format, launch, output};
 use crate::finding::{REDUCED_MODULE, Store, Stored};
-use crate::triage::{FailingModule, ModuleCase, ModuleReplayed, ModuleTriage};
+use crate::triage::{FailingModule, ModuleReplayed, ModuleTriage};
+use crate::worker::ModuleCase;
 
 const NO_LONGER_FAILS: &str = "the module failed at first, but did not fail again";
 
@@ -24,9 +25,9 @@ pub(super) fn run(args: &Args, path: &Path) -> Result<()> {
         Format::for_output(Some(output), Some(Format::Spv))?;
         output::ensure_distinct(inputs.file_for(path), Some(&launch::path_beside(output)))?;
     }
-    let mut triage = ModuleTriage::open(&selection, path)?;
+    let (mut triage, case) = ModuleTriage::open(&selection, path)?;
     let name = path.display();
-    let failing = match triage.replay(path, &inputs)? {
+    let failing = match triage.replay(case, path, &inputs)? {
         ModuleReplayed::Failed(failing) => *failing,
         ModuleReplayed::Passed(Comparison::Made) => {
             bail!("{name} does not fail. Does it need --passes?")

@@ -71,6 +71,10 @@ struct DoesNotFail(String);
 
 fn failure(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Failing> {
     let name = path.display();
+    ensure!(
+        Format::of_path(path) != Some(Format::Spv),
+        "{name} is a SPIR-V module, which is reduced on its own"
+    );
     match triage.replay(selection, path)? {
         Replayed::Failed(failing, _) => Ok(*failing),
         Replayed::Passed(_) => bail!(DoesNotFail(format!("{name} does not fail"))),

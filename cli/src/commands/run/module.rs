@@ -11,7 +11,7 @@ use crate::console::{printable, remark, say};
 use crate::files::input::{self, Invalid};
 use crate::files::{Format, launch, output};
 use crate::triage::ModuleTriage;
-use crate::worker::Selection;
+use crate::worker::{self, Selection};
 
 pub(super) fn run(args: &Args, selection: &Selection) -> Result<Status> {
     let (path, inputs, saved) = (&args.file, args.inputs.get(), args.save_inputs.as_deref());
@@ -23,8 +23,9 @@ pub(super) fn run(args: &Args, selection: &Selection) -> Result<Status> {
     let triage = selection.is_named.then(|| ModuleTriage::open(selection, path)).transpose()?;
     let module = input::read_module(path)?;
     let mut reference = inputs.references(path, &module)?.next().expect("there is always one");
-    if let Some(triage) = &triage {
-        reference = reference.and_then(|reference| triage.fit(reference));
+    if let Some((triage, _)) = &triage {
+        reference =
+            reference.and_then(|reference| worker::fit(&triage.session, &module, reference));
     }
     let reference = match reference {
         Err(error @ (Error::Undefined { .. } | Error::Invalid { .. })) => {
@@ -37,11 +38,11 @@ pub(super) fn run(args: &Args, selection: &Selection) -> Result<Status> {
     }
     let source = inputs.file_for(path).map(|file| file.display().to_string());
     describe(&reference, &source.unwrap_or(format!("seed {}", inputs.seed.unwrap_or(0))));
-    let Some(mut triage) = triage else {
+    let Some((mut triage, case)) = triage else {
         return print(reference.launch(), &reference.outputs()).map(|()| Status::Clean);
     };
 
-    let sample = Sample::of_module(&module, Some(&reference), &triage.case.passes);
+    let sample = Sample::of_module(&module, Some(&reference), &case.passes);
     super::run_on(&mut triage.session, sample, |actual| print(reference.launch(), &actual))?;
     if reference.known_values() == 0 {
         remark!("nothing was compared: the specification fixes none of the outputs");

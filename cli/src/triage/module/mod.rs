@@ -4,21 +4,19 @@
 
 mod reduce;
 
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use shadersmith::check::{Failure, Kind};
+use shadersmith::check::{Failure, Kind, Signature};
 use shadersmith::interpret::spirv::{self, Reference};
-use shadersmith::launch::Launch;
 use shadersmith::spirv::Module;
-use shadersmith_harness::{
-    Comparison, Language, Repeats, Sample, Session, Target, Verdict, message,
-};
+use shadersmith_harness::{Comparison, Language, Repeats, Session, Target, Verdict, message};
 
+use super::Triage;
 use crate::files::{input, launch};
-use crate::finding::{self, Record};
-use crate::worker::{DID_NOT_REPEAT, Selection, Setup, Subject};
+use crate::finding::{self, Finding};
+use crate::worker::{DID_NOT_REPEAT, ModuleCase, Selection, Setup, Subject, fit};
 
 /// How many sets of inputs are made up before a module is taken to be compiled correctly.
 const INPUT_SETS: u64 = 8;
@@ -55,24 +53,6 @@ impl Inputs {
     }
 }
 
-/// A module, the passes to compile it with, and its right answer if it has one.
-#[derive(Clone)]
-pub struct ModuleCase {
-    pub module: Module,
-    pub passes: Vec<String>,
-    pub reference: Option<Arc<Reference>>,
-}
-
-impl ModuleCase {
-    pub fn sample(&self) -> Sample<'_> {
-        Sample::of_module(&self.module, self.reference.as_deref(), &self.passes)
-    }
-
-    fn launch(&self) -> Option<&Launch> {
-        self.reference.as_deref().map(Reference::launch)
-    }
-}
-
 /// A module that fails.
 #[derive(Clone)]
 pub struct FailingModule {
@@ -88,39 +68,38 @@ pub enum ModuleReplayed {
     Failed(Box<FailingModule>),
 }
 
-/// A valid module, and the target that it is to be tried on.
+/// A target that is ready for modules.
 pub struct ModuleTriage {
     setup: Setup,
     pub session: Session,
-    /// The module as it was read, with no inputs yet.
-    pub case: ModuleCase,
 }
 
 impl ModuleTriage {
-    /// A finding's module is tried on its preset and with its passes, unless others are named.
-    pub fn open(selection: &Selection, path: &Path) -> Result<Self> {
-        let module = input::read_module(path)?;
-        let folder = std::path::absolute(path)?.parent().map(Path::to_owned);
-        let record = folder.filter(|at| finding::is_finding(at)).map(|at| Record::open(&at));
-        let record = record.transpose()?;
-        let setup = match &record {
-            Some(record) if !selection.is_named && Target::is_preset(&record.signature.target) => {
-                let setup = selection.setup.with(Subject::Outside(record.signature.target.clone()));
-                selection.for_failure(setup, &record.signature)
+    pub fn start(setup: &Setup) -> Result<Self> {
+        let session = Session::start(target_for_modules(setup)?, &setup.options())?;
+        Ok(Self { setup: setup.clone(), session })
+    }
+
+    /// Reads a valid module, which has no inputs yet, and starts its target. A module of a finding or
+    /// a corpus is tried on its preset and with its passes, unless others are named.
+    pub fn open(selection: &Selection, path: &Path) -> Result<(Self, ModuleCase)> {
+        let (module, saved) = (input::read_module(path)?, finding::passes_of(path)?);
+        let mut setup = selection.setup.clone();
+        if let Some(saved) =
+            saved.as_ref().filter(|saved| !selection.is_named && Target::is_preset(&saved.target))
+        {
+            setup = setup.with(Subject::Outside(saved.target.clone()));
+            if let Some(record) = finding::record_of(path)? {
+                setup = selection.for_failure(setup, &record.signature);
             }
-            _ => selection.setup.clone(),
-        };
-        let Some(mut target) = setup.subject.target()? else {
-            bail!("a SPIR-V module needs a compiler to be tried on: add, say, --target spirv-opt");
-        };
-        let (name, language) = (&target.name, target.language);
-        ensure!(
-            language == Language::Spirv,
-            "the target `{name}` reads {language}, not SPIR-V for Vulkan"
-        );
-        let passes = match (&selection.passes, record) {
+        }
+        let mut target = target_for_modules(&setup)?;
+        let passes = match (&selection.passes, saved) {
             (Some(named), _) => target.admit_passes(named)?,
-            (None, Some(record)) if record.signature.target == target.name => record.passes,
+            (None, Some(saved)) if saved.target == target.name => {
+                setup.compile_only |= saved.compile_only;
+                saved.passes
+            }
             (None, _) => target.usual_passes(),
         };
         // A compiler may do anything with an invalid module, and none is given one.
@@ -128,28 +107,31 @@ impl ModuleTriage {
             bail!("the module is not valid for Vulkan: {}", message::excerpt(&objection));
         }
         let session = Session::start(target, &setup.options())?;
-        Ok(Self { setup, session, case: ModuleCase { module, passes, reference: None } })
-    }
-
-    /// The same run at the subgroup size of the device, if there is one.
-    pub fn fit(&self, reference: Reference) -> Result<Reference, spirv::Error> {
-        let mut launch = reference.launch().clone();
-        match self.session.subgroup_size() {
-            Some(size) if size != launch.subgroup_size => launch.subgroup_size = size,
-            _ => return Ok(reference),
-        }
-        Reference::new(&self.case.module, &launch)
+        Ok((Self { setup, session }, ModuleCase { module, passes, reference: None }))
     }
 
     /// Tries the module on each set of inputs, up to the first that shows a failure.
-    pub fn replay(&mut self, path: &Path, inputs: &Inputs) -> Result<ModuleReplayed> {
-        let (mut case, module) = (self.case.clone(), self.case.module.clone());
+    pub fn replay(
+        &mut self,
+        mut case: ModuleCase,
+        path: &Path,
+        inputs: &Inputs,
+    ) -> Result<ModuleReplayed> {
+        let module = case.module.clone();
         let (mut comparison, mut is_compared) = (self.session.comparison().clone(), false);
         let is_run = comparison == Comparison::Made || self.session.target().is_driver();
         for reference in inputs.references(path, &module)?.take_while(|_| is_run) {
-            match reference.and_then(|reference| self.fit(reference)) {
+            match reference.and_then(|reference| fit(&self.session, &module, reference)) {
                 Ok(reference) if reference.known_values() > 0 => {
                     case.reference = Some(reference.into())
+                }
+                // A driver compiles only what it runs, and may crash though no result can be compared.
+                Ok(reference) if self.session.target().is_driver() => {
+                    let reference = Some(reference.into());
+                    match self.attempt(&ModuleCase { reference, ..case.clone() })? {
+                        failed @ ModuleReplayed::Failed(_) => return Ok(failed),
+                        ModuleReplayed::Passed(_) | ModuleReplayed::Skipped(_) => continue,
+                    }
                 }
                 Ok(_) => continue,
                 Err(error) if inputs.file_for(path).is_some() => {
@@ -204,5 +186,53 @@ impl ModuleTriage {
             return Ok(None);
         }
         Ok(self.session.culprit(failing.case.sample())?.map(|culprit| culprit.reason))
+    }
+}
+
+fn target_for_modules(setup: &Setup) -> Result<Target> {
+    let Some(target) = setup.subject.target()? else {
+        bail!("a SPIR-V module needs a compiler to be tried on: add, say, --target spirv-opt");
+    };
+    let (name, language) = (&target.name, target.language);
+    ensure!(
+        language == Language::Spirv,
+        "the target `{name}` reads {language}, not SPIR-V for Vulkan"
+    );
+    Ok(target)
+}
+
+impl Triage {
+    /// The target for modules, which is started unless it already is.
+    pub fn for_modules(&mut self, setup: &Setup) -> Result<&mut ModuleTriage> {
+        Ok(match self.modules.entry(setup.clone()) {
+            Entry::Occupied(started) => started.into_mut(),
+            Entry::Vacant(place) => place.insert(ModuleTriage::start(setup)?),
+        })
+    }
+
+    /// Reduces a module within the budget. There is no finding unless it fails again.
+    pub fn write_up_module(
+        &mut self,
+        setup: &Setup,
+        failing: &FailingModule,
+    ) -> Result<Option<Finding>> {
+        let limits = self.budget.limits(self.jobs);
+        self.for_modules(setup)?.write_up(failing, &limits, &mut |_| {})
+    }
+
+    /// Like [`Self::revisit`], for the module of a finding. Gives the setup that it failed on too.
+    pub fn revisit_module(
+        setup: &Setup,
+        path: &Path,
+        signature: &Signature,
+    ) -> Result<Option<(Setup, FailingModule)>> {
+        let selection = Selection { setup: setup.clone(), is_named: false, passes: None };
+        let (mut triage, case) = ModuleTriage::open(&selection, path)?;
+        Ok(match triage.replay(case, path, &Inputs::default())? {
+            ModuleReplayed::Failed(failing) if failing.failure.signature == *signature => {
+                Some((triage.setup, *failing))
+            }
+            _ => None,
+        })
     }
 }

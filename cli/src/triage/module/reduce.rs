@@ -18,11 +18,12 @@ use shadersmith_reducer::Limits;
 use shadersmith_reducer::engine::{Ending, Event};
 use shadersmith_reducer::spirv::{self, Candidate, Options};
 
-use super::{FailingModule, ModuleCase, ModuleReplayed, ModuleTriage};
+use super::{FailingModule, ModuleReplayed, ModuleTriage};
 use crate::console::interrupt::unless_stopped;
 use crate::files::launch;
 use crate::finding::{self, Finding, Group, Record};
 use crate::triage::{FLAKY_TRIES, is_over, replay_command, with_a_free};
+use crate::worker::ModuleCase;
 
 /// A callback for each smaller module that still fails.
 type OnBetter<'a> = &'a mut dyn FnMut(&ModuleCase);
@@ -220,11 +221,14 @@ impl ModuleTriage {
         if is_over(limits) {
             return Ok(false);
         }
-        let validator = Validator::for_vulkan()?;
+        let validator = self.session.target().validator().map_or_else(Validator::for_vulkan, Ok)?;
         // A copy of the target has the session's deadline too.
         let start = |_| Session::start(self.session.target().clone(), &self.setup.options());
         let sessions = (0..limits.jobs).map(start).map(|session| session.map(Mutex::new));
-        let sessions = sessions.collect::<Result<Vec<_>, _>>()?;
+        let sessions = match sessions.collect::<Result<Vec<_>, _>>() {
+            Err(_) if is_over(limits) => return Ok(false),
+            started => started?,
+        };
         let like = best.clone();
         // Each candidate that failed, until the search says which of them is the new best.
         let failed = Mutex::new(Vec::new());

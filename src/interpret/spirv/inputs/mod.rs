@@ -63,6 +63,12 @@ pub fn make_up(module: &Module, entry: Option<&str>, seed: u64) -> Result<Refere
     search(module, entry, seed, Effort::FULL)
 }
 
+/// Like [`make_up`], but tries about `plans` launches, of which none may take over `steps` steps.
+/// All of them together take at most five times that.
+pub fn make_up_within(module: &Module, seed: u64, plans: u32, steps: u64) -> Result<Reference> {
+    search(module, None, seed, Effort { plans: plans.max(1), fuel: steps.saturating_mul(4) })
+}
+
 pub fn search(
     module: &Module,
     entry: Option<&str>,
