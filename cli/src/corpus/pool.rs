@@ -152,7 +152,7 @@ mod tests {
     fn small_and_quick_entries_with_rare_edges_are_favoured() {
         assert_eq!(favourite([("rare", &[1, 2], 10), ("dull", &[1], 9)]), "rare");
         assert_eq!(favourite([("slow", &[1, 2], 100), ("fast", &[1, 3], 10)]), "fast");
-        assert_eq!(favourite([(&"large".repeat(40), &[2], 10), ("small", &[2], 10)]), "small");
+        assert_eq!(favourite([(&"large\n".repeat(40), &[2], 10), ("small", &[2], 10)]), "small");
         assert_eq!(favourite([("this", &[2], 10), ("that", &[3], 10)]), "neither");
     }
 }
