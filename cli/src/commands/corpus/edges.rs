@@ -64,7 +64,12 @@ impl Minimizer {
             worker.search(&[Work::Stored(entry.clone())], &terms())
         })?;
         let checked = batch.checked.pop().expect("there is one for each piece of work");
+        let has_inputs = matches!(entry, Entry::Module(ModuleEntry { inputs: Some(_), .. }));
         Ok(match checked.outcome {
+            // `replay` would take such a module for one that it could not check.
+            Outcome::Passed { executed: 0, .. } if has_inputs => {
+                Err("none of its results is known".into())
+            }
             Outcome::Passed { .. } => Ok(checked.edges),
             Outcome::Skipped(reason) => Err(reason),
             Outcome::Failed(failure, _) | Outcome::Unusable(failure) => {
