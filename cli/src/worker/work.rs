@@ -20,6 +20,7 @@ const MANY_ROUNDS: usize = 8;
 type Made = Result<Program, Outcome>;
 
 /// An [`Entry`] that has been read, with the passes that it is to be compiled with.
+#[expect(clippy::large_enum_variant, reason = "there is only one at a time")]
 enum Program {
     Case(Case),
     Module(ModuleCase),

@@ -117,10 +117,13 @@ impl<'a, 'm, 'data> Mutant<'a, 'm, 'data> {
     /// Whether an instruction does some work, and could do it in another place.
     pub fn is_movable(&self, at: At) -> bool {
         let inst = &self.module[at];
-        self.module.flow.block_at(at).is_some()
-            && !(self.pinned[at] || inst.is_unknown() || inst.is_terminator() || inst.is_merge())
-            && !matches!(inst.op, Op::Label | Op::Phi | Op::Variable | Op::UntypedVariableKHR)
-            && !self.module.is_non_semantic(inst)
+        let is_fixed =
+            matches!(inst.op, Op::Label | Op::Phi | Op::Variable | Op::UntypedVariableKHR)
+                || inst.is_terminator()
+                || inst.is_merge()
+                || inst.is_unknown()
+                || self.module.is_non_semantic(inst);
+        self.module.flow.block_at(at).is_some() && !is_fixed && !self.pinned[at]
     }
 
     /// A movable instruction that is `wanted`. The cursor goes just before it.
