@@ -47,56 +47,29 @@ pub fn fit_levels(subject: &mut Subject) -> Result<()> {
     Ok(())
 }
 
-/// Binds the push constants and each descriptor that is used. Gives the buffers that may be written.
+/// Binds the descriptors and the push constants. Gives the buffers that the shader may write.
 pub fn bind(
     script: &mut Script,
     subject: &Subject,
     shader: &Shader,
 ) -> Result<Vec<(Output, Buffer)>> {
     let (launch, mut declared, mut results) = (&subject.launch, BTreeMap::new(), BTreeMap::new());
-    let (bindings, used) = (shader.bindings(Bindings::Numbers), shader.used_ids());
-    for ((set, number), Binding { ty, resources, descriptors }) in
-        bindings.map_err(Error::Module)?
-    {
-        if !descriptors.iter().any(|descriptor| used.contains(&descriptor.variable)) {
-            continue;
-        }
-        let is_written = descriptors.iter().any(|descriptor| shader.may_write(descriptor));
-        let mut names = Vec::new();
-        for &index in resources.iter().filter(|_| ty != Type::Sampler) {
-            let buffer = match declared.entry(index) {
-                Entry::Vacant(entry) => entry.insert(declare(script, subject, index, ty)?),
-                Entry::Occupied(entry) => entry.into_mut(),
-            };
-            names.push(buffer.name.clone());
-            results.extend(is_written.then(|| (Output::Resource(index), buffer.clone())));
-        }
-        let mut samplers = resources.iter().filter_map(|&at| launch.resources[at].kind.sampler());
-        let role = match ty {
-            Type::Sampler => {
-                names.extend(samplers.map(|sampler| script.sampler(sampler)));
-                String::new()
+    let used = shader.used_ids();
+    for ((set, number), binding) in shader.bindings(Bindings::Numbers).map_err(Error::Module)? {
+        let is_used = binding.descriptors.iter().any(|own| used.contains(&own.variable));
+        // An unused descriptor is bound too where Amber can, since a bug may depend on the layout.
+        match declare_all(script, subject, &binding, &mut declared) {
+            Ok(what) => {
+                script.pipeline.push(format!("BIND {what} DESCRIPTOR_SET {set} BINDING {number}"))
             }
-            Type::CombinedImageSampler => {
-                let first = samplers.next().unwrap_or_default();
-                if samplers.any(|other| other != first) {
-                    return Err(cannot("give the images of one array different samplers"));
-                }
-                format!(" AS combined_image_sampler SAMPLER {}", script.sampler(first))
+            Err(error) if is_used => return Err(error),
+            Err(_) => {}
+        }
+        if is_used && binding.descriptors.iter().any(|own| shader.may_write(own)) {
+            for index in binding.resources {
+                results.insert(Output::Resource(index), declared[&index].clone());
             }
-            Type::SampledImage => " AS sampled_image".into(),
-            Type::StorageImage => " AS storage_image".into(),
-            Type::UniformTexelBuffer => " AS uniform_texel_buffer".into(),
-            Type::StorageTexelBuffer => " AS storage_texel_buffer".into(),
-            Type::UniformBuffer => " AS uniform".into(),
-            Type::StorageBuffer => " AS storage".into(),
-            Type::InputAttachment => return Err(cannot("bind an input attachment")),
-        };
-        let what = if ty == Type::Sampler { "SAMPLER" } else { "BUFFER" };
-        let (array, names) = (if names.len() > 1 { "_ARRAY" } else { "" }, names.join(" "));
-        script.pipeline.push(format!(
-            "BIND {what}{array} {names}{role} DESCRIPTOR_SET {set} BINDING {number}"
-        ));
+        }
     }
     let mut classes = subject.module.globals().filter_map(|(_, inst)| inst.class());
     if !launch.push_constants.is_empty() && classes.any(|class| class == StorageClass::PushConstant)
@@ -107,6 +80,47 @@ pub fn bind(
         script.pipeline.push(format!("BIND BUFFER {name} AS push_constant"));
     }
     Ok(results.into_iter().collect())
+}
+
+/// Declares the resources of a binding that are not yet `declared`, and gives what follows `BIND`.
+fn declare_all(
+    script: &mut Script,
+    subject: &Subject,
+    &Binding { ty, ref resources, .. }: &Binding,
+    declared: &mut BTreeMap<usize, Buffer>,
+) -> Result<String> {
+    let (launch, mut names) = (&subject.launch, Vec::new());
+    for &index in resources.iter().filter(|_| ty != Type::Sampler) {
+        let buffer = match declared.entry(index) {
+            Entry::Vacant(entry) => entry.insert(declare(script, subject, index, ty)?),
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        names.push(buffer.name.clone());
+    }
+    let mut samplers = resources.iter().filter_map(|&at| launch.resources[at].kind.sampler());
+    let role = match ty {
+        Type::Sampler => {
+            names.extend(samplers.map(|sampler| script.sampler(sampler)));
+            String::new()
+        }
+        Type::CombinedImageSampler => {
+            let first = samplers.next().unwrap_or_default();
+            if samplers.any(|other| other != first) {
+                return Err(cannot("give the images of one array different samplers"));
+            }
+            format!(" AS combined_image_sampler SAMPLER {}", script.sampler(first))
+        }
+        Type::SampledImage => " AS sampled_image".into(),
+        Type::StorageImage => " AS storage_image".into(),
+        Type::UniformTexelBuffer => " AS uniform_texel_buffer".into(),
+        Type::StorageTexelBuffer => " AS storage_texel_buffer".into(),
+        Type::UniformBuffer => " AS uniform".into(),
+        Type::StorageBuffer => " AS storage".into(),
+        Type::InputAttachment => return Err(cannot("bind an input attachment")),
+    };
+    let what = if ty == Type::Sampler { "SAMPLER" } else { "BUFFER" };
+    let array = if names.len() > 1 { "_ARRAY" } else { "" };
+    Ok(format!("{what}{array} {}{role}", names.join(" ")))
 }
 
 fn declare(script: &mut Script, subject: &Subject, index: usize, ty: Type) -> Result<Buffer> {

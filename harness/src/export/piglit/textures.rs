@@ -149,7 +149,12 @@ impl Textures {
         if !copies.is_empty() {
             shader.body += &format!("if (gl_VertexID == {first}) {{\n{copies}}}\n");
             script.count("GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS", 1, 0);
-            let read = vec!["fb winsys".into(), format!("draw arrays GL_POINTS {first} 1")];
+            let read = vec![
+                "fb winsys".into(),
+                // Without this, a vertex shader on llvmpipe may read a target before it is drawn.
+                "memory barrier GL_TEXTURE_FETCH_BARRIER_BIT".into(),
+                format!("draw arrays GL_POINTS {first} 1"),
+            ];
             results.written_by(read, shader, script);
             // The vertex that reads needs a row of the vertex data too.
             if let Some(Stream { shape, bytes, .. }) = script.streams.first_mut() {
