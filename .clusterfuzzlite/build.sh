@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds the libFuzzer targets into $OUT, each with its seeds, its options and any dictionary.
+# Builds the libFuzzer targets into $OUT, each with its seeds and any dictionary.
 set -eu
 cd "$SRC/shadersmith"
 
@@ -10,8 +10,7 @@ mkdir -p "$OUT"
 for source in fuzz/fuzz_targets/*.rs; do
   target=$(basename "$source" .rs)
   cp "fuzz/target/x86_64-unknown-linux-gnu/release/$target" "$OUT/"
-  zip -q -j -FS "$OUT/${target}_seed_corpus.zip" "corpus/seeds/$target"/*
-  # libFuzzer's default of 4096 bytes is half of what a program of the default size takes.
-  printf '[libfuzzer]\nmax_len = 16384\n' >"$OUT/$target.options"
+  # naga makes its own first cases.
+  [[ $target == naga ]] || zip -q -j -FS "$OUT/${target}_seed_corpus.zip" "corpus/seeds/$target"/*
 done
 cp fuzz/*.dict "$OUT/"

@@ -68,7 +68,10 @@ impl Interface {
             variable.spelling -= DECLARATION_FORMS - self.forms[var];
         }
         for resource in &self.resources {
-            module.variables[resource.var].descriptors = resource.descriptors;
+            // An array of descriptors that becomes one buffer frees bindings, which must stay free.
+            let variable = &mut module.variables[resource.var];
+            (variable.descriptors, variable.binding) =
+                (resource.descriptors, Some(resource.binding));
         }
     }
 }

@@ -51,6 +51,10 @@ macro_rules! libfuzzer_target {
                 0
             }
 
+            // A build script may send libFuzzer's hooks here. The prefix keeps it from being instrumented.
+            #[unsafe(no_mangle)]
+            extern "C" fn __sanitizer_shadersmith_ignore() {}
+
             ::libfuzzer_sys::fuzz_mutator!(|data: &mut [u8],
                                             size: usize,
                                             limit: usize,
@@ -94,15 +98,14 @@ pub fn describe(target: &Target, input: &[u8], path: &str) {
 /// Tests an input. It is inline so that only a program that has the counters refers to them.
 #[inline]
 pub fn test(target: &Target, input: &[u8]) {
-    #[cfg(all(fuzzing, any(target_os = "linux", target_os = "macos")))]
+    #[cfg(all(fuzzing, target_os = "linux"))]
     {
-        // The linker gathers the counters of all crates in one section, and marks its ends.
+        // The linker gathers the counters of all crates in one section, and marks its ends. LLVM
+        // declares those marks itself, and `\x01` gives ours another name until they are assembled.
         unsafe extern "C" {
-            #[cfg_attr(target_os = "linux", link_name = "__start___sancov_cntrs")]
-            #[cfg_attr(target_os = "macos", link_name = "\x01section$start$__DATA$__sancov_cntrs")]
+            #[link_name = "\x01__start___sancov_cntrs"]
             static mut FIRST: u8;
-            #[cfg_attr(target_os = "linux", link_name = "__stop___sancov_cntrs")]
-            #[cfg_attr(target_os = "macos", link_name = "\x01section$end$__DATA$__sancov_cntrs")]
+            #[link_name = "\x01__stop___sancov_cntrs"]
             static mut END: u8;
         }
         let length = (&raw mut END).addr() - (&raw mut FIRST).addr();
@@ -110,6 +113,6 @@ pub fn test(target: &Target, input: &[u8]) {
         // SAFETY: the section is writable, and libFuzzer tests one input at a time.
         unsafe { super::feedback::filtered(counters, || target.test(input)) }
     }
-    #[cfg(not(all(fuzzing, any(target_os = "linux", target_os = "macos"))))]
+    #[cfg(not(all(fuzzing, target_os = "linux")))]
     target.test(input);
 }

@@ -4,8 +4,7 @@ use crate::generate::{Config, MOST_RESULTS};
 use crate::interpret::{self, Counts, Options, Undefined};
 use crate::ir::analysis::{Loop, Usage};
 use crate::ir::{
-    Barrier, Case, Defs, Deref, Feature, InstKind, List, Module, Profile, Semantics, Speculation,
-    Type,
+    Barrier, Case, Defs, Deref, Feature, InstKind, Module, Profile, Semantics, Speculation, Type,
 };
 use crate::validate;
 
@@ -18,6 +17,8 @@ const SPARE_FUEL: u64 = 400;
 const MAY_DIE: usize = 4;
 /// Every driver can bind this many uniform buffers.
 const MOST_UNIFORM_BUFFERS: u32 = 6;
+/// Direct3D has this many slots for them, and their bindings are their slots.
+const UNIFORM_SLOTS: u32 = 14;
 
 /// Judges the changes that are made to one case, and knows how the latest that it admitted ran.
 pub(super) struct Trial {
@@ -41,14 +42,14 @@ impl Trial {
             profile.features |= usage.features();
             profile.missing_ops -= usage.ops();
         }
-        let [results, uniforms, samplers, images] = descriptors(&case.module);
+        let [results, uniforms, samplers, images, slots] = descriptors(&case.module);
         let (results, uniforms) =
             (results.max(MOST_RESULTS as u32), uniforms.max(MOST_UNIFORM_BUFFERS));
         Some(Self {
             profile,
             most_instructions: case.module.instruction_count().max(2 * config.size),
             most_executions: run.executed.max(EXECUTIONS * config.size as u64),
-            most_descriptors: [results, uniforms, samplers, images],
+            most_descriptors: [results, uniforms, samplers, images, slots.max(UNIFORM_SLOTS)],
             counts: run.profile?,
             executed: run.executed,
         })
@@ -93,21 +94,24 @@ impl Trial {
     }
 }
 
-/// How many results, uniform buffers, samplers and images a module binds.
-type Descriptors = [u32; 4];
+/// How many results, uniform buffers, samplers and images a module binds, and how many slots its
+/// uniform buffers span.
+type Descriptors = [u32; 5];
 
 fn descriptors(module: &Module) -> Descriptors {
-    let mut counts = [0; 4];
-    for &var in module.list(List::Uniforms).iter().chain(module.list(List::Outputs)) {
-        let variable = &module.variables[var];
-        let kind = match variable.ty {
-            Type::Image(_) => 3,
-            Type::Sampler(_) => 2,
-            _ => usize::from(variable.mode.is_read_only()),
-        };
-        counts[kind] += variable.descriptor_count();
+    let [mut results, mut uniforms, mut samplers, mut images, mut slots] = [0; 5];
+    for (var, binding) in module.bindings() {
+        let (variable, count) = (&module.variables[var], module.variables[var].descriptor_count());
+        match variable.ty {
+            Type::Image(_) => images += count,
+            Type::Sampler(_) => samplers += count,
+            _ if variable.mode.is_read_only() => {
+                (uniforms, slots) = (uniforms + count, slots.max(binding + count));
+            }
+            _ => results += count,
+        }
     }
-    counts
+    [results, uniforms, samplers, images, slots]
 }
 
 fn has_workgroup_barrier(module: &Module) -> bool {

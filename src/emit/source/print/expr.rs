@@ -155,6 +155,8 @@ impl<'a, D: Dialect> Writer<'a, D> {
     /// Writes an expression, in parentheses if its precedence is lower than `least`.
     pub fn operand(&mut self, id: ExprId, least: Level) -> &mut Self {
         let expr = self.at(id);
+        // A call can give a type whose name is written nowhere, and which still needs an extension.
+        self.scalars.extend(expr.ty.scalar());
         if let Kind::Idiom(idiom) = expr.kind {
             return self.idiom(idiom, expr, least);
         }
