@@ -18,7 +18,15 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "dead-cf",
     summary: "Removes constant branches, unreachable code, idle constructs and one-trip loops.",
-    faults: &[CONDITION_USE, EARLY_EXIT, FALLTHROUGH],
+    faults: &[
+        CONDITION_USE,
+        EARLY_EXIT,
+        FALLTHROUGH,
+        CASE_VALUES,
+        NEGATIVE_SELECTOR,
+        TEMP_WRITE,
+        PHI_USE,
+    ],
     run: Run::EachFunction(run),
 };
 
@@ -31,6 +39,22 @@ const EARLY_EXIT: Fault =
 const FALLTHROUGH: Fault = Fault::new(
     "dead-cf-fallthrough",
     "With a constant selector, the last case does not fall through into the default.",
+);
+const CASE_VALUES: Fault = Fault::new(
+    "dead-cf-case-values",
+    "A constant selector is compared with only the first of a case's values.",
+);
+const NEGATIVE_SELECTOR: Fault = Fault::new(
+    "dead-cf-negative-selector",
+    "A constant selector with its top bit set is extended by its sign, and so matches no case.",
+);
+const TEMP_WRITE: Fault = Fault::new(
+    "dead-cf-temp-write",
+    "A construct whose only effect is a write to a temp register is removed.",
+);
+const PHI_USE: Fault = Fault::new(
+    "dead-cf-phi-use",
+    "A loop is removed though a phi further on reads one of its values.",
 );
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -116,7 +140,14 @@ impl Folder<'_> {
         cases: Vec<SwitchCase>,
         default: &mut Region,
     ) {
-        let mut cases = cases.into_iter().skip_while(|case| !case.values.contains(&selector));
+        if selector >> 31 == 1 && self.context.planted(NEGATIVE_SELECTOR) {
+            return;
+        }
+        let is_chosen = |case: &SwitchCase| {
+            let position = case.values.iter().position(|&value| value == selector);
+            position.is_some_and(|at| at == 0 || !self.context.planted(CASE_VALUES))
+        };
+        let mut cases = cases.into_iter().skip_while(|case| !is_chosen(case));
         let Some(SwitchCase { mut body, mut falls_through, .. }) = cases.next() else { return };
         while falls_through && let Some(next) = cases.next() {
             cursor.append(&mut body, next.body);
@@ -166,6 +197,9 @@ fn remove_idle(function: &mut Function, context: &Context) -> bool {
         last_use[src.value] = last_use[src.value].max(cfg.position(block));
     };
     function.for_each_inst(|block, _, inst| {
+        if inst.kind.is_phi() && context.planted(PHI_USE) {
+            return;
+        }
         inst.kind.for_each_src(|src| note_use(block, src));
         if let InstKind::Phi(sources) = &inst.kind {
             for source in sources {
@@ -246,6 +280,7 @@ impl IdleSearch<'_> {
             match inst.kind {
                 InstKind::Jump(Jump::Break) => observable.breaks = true,
                 InstKind::Jump(Jump::Continue) => observable.continues = true,
+                InstKind::WriteTemp { .. } if self.context.planted(TEMP_WRITE) => {}
                 ref kind => observable.has_effect |= kind.has_effect(),
             }
             if let Some(dest) = inst.dest {

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::Fault;
 use crate::ir::{
     BlockId, Builder, Composite, Construct, ConstructKind, Defs, Function, FunctionId, InstKind,
-    Module, Op, Region, Scalar, Src, Swizzle, Types,
+    Module, Op, Region, Scalar, Src, Swizzle, TextureOp, Types,
 };
 use crate::opt::{Builtin, Context, Run};
 
@@ -15,7 +15,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "if-to-select",
     summary: "Runs both arms of a small, harmless if, and selects between their values.",
-    faults: &[GUARDED_LOAD, GUARDED_DIVISION],
+    faults: &[GUARDED_LOAD, GUARDED_DIVISION, GUARDED_FETCH, CONDITION_LANE],
     run: Run::EachFunction(run),
 };
 
@@ -25,6 +25,14 @@ const GUARDED_LOAD: Fault = Fault::new(
 );
 const GUARDED_DIVISION: Fault =
     Fault::new("select-guarded-division", "A division loses the condition that guarded it.");
+const GUARDED_FETCH: Fault = Fault::new(
+    "select-guarded-fetch",
+    "A texel fetch loses the condition that kept it within its texture.",
+);
+const CONDITION_LANE: Fault = Fault::new(
+    "select-condition-lane",
+    "A condition that is a lane of a vector is read from lane x.",
+);
 
 /// The most operations and loads that the two arms may hold together, since all will then run.
 const SPECULATION_BUDGET: usize = 16;
@@ -41,6 +49,9 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
             let is_entered = cursor.function.jump(cursor.block).is_none();
             if !is_entered || !judge.can_flatten(cursor.function, [then, otherwise], *merge) {
                 return None;
+            }
+            if condition.swizzle().is_some() && judge.context.planted(CONDITION_LANE) {
+                *condition = Src::vector(condition.value, Swizzle::identity(1));
             }
             phis_to_selects(cursor.function, *merge, *condition, [then.entry, otherwise.entry]);
             Some(smallvec![take(then), take(otherwise)])
@@ -79,6 +90,11 @@ impl Judge<'_> {
             }
             InstKind::Load { pointer } if self.context.planted(GUARDED_LOAD) => {
                 !self.defs.may_race(pointer) && self.defs.root(function, pointer.value).is_some()
+            }
+            InstKind::Texture(ref access)
+                if access.op == TextureOp::Txf && self.context.planted(GUARDED_FETCH) =>
+            {
+                true
             }
             _ => self.defs.can_speculate(function, self.types, kind),
         }

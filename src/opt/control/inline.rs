@@ -3,14 +3,20 @@
 use crate::Fault;
 use crate::ir::analysis::CallGraph;
 use crate::ir::edit::{CallSite, Inlining, inline_calls};
-use crate::ir::{Direction, FunctionId, Module, SecondaryMap};
+use crate::ir::{Defs, Direction, Function, FunctionId, InstKind, Module, SecondaryMap, VarId};
 use crate::opt::{Builtin, Context, Run};
 
 /// The `inline` pass.
 pub const PASS: Builtin = Builtin {
     name: "inline",
     summary: "Replaces calls by their callees' bodies, and removes functions that nothing calls.",
-    faults: &[COPY_BACK_ORDER, AGGREGATE_COPY_BACK, INITIALIZER_ONCE, SHARED_TEMPS],
+    faults: &[
+        COPY_BACK_ORDER,
+        AGGREGATE_COPY_BACK,
+        INITIALIZER_ONCE,
+        SHARED_TEMPS,
+        UNSTORED_PARAMETER,
+    ],
     run: Run::Module(run),
 };
 
@@ -29,6 +35,10 @@ const INITIALIZER_ONCE: Fault = Fault::new(
 const SHARED_TEMPS: Fault = Fault::new(
     "inline-shared-temps",
     "A callee's temp registers are not renumbered where the caller has ones of the same type.",
+);
+const UNSTORED_PARAMETER: Fault = Fault::new(
+    "inline-unstored-parameter",
+    "A parameter is copied back only if the callee has a store to it, so a copy or call is missed.",
 );
 
 /// How many instructions the extra copies of one function may add.
@@ -71,6 +81,8 @@ fn steps(site: &CallSite<'_>, context: &Context) -> Inlining {
             let param = site.callee.params[index];
             param.direction != Direction::InOut || !site.variables[param.var].ty.is_aggregate()
         });
+    } else if context.planted(UNSTORED_PARAMETER) {
+        steps.copied_out.retain(|&index| has_store(site.callee, site.callee.params[index].var));
     } else if context.planted(INITIALIZER_ONCE) {
         steps.resets_locals = false;
     } else if context.planted(SHARED_TEMPS) {
@@ -79,4 +91,12 @@ fn steps(site: &CallSite<'_>, context: &Context) -> Inlining {
         }
     }
     steps
+}
+
+fn has_store(function: &Function, var: VarId) -> bool {
+    let defs = Defs::new(function);
+    function.any_inst(|inst| match inst.kind {
+        InstKind::Store { pointer, .. } => defs.root(function, pointer.value) == Some(var),
+        _ => false,
+    })
 }

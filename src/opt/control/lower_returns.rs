@@ -10,7 +10,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "lower-returns",
     summary: "Turns early returns into breaks, so that a function returns only at its end.",
-    faults: &[LOOP_IN_IF, SWITCH_IN_LOOP],
+    faults: &[LOOP_IN_IF, SWITCH_IN_LOOP, SWITCH_IN_SWITCH],
     run: Run::EachFunction(run),
 };
 
@@ -21,6 +21,10 @@ const LOOP_IN_IF: Fault = Fault::new(
 const SWITCH_IN_LOOP: Fault = Fault::new(
     "return-switch-in-loop",
     "A return from a switch inside a loop leaves only the switch.",
+);
+const SWITCH_IN_SWITCH: Fault = Fault::new(
+    "return-switch-in-switch",
+    "A return from a switch inside another leaves only the inner one.",
 );
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -46,6 +50,9 @@ fn is_forgotten(inner: &ConstructKind, outer: &ConstructKind, context: &Context)
         (ConstructKind::Loop { .. }, ConstructKind::If { .. }) => context.planted(LOOP_IN_IF),
         (ConstructKind::Switch { .. }, ConstructKind::Loop { .. }) => {
             context.planted(SWITCH_IN_LOOP)
+        }
+        (ConstructKind::Switch { .. }, ConstructKind::Switch { .. }) => {
+            context.planted(SWITCH_IN_SWITCH)
         }
         _ => false,
     }

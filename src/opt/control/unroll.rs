@@ -24,7 +24,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "unroll",
     summary: "Replaces a short counted loop by a copy of its body for each trip.",
-    faults: &[LATER_EXIT, PHI_CHAIN],
+    faults: &[LATER_EXIT, PHI_CHAIN, UNSIGNED_COUNTER, UNKNOWN_BREAK_IF, CONSTANT_LANE],
     run: Run::EachFunction(run),
 };
 
@@ -33,6 +33,16 @@ const LATER_EXIT: Fault =
 const PHI_CHAIN: Fault = Fault::new(
     "unroll-phi-chain",
     "A header phi that another one feeds gets that one's next value, not its last.",
+);
+const UNSIGNED_COUNTER: Fault =
+    Fault::new("unroll-unsigned-counter", "A `u32` counter is simulated as an `i32`.");
+const UNKNOWN_BREAK_IF: Fault = Fault::new(
+    "unroll-unknown-break-if",
+    "A `break_if` whose outcome is not known is taken never to leave the loop.",
+);
+const CONSTANT_LANE: Fault = Fault::new(
+    "unroll-constant-lane",
+    "A counter's start, step or bound that is a lane of a constant vector is read from lane x.",
 );
 
 /// The most copies of one loop.
@@ -159,13 +169,17 @@ impl Planner<'_> {
     fn evaluate(&self, src: Src, counters: &Counters, depth: u32) -> Option<u64> {
         let target = self.defs.src_type(src).shape().filter(|shape| shape.lanes == 1)?.scalar;
         match self.defs.kind(self.function, src.value) {
+            InstKind::Const(lanes) if self.context.planted(CONSTANT_LANE) => Some(lanes[0]),
             InstKind::Const(_) => self.defs.scalar_constant(self.function, src),
             InstKind::Alu(alu) if alu.op.is_lanewise() && depth < EXPRESSION_DEPTH => {
                 let mut operands = [0; 4];
                 for (bits, &operand) in operands.iter_mut().zip(&alu.operands) {
                     *bits = self.evaluate(operand, counters, depth + 1)?;
                 }
-                let scalar = self.defs.src_type(alu.operands[0]).shape()?.scalar;
+                let scalar = match self.defs.src_type(alu.operands[0]).shape()?.scalar {
+                    Scalar::U32 if self.context.planted(UNSIGNED_COUNTER) => Scalar::I32,
+                    scalar => scalar,
+                };
                 lanes::evaluate(alu.op, scalar, operands, target, &Context::default())
             }
             _ => counters.get(&src.value).copied(),
@@ -234,7 +248,8 @@ impl Unroller<'_> {
                     *body.constructs[index].kind.condition_mut().expect("it is an `if`") =
                         condition;
                 } else {
-                    let test = function.break_when(condition);
+                    let is_dropped = outcome.is_none() && self.context.planted(UNKNOWN_BREAK_IF);
+                    let test = function.break_when(if is_dropped { truth[0] } else { condition });
                     self.add_exit(
                         function,
                         latch,

@@ -10,14 +10,14 @@ use super::effects::{Access, Effects, Footprint, Scope};
 use super::remember;
 use crate::Fault;
 use crate::ir::analysis::Loop;
-use crate::ir::{Cfg, Function, FunctionId, InstId, InstKind, Mask, Module, Src};
+use crate::ir::{Cfg, Direction, Function, FunctionId, InstId, InstKind, Mask, Mode, Module, Src};
 use crate::opt::{Builtin, Context, Run};
 
 /// The `dead-store` pass.
 pub const PASS: Builtin = Builtin {
     name: "dead-store",
     summary: "Removes stores and copies whose lanes nothing can read.",
-    faults: &[ATOMIC, MASK, NEXT_ITERATION, DEREF_PHI_CHASE],
+    faults: &[ATOMIC, MASK, NEXT_ITERATION, DEREF_PHI_CHASE, INOUT, GLOBAL, CONTINUING],
     run: Run::EachFunction(run),
 };
 
@@ -32,6 +32,18 @@ const DEREF_PHI_CHASE: Fault = Fault::new(
     "deref-phi-chase",
     "A store's derefs are followed back to a variable, which panics if they end in a phi.",
 );
+const INOUT: Fault = Fault::new(
+    "dead-store-inout",
+    "Only out parameters count as read when a function returns, and inout ones do not.",
+);
+const GLOBAL: Fault = Fault::new(
+    "dead-store-global",
+    "A store to a global is dropped, like one to a local, if its function does not read it later.",
+);
+const CONTINUING: Fault = Fault::new(
+    "dead-store-continuing",
+    "Reads in a loop's continuing part are not counted for the next iteration.",
+);
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let effects = Effects::new(module, id);
@@ -44,6 +56,9 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
         read_later: Footprint::default(),
     };
     for param in function.params.iter().filter(|param| param.direction.copies_out()) {
+        if param.direction == Direction::InOut && context.planted(INOUT) {
+            continue;
+        }
         pass.read_later
             .add_area(effects.aliases.variable_area(param.var, &module.variables[param.var]));
     }
@@ -75,7 +90,8 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
         if let Some(entered) = outer_loops.pop_if(|last| last.merge == block)
             && !context.planted(NEXT_ITERATION)
         {
-            for &block in cfg.blocks_between(entered.header..entered.merge) {
+            let end = if context.planted(CONTINUING) { entered.continuing } else { entered.merge };
+            for &block in cfg.blocks_between(entered.header..end) {
                 for &id in &function.blocks[block].insts {
                     pass.read_later.add(&effects, effects.reads(id));
                 }
@@ -133,7 +149,9 @@ impl Sweeper<'_> {
 
     fn dead_lanes(&self, location: MemoryLocation) -> u8 {
         let access = Access::At(location);
-        if access.scope() == Scope::Call && !self.read_later.may_overlap(self.effects, access) {
+        let is_local = access.scope() == Scope::Call
+            || location.storage == Mode::ShaderTemp && self.context.planted(GLOBAL);
+        if is_local && !self.read_later.may_overlap(self.effects, access) {
             return location.lanes.0;
         }
         let mut lanes = 0;

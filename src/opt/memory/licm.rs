@@ -15,7 +15,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "licm",
     summary: "Hoists what is the same in every iteration out of its loop.",
-    faults: &[CALL, GUARDED_LOAD, IMAGE_STORE],
+    faults: &[CALL, GUARDED_LOAD, IMAGE_STORE, CONTINUING, COPY, RELATIVE_READ],
     run: Run::EachFunction(run),
 };
 
@@ -26,6 +26,15 @@ const GUARDED_LOAD: Fault = Fault::new(
 );
 const IMAGE_STORE: Fault =
     Fault::new("licm-image-store", "An image load is hoisted from a loop that writes the image.");
+const CONTINUING: Fault = Fault::new(
+    "licm-continuing",
+    "A loop's continuing part is taken always to run, though the body may break first.",
+);
+const COPY: Fault = Fault::new("licm-copy", "What a copy in the loop writes is not counted.");
+const RELATIVE_READ: Fault = Fault::new(
+    "licm-relative-read",
+    "A read of a temp register at a relative address is hoisted from under its guard.",
+);
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let loops = Loop::all(&module.functions[id]);
@@ -60,6 +69,7 @@ impl Hoister<'_> {
             Footprint::written(cursor.function, &self.effects, blocks, |kind| match kind {
                 InstKind::Call { .. } => !self.context.planted(CALL),
                 InstKind::Image(_) => !self.context.planted(IMAGE_STORE),
+                InstKind::Copy { .. } => !self.context.planted(COPY),
                 _ => true,
             });
         let mut hoisted = Vec::new();
@@ -68,8 +78,9 @@ impl Hoister<'_> {
         {
             // The header runs whenever the loop is reached, but only as far as its first call,
             // because a callee may discard.
-            let mut always_runs =
-                block == from.header && cursor.function.jump(from.before).is_none();
+            let is_reached = block == from.header
+                || block == from.continuing && self.context.planted(CONTINUING);
+            let mut always_runs = is_reached && cursor.function.jump(from.before).is_none();
             cursor.rewrite_block(block, |cursor, id| {
                 let (function, kind) = (&*cursor.function, &cursor.function.insts[id].kind);
                 always_runs &= !matches!(kind, InstKind::Call { .. });
@@ -105,6 +116,7 @@ impl Hoister<'_> {
             InstKind::Load { pointer } if self.context.planted(GUARDED_LOAD) => {
                 !defs.may_race(pointer)
             }
+            InstKind::ReadTemp(_) if self.context.planted(RELATIVE_READ) => true,
             _ => defs.can_speculate(function, self.types, kind),
         }
     }

@@ -12,7 +12,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "sink",
     summary: "Moves computations down toward their uses, but never into a loop.",
-    faults: &[CONSTANT_LOAD, DERIVATIVE],
+    faults: &[CONSTANT_LOAD, DERIVATIVE, TEMP_READ, SUBGROUP],
     run: Run::EachFunction(run),
 };
 
@@ -23,6 +23,12 @@ const CONSTANT_LOAD: Fault = Fault::new(
 const DERIVATIVE: Fault = Fault::new(
     "sink-derivative",
     "A derivative is moved into a branch that not all of the quad takes.",
+);
+const TEMP_READ: Fault =
+    Fault::new("sink-temp-read", "A read of a temp register is moved past a write to it.");
+const SUBGROUP: Fault = Fault::new(
+    "sink-subgroup",
+    "A subgroup operation is moved into a branch that not all of the workgroup takes.",
 );
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -62,12 +68,14 @@ fn can_sink(kind: &InstKind, defs: &Defs, context: &Context) -> bool {
         _ if kind.has_effect() => false,
         _ if kind.is_convergent() => {
             matches!(kind, InstKind::Derivative { .. }) && context.planted(DERIVATIVE)
+                || matches!(kind, InstKind::Subgroup { .. }) && context.planted(SUBGROUP)
         }
         Some(Memory::Pointee(pointer)) => {
             let mode = defs.pointer_type(pointer).mode;
             Scope::of(mode) == Scope::ReadOnly
                 || mode == Mode::Constant && context.planted(CONSTANT_LOAD)
         }
+        Some(Memory::Temp(_)) => context.planted(TEMP_READ),
         reads => reads.is_none(),
     }
 }

@@ -23,7 +23,18 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "var-copy-prop",
     summary: "Replaces loads with values stored or loaded before, and reads through copies.",
-    faults: &[ATOMIC, DYNAMIC_LANE, COPY_SOURCE, POINTER_PHI, CONTINUING],
+    faults: &[
+        ATOMIC,
+        DYNAMIC_LANE,
+        COPY_SOURCE,
+        POINTER_PHI,
+        CONTINUING,
+        THIRD_PREDECESSOR,
+        PRECISE,
+        CAST,
+        COPY_TARGET,
+        LANE_ARGUMENT,
+    ],
     run: Run::EachFunction(run),
 };
 
@@ -43,6 +54,26 @@ const POINTER_PHI: Fault = Fault::new(
 const CONTINUING: Fault = Fault::new(
     "var-copy-prop-continuing",
     "Writes in a loop's continuing part are missed at its header.",
+);
+const THIRD_PREDECESSOR: Fault = Fault::new(
+    "var-copy-prop-third-predecessor",
+    "A merge keeps what its first two predecessors know, though a switch or loop gives it more.",
+);
+const PRECISE: Fault = Fault::new(
+    "var-copy-prop-precise",
+    "A value is forwarded from a store to a precise variable, and so is no longer exact.",
+);
+const CAST: Fault = Fault::new(
+    "var-copy-prop-cast",
+    "A value is forwarded to a load through a cast, though its signedness differs.",
+);
+const COPY_TARGET: Fault = Fault::new(
+    "var-copy-prop-copy-target",
+    "A copy is still read through after an element or member of its target is written.",
+);
+const LANE_ARGUMENT: Fault = Fault::new(
+    "var-copy-prop-lane-argument",
+    "A call's write to an argument that is one lane of a vector is missed.",
 );
 
 /// Something known about memory.
@@ -71,6 +102,9 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
             pass.facts = earlier.next().map(|&from| facts_after[from].clone()).unwrap_or_default();
             for &from in earlier {
                 pass.facts.retain(|fact| facts_after[from].contains(fact));
+                if pass.context.planted(THIRD_PREDECESSOR) {
+                    break;
+                }
             }
             if let Some(entered) = loops.next_if(|next| next.header == block) {
                 pass.enter_loop(cursor.function, &cfg, &entered);
@@ -108,8 +142,11 @@ impl Propagator<'_> {
         let Effects { defs, aliases, .. } = self.effects;
         let inst = &cursor.function.insts[id];
         for &write in self.effects.writes(id) {
-            if !(self.context.planted(ATOMIC) && matches!(inst.kind, InstKind::Atomic { .. })) {
-                self.forget(write);
+            match (&inst.kind, write) {
+                (InstKind::Atomic { .. }, _) if self.context.planted(ATOMIC) => {}
+                (InstKind::Call { .. }, Access::At(argument))
+                    if !argument.is_whole() && self.context.planted(LANE_ARGUMENT) => {}
+                _ => self.forget(write),
             }
         }
         match (&inst.kind, inst.dest) {
@@ -117,7 +154,8 @@ impl Propagator<'_> {
             // Nothing is learned from a store to a precise variable: it writes the exact result,
             // which the stored register need not hold.
             (&InstKind::Store { pointer, value, mask }, _)
-                if !self.precise.may_reach(cursor.function, defs, pointer) =>
+                if !self.precise.may_reach(cursor.function, defs, pointer)
+                    || self.context.planted(PRECISE) =>
             {
                 self.learn(aliases.location(pointer).masked(mask), value, pointer);
             }
@@ -150,13 +188,17 @@ impl Propagator<'_> {
             _ if touches(location) => location.lanes.0,
             _ => 0,
         };
+        let is_missed = |target| {
+            self.context.planted(COPY_TARGET)
+                && matches!(write, Access::At(part) if aliases.encloses(target, part))
+        };
         self.facts.retain_mut(|fact| match fact {
             Fact::Holds { location, .. } => {
                 location.lanes.0 &= !changed(*location);
                 location.lanes.0 != 0
             }
             Fact::Copied { location, from } => {
-                !touches(*location)
+                (!touches(*location) || is_missed(*location))
                     && (!touches(aliases.location(*from)) || self.context.planted(COPY_SOURCE))
             }
         });
@@ -199,7 +241,7 @@ impl Propagator<'_> {
         self.facts.iter().rev().find_map(|fact| match *fact {
             Fact::Holds { location, value, scalar } => (location.shares_path(wanted)
                 && location.lanes.contains(lane)
-                && load.ty.data()?.scalar() == Some(scalar))
+                && (load.ty.data()?.scalar() == Some(scalar) || self.context.planted(CAST)))
             .then(|| value.lane(lane)),
             Fact::Copied { .. } => None,
         })

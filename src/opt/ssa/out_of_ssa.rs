@@ -18,7 +18,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "out-of-ssa",
     summary: "Replaces scalar and vector phis by copies into temp registers.",
-    faults: &[SWAP, LOST_COPY, SPARE_WIDTH, DIMENSION_CHANGE],
+    faults: &[SWAP, LOST_COPY, SPARE_WIDTH, DIMENSION_CHANGE, SECOND_READER],
     run: Run::EachFunction(run),
 };
 
@@ -35,6 +35,10 @@ const SPARE_WIDTH: Fault = Fault::new(
 const DIMENSION_CHANGE: Fault = Fault::new(
     "ssa-dimension-change",
     "A copy from lane x of a vector names its source as a scalar register.",
+);
+const SECOND_READER: Fault = Fault::new(
+    "out-of-ssa-second-reader",
+    "A register that two copies read is overwritten after the first of them.",
 );
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -128,7 +132,7 @@ fn copy_in_parallel(builder: &mut Builder, moves: Vec<Move>, context: &Context) 
                 // Once its last reader is done, the register that this move read may be written.
                 next = step.reads().filter(|from| {
                     readers.entry(*from).and_modify(|count| *count -= 1);
-                    readers[from] == 0
+                    readers[from] == 0 || context.planted(SECOND_READER)
                 });
             }
         }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, Defs, Function, FunctionId, Inst, InstKind, Module, PhiSource, Src, Substitution,
-    Value,
+    BlockId, Cfg, Constant, Defs, Function, FunctionId, Inst, InstKind, Module, PhiSource, Src,
+    Substitution, Value,
 };
 use crate::opt::{Builtin, Context, Run};
 
@@ -14,7 +14,15 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "phi-simplify",
     summary: "Removes phis whose sources all agree, and phis that repeat another.",
-    faults: &[SELF_SWIZZLE, UNDEF_DOMINANCE, PAIRING, BACK_EDGE, CYCLE_HANG],
+    faults: &[
+        SELF_SWIZZLE,
+        UNDEF_DOMINANCE,
+        PAIRING,
+        BACK_EDGE,
+        CYCLE_HANG,
+        SOURCE_SWIZZLE,
+        CONSTANT_LANES,
+    ],
     run: Run::EachFunction(run),
 };
 
@@ -38,6 +46,12 @@ const CYCLE_HANG: Fault = Fault::new(
     "phi-cycle-hang",
     "The test for `undef` follows each phi's last source, for ever if they form a cycle.",
 );
+const SOURCE_SWIZZLE: Fault = Fault::new(
+    "phi-source-swizzle",
+    "Sources agree if they read one register, whatever their swizzles.",
+);
+const CONSTANT_LANES: Fault =
+    Fault::new("phi-constant-lanes", "Constant sources agree if their first lanes do.");
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let function = &mut module.functions[id];
@@ -121,11 +135,17 @@ impl Simplifier<'_> {
         let Some(first) = values.next() else { return Some(Known::Literal(InstKind::Undef)) };
         let home = self.defs.block(first.value);
         let reaches = self.cfg.dominates(home, block) || self.context.planted(UNDEF_DOMINANCE);
-        if reaches && home != block && values.clone().all(|src| src == first) {
+        let is_first = |src: Src| {
+            src == first || src.value == first.value && self.context.planted(SOURCE_SWIZZLE)
+        };
+        if reaches && home != block && values.clone().all(is_first) {
             return Some(Known::Operand(first));
         }
         let lanes = self.defs.constant(function, first)?;
-        let same = values.all(|src| self.defs.constant(function, src).as_ref() == Some(&lanes));
+        let agrees = |other: Constant| {
+            other == lanes || other[0] == lanes[0] && self.context.planted(CONSTANT_LANES)
+        };
+        let same = values.all(|src| self.defs.constant(function, src).is_some_and(agrees));
         same.then_some(Known::Literal(InstKind::Const(lanes)))
     }
 

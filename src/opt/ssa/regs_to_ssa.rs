@@ -13,7 +13,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "regs-to-ssa",
     summary: "Turns temp registers that have no dynamic address into SSA registers.",
-    faults: &[RELATIVE_OFFSET, PREFIX_MASK],
+    faults: &[RELATIVE_OFFSET, PREFIX_MASK, ARRAY_MASK],
     run: Run::EachFunction(run),
 };
 
@@ -24,6 +24,10 @@ const RELATIVE_OFFSET: Fault = Fault::new(
 const PREFIX_MASK: Fault = Fault::new(
     "regs-to-ssa-mask-gap",
     "A write mask with a gap, such as xz, also writes the lanes in the gap.",
+);
+const ARRAY_MASK: Fault = Fault::new(
+    "regs-to-ssa-array-mask",
+    "A write to an element of a register array ignores its mask.",
 );
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -60,7 +64,11 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
         let slot = *slot_of
             .entry((access.temp, element(cursor.function, access)))
             .or_insert_with(|| slots.declare(cursor.function.temps[access.temp].shape, None));
-        if let InstKind::WriteTemp { value, mask, .. } = inst.kind {
+        if let InstKind::WriteTemp { value, mut mask, .. } = inst.kind {
+            let temp = cursor.function.temps[access.temp];
+            if temp.length.is_some() && context.planted(ARRAY_MASK) {
+                mask = Mask::whole(temp.shape);
+            }
             let gap = if context.planted(PREFIX_MASK) { mask.0 << 1 & mask.0 >> 1 } else { 0 };
             slots.write_masked(cursor, slot, value, Mask(mask.0 | gap));
         } else if let Some(dest) = inst.dest {

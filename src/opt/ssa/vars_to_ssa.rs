@@ -22,7 +22,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "vars-to-ssa",
     summary: "Turns locals, and the parts of them that have constant indices, into SSA registers.",
-    faults: &[DYNAMIC_INDEX, DEAD_EDGE, PRECISE],
+    faults: &[DYNAMIC_INDEX, DEAD_EDGE, PRECISE, SELECTED, ESCAPED_LANE],
     run: Run::EachFunction(run),
 };
 
@@ -35,6 +35,14 @@ const DEAD_EDGE: Fault =
 const PRECISE: Fault = Fault::new(
     "vars-to-ssa-precise",
     "A precise local is promoted without marking what fed it as exact.",
+);
+const SELECTED: Fault = Fault::new(
+    "vars-to-ssa-select",
+    "A local is promoted, though a `select_pointer` may lead to it.",
+);
+const ESCAPED_LANE: Fault = Fault::new(
+    "vars-to-ssa-escaped-lane",
+    "A vector is promoted, though a pointer to one of its lanes escapes.",
 );
 
 /// Larger variables stay in memory.
@@ -160,6 +168,8 @@ impl<'a> Layout<'a> {
                     }
                     _ if dest.is_some_and(|dest| self.spans[dest.id].is_some()) => {}
                     InstKind::Deref(_) if span.offset > 0 && context.planted(DYNAMIC_INDEX) => {}
+                    InstKind::SelectPointer { .. } if context.planted(SELECTED) => {}
+                    _ if span.lane.is_some() && context.planted(ESCAPED_LANE) => {}
                     _ => {
                         let lanes = self.lanes(span);
                         self.pinned[lanes].fill(true);

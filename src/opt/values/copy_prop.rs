@@ -10,7 +10,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "copy-prop",
     summary: "Reads the source of a move, or of a vector's lane, in place of the copy.",
-    faults: &[PHI_WIDTH, SWIZZLE_ORDER],
+    faults: &[PHI_WIDTH, SWIZZLE_ORDER, ENCLOSING_INSERT, EXTRACT_SWIZZLE],
     run: Run::EachFunction(run),
 };
 
@@ -21,6 +21,14 @@ const PHI_WIDTH: Fault = Fault::new(
 const SWIZZLE_ORDER: Fault = Fault::new(
     "copy-prop-swizzle-order",
     "Two swizzles of four lanes each are composed in the wrong order.",
+);
+const ENCLOSING_INSERT: Fault = Fault::new(
+    "copy-prop-enclosing-insert",
+    "An extract looks past the insert of a larger part that holds what it takes.",
+);
+const EXTRACT_SWIZZLE: Fault = Fault::new(
+    "copy-prop-extract-swizzle",
+    "An `extract` at a constant index ignores its vector's swizzle.",
 );
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
@@ -85,6 +93,11 @@ impl Copies<'_> {
             };
             (whole, path) = match *composite {
                 Composite::Construct(ref parts) => (parts[first as usize], rest),
+                Composite::Insert { whole, path: ref written, .. }
+                    if written.len() < path.len() && self.context.planted(ENCLOSING_INSERT) =>
+                {
+                    (whole, path)
+                }
                 Composite::Insert { part, path: ref written, .. } if path.starts_with(written) => {
                     (part, &path[written.len()..])
                 }
@@ -122,8 +135,11 @@ impl Copies<'_> {
                 let read = src.swizzle()?.lanes().map(|lane| lanes[usize::from(lane)]);
                 Src::gather(&read.collect::<SmallVec<[Src; 4]>>())
             }
-            (Op::Extract, &[vector, index]) => {
+            (Op::Extract, &[mut vector, index]) => {
                 let lane = self.defs.scalar_constant(function, index)?;
+                if self.context.planted(EXTRACT_SWIZZLE) {
+                    vector = self.defs.value(vector).src();
+                }
                 (lane < vector.swizzle()?.count().into()).then(|| vector.lane(lane as u8))
             }
             _ => None,

@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Fault;
 use crate::ir::{
-    BlockId, Cfg, FunctionId, Inst, InstId, InstKind, Memory, Module, Op, Property, Scalar,
+    BlockId, Cfg, FunctionId, Inst, InstId, InstKind, Memory, Mode, Module, Op, Property, Scalar,
     SecondaryMap, TextureOperand, ValueId,
 };
 use crate::opt::{Builtin, Context, Run};
@@ -22,7 +22,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "cse",
     summary: "Reuses the result of an equal instruction that always runs first.",
-    faults: &[REDUCTION_SWIZZLE, MINUS_ZERO, TEXTURE_OFFSET],
+    faults: &[REDUCTION_SWIZZLE, MINUS_ZERO, TEXTURE_OFFSET, CONSTANT_LOAD, IMAGE_LOAD, FMA_ADDEND],
     run: Run::EachFunction(run),
 };
 
@@ -34,6 +34,16 @@ const MINUS_ZERO: Fault =
     Fault::new("cse-minus-zero", "Constants are compared as numbers, so 0 and -0 are merged.");
 const TEXTURE_OFFSET: Fault =
     Fault::new("cse-texture-offset", "Texture reads that differ only in their offset are merged.");
+const CONSTANT_LOAD: Fault = Fault::new(
+    "cse-constant-load",
+    "Loads through a `constant` pointer are merged across a write to the same buffer.",
+);
+const IMAGE_LOAD: Fault = Fault::new(
+    "cse-image-load",
+    "Image loads are merged like texture reads, across a write to the image.",
+);
+const FMA_ADDEND: Fault =
+    Fault::new("cse-fma-addend", "All three operands of `ffma` are taken to commute.");
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let function = &mut module.functions[id];
@@ -47,9 +57,11 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
         let Some(dest) = cursor.function.insts[id].dest else { return };
         // Mode `constant` does not count as read-only, because another pointer may write the same
         // buffer.
-        is_read_only[dest.id] =
-            dest.ty.pointer().is_some_and(|ty| ty.mode.storage().is_read_only());
-        if !is_pure(&cursor.function.insts[id].kind, &is_read_only) {
+        is_read_only[dest.id] = dest.ty.pointer().is_some_and(|ty| {
+            ty.mode.storage().is_read_only()
+                || ty.mode == Mode::Constant && context.planted(CONSTANT_LOAD)
+        });
+        if !is_pure(&cursor.function.insts[id].kind, &is_read_only, context) {
             return;
         }
         cursor.resolve_operands(id);
@@ -79,10 +91,11 @@ fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
 }
 
 /// Whether an instruction's result follows from its operands alone.
-fn is_pure(kind: &InstKind, is_read_only: &SecondaryMap<ValueId, bool>) -> bool {
+fn is_pure(kind: &InstKind, is_read_only: &SecondaryMap<ValueId, bool>, context: &Context) -> bool {
     match kind.describe().reads {
         _ if kind.has_effect() => false,
         Some(Memory::Pointee(pointer)) => is_read_only[pointer.value],
+        Some(Memory::Images) => context.planted(IMAGE_LOAD),
         reads => reads.is_none(),
     }
 }
@@ -100,6 +113,9 @@ fn form<'a>(
             if matches!(alu.op, Op::Fdot | Op::Any | Op::All) && context.planted(REDUCTION_SWIZZLE)
             {
                 operands = operands.iter().map(|src| src.lane(0)).collect();
+            }
+            if alu.op == Op::Ffma && context.planted(FMA_ADDEND) {
+                operands.sort_unstable();
             }
             if alu.op.is(Property::Commutative) {
                 operands[..2].sort_unstable();

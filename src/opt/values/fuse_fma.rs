@@ -13,7 +13,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "fuse-fma",
     summary: "Turns `a * b + c` into `ffma`, unless it is exact or feeds a precise variable.",
-    faults: &[PRECISE, SWIZZLE],
+    faults: &[PRECISE, SWIZZLE, EXACT_DIFFERENCE],
     run: Run::EachFunction(run),
 };
 
@@ -23,6 +23,8 @@ const SWIZZLE: Fault = Fault::new(
     "fuse-fma-swizzle",
     "The sum's swizzle of the product is dropped when it keeps the width.",
 );
+const EXACT_DIFFERENCE: Fault =
+    Fault::new("fuse-fma-exact-difference", "An exact difference is fused with a plain product.");
 
 fn run(module: &mut Module, id: FunctionId, context: &mut Context) -> bool {
     let function = &mut module.functions[id];
@@ -52,11 +54,13 @@ impl Fuser<'_> {
     /// What a sum or difference becomes. A difference gets a negation inserted before it.
     fn fuse(&self, builder: &mut Builder, id: InstId) -> Option<InstKind> {
         let inst = &builder.function.insts[id];
-        let InstKind::Alu(Alu { op: op @ (Op::Fadd | Op::Fsub), exact: false, operands }) =
-            &inst.kind
+        let InstKind::Alu(Alu { op: op @ (Op::Fadd | Op::Fsub), exact, operands }) = &inst.kind
         else {
             return None;
         };
+        if *exact && !(*op == Op::Fsub && self.context.planted(EXACT_DIFFERENCE)) {
+            return None;
+        }
         let dest = inst.dest?;
         if self.precise[dest.id] && !self.context.planted(PRECISE) {
             return None;

@@ -10,7 +10,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "scalarize",
     summary: "Splits vector operations, reductions and phis into scalar ones.",
-    faults: &[SCALAR_OPERAND, EXACT],
+    faults: &[SCALAR_OPERAND, EXACT, FOURTH_LANE],
     run: Run::EachFunction(run),
 };
 
@@ -20,6 +20,8 @@ const SCALAR_OPERAND: Fault = Fault::new(
 );
 const EXACT: Fault =
     Fault::new("scalarize-exact", "The products that replace an exact `fscale` are plain.");
+const FOURTH_LANE: Fault =
+    Fault::new("scalarize-fourth-lane", "`any` and `all` leave out the fourth lane.");
 
 type Scalars = SmallVec<[Src; 4]>;
 
@@ -82,6 +84,9 @@ fn split_operation(
         } else {
             builder.value(result.scalar, InstKind::Alu(part)).src()
         });
+    }
+    if op == Op::Mov && context.planted(FOURTH_LANE) {
+        scalars.truncate(3);
     }
     while let Some(op) = reduction
         && scalars.len() > 2

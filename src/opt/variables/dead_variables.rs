@@ -12,7 +12,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "dead-variables",
     summary: "Removes variables that nothing reads and that are not results.",
-    faults: &[ATOMIC_READ, SELECTED_POINTER],
+    faults: &[ATOMIC_READ, SELECTED_POINTER, COPIED_PART, ARGUMENT],
     run: Run::Module(run),
 };
 
@@ -21,6 +21,14 @@ const ATOMIC_READ: Fault =
 const SELECTED_POINTER: Fault = Fault::new(
     "dead-variables-select",
     "A variable that is read only through `select_pointer` counts as never read.",
+);
+const COPIED_PART: Fault = Fault::new(
+    "dead-variables-copied-part",
+    "A copy from an element or member does not count as a read of its variable.",
+);
+const ARGUMENT: Fault = Fault::new(
+    "dead-variables-argument",
+    "Passing a pointer to a call does not count as a read of its variable.",
 );
 
 fn run(module: &mut Module, context: &mut Context) -> bool {
@@ -60,9 +68,13 @@ fn needed_variables(
         };
         function.for_each_inst(|_, _, inst| match inst.kind {
             InstKind::Alu(_) | InstKind::Deref(_) | InstKind::Store { .. } => {}
+            InstKind::Copy { from, .. }
+                if context.planted(COPIED_PART)
+                    && defs.whole_variable(function, from.value).is_none() => {}
             InstKind::Copy { from, .. } => read(from),
             InstKind::Atomic { .. } if context.planted(ATOMIC_READ) => {}
             InstKind::SelectPointer { .. } if context.planted(SELECTED_POINTER) => {}
+            InstKind::Call { .. } if context.planted(ARGUMENT) => {}
             ref kind => kind.for_each_src(&mut read),
         });
     }

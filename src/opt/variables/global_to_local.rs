@@ -9,7 +9,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "global-to-local",
     summary: "Makes a global that only the entry point uses into one of its locals.",
-    faults: &[WRONG_LIST, SELECTED, ANY_FUNCTION],
+    faults: &[WRONG_LIST, SELECTED, ANY_FUNCTION, FORGOTTEN_USER],
     run: Run::Module(run),
 };
 
@@ -24,6 +24,10 @@ const SELECTED: Fault = Fault::new(
 const ANY_FUNCTION: Fault = Fault::new(
     "global-to-local-callee",
     "A global moves into its only user, though that function is called more than once.",
+);
+const FORGOTTEN_USER: Fault = Fault::new(
+    "global-to-local-forgotten-user",
+    "A global that is known to have several users is given to the next function that names it.",
 );
 
 /// The functions that use a variable.
@@ -73,7 +77,8 @@ fn users(module: &Module, defs: &[Defs], context: &Context) -> SecondaryMap<VarI
     for ((id, function), defs) in module.functions.iter().zip(defs) {
         function.for_each_inst(|_, _, inst| match inst.kind {
             InstKind::Deref(deref) if let Some(var) = deref.variable() => {
-                let is_alone = [Users::None, Users::One(id)].contains(&users[var]);
+                let is_alone = [Users::None, Users::One(id)].contains(&users[var])
+                    || users[var] == Users::Several && context.planted(FORGOTTEN_USER);
                 users[var] = if is_alone { Users::One(id) } else { Users::Several };
             }
             InstKind::SelectPointer { .. } if context.planted(SELECTED) => {}

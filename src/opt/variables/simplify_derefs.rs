@@ -12,7 +12,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "simplify-derefs",
     summary: "Removes needless casts, and pointer phis and selects that can give only one place.",
-    faults: &[DYNAMIC_INDICES, CAST_SIGNEDNESS, CYCLE_OVERFLOW],
+    faults: &[DYNAMIC_INDICES, CAST_SIGNEDNESS, CYCLE_OVERFLOW, ANY_MEMBER, LAST_STEP],
     run: Run::EachFunction(run),
 };
 
@@ -27,6 +27,12 @@ const CAST_SIGNEDNESS: Fault = Fault::new(
 const CYCLE_OVERFLOW: Fault = Fault::new(
     "phi-cycle-overflow",
     "The search through pointer phis forgets where it has been, and overflows the stack.",
+);
+const ANY_MEMBER: Fault =
+    Fault::new("deref-any-member", "Two members of one struct count as the same place.");
+const LAST_STEP: Fault = Fault::new(
+    "deref-last-step",
+    "Two pointers count as the same place if their last steps agree, wherever they start.",
 );
 
 /// The most phis that the search for one pointer phi's origins follows.
@@ -166,11 +172,14 @@ impl Simplifier<'_> {
                         [i, j].map(|index| self.defs.scalar_constant(cursor.function, index));
                     i == j || c == d && (c.is_some() || self.context.planted(DYNAMIC_INDICES))
                 }
-                (Deref::Field { member: m, .. }, Deref::Field { member: n, .. }) => m == n,
+                (Deref::Field { member: m, .. }, Deref::Field { member: n, .. }) => {
+                    m == n || self.context.planted(ANY_MEMBER)
+                }
                 (Deref::Cast { .. }, Deref::Cast { .. }) => true,
                 _ => return x == y,
             };
             match (x.parent(), y.parent()) {
+                _ if same_step && self.context.planted(LAST_STEP) => return true,
                 (Some(p), Some(q)) if same_step => (a, b) = (p, q),
                 _ => return false,
             }

@@ -14,7 +14,7 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "split-aggregates",
     summary: "Gives each part of an array or struct its own variable, if every index is constant.",
-    faults: &[ESCAPED, INITIALIZER_OFFSET],
+    faults: &[ESCAPED, INITIALIZER_OFFSET, ZERO_INITIALIZER],
     run: Run::Module(run),
 };
 
@@ -23,6 +23,10 @@ const ESCAPED: Fault =
 const INITIALIZER_OFFSET: Fault = Fault::new(
     "split-initializer-offset",
     "A member's initializer is found as if the members before it had its size.",
+);
+const ZERO_INITIALIZER: Fault = Fault::new(
+    "split-zero-initializer",
+    "A piece whose initializer is all zeros gets none, as if variables started at zero.",
 );
 
 /// Larger variables stay whole.
@@ -102,13 +106,17 @@ fn needed_whole(module: &Module, defs: &[Defs], context: &Context) -> SecondaryM
 
 fn piece(types: &Types, whole: &Variable, part: Part, context: &Context) -> Variable {
     let count = types.lane_count(part.ty) as usize;
-    let initializer = whole.initializer.as_ref().map(|lanes| {
+    let mut initializer = whole.initializer.clone();
+    if let Some(lanes) = &mut initializer {
         let mut start = part.offset as usize;
         if context.planted(INITIALIZER_OFFSET) {
             start = start.min(part.index as usize * count);
         }
-        lanes[start..][..count].into()
-    });
+        *lanes = lanes[start..][..count].into();
+    }
+    if context.planted(ZERO_INITIALIZER) {
+        initializer.take_if(|lanes| lanes.iter().all(|&lane| lane == 0));
+    }
     let name = match &*whole.name {
         "" => whole.name.clone(),
         name => format!("{name}_{}", part.index).into(),

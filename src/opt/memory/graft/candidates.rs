@@ -1,6 +1,6 @@
 //! Finds the variables that may be grafted.
 
-use super::{IMAGE, OUTPUT, PRECISE, SHARED, SSBO};
+use super::{IMAGE, INOUT_PARAMETER, OUTPUT, POINTER_PHI, PRECISE, SHARED, SSBO};
 use crate::ir::{
     Defs, Direction, InstKind, Mode, Module, SecondaryMap, Src, Type, VarId, Variable,
 };
@@ -22,7 +22,7 @@ pub(super) fn find(module: &Module, context: &mut Context) -> SecondaryMap<VarId
         directions[param.var] = Some(param.direction);
     }
     let mut candidates = SecondaryMap::new();
-    for (id, references) in count_references(module).iter() {
+    for (id, references) in count_references(module, context).iter() {
         if let References { writes: 1, reads: 1, escapes: false } = references {
             match exclusion(&module.variables[id], directions[id], context) {
                 Some(kind) => {
@@ -37,7 +37,7 @@ pub(super) fn find(module: &Module, context: &mut Context) -> SecondaryMap<VarId
 
 /// Counts the reads and writes of each variable. An `out` argument and an atomic's pointer count as
 /// reads.
-fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
+fn count_references(module: &Module, context: &Context) -> SecondaryMap<VarId, References> {
     let mut references = SecondaryMap::<VarId, References>::new();
     for function in module.functions.values() {
         let defs = Defs::new(function);
@@ -55,6 +55,7 @@ fn count_references(module: &Module) -> SecondaryMap<VarId, References> {
                     count(to, true);
                     count(from, false);
                 }
+                InstKind::Phi(_) if context.planted(POINTER_PHI) => {}
                 ref kind => kind.for_each_src(|src| count(src, false)),
             }
         });
@@ -75,6 +76,9 @@ fn exclusion(
         (_, Type::Sampler(_)) => "a sampler",
         (_, Type::Image(_)) if !context.planted(IMAGE) => "an image",
         _ if variable.precise && !context.planted(PRECISE) => "precise",
+        _ if direction == Some(Direction::InOut) && context.planted(INOUT_PARAMETER) => {
+            return None;
+        }
         _ if direction.is_some_and(Direction::copies_out) => "an out or inout parameter",
         _ => return None,
     })

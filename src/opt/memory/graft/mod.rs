@@ -21,7 +21,20 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "graft",
     summary: "Moves the expression stored in a single-use variable to its use.",
-    faults: &[OUTPUT, PAST_WRITE, OUT_ARGUMENT, SHARED, SSBO, PRECISE, IMAGE, TEXTURE_OPERAND],
+    faults: &[
+        OUTPUT,
+        PAST_WRITE,
+        OUT_ARGUMENT,
+        SHARED,
+        SSBO,
+        PRECISE,
+        IMAGE,
+        TEXTURE_OPERAND,
+        MASKED_STORE,
+        COPY_SOURCE,
+        INOUT_PARAMETER,
+        POINTER_PHI,
+    ],
     run: Run::Module(run),
 };
 
@@ -46,6 +59,20 @@ const IMAGE: Fault =
 const TEXTURE_OPERAND: Fault = Fault::new(
     "graft-texture-operand",
     "The store is dropped, but a texture's gradient or comparator still reads the variable.",
+);
+const MASKED_STORE: Fault = Fault::new(
+    "graft-masked-store",
+    "A store to some lanes of a vector is grafted as if it wrote them all.",
+);
+const COPY_SOURCE: Fault =
+    Fault::new("graft-copy-source", "A copy is grafted past a write to its source.");
+const INOUT_PARAMETER: Fault = Fault::new(
+    "graft-inout-parameter",
+    "The store to an inout parameter that is read once is grafted away.",
+);
+const POINTER_PHI: Fault = Fault::new(
+    "graft-pointer-phi",
+    "A pointer phi is not counted as a reference to its variables.",
 );
 
 fn run(module: &mut Module, context: &mut Context) -> bool {

@@ -6,7 +6,7 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::candidates::name;
-use super::{OUT_ARGUMENT, PAST_WRITE, SHARED};
+use super::{COPY_SOURCE, MASKED_STORE, OUT_ARGUMENT, PAST_WRITE, SHARED};
 use crate::ir::analysis::use_counts;
 use crate::ir::{
     BlockId, Function, FunctionId, InstId, InstKind, Mask, Memory, Module, SecondaryMap, Src,
@@ -146,7 +146,8 @@ impl<'a> Planner<'a> {
         }
         match *kind {
             InstKind::Store { pointer, value, mask }
-                if mask == Mask::whole(self.effects.defs.src_type(value)) =>
+                if mask == Mask::whole(self.effects.defs.src_type(value))
+                    || self.context.planted(MASKED_STORE) =>
             {
                 self.start(pointer, Pending { store: id, source: value, copied: None });
             }
@@ -257,7 +258,7 @@ impl<'a> Planner<'a> {
             let is_stale = written_after(area, stored) && !self.context.planted(PAST_WRITE);
             if is_stale { Err(Obstacle::Write(area)) } else { Ok(()) }
         };
-        pending.copied.map_or(Ok(()), check)?;
+        pending.copied.filter(|_| !self.context.planted(COPY_SOURCE)).map_or(Ok(()), check)?;
         let mut tree = Vec::new();
         let mut operands = vec![root];
         while let Some(Src { value, .. }) = operands.pop().filter(|_| tree.len() < MAX_TREE) {

@@ -14,7 +14,7 @@ pub use table::RULES;
 
 use self::rule::{Lane, expr, rules};
 use self::search::{Match, OperandKinds, Search};
-use self::table::{mask_keeps_all, power_of_two};
+use self::table::{mask_keeps_all, mask_keeps_low_bits, power_of_two};
 use super::const_fold;
 use crate::Fault;
 use crate::ir::analysis::Precise;
@@ -29,7 +29,18 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "algebraic",
     summary: "Rewrites expressions by a table of identities.",
-    faults: &[WIDE_MASK, SIGNED_DIVIDE, MOD_ONE, IGNORE_EXACT],
+    faults: &[
+        WIDE_MASK,
+        SIGNED_DIVIDE,
+        MOD_ONE,
+        IGNORE_EXACT,
+        SIGNED_HIGH,
+        SIGNED_REMAINDER,
+        SIGNED_MASK,
+        SELECT_TO_AND,
+        FOURTH_LANE,
+        INNER_EXACT,
+    ],
     run: Run::EachFunction(run),
 };
 
@@ -46,16 +57,48 @@ const IGNORE_EXACT: Fault = Fault::new(
     "algebraic-ignore-exact",
     "Rules that hold only for plain floats are applied to exact ones.",
 );
+const SIGNED_HIGH: Fault = Fault::new(
+    "algebraic-signed-high-half",
+    "The high half of a signed product with 1 is taken to be 0.",
+);
+const SIGNED_REMAINDER: Fault = Fault::new(
+    "algebraic-signed-remainder",
+    "A signed remainder by a power of two becomes a mask.",
+);
+const SIGNED_MASK: Fault = Fault::new(
+    "algebraic-signed-mask",
+    "A mask after a signed right shift is judged needless as if the shift brought in zeros.",
+);
+const SELECT_TO_AND: Fault = Fault::new(
+    "algebraic-select-to-and",
+    "A select of `false` becomes `and`, which lets through poison that the select held back.",
+);
+const FOURTH_LANE: Fault = Fault::new(
+    "algebraic-fourth-lane",
+    "A constant matches a rule's number whatever its fourth lane holds.",
+);
+const INNER_EXACT: Fault = Fault::new(
+    "algebraic-inner-exact",
+    "Only the outermost operation of a match is asked whether it is exact.",
+);
 
 /// The wrong rules that faults add to the table.
-static MISTAKES: [(Fault, &[Rule]); 3] = [
+static MISTAKES: [(Fault, &[Rule]); 7] = [
     (WIDE_MASK, &rules! { (Iand (Ishr a j) k) => (Ishr a j) if mask_keeps_32_bits; }),
     (SIGNED_DIVIDE, &rules! { (Idiv a k) => (Ishr a (log2 k)) if power_of_two; }),
     (MOD_ONE, &rules! { (Fmod a 1) ~> 0; }),
+    (SIGNED_HIGH, &rules! { (ImulHigh a 1) => 0; }),
+    (SIGNED_REMAINDER, &rules! { (Irem a k) => (Iand a (Isub k 1)) if power_of_two; }),
+    (SIGNED_MASK, &rules! { (Iand (Ishr a j) k) => (Ishr a j) if mask_keeps_low_bits; }),
+    (SELECT_TO_AND, &rules! { (Select a b false) => (And a b) if gives_bool; }),
 ];
 
 fn mask_keeps_32_bits(lane: Lane) -> bool {
     lane.scalar == Scalar::U64 && mask_keeps_all(Lane { scalar: Scalar::U32, ..lane })
+}
+
+fn gives_bool(lane: Lane) -> bool {
+    lane.result == Scalar::Bool
 }
 
 /// For each operation, the rules that start with it, and what each needs of the operands.
@@ -115,7 +158,7 @@ impl Rewriter<'_> {
         op: Op,
         root: Value,
     ) -> Option<(&'static Rule, Match)> {
-        let search = Search { function, defs: &self.defs };
+        let search = Search { function, defs: &self.defs, context: self.context };
         let operands = search.operand_kinds(root);
         let rules = RULES_BY_OP[op as usize].iter().filter(|(_, needed)| operands.include(*needed));
         rules.map(|&(rule, _)| rule).chain(self.mistakes).find_map(|rule| {
@@ -129,7 +172,7 @@ impl Rewriter<'_> {
     /// Inserts the instructions that compute `expr` as a `ty`.
     fn build(&mut self, builder: &mut Builder, expr: Expr, ty: Type, found: &Match) -> Src {
         let name = |index: usize| found.names[index].expect("a rule's left side binds every name");
-        let search = Search { function: builder.function, defs: &self.defs };
+        let search = Search { function: builder.function, defs: &self.defs, context: self.context };
         let kind = match expr {
             Expr::Name(index) => return name(index),
             Expr::Number(number) => {

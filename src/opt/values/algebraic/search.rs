@@ -3,7 +3,9 @@
 use enumset::EnumSet;
 
 use super::rule::{Expr, Lane, Rule};
+use super::{FOURTH_LANE, INNER_EXACT};
 use crate::ir::{Constant, Defs, Function, InstKind, Op, Property, Scalar, Src, Value};
+use crate::opt::Context;
 
 /// What the left side of a rule matched.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +19,7 @@ pub(super) struct Match {
 pub(super) struct Search<'a> {
     pub(super) function: &'a Function,
     pub(super) defs: &'a Defs,
+    pub(super) context: &'a Context,
 }
 
 /// Which way round to try each commutative operation: a bit for each, in the order they are met.
@@ -74,6 +77,10 @@ impl Search<'_> {
             if self.matches(rule.from, root.src(), &mut found, &mut swaps)
                 && rule.condition.is_none_or(|holds| self.lanes(&found, root).all(holds))
             {
+                if found.exact && self.context.planted(INNER_EXACT) {
+                    let kind = self.defs.kind(self.function, root.id);
+                    found.exact = matches!(kind, InstKind::Alu(alu) if alu.exact);
+                }
                 return Some(found);
             }
             most_met = most_met.max(swaps.met);
@@ -90,7 +97,9 @@ impl Search<'_> {
             }
             (Expr::Number(number), InstKind::Const(_)) => {
                 let bits = number.bits(self.scalar(src));
-                self.constant(Some(src)).iter().all(|&lane| lane == bits)
+                let is_skipped = |at| at == 3 && self.context.planted(FOURTH_LANE);
+                let lanes = self.constant(Some(src));
+                lanes.iter().enumerate().all(|(at, &lane)| lane == bits || is_skipped(at))
             }
             (Expr::Op(op, operands), InstKind::Alu(alu)) if alu.op == op => {
                 // A swizzle of a lanewise result is the same swizzle of each operand.

@@ -212,5 +212,10 @@ fn shifts_fit(lane: Lane) -> bool {
 
 /// Whether `k` has every bit that can be set after shifting right by `j`.
 pub(super) fn mask_keeps_all(lane: Lane) -> bool {
-    unsigned(lane) && lane.scalar.mask().unbounded_shr(lane.j as u32) & !lane.k == 0
+    unsigned(lane) && mask_keeps_low_bits(lane)
+}
+
+/// Whether `k` has every bit below those that shifting right by `j` brings in.
+pub(super) fn mask_keeps_low_bits(lane: Lane) -> bool {
+    lane.scalar.mask().unbounded_shr(lane.j as u32) & !lane.k == 0
 }

@@ -1,6 +1,6 @@
 //! Operations that work on one lane at a time.
 
-use super::{BOOL_FRACTION, FIND_MSB};
+use super::{BOOL_FRACTION, FIELD_SIGN, FIND_MSB, FMA_TWICE, ORDERED_NE, ROUND_TIES, STEP_EDGE};
 use crate::ir::{Op, Scalar};
 use crate::opt::Context;
 
@@ -17,7 +17,7 @@ pub(in crate::opt) fn evaluate(
         Op::Mov | Op::Bitcast => Some(a),
         Op::Select => Some(if a != 0 { b } else { c }),
         Op::Convert => convert(scalar, a, target, context),
-        _ if scalar.is_float() => float(op, scalar, [a, b, c], target),
+        _ if scalar.is_float() => float(op, scalar, [a, b, c], target, context),
         _ => Some(integer(op, scalar, operands, context)? as u64 & target.mask()),
     }
 }
@@ -92,7 +92,12 @@ fn integer(op: Op, scalar: Scalar, bits: [u64; 4], context: &Context) -> Option<
         Op::BitfieldExtract => {
             let ones = field(bits[1], bits[2])?;
             let value = a >> bits[1] & ones;
-            if scalar.is_signed() && value > ones >> 1 { value | !ones } else { value }
+            let is_missed = value == (ones >> 1) + 1 && context.planted(FIELD_SIGN);
+            if scalar.is_signed() && value > ones >> 1 && !is_missed {
+                value | !ones
+            } else {
+                value
+            }
         }
         Op::BitfieldInsert => {
             let ones = field(bits[2], bits[3])? << bits[2];
@@ -103,11 +108,12 @@ fn integer(op: Op, scalar: Scalar, bits: [u64; 4], context: &Context) -> Option<
 }
 
 /// Works in `f64`, which is wide enough that rounding again to a narrower float changes nothing.
-fn float(op: Op, scalar: Scalar, bits: [u64; 3], target: Scalar) -> Option<u64> {
+fn float(op: Op, scalar: Scalar, bits: [u64; 3], target: Scalar, context: &Context) -> Option<u64> {
     let [a, b, c] = bits.map(|bits| scalar.decode_float(bits));
     let parts = || a.is_finite().then(|| libm::frexp(a));
     let number = match op {
         Op::Feq => return Some((a == b).into()),
+        Op::Fne if (a.is_nan() || b.is_nan()) && context.planted(ORDERED_NE) => return Some(0),
         Op::Fne => return Some((a != b).into()),
         Op::Flt => return Some((a < b).into()),
         Op::Fle => return Some((a <= b).into()),
@@ -124,7 +130,9 @@ fn float(op: Op, scalar: Scalar, bits: [u64; 3], target: Scalar) -> Option<u64> 
         Op::Fsub => a - b,
         Op::Fmul | Op::Fscale | Op::MatScale => a * b,
         // For an `f32` fma alone, rounding to `f64` and then to `f32` could give the wrong result.
-        Op::Ffma if scalar == Scalar::F32 => libm::fmaf(a as f32, b as f32, c as f32).into(),
+        Op::Ffma if scalar == Scalar::F32 && !context.planted(FMA_TWICE) => {
+            libm::fmaf(a as f32, b as f32, c as f32).into()
+        }
         Op::Ffma => libm::fma(a, b, c),
         Op::Fmin => libm::fminimum_num(a, b),
         Op::Fmax => libm::fmaximum_num(a, b),
@@ -133,10 +141,11 @@ fn float(op: Op, scalar: Scalar, bits: [u64; 3], target: Scalar) -> Option<u64> 
         Op::Ffloor => a.floor(),
         Op::Fceil => a.ceil(),
         Op::Ftrunc => a.trunc(),
+        Op::FroundEven if context.planted(ROUND_TIES) => a.round(),
         Op::FroundEven => a.round_ties_even(),
         Op::Ffract => a - a.floor(),
         Op::Fmix => a * (1.0 - c) + b * c,
-        Op::Fstep if b < a => 0.0,
+        Op::Fstep if b < a || b == a && context.planted(STEP_EDGE) => 0.0,
         Op::Fstep => 1.0,
         Op::Fldexp => libm::ldexp(a, bits[1] as i32),
         _ => Some(approximate(op, a, b, c)).filter(|number| number.is_finite())?,

@@ -13,7 +13,17 @@ use crate::opt::{Builtin, Context, Run};
 pub const PASS: Builtin = Builtin {
     name: "const-fold",
     summary: "Replaces operations on constants with their results.",
-    faults: &[FIND_MSB, BOOL_FRACTION, DOT_LANES],
+    faults: &[
+        FIND_MSB,
+        BOOL_FRACTION,
+        DOT_LANES,
+        FMA_TWICE,
+        ROUND_TIES,
+        STEP_EDGE,
+        FIELD_SIGN,
+        ORDERED_NE,
+        UNORM_CLAMP,
+    ],
     run: Run::EachFunction(run),
 };
 
@@ -25,6 +35,23 @@ const BOOL_FRACTION: Fault = Fault::new(
 );
 const DOT_LANES: Fault =
     Fault::new("const-fold-dot-lanes", "A dot product reads only as many lanes as its result has.");
+const FMA_TWICE: Fault = Fault::new(
+    "const-fold-fma-rounding",
+    "An `f32` fma is computed in `f64`, and so is rounded twice.",
+);
+const ROUND_TIES: Fault =
+    Fault::new("const-fold-round-ties", "`fround_even` rounds a tie away from zero.");
+const STEP_EDGE: Fault = Fault::new("const-fold-step-edge", "`fstep` gives 0 at the edge itself.");
+const FIELD_SIGN: Fault = Fault::new(
+    "const-fold-field-sign",
+    "A signed bit field with only its top bit set is not extended by its sign.",
+);
+const ORDERED_NE: Fault =
+    Fault::new("const-fold-ordered-ne", "`fne` is false if an operand is NaN.");
+const UNORM_CLAMP: Fault = Fault::new(
+    "const-fold-unorm-clamp",
+    "Packing an unsigned norm clamps to -1, as a signed one does, and not to 0.",
+);
 
 /// A constant operand.
 #[derive(Clone, Debug)]

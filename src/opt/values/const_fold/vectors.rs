@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{DOT_LANES, Literal};
+use super::{DOT_LANES, Literal, UNORM_CLAMP};
 use crate::ir::{Constant, Op, Scalar, Type};
 use crate::opt::Context;
 
@@ -37,10 +37,10 @@ pub(super) fn evaluate(
         Op::PackHalf => {
             pack(floats(first).iter().map(|&x| Scalar::F16.encode_float(x)), Scalar::F16)
         }
-        Op::PackUnorm8 => pack_normalized(first, Scalar::U8),
-        Op::PackSnorm8 => pack_normalized(first, Scalar::I8),
-        Op::PackUnorm16 => pack_normalized(first, Scalar::U16),
-        Op::PackSnorm16 => pack_normalized(first, Scalar::I16),
+        Op::PackUnorm8 => pack_normalized(first, Scalar::U8, context),
+        Op::PackSnorm8 => pack_normalized(first, Scalar::I8, context),
+        Op::PackUnorm16 => pack_normalized(first, Scalar::U16, context),
+        Op::PackSnorm16 => pack_normalized(first, Scalar::I16, context),
         _ => arithmetic(op, operands, context).iter().map(|&x| target.encode_float(x)).collect(),
     })
 }
@@ -130,8 +130,8 @@ fn full_scale(part: Scalar) -> f64 {
     (part.mask() >> u8::from(part.is_signed())) as f64
 }
 
-fn pack_normalized(vector: &Literal, part: Scalar) -> Constant {
-    let least = if part.is_signed() { -1.0 } else { 0.0 };
+fn pack_normalized(vector: &Literal, part: Scalar, context: &Context) -> Constant {
+    let least = if part.is_signed() || context.planted(UNORM_CLAMP) { -1.0 } else { 0.0 };
     let steps = |x: f64| (x.clamp(least, 1.0) * full_scale(part)).round() as i64;
     pack(floats(vector).into_iter().map(|x| part.encode_int(steps(x))), part)
 }
