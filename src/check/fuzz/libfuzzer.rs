@@ -6,11 +6,13 @@ use std::{ptr, slice};
 use super::Target;
 
 /// The flags that libFuzzer gets before the user's own, which override them.
-const FLAGS: [&CStr; 2] = [
+const FLAGS: [&CStr; 3] = [
     // The default of 4096 bytes is too little for the text of most cases.
     c"-max_len=131072",
     // How often an edge ran mostly says how large a case is, and large cases are slow.
     c"-use_counters=0",
+    // A case reaches thousands of edges, and weighing how rare each is takes a tenth of the time.
+    c"-entropic=0",
 ];
 
 /// Defines a fuzz target for cargo-fuzz, with its custom mutator and crossover, from an expression

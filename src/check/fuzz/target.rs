@@ -28,6 +28,10 @@ use crate::{emit, mutate, validate};
 /// One input in this many is a new case, because mutations seldom change what a case is about.
 const FRESH: usize = 4;
 
+/// The size of new cases. It is half the default, since a fuzzer builds on what it keeps, and a
+/// mutation counts for more in a small case.
+const SIZE: usize = 100;
+
 /// What a compiler makes of its input: SPIR-V, or its reason for refusing.
 pub type Compiled = Result<Vec<u32>, Box<dyn StdError>>;
 
@@ -65,7 +69,7 @@ impl Target {
             let compiled = traced(|| panics::guard(|| compile(&input, &case.passes)));
             judge(&own_name, compiled, &Oracle::with_run(case, expected))
         };
-        Self::with_check(name, Config { profile, ..Config::default() }, Box::new(check))
+        Self::with_check(name, Config { profile, size: SIZE, passes: Vec::new() }, Box::new(check))
     }
 
     /// The built-in optimizer.
@@ -82,7 +86,7 @@ impl Target {
             });
             Ok(())
         };
-        Self::with_check(OPTIMIZER, optimizer_config(Config::default().size), Box::new(check))
+        Self::with_check(OPTIMIZER, optimizer_config(SIZE), Box::new(check))
     }
 
     /// Our own SPIR-V emitter, with every stage and feature.
@@ -192,7 +196,7 @@ impl Target {
 
     fn generate_from(&self, bytes: &[u8]) -> Case {
         match self.name.as_str() {
-            OPTIMIZER => decode(bytes, self.config.size),
+            OPTIMIZER => decode(bytes, Config::default().size),
             _ => generate::case(&mut Unstructured::new(bytes), &self.config),
         }
     }

@@ -95,6 +95,11 @@ fn note_instructions(module: &Module, function: &Function, all: &mut BTreeMap<Mo
                 return;
             }
             InstKind::Load { pointer } => defs.whole_variable(function, pointer.value).is_some(),
+            // SPIR-V lets no logical pointer come from an `OpUndef`, even in code that never runs.
+            InstKind::Undef if let Some(target) = dest.ty.data().and_then(|ty| types.target(ty)) => {
+                all.entry(target.mode.storage()).or_default().derivations |= Derivation::Undef;
+                false
+            }
             _ => false,
         };
         if let Some(ty) = dest.ty.data().filter(|_| !is_plain) {
