@@ -1,14 +1,19 @@
 use std::process::Command;
 
 use shadersmith::emit::spirv;
+use shadersmith::generate::Config;
 use shadersmith::ir::Profile;
-use shadersmith::text;
+use shadersmith::{mutate, text};
 
-use crate::cases;
+use crate::{cases, parse};
+
+const UNDEFINED_ADDRESS: &str = include_str!("cases/undefined-address.shir");
 
 fn accepts_modules(profile: Profile) {
     let file = tempfile::NamedTempFile::new().unwrap();
-    for case in cases(profile, 250) {
+    let config = Config { profile: Profile::portable(profile.features), ..Config::default() };
+    let mutants = (0..100).map(|seed| mutate::from_seed(seed, &config));
+    for case in cases(profile, 150).chain(mutants).chain([parse(UNDEFINED_ADDRESS)]) {
         let words = spirv::emit(&case, &profile).unwrap();
         let earliest = match words[1] >> 8 & 0xff {
             0 => "vulkan1.0",

@@ -135,7 +135,7 @@ fn the_shipped_seeds_pass_their_fuzz_targets() {
     let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/seeds");
     let checker = Checker::default();
     for bytes in contents(&seeds.join("optimize")).values() {
-        checker.check(&check::decode(bytes, Config::default().size)).unwrap();
+        checker.check(&text::parse(&text::decode(bytes).unwrap()).unwrap()).unwrap();
     }
     for bytes in contents(&seeds.join("validate")).values() {
         checker.check_broken(&check::Breakable::decode(bytes).broken()).unwrap();

@@ -25,8 +25,8 @@ use crate::spirv::Module;
 use crate::text::{self, Document};
 use crate::{emit, mutate, validate};
 
-/// One input in this many is a new case, because mutations seldom change what a case is about.
-const FRESH: usize = 4;
+/// The most mutations that an input gets at once. Testing it costs about as much as making them.
+const MOST_MUTATIONS: usize = 10;
 
 /// The size of new cases. It is half the default, since a fuzzer builds on what it keeps, and a
 /// mutation counts for more in a small case.
@@ -46,6 +46,8 @@ type Check = Box<dyn Fn(&Checker<'_>, &Case) -> Result<(), Error> + Send + Sync 
 pub struct Target {
     name: String,
     config: Config,
+    /// How many inputs in four are new cases, and not mutants.
+    fresh_quarters: usize,
     check: Check,
     known: Known,
 }
@@ -86,7 +88,11 @@ impl Target {
             });
             Ok(())
         };
-        Self::with_check(OPTIMIZER, optimizer_config(SIZE), Box::new(check))
+        // The passes have few edges, which are soon all reached. After that, new cases find more.
+        Self {
+            fresh_quarters: 3,
+            ..Self::with_check(OPTIMIZER, optimizer_config(SIZE), Box::new(check))
+        }
     }
 
     /// Our own SPIR-V emitter, with every stage and feature.
@@ -97,7 +103,7 @@ impl Target {
     }
 
     fn with_check(name: &str, config: Config, check: Check) -> Self {
-        Self { name: name.into(), config, check, known: Known::default() }
+        Self { name: name.into(), config, fresh_quarters: 1, check, known: Known::default() }
     }
 
     /// Gives each case some of these passes, which may be any options of the compiler.
@@ -170,9 +176,10 @@ impl Target {
         let bytes = mutate::bytes(!seed);
         let mut u = Unstructured::new(&bytes);
         let valid = |input| self.parse(input).filter(|case| validate::case(case).is_ok());
-        let mutant = (!u.one_in(FRESH)).then(|| {
+        let mutant = (u.below(4) >= self.fresh_quarters).then(|| {
             let case = super::mutator::latest(input).or_else(|| valid(input))?;
-            mutate::case(&mut u, &case, other.and_then(valid).as_ref(), &self.config)
+            let (donor, count) = (other.and_then(valid), 1 + u.below(MOST_MUTATIONS));
+            mutate::repeatedly(&mut u, &case, donor.as_ref(), &self.config, count)
         });
         mutant.flatten().map_or_else(|| self.generate(seed), |mutant| mutant.case)
     }

@@ -96,7 +96,9 @@ fn note_instructions(module: &Module, function: &Function, all: &mut BTreeMap<Mo
             }
             InstKind::Load { pointer } => defs.whole_variable(function, pointer.value).is_some(),
             // SPIR-V lets no logical pointer come from an `OpUndef`, even in code that never runs.
-            InstKind::Undef if let Some(target) = dest.ty.data().and_then(|ty| types.target(ty)) => {
+            InstKind::Undef
+                if let Some(target) = dest.ty.data().and_then(|ty| types.target(ty)) =>
+            {
                 all.entry(target.mode.storage()).or_default().derivations |= Derivation::Undef;
                 false
             }
