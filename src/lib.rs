@@ -35,7 +35,8 @@
 //! | To | Use |
 //! |---|---|
 //! | choose the size and features of programs | [`generate`] |
-//! | change a case into another | [`mutate`] |
+//! | change a case or a SPIR-V module into another | [`mutate`] |
+//! | fuzz a compiler with coverage guidance | [`check::fuzz::Target`] |
 //! | get SPIR-V, GLSL, HLSL or WGSL | [`emit`] |
 //! | get the right answer | [`interpret`] |
 //! | run any SPIR-V module | [`interpret::spirv`], [`spirv`] and [`launch`] |

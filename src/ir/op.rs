@@ -261,6 +261,11 @@ impl Op {
             && self.signature().min_count == 1
     }
 
+    /// The operation that builds a matrix of 2 to 4 columns.
+    pub fn matrix(columns: usize) -> Self {
+        [Self::Mat2, Self::Mat3, Self::Mat4][columns - 2]
+    }
+
     /// The operation that builds a vector of `lanes` scalars; `mov` for one.
     pub fn vector(lanes: u8) -> Self {
         [Self::Mov, Self::Vec2, Self::Vec3, Self::Vec4][usize::from(lanes) - 1]

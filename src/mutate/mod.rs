@@ -7,6 +7,8 @@
 //! flow, and those are the programs on which an optimizer's own proofs go wrong.
 //!
 //! A mutation need not keep what the case computes: the interpreter gives the new right answer.
+//!
+//! [`module`] changes SPIR-V in the same spirit, but leaves it to its caller to judge the result.
 
 mod case;
 mod module;

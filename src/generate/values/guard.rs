@@ -265,7 +265,7 @@ impl Generator<'_> {
                 self.confine(column, range)
             });
             let columns: SmallVec<[Src; 4]> = columns.collect();
-            return self.op([Op::Mat2, Op::Mat3, Op::Mat4][columns.len() - 2], matrix, &columns);
+            return self.op(Op::matrix(columns.len()), matrix, &columns);
         }
         let inside = known.lo >= range.lo && known.hi <= range.hi;
         let clamped = if inside { src } else { self.clamp(src, range.lo, range.hi) };

@@ -17,9 +17,7 @@ impl Builder<'_> {
         let parts: Vec<Src> =
             types.parts(ty).map(|part| self.assemble(types, part.ty, leaves)).collect();
         let kind = match ty {
-            Type::Matrix(_) => {
-                InstKind::alu([Op::Mat2, Op::Mat3, Op::Mat4][parts.len() - 2], &parts)
-            }
+            Type::Matrix(_) => InstKind::alu(Op::matrix(parts.len()), &parts),
             _ => InstKind::Composite(Composite::Construct(parts)),
         };
         self.value(ty, kind).src()

@@ -164,7 +164,7 @@ impl Tree<'_> {
         }
         if let Some(columns) = self.columns(place) {
             let columns: SmallVec<[_; 4]> = columns.iter().map(|&c| self.load_packed(c)).collect();
-            return self.op([Op::Mat2, Op::Mat3, Op::Mat4][columns.len() - 2], place.ty, &columns);
+            return self.op(Op::matrix(columns.len()), place.ty, &columns);
         }
         let lanes = (0..shape.lanes).map(|lane| self.load_lane(place.lane(lane)));
         let lanes: SmallVec<[_; 4]> = lanes.collect();

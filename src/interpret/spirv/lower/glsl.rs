@@ -174,7 +174,6 @@ impl Lowering<'_> {
         let (size, determinant) =
             (matrix.rows(), self.emit(Op::Determinant, &[matrix], matrix.lane(0))?);
         let others = |left_out: usize| (0..size).filter(move |&index| index != left_out);
-        let join = |count: usize| [Op::Mat2, Op::Mat3, Op::Mat4][count - 2];
         let mut columns = SmallVec::<[Operand; 4]>::new();
         for row in 0..size {
             let mut entries = SmallVec::<[Operand; 4]>::new();
@@ -186,7 +185,7 @@ impl Lowering<'_> {
                 }
                 let mut minor = rest[0];
                 if size > 2 {
-                    let smaller = self.matrix_of(join(size - 1), &rest)?;
+                    let smaller = self.matrix_of(Op::matrix(size - 1), &rest)?;
                     minor = self.emit(Op::Determinant, &[smaller], determinant)?;
                 }
                 let cofactor =
@@ -195,7 +194,7 @@ impl Lowering<'_> {
             }
             columns.push(self.gather(&entries)?);
         }
-        self.matrix_of(join(size), &columns)
+        self.matrix_of(Op::matrix(size), &columns)
     }
 
     fn matrix_of(&mut self, op: Op, columns: &[Operand]) -> Result<Operand> {
