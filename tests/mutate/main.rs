@@ -12,8 +12,8 @@ use shadersmith::mutate::{self, Mutated};
 use shadersmith::{Case, opt, text};
 
 fn mutated(seed: u64, case: &Case, config: &Config) -> Option<Mutated> {
-    let (bytes, donor) = (generate::bytes(!seed, config.size), generate::from_seed(!seed, config));
-    mutate::case(&mut Unstructured::new(&bytes), case, Some(&donor), config)
+    let (bytes, donor) = (mutate::bytes(seed), generate::from_seed(!seed, config));
+    mutate::repeatedly(&mut Unstructured::new(&bytes), case, Some(&donor), config, 10)
 }
 
 fn small() -> Config {
@@ -24,7 +24,7 @@ fn small() -> Config {
 #[test]
 fn every_mutation_makes_cases_that_pass_the_built_in_check() {
     let (config, mut unused) = (small(), BTreeSet::from_iter(mutate::names()));
-    for seed in 0..1200 {
+    for seed in 0..600 {
         let original = generate::from_seed(seed, &config);
         let Some(Mutated { case, mutations, .. }) = mutated(seed, &original, &config) else {
             continue;

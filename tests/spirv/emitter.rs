@@ -105,3 +105,17 @@ fn what_cannot_be_emitted_is_named() {
     let long = format!("shader_temp @x: [u32; 65536] = [{}]", vec!["1"; 65536].join(", "));
     assert_eq!(error(&long), "the SPIR-V target lacks instructions of over 65,535 words");
 }
+
+#[test]
+fn a_variable_pointer_chooses_between_buffers_only_for_one_invocation() {
+    let is_kept = |invocations: u32| {
+        let case = parse(&format!(
+            "shir 2\ncompute {invocations}\nssbo @a: u32\nssbo @b: u32\nshader_out @out: u32\n\
+             system_value @id: u32 builtin local_invocation_index\nfn @main() {{\n%a = var @a\n%b = var @b\n\
+             %p = var @id\n%id = load %p\n%c: bool = convert %id\n%q: *ssbo u32 = select_pointer %c, %a, %b\n\
+             %v = load %q\n%out = var @out\nstore %out, %v\n}}"
+        ));
+        capabilities(&emit(&case, Profile::FULL)).contains(&Capability::VariablePointers)
+    };
+    assert!(is_kept(1) && !is_kept(2));
+}

@@ -23,8 +23,9 @@ pub(super) struct Known {
 
 impl Known {
     /// Adds a `.shir` case, or a list of signatures.
-    pub fn add(&mut self, text: &str) -> Result<(), Box<dyn Error>> {
-        if text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with("shir ")) {
+    pub fn add(&mut self, bytes: &[u8]) -> Result<(), Box<dyn Error>> {
+        let text = &*text::decode(bytes)?;
+        if text::split_lines(text).any(|line| line.trim_start().starts_with("shir ")) {
             self.cases.push(text::parse(text)?);
             return Ok(());
         }
@@ -37,7 +38,7 @@ impl Known {
     /// Adds a file, or the `.shir` files in a folder and below it.
     fn add_path(&mut self, path: &Path) -> Result<(), Box<dyn Error>> {
         if !path.is_dir() {
-            return self.add(&text::decode(&fs::read(path)?)?);
+            return self.add(&fs::read(path)?);
         }
         for entry in fs::read_dir(path)? {
             let path = entry?.path();

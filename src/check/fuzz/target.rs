@@ -117,7 +117,9 @@ impl Target {
     /// # Panics
     /// If it is neither.
     pub fn with_known(mut self, text: &str) -> Self {
-        self.known.add(text).unwrap_or_else(|error| panic!("the known failures: {error}"));
+        self.known
+            .add(text.as_bytes())
+            .unwrap_or_else(|error| panic!("the known failures: {error}"));
         self
     }
 

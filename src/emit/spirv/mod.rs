@@ -106,6 +106,14 @@ fn lowered(
         let mode = case.module.variables.get(*var).map(|variable| variable.mode);
         matches!(mode, Some(Mode::Ssbo | Mode::Shared)) && !addressed.contains(var)
     };
+    // Vulkan requires all invocations to access a buffer through the same descriptor, so a pointer
+    // may choose between buffers only if there is one invocation. A `shir 1` case is as it was.
+    let is_uniform = |roots: &[VarId]| {
+        let mut buffers =
+            roots.iter().filter(|&&var| case.module.variables[var].mode == Mode::Ssbo);
+        let first = buffers.next();
+        buffers.all(|var| Some(var) == first) || case.invocations() == 1 || case.derives_spellings
+    };
     let keeps = |derivations: EnumSet<Derivation>, roots: &[VarId]| {
         if flavour == Flavour::Kernel {
             return !derivations.contains(Derivation::Undef);
@@ -116,6 +124,7 @@ fn lowered(
             && derivations.is_disjoint(Derivation::Undef | Derivation::Matrix);
         let variable = profile.has(Feature::VariablePointers)
             && roots.iter().all(is_variable)
+            && is_uniform(roots)
             && derivations.is_subset(Derivation::Merge | Derivation::Cast);
         // One pointer type cannot serve two layouts, so only pointers into std430 are kept.
         let is_usual = |&var| {
