@@ -1,5 +1,6 @@
 //! Plants each fault, and measures how soon a campaign on one core finds it and how well it is
-//! reduced. Arguments choose faults by part of their name.
+//! reduced. Arguments choose faults by part of their name. `unseen.txt` lists those that were written
+//! without sight of the generator, which it may miss.
 
 use std::process::{Command, ExitCode};
 
@@ -7,6 +8,7 @@ use serde::Deserialize;
 
 const SEEDS: [u64; 5] = [1, 2, 3, 4, 5];
 const TIME_LIMIT: &str = "60s";
+const UNSEEN: &str = include_str!("unseen.txt");
 
 #[derive(Deserialize)]
 struct Summary {
@@ -74,11 +76,13 @@ fn main() -> ExitCode {
     let is_chosen =
         |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     println!("{:30}   found  blamed   cases  seconds  slowest  size  largest  passes", "fault");
-    let mut all = Vec::new();
+    let (mut tuned, mut unseen) = (Vec::new(), Vec::new());
     for (pass, fault) in shadersmith::check::faults().filter(|(_, fault)| is_chosen(fault.name)) {
         let runs = SEEDS.map(|seed| (pass, campaign(fault.name, seed)));
         row(fault.name, &runs);
-        all.extend(runs);
+        let is_unseen = UNSEEN.lines().any(|name| name == fault.name);
+        if is_unseen { unseen.extend(runs) } else { tuned.extend(runs) }
     }
-    if row("all", &all) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    row("all unseen", &unseen);
+    if row("all others", &tuned) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -51,11 +51,13 @@ static REFUSALS: LazyLock<[Regex; 7]> = LazyLock::new(|| {
 });
 
 /// Patterns for the parts of a message that vary with the program, each with its replacement.
-static VARYING: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
+static VARYING: LazyLock<[(Regex, &str); 12]> = LazyLock::new(|| {
     [
         (r"\x1b\[[\d;]*m", ""),
         (r"^[\s\d:()]*(?:line \d+:)?|\[VUID-\S+", ""),
         (r"\w+ \{.*\}", "_"),
+        // PoCL names its device after the processor.
+        (r"\bDevice .* failed to", "Device _ failed to"),
         (r"\S*/\S+/\S+|\binput\.\w+", "_"),
         // A quoted opcode identifies the bug, so it is unquoted before other quoted names are
         // erased.
