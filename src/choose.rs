@@ -1,4 +1,4 @@
-//! Random choices that are drawn from a fuzzer's bytes, for the rule breaker and the mutators.
+//! Random choices that are drawn from a fuzzer's bytes, for the mutators.
 
 use arbitrary::Unstructured;
 
