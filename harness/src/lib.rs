@@ -30,6 +30,7 @@
 //! | [`interestingness`] | A user's test of a reducer's candidates |
 
 pub mod assembly;
+mod backtrace;
 mod coverage;
 mod error;
 pub mod export;
@@ -41,6 +42,7 @@ mod session;
 mod target;
 mod validator;
 
+pub use backtrace::site;
 pub use coverage::Edges;
 pub use error::{Error, Result, retrying};
 pub use runner::RunnerKind;

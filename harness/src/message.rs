@@ -7,8 +7,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use rustix::process::Signal;
+use shadersmith::check::{Failure, Kind};
 
 use crate::process::Ending;
+use crate::site;
+
+/// How the detail of a miscompile starts if the compiled program could not be run to its end.
+pub(crate) const ADDED_UNDEFINED: &str = "the compiler added undefined behaviour";
 
 const LONGEST_SYMPTOM: usize = 160;
 const LONGEST_LINE: usize = 400;
@@ -72,7 +77,7 @@ static VARYING: LazyLock<[(Regex, &str); 12]> = LazyLock::new(|| {
     .map(|(text, replacement)| (pattern(text), replacement))
 });
 
-fn pattern(text: &str) -> Regex {
+pub(crate) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
@@ -172,6 +177,28 @@ pub fn refusal(printed: &str) -> String {
 /// One line as a symptom.
 pub fn symptom(line: &str) -> String {
     clip(&normalise(line), LONGEST_SYMPTOM)
+}
+
+/// What the failures of one bug have in common, though their symptoms may differ: where a crash
+/// happens, and why a program is refused, without the operator or the type that the message names.
+pub fn gist(Failure { signature, detail }: &Failure) -> String {
+    /// Matches a word of a sentence, and no name from a compiler's source or the program.
+    static PLAIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[a-z][a-z'-]*[.,:]?$"));
+    let symptom = signature.symptom.as_str();
+    match signature.kind {
+        Kind::Crash if let site @ [_, ..] = &site(detail)[..] => {
+            // Which signal a wild pointer raises is chance.
+            let message = Some(symptom).filter(|symptom| !symptom.starts_with("SIG"));
+            Vec::from_iter(message.into_iter().chain(site.iter().copied())).join(" in ")
+        }
+        Kind::Invalid | Kind::Rejected => {
+            let words =
+                Vec::from_iter(symptom.split_whitespace().filter(|word| PLAIN.is_match(word)));
+            if words.len() < 2 { symptom.into() } else { words.join(" ") }
+        }
+        Kind::Miscompile if detail.contains(ADDED_UNDEFINED) => ADDED_UNDEFINED.into(),
+        _ => symptom.into(),
+    }
 }
 
 /// As much of a message as a report can show: its ends, and the errors between them.

@@ -9,7 +9,7 @@ use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE, OPENCL_STD_100_INSTRUCTION
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Id;
+use super::{At, Id};
 use crate::ir::Scalar;
 
 /// The width of the column of result ids, which is that of `spirv-dis`.
@@ -20,6 +20,15 @@ const MAX_NAME: usize = 64;
 
 /// The text of a binary. Ids are named after their debug names, types and values.
 pub fn disassemble(bytes: &[u8]) -> ParseResult<String> {
+    listing(bytes, None)
+}
+
+/// As [`disassemble`], with a comment of one line after the instruction at a position.
+pub fn disassemble_with_note(bytes: &[u8], at: At, note: &str) -> ParseResult<String> {
+    listing(bytes, Some((at, note)))
+}
+
+fn listing(bytes: &[u8], note: Option<(At, &str)>) -> ParseResult<String> {
     let module = super::load(bytes)?;
     let mut printer = Printer::default();
     for inst in module.all_inst_iter() {
@@ -29,8 +38,12 @@ pub fn disassemble(bytes: &[u8]) -> ParseResult<String> {
     if let Some((major, minor)) = module.header.as_ref().map(|header| header.version()) {
         text += &format!("; Version: {major}.{minor}\n");
     }
-    for inst in module.all_inst_iter() {
+    for (at, inst) in module.all_inst_iter().enumerate() {
         text += &printer.line(inst);
+        if let Some((_, note)) = note.filter(|&(noted, _)| noted == at) {
+            text += &format!(" ; {note}");
+        }
+        text.push('\n');
     }
     Ok(text)
 }
@@ -109,7 +122,7 @@ impl<'m> Printer<'m> {
         for operand in inst.result_type.map(Operand::IdRef).iter().chain(&inst.operands) {
             line += &format!(" {}", self.operand(inst, operand));
         }
-        line + "\n"
+        line
     }
 
     fn operand(&self, inst: &Instruction, operand: &Operand) -> String {

@@ -16,7 +16,7 @@ mod module;
 mod parse;
 mod reflect;
 
-pub use disassemble::disassemble;
+pub use disassemble::{disassemble, disassemble_with_note};
 pub use dominators::Dominators;
 pub use flow::{Block, BlockId, Flow, Function};
 pub use inst::{Hold, Id, Inst, Operand, Operands};

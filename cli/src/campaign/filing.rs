@@ -1,6 +1,6 @@
 //! Reducing and filing a campaign's failures, on a thread of its own so that the search goes on.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 
@@ -13,12 +13,13 @@ use super::{Plan, Tally};
 use crate::console::Meter;
 use crate::console::interrupt::unless_stopped;
 use crate::files::input::CaseFile;
-use crate::finding::{self, Group, REDUCED_MODULE, Store, Stored};
-use crate::triage::{Excuse, Failing, FailingModule, Known, Triage};
+use crate::finding::{self, Bug, Finding, REDUCED_MODULE, Store, Stored};
+use crate::triage::{Excuse, Failing, FailingModule, Known, Polish, Suspect, Triage};
 use crate::worker::{Certainty, DID_NOT_REPEAT, Entry, ModuleCase, Subject};
 
-/// For each reduction that a signature is allowed, this many of its cases are screened.
-const SCREENED: u64 = 100;
+/// This many cases of an outside compiler's signature are looked at, then every second one of as many
+/// again, then every third, and so on.
+const SCREENED: u64 = 200;
 
 /// After this many cases of a signature have failed to repeat, the rest are not tried.
 const MOST_WITHDRAWN: u64 = 12;
@@ -32,37 +33,40 @@ pub(super) struct Hit {
     pub certainty: Certainty,
 }
 
-/// A hit that has been read.
-enum Suspect {
-    Case(Box<Failing>),
-    Module(Box<FailingModule>),
-}
-
-impl Suspect {
-    fn signature(&self) -> &Signature {
-        match self {
-            Self::Case(failing) => &failing.failure.signature,
-            Self::Module(failing) => &failing.failure.signature,
-        }
-    }
-}
-
 /// A finding on disk, and what this run saw of it.
 pub struct Filed {
     pub stored: Stored,
     pub first_case: u64,
-    pub count: u64,
-    pub is_known: bool,
-    /// Whether it was taken as known although its reduction was cut short, so it may be a new bug.
-    pub is_in_doubt: bool,
+    pub excuse: Excuse,
+    /// How many cases counted towards it, by the signature that they were met with.
+    met: BTreeMap<Signature, u64>,
+    /// How many of those the finding on disk has been told of.
+    saved: u64,
+    /// How its bug looked in cases that were not yet reduced, where that was unlike the finding.
+    guises: Vec<Bug>,
 }
 
-/// How many cases of a signature are worth looking at.
-pub(super) fn wanted(plan: &Plan, signature: &Signature) -> u64 {
-    if Group::applies_to(signature) {
-        plan.reductions.saturating_mul(SCREENED)
+impl Filed {
+    pub fn count(&self) -> u64 {
+        self.met.values().sum()
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.excuse != Excuse::None
+    }
+
+    fn may_explain(&self, unreduced: &Bug) -> bool {
+        self.stored.record.bug().may_explain(unreduced)
+            || self.guises.iter().any(|guise| guise.may_explain(unreduced))
+    }
+}
+
+/// Whether the `count`th case of a signature is worth looking at.
+pub(super) fn is_wanted(plan: &Plan, count: u64) -> bool {
+    if plan.setup.subject.is_outside() {
+        count.is_multiple_of(1 + count / SCREENED)
     } else {
-        MOST_WITHDRAWN
+        count <= MOST_WITHDRAWN
     }
 }
 
@@ -78,14 +82,23 @@ pub(super) struct Filer<'a> {
 /// What has been done for each signature so far.
 #[derive(Default)]
 struct Spent {
-    /// How many reductions were made. The flag is true for cases that resemble none of the
-    /// signature's findings: they have a separate allowance, so that a common bug cannot use up a
-    /// rare bug's.
-    reductions: HashMap<(Signature, bool), u64>,
+    /// How many cases were looked at.
+    screened: HashMap<Signature, u64>,
+    /// How many reductions were made. Cases that no finding may explain have an allowance for each
+    /// guilty pass, so that a common bug cannot use up a rare bug's.
+    reductions: HashMap<(Signature, Option<Vec<String>>), u64>,
     /// How many cases did not fail again.
     withdrawn: HashMap<Signature, u64>,
     /// The signatures for which reductions that an earlier run cut short have been resumed.
     resumed: HashSet<Signature>,
+}
+
+/// Where a case ended up.
+enum Home {
+    /// With the finding at this index, which this run has met before.
+    Filed(usize),
+    /// In this folder, whose count includes it.
+    Stored(Box<Stored>),
 }
 
 impl Filer<'_> {
@@ -97,62 +110,73 @@ impl Filer<'_> {
         news: Sender<bool>,
         is_searching: &AtomicBool,
     ) -> Result<()> {
-        let (mut waiting, mut spent) = (Vec::new(), Spent::default());
+        let (mut waiting, mut spent) = (Vec::<Hit>::new(), Spent::default());
         loop {
             waiting.extend(hits.try_iter());
             if waiting.is_empty() {
                 let Ok(hit) = hits.recv() else { return Ok(()) };
                 waiting.push(hit);
             }
-            // A new signature goes before more cases of an old one.
-            let new = waiting.iter().position(|hit| !self.has_filed(&hit.failure.signature));
-            let hit = waiting.remove(new.unwrap_or(0));
+            // Against the clock, the signature that has had the least attention goes first. Otherwise
+            // hits keep their order, so that the findings do not depend on timing.
+            let is_hurried = self.plan.cases.is_none() || process::is_stopped();
+            let attention = |&index: &usize| spent.screened.get(&waiting[index].failure.signature);
+            let next = (0..waiting.len()).filter(|_| is_hurried).min_by_key(attention);
+            let hit = waiting.remove(next.unwrap_or(0));
             let signature = &hit.failure.signature;
             // Once time is up, more cases of a filed signature are screened only while all its
             // findings are known, since a new finding would still change the exit status.
-            let is_out_of_time = self.plan.cases.is_none() && !is_searching.load(Ordering::Relaxed);
+            let is_out_of_time = is_hurried && !is_searching.load(Ordering::Relaxed);
             let is_settled = process::is_stopped() || (is_out_of_time && self.has_new(signature));
-            if new.is_some() || (Group::applies_to(signature) && !is_settled) {
+            if !is_settled || !self.filed.iter().any(|filed| filed.met.contains_key(signature)) {
+                *spent.screened.entry(signature.clone()).or_default() += 1;
                 unless_stopped(self.screen(hit, &mut spent))?;
             }
-            let _ = news.send(self.filed.iter().any(|filed| !filed.is_known));
+            let _ = news.send(self.filed.iter().any(|filed| !filed.is_known()));
         }
     }
 
-    fn has_filed(&self, signature: &Signature) -> bool {
-        self.filed.iter().any(|filed| filed.stored.record.signature == *signature)
+    fn has_new(&self, met: &Signature) -> bool {
+        self.filed.iter().any(|filed| !filed.is_known() && filed.met.contains_key(met))
     }
 
-    fn has_new(&self, signature: &Signature) -> bool {
-        self.filed
-            .iter()
-            .any(|filed| !filed.is_known && filed.stored.record.signature == *signature)
-    }
-
-    /// Reduces and files a case if its signature has reductions left. Otherwise counts the case
-    /// towards the finding that it resembles.
+    /// Counts a case towards the finding that explains it, or else reduces and files it.
     fn screen(&mut self, hit: Hit, spent: &mut Spent) -> Result<()> {
-        let signature = hit.failure.signature.clone();
-        let withdrawn = spent.withdrawn.entry(signature.clone()).or_default();
-        if *withdrawn >= MOST_WITHDRAWN {
+        let (met, index, setup) = (hit.failure.signature.clone(), hit.index, &self.plan.setup);
+        if spent.withdrawn.get(&met).is_some_and(|&count| count >= MOST_WITHDRAWN) {
             return Ok(());
         }
-        if spent.resumed.insert(signature.clone()) {
-            unless_stopped(self.resume(&signature))?;
+        let mut suspect = self.suspect(hit)?;
+        let traced = self.triage.has_time().then(|| self.triage.trace(setup, &mut suspect));
+        let bug = match traced.map(unless_stopped).transpose()?.flatten() {
+            Some(bug) => bug,
+            None => self.triage.glance(setup, &suspect)?,
+        };
+        if spent.resumed.insert(bug.signature.clone()) {
+            unless_stopped(self.resume(&bug.signature))?;
         }
-        let (index, suspect) = (hit.index, self.suspect(hit)?);
-        let has_filed = self.has_filed(&signature);
-        let resembled = if has_filed { self.resembled(&suspect)? } else { None };
-        let is_unlike = has_filed && resembled.is_none();
-        let made = spent.reductions.entry((signature.clone(), is_unlike)).or_default();
-        // If all of a signature's findings are known and this case resembles none, it is reduced
-        // even beyond the allowance, so that a new bug is not counted as known.
-        if *made < self.plan.reductions || (is_unlike && !self.has_new(&signature)) {
-            let tally = if self.file(suspect, index)? { made } else { withdrawn };
+        let explained = self.filed.iter().position(|filed| filed.may_explain(&bug));
+        let is_first = !self.filed.iter().any(|filed| filed.met.contains_key(&met));
+        let passes = bug.cause.iter().flat_map(|cause| cause.passes.iter().cloned());
+        let allowance = (explained.is_none() && !is_first).then(|| passes.collect());
+        let made = spent.reductions.entry((bug.signature.clone(), allowance)).or_default();
+        // A case that no finding explains is reduced even beyond the allowance if all the findings of
+        // its signature are known, so that a new bug is not counted as known.
+        let is_urgent = explained.is_none() && (!bug.is_silent() || !self.has_new(&met));
+        let home = if is_urgent || (bug.is_silent() && *made < self.plan.reductions) {
+            let home = self.file(suspect, &bug, index)?;
+            let tally =
+                if home.is_some() { made } else { spent.withdrawn.entry(met.clone()).or_default() };
             *tally += 1;
-        } else if let Some(filed) = resembled.map(|index| &mut self.filed[index]) {
-            filed.count += 1;
-            self.store.add_count(&filed.stored.folder, 1)?;
+            home
+        } else {
+            explained.map(Home::Filed)
+        };
+        let Some(home) = home else { return Ok(()) };
+        let filed = self.settle(home, index, &met);
+        *filed.met.entry(met).or_default() += 1;
+        if !bug.is_silent() && !filed.may_explain(&bug) {
+            filed.guises.push(bug);
         }
         Ok(())
     }
@@ -176,27 +200,6 @@ impl Filer<'_> {
         Ok(Suspect::Case(Box::new(Failing { case, breakable, setup, failure, certainty, index })))
     }
 
-    /// The index of the first finding that an unreduced case resembles: the signatures are equal,
-    /// and the case contains everything in the finding's group.
-    fn resembled(&mut self, suspect: &Suspect) -> Result<Option<usize>> {
-        let (setup, signature) = (&self.plan.setup, suspect.signature());
-        let contents = match suspect {
-            Suspect::Case(failing) => {
-                let passes = self.triage.worker(setup)?.expand_passes(&failing.case)?;
-                Group::of(signature, &Case { passes, ..failing.case.clone() })
-            }
-            Suspect::Module(failing) => {
-                let ModuleCase { module, passes, .. } = &failing.case;
-                let passes = self.triage.for_modules(setup)?.session.target().expand_passes(passes);
-                Group::of_module(signature, module, &passes)
-            }
-        };
-        Ok(self.filed.iter().map(|filed| &filed.stored.record).position(|record| {
-            record.signature == *signature
-                && Group::covers(record.group.as_ref(), contents.as_ref())
-        }))
-    }
-
     /// Carries on with each reduction of this signature that an earlier run cut short.
     fn resume(&mut self, signature: &Signature) -> Result<()> {
         let setup = &self.plan.setup;
@@ -218,7 +221,7 @@ impl Filer<'_> {
                 && file.document.case.breaks.is_none()
                 && let Some(failing) = self.triage.revisit(setup, &file.document, signature)?
             {
-                better = self.triage.write_up(failing, &mut |_| {})?;
+                better = self.triage.write_up(failing, Polish::Reduce, &mut |_| {})?;
             }
             if let Some(better) = better {
                 self.store.improve(&folder, &better)?;
@@ -227,51 +230,70 @@ impl Filer<'_> {
         Ok(())
     }
 
-    /// Gives whether the case failed again, and so was filed.
-    fn file(&mut self, suspect: Suspect, index: u64) -> Result<bool> {
-        let Some(stored) = self.store_or_count(suspect, index)? else { return Ok(false) };
-        if let Some(filed) =
-            self.filed.iter_mut().find(|filed| filed.stored.folder == stored.folder)
-        {
-            (filed.stored, filed.count) = (stored, filed.count + 1);
-            return Ok(true);
-        }
-        let excuse = self.known.excuse(self.triage, &self.plan.setup, &stored.record);
-        let (is_known, is_in_doubt) = (excuse != Excuse::None, excuse == Excuse::Doubtful);
-        let verb = if is_known { "known" } else { "found" };
-        self.meter.say(&format!(
-            "{verb} {} in {}",
-            stored.record.signature,
-            stored.folder.display()
-        ));
-        self.filed.push(Filed { stored, first_case: index, count: 1, is_known, is_in_doubt });
-        Ok(true)
-    }
-
-    fn store_or_count(&mut self, suspect: Suspect, index: u64) -> Result<Option<Stored>> {
-        let (store, meter, signature) = (self.store, self.meter, suspect.signature());
+    /// Finds a case its finding, and reduces it only if that takes a reduction. `None` if it does not
+    /// fail again.
+    fn file(&mut self, suspect: Suspect, bug: &Bug, index: u64) -> Result<Option<Home>> {
+        let (store, meter, setup) = (self.store, self.meter, &self.plan.setup);
         let is_broken = matches!(&suspect, Suspect::Case(failing) if failing.breakable.is_some());
-        // If a signature stands for one bug, count the case towards a stored finding that still
-        // fails, and skip the reduction.
-        if !Group::applies_to(signature) {
+        if !bug.is_silent() {
             for old in store.findings()? {
                 let is_final = !old.record.cut_short || !is_broken;
-                if old.record.signature == *signature && is_final && self.still_fails(&old) {
-                    return store.add_count(&old.folder, 1).map(Some);
+                if old.record.bug().is(bug) && is_final && self.still_fails(&old) {
+                    return Ok(Some(Home::Stored(store.add_count(&old.folder, 1)?.into())));
                 }
             }
         }
-        meter.status(&format!("reducing case {index}: {signature}"));
+        meter.status(&format!("reducing case {index}: {}", bug.signature));
         let finding = match suspect {
-            Suspect::Case(failing) => self.triage.write_up(*failing, &mut |_| {})?,
-            Suspect::Module(failing) => self.triage.write_up_module(&self.plan.setup, &failing)?,
+            Suspect::Module(failing) => self.triage.write_up_module(setup, &failing)?,
+            Suspect::Case(failing) => {
+                let is_sure = bug.cause.is_some() && !bug.is_silent();
+                let known = is_sure.then(|| self.known.reduction_for(self.triage, &failing, bug));
+                let reduction = match known.flatten() {
+                    None => self.triage.reduction(*failing, &mut |_| {})?,
+                    known => known,
+                };
+                let Some(reduction) = reduction else { return Ok(None) };
+                let is_same = |Filed { stored: Stored { record, .. }, .. }: &Filed| {
+                    !record.cut_short && record.bug().is(&reduction.bug)
+                };
+                if let Some(index) = self.filed.iter().position(is_same) {
+                    return Ok(Some(Home::Filed(index)));
+                }
+                // Nobody is going to report a known bug, so it is not worth more time.
+                let excuse =
+                    self.known.excuse(self.triage, Some(setup), &reduction.bug, &bug.signature);
+                let polish = if excuse == Excuse::None { Polish::Reduce } else { Polish::None };
+                Some(self.triage.describe(reduction, polish)?)
+            }
         };
-        let Some(mut finding) = finding else { return Ok(None) };
+        finding.map(|finding| self.save(finding, index)).transpose()
+    }
+
+    fn save(&mut self, mut finding: Finding, index: u64) -> Result<Home> {
         finding.record.first_case = index;
-        // If the finding cannot be saved, as on a full disk, print the reduced case so it is not
-        // lost.
-        let added = store.add(&finding, |old| self.still_fails(old));
-        added.inspect_err(|_| meter.say(&finding.reduced())).map(Some)
+        // If the finding cannot be saved, as on a full disk, print the reduced case so it is not lost.
+        let added = self.store.add(&finding, |old| self.still_fails(old));
+        Ok(Home::Stored(added.inspect_err(|_| self.meter.say(&finding.reduced()))?.into()))
+    }
+
+    /// This run's entry for a finding. The first time, it says whether the finding is a known one.
+    fn settle(&mut self, home: Home, first_case: u64, met: &Signature) -> &mut Filed {
+        let stored = match home {
+            Home::Filed(index) => return &mut self.filed[index],
+            Home::Stored(stored) => *stored,
+        };
+        if let Some(index) = self.filed.iter().position(|it| it.stored.folder == stored.folder) {
+            let filed = &mut self.filed[index];
+            (filed.stored, filed.saved) = (stored, filed.saved + 1);
+            return filed;
+        }
+        let Stored { folder, record } = &stored;
+        let excuse = self.known.excuse(self.triage, Some(&self.plan.setup), &record.bug(), met);
+        let verb = if excuse == Excuse::None { "found" } else { "known" };
+        self.meter.say(&format!("{verb} {} in {}", record.signature, folder.display()));
+        let (met, guises) = Default::default();
+        self.filed.push_mut(Filed { stored, first_case, excuse, met, saved: 1, guises })
     }
 
     fn still_fails(&mut self, old: &Stored) -> bool {
@@ -280,22 +302,21 @@ impl Filer<'_> {
     }
 }
 
-/// Counts the cases that were not reduced towards the first finding of their signature. If the
-/// signature has no finding, they are counted as skipped.
+/// Counts the cases that were not looked at towards the most common finding of their signature, or as
+/// skipped if it has none. Then saves the counts.
 pub(super) fn count_the_rest(store: &Store, tally: &mut Tally, filed: &mut [Filed]) -> Result<()> {
     filed.sort_by_key(|filed| filed.first_case);
     for (signature, &total) in &tally.failures {
-        let mut matching: Vec<_> =
-            filed.iter_mut().filter(|filed| filed.stored.record.signature == *signature).collect();
-        let rest = total - matching.iter().map(|filed| filed.count).sum::<u64>();
-        match matching.first_mut() {
-            Some(_) if rest == 0 => {}
-            Some(first) => {
-                first.count += rest;
-                store.add_count(&first.stored.folder, rest)?;
-            }
+        let mut counts =
+            Vec::from_iter(filed.iter_mut().filter_map(|it| it.met.get_mut(signature)));
+        let rest = total - counts.iter().map(|count| **count).sum::<u64>();
+        match counts.iter_mut().max() {
+            Some(count) => **count += rest,
             None => *tally.run.skipped.entry(DID_NOT_REPEAT.into()).or_default() += rest,
         }
+    }
+    for filed in filed.iter().filter(|filed| filed.count() > filed.saved) {
+        store.add_count(&filed.stored.folder, filed.count() - filed.saved)?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 
 mod filing;
 mod search;
+mod steering;
 mod tally;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use shadersmith_harness::Language;
 use crate::console::{Meter, counted, interrupt};
 use crate::corpus::{self, Corpus};
 use crate::finding::Store;
-use crate::triage::{Budget, Known, Triage, Unused};
+use crate::triage::{Budget, Excuse, Known, Triage, Unused};
 use crate::worker::{Certainty, Checked, Outcome, Setup, Worker};
 pub use filing::Filed;
 use filing::{Filer, Hit};
@@ -40,6 +41,8 @@ pub struct Plan {
     pub jobs: usize,
     pub shard: Shard,
     pub stop_at_first: bool,
+    /// Whether to steer around the failures that an outside compiler keeps showing.
+    pub is_steered: bool,
     /// How many cases to reduce for each signature that may hide several bugs.
     pub reductions: u64,
     /// How long one reduction may take.
@@ -89,8 +92,13 @@ pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
         Filer { plan, store, meter, triage: &mut triage, known: &mut known, filed: &mut filed };
     let ended = search_and_file(filer, corpus.as_ref(), &mut tally);
     let ended = ended.and(filing::count_the_rest(store, &mut tally, &mut filed));
-    let unused = known.unused(&mut triage, &plan.setup, &name);
-    tally.run.in_doubt = filed.iter().filter(|filed| filed.is_in_doubt).count() as u64;
+    known.try_unused(&mut triage, &plan.setup, &name);
+    let unused = known.unused(&[name]);
+    let excused = filed.iter().filter(|filed| filed.is_known());
+    let names = excused.filter_map(|filed| filed.stored.folder.file_name());
+    tally.run.known = names.map(|name| name.display().to_string()).collect();
+    tally.run.fixed = unused.fixed.clone();
+    tally.run.in_doubt = filed.iter().filter(|it| it.excuse == Excuse::Doubtful).count() as u64;
     tally.run.interrupted = interrupt::signal().is_some();
     tally.run.error = ended.as_ref().err().map(|error| format!("{error:#}"));
     ended.and(store.add_run(&tally.run))?;
@@ -116,8 +124,7 @@ fn search_and_file(
                     Outcome::Unusable(failure) => (failure, Certainty::Sure),
                     Outcome::Passed { .. } | Outcome::Skipped(_) => continue,
                 };
-                if tally.add_failure(&failure.signature) > filing::wanted(plan, &failure.signature)
-                {
+                if !filing::is_wanted(plan, tally.add_failure(&failure.signature)) {
                     continue;
                 }
                 // Only the filing thread can tell whether a failure is real and new, so
@@ -133,7 +140,8 @@ fn search_and_file(
         });
         is_searching.store(false, Ordering::Relaxed);
         drop(hits);
-        filing.join().expect("filing does not panic").and(searched)
+        filing.join().expect("filing does not panic")?;
+        searched.map(|rules| tally.run.steering = rules)
     })
 }
 

@@ -13,10 +13,11 @@ use anyhow::Result;
 use shadersmith_harness::process;
 
 use super::Plan;
+use super::steering::{History, Lessons};
 use crate::console::Meter;
 use crate::console::interrupt::unless_stopped;
 use crate::corpus::Corpus;
-use crate::worker::{Batch, Terms, Work, Worker};
+use crate::worker::{Batch, Rule, Terms, Work, Worker};
 
 /// The instructions to generate for one request to a worker: about 20 ms of built-in checks.
 const BATCH_INSTRUCTIONS: usize = 6400;
@@ -56,13 +57,14 @@ impl Shard {
     }
 }
 
-/// Searches until the plan's limits, a signal, or `take` says false.
+/// Searches until the plan's limits, a signal, or `take` says false. Gives the rules that it steered by
+/// at the end.
 pub(super) fn run(
     plan: &Plan,
     corpus: Option<&Mutex<Corpus>>,
     meter: &Meter,
     mut take: impl FnMut(Vec<u64>, Batch) -> bool,
-) -> Result<()> {
+) -> Result<Vec<Rule>> {
     let batch_size = if plan.setup.subject.is_outside() {
         1
     } else {
@@ -81,6 +83,7 @@ pub(super) fn run(
         (first < share).then(|| first..share.min(first + batch_size))
     };
 
+    let lessons = &Lessons::default();
     // While `take` is busy the channel fills, and the workers wait.
     let (sender, batches) = mpsc::sync_channel(plan.jobs);
     thread::scope(|scope| {
@@ -91,8 +94,9 @@ pub(super) fn run(
                 while let Some(positions) = claim() {
                     let indices: Vec<u64> =
                         positions.clone().map(|position| plan.shard.index(position)).collect();
+                    let rules = plan.is_steered.then(|| lessons.at(positions.start));
                     // A batch that a signal ends comes back empty, so that later ones are still taken.
-                    let batch = unless_stopped(searcher.check(&indices));
+                    let batch = unless_stopped(searcher.check(&indices, rules));
                     let batch = batch.map(Option::unwrap_or_default);
                     if sender.send((positions.start, (indices, batch))).is_err() {
                         break;
@@ -103,21 +107,29 @@ pub(super) fn run(
         drop(sender);
 
         let deliver = || {
-            let (mut waiting, mut due) = (BTreeMap::new(), 0);
+            let (mut waiting, mut due, mut history) = (BTreeMap::new(), 0, History::default());
             for (first, result) in batches {
                 waiting.insert(first, result);
                 while let Some((indices, batch)) = waiting.remove(&due) {
-                    if !take(indices, batch?) {
+                    let batch: Batch = batch?;
+                    due += batch_size;
+                    if plan.is_steered {
+                        for checked in &batch.checked {
+                            history.add(checked);
+                        }
+                        lessons.learn(&history, due);
+                    }
+                    if !take(indices, batch) {
                         return Ok(());
                     }
-                    due += batch_size;
                 }
             }
             Ok(())
         };
-        let result = { deliver }();
+        let result: Result<()> = { deliver }();
         stop.store(true, Ordering::Relaxed);
-        result
+        let rules = lessons.finish();
+        result.map(|()| rules)
     })
 }
 
@@ -134,11 +146,11 @@ struct Searcher<'a> {
 impl Searcher<'_> {
     /// Checks the cases with these indices. A corpus learns of them at once, and not in order, so
     /// that one slow case does not hold back what the other workers find.
-    fn check(&mut self, indices: &[u64]) -> Result<Batch> {
+    fn check(&mut self, indices: &[u64], rules: Option<Vec<Rule>>) -> Result<Batch> {
         let Self { plan, corpus, meter, .. } = *self;
         let seeds = indices.iter().map(|&index| plan.case_seed(index));
         let (size, passes) = (plan.size, plan.passes.clone());
-        let terms = Terms { size, passes, is_guided: corpus.is_some(), is_hurried: false };
+        let terms = Terms { size, passes, is_guided: corpus.is_some(), is_hurried: false, rules };
         let Some(corpus) = corpus else {
             let works = Vec::from_iter(seeds.map(|seed| Work::Fresh { seed }));
             return self.worker.search(&works, &terms);

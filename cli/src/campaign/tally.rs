@@ -7,7 +7,7 @@ use shadersmith::check::Signature;
 use shadersmith_harness::{Comparison, Edges};
 
 use super::Plan;
-use crate::finding::{FORMAT, Run};
+use crate::finding::{self, FORMAT, Run};
 use crate::worker::{Batch, Greeting, Outcome};
 
 /// When the timeline has more points than this, every second one is dropped, so its size stays bounded.
@@ -38,6 +38,8 @@ impl Tally {
             versions: greeting.versions.clone(),
             seed: plan.seed,
             shard: (plan.shard.number, plan.shard.count),
+            started: Some(finding::now()),
+            fault: plan.setup.fault.clone(),
             timeline: vec![(0.0, 0)],
             not_compared: match &greeting.comparison {
                 Comparison::Impossible(reason) => Some(reason.clone()),
@@ -78,6 +80,7 @@ impl Tally {
         self.outside_time += batch.outside_time;
         for checked in &batch.checked {
             self.edges |= &checked.edges;
+            self.run.redrawn += checked.redrawn;
         }
         self.run.edges = (!self.edges.is_empty()).then(|| self.edges.len());
     }

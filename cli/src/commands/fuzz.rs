@@ -15,7 +15,7 @@ use super::options::{CheckOptions, JobsOption, PlantOption, SizeOption, TargetOp
 use crate::campaign::{self, Filed, Plan, Shard, Summary};
 use crate::console::{counted, interrupt, printable, say};
 use crate::corpus::Totals;
-use crate::finding::Stored;
+use crate::finding::{Listed, Stored};
 use crate::triage::Known;
 use crate::worker::{Setup, Subject};
 
@@ -64,6 +64,9 @@ pub struct Args {
     /// Stop at the first finding that is not known
     #[arg(long)]
     stop_at_first: bool,
+    /// Check every case that is drawn, though it looks like many that have failed in one way
+    #[arg(long)]
+    no_steering: bool,
     /// Findings, regressions or a list of signatures that do not fail the run; may repeat
     #[arg(long, value_name = "PATH")]
     known: Vec<PathBuf>,
@@ -87,10 +90,7 @@ fn feature(name: &str) -> Result<Feature, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let mut known = Known::default();
-        for path in &self.known {
-            known.add(path)?;
-        }
+        let known = Known::open(&self.known)?;
         // Shards split one run, so they must agree on its seed.
         let random = || u64::from(RandomState::new().hash_one(()) as u32);
         let check = CheckOptions { compile_only: self.compile_only, passes: self.passes };
@@ -101,6 +101,7 @@ impl Args {
             "the validator takes no --corpus, since its cases are invalid and cannot be mutated"
         );
         let plan = Plan {
+            is_steered: setup.subject.is_outside() && !self.no_steering,
             setup: Setup { without: self.without.into_iter().collect(), ..setup },
             seed: self.seed.or(self.shard.map(|_| 0)).unwrap_or_else(random),
             size: self.size.get(),
@@ -125,7 +126,7 @@ impl Args {
         interrupt::wait_for_saving();
         let summary = campaign::run(&plan, known, &self.out)?;
         if self.json { print_json(&summary) } else { print_summary(&summary) }?;
-        Ok(if summary.filed.iter().any(|filed| !filed.is_known) {
+        Ok(if summary.filed.iter().any(|filed| !filed.is_known()) {
             Status::Found
         } else if summary.tally.run.shortfall().is_some() {
             Status::Unchecked
@@ -136,23 +137,26 @@ impl Args {
 }
 
 fn print_json(Summary { tally, filed, unused, corpus }: &Summary) -> Result<()> {
-    let findings = filed.iter().map(|Filed { stored, first_case, count, is_known, .. }| {
+    let findings = filed.iter().map(|filed @ Filed { stored, first_case, .. }| {
         let Stored { folder, record } = stored;
         json!({
             "signature": record.signature,
             "kind": record.kind,
             "pass": record.pass,
             "first_case": first_case,
-            "count": count,
+            "title": record.title(str::to_owned),
+        "count": filed.count(),
             "instructions": record.instructions,
             "path": folder.to_string_lossy(),
             "passes": record.passes,
             "group": record.group,
             "flaky": record.flaky,
             "cut_short": record.cut_short,
-            "known": is_known,
+            "cause": record.cause,
+        "known": filed.is_known(),
         })
     });
+    let sources = |listed: &[Listed]| Vec::from_iter(listed.iter().map(|it| it.source.clone()));
     let summary = json!({
         "cases": tally.run.cases,
         "seconds": tally.run.seconds,
@@ -165,7 +169,13 @@ fn print_json(Summary { tally, filed, unused, corpus }: &Summary) -> Result<()> 
         "outside_seconds": tally.outside_time.as_secs_f64(),
         "interrupted": tally.run.interrupted,
         "unchecked": tally.run.shortfall(),
-        "unused_known": unused,
+        "unused_known": {
+            "fixed": sources(&unused.fixed),
+            "unmatched": sources(&unused.unmatched),
+            "for_other_targets": unused.for_other_targets,
+        },
+        "redrawn": tally.run.redrawn,
+        "steering": tally.run.steering,
         "edges": tally.run.edges,
         "corpus": corpus,
     });
@@ -186,28 +196,31 @@ fn print_summary(Summary { tally, filed, unused, corpus }: &Summary) -> Result<(
     for (reason, count) in &run.skipped {
         say!("{count} skipped: {}", printable(reason))?;
     }
+    if run.redrawn > 0 {
+        say!("{} drawn again, to steer around common failures", counted(run.redrawn, "case"))?;
+    }
     if let Comparison::NotAsked(reason) = &tally.comparison {
         say!("results were not compared: {reason}")?;
     }
-    for source in &unused.fixed {
+    for Listed { source, .. } in &unused.fixed {
         say!("known, but no longer fails here: {}", printable(source))?;
     }
-    for source in &unused.unmatched {
+    for Listed { source, .. } in &unused.unmatched {
         say!("known, but matched nothing: {}", printable(source))?;
     }
     if unused.for_other_targets > 0 {
         say!("known, but for other targets: {}", counted(unused.for_other_targets, "failure"))?;
     }
-    for Filed { stored: Stored { folder, record }, first_case, count, is_known, .. } in filed {
-        let known = if *is_known { " (known)" } else { "" };
+    for filed @ Filed { stored: Stored { folder, record }, first_case, .. } in filed {
+        let known = if filed.is_known() { " (known)" } else { "" };
         let flaky = if record.flaky { " (flaky)" } else { "" };
         say!("\n{}{known}{flaky}", printable(&record.signature.to_string()))?;
-        say!("  {}", printable(record.detail.lines().next().unwrap_or_default()))?;
-        let cases = counted(*count, "case");
+        say!("  {}", printable(&record.title(str::to_owned)))?;
+        let cases = counted(filed.count(), "case");
         say!("  seen in {cases}, first in case {first_case}; {}", record.reduction())?;
         say!("  {}", folder.display())?;
     }
-    let new = filed.iter().filter(|filed| !filed.is_known).count();
+    let new = filed.iter().filter(|filed| !filed.is_known()).count();
     let shortfall =
         run.shortfall().map_or(String::new(), |why| format!(", but {}", printable(&why)));
     Ok(match filed.len() {

@@ -38,6 +38,8 @@ enum Status {
     Found,
     /// Bad usage, an unreadable file or a missing tool.
     Trouble,
+    /// For `git bisect run`: this revision says nothing of the bug.
+    Untestable,
 }
 
 impl Status {
@@ -47,6 +49,7 @@ impl Status {
             (_, Some(signal)) => 128 + signal as u8,
             (Self::Clean, None) => 0,
             (Self::Unchecked | Self::Trouble, None) => 2,
+            (Self::Untestable, None) => 125,
         }
     }
 }

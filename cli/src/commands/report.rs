@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 use super::Status;
 use crate::console::remark;
 use crate::files::{Format, output};
+use crate::finding;
 use crate::report::{self, Report};
+use crate::triage::Known;
 
 /// Merge findings folders into one HTML page, or a SARIF log
 #[derive(clap::Args)]
@@ -24,6 +26,9 @@ pub struct Args {
     /// Where to write the findings as SARIF 2.1.0
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Findings, regressions or a list of signatures to show as known, or as fixed; may repeat
+    #[arg(long, value_name = "PATH")]
+    known: Vec<PathBuf>,
 }
 
 impl Args {
@@ -33,11 +38,15 @@ impl Args {
             let differ = path::absolute(page)? != path::absolute(sarif)?;
             ensure!(differ, "the page and the SARIF log need a file each");
         }
-        let report = Report::gather(&self.folders)?;
+        let mut report = Report::gather(&self.folders)?;
+        for path in &self.known {
+            report.sources.extend(finding::cases(path)?);
+        }
         output::ensure_distinct(&report.sources, page)?;
         output::ensure_distinct(&report.sources, sarif)?;
         ensure_named(page, "HTML", &["sarif", "json"])?;
         ensure_named(sarif, "SARIF", &["html", "htm"])?;
+        report.judge(Known::open(&self.known)?);
         for damage in &report.damage {
             remark!("warning: left out of the report: {damage}");
         }
@@ -45,7 +54,7 @@ impl Args {
             output::write(page, report::html(&report)?.as_bytes())?;
         }
         if sarif.is_some() {
-            output::write(sarif, format!("{:#}\n", report::sarif(&report)?).as_bytes())?;
+            output::write(sarif, format!("{:#}\n", report::sarif(&report)).as_bytes())?;
         }
         Ok(Status::Clean)
     }

@@ -108,7 +108,7 @@ impl Corpus {
         checked: &Checked,
         warn: &dyn Fn(&Path, &str),
     ) -> Result<()> {
-        let Checked { outcome, entry, edges, time, time_to_make } = checked;
+        let Checked { outcome, entry, edges, time, time_to_make, .. } = checked;
         let time_to_check = time.saturating_sub(*time_to_make);
         let has_passed = matches!(outcome, Outcome::Passed { .. });
         let unseen = self.pool.count(edges);

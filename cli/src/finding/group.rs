@@ -1,7 +1,8 @@
-//! Telling apart the bugs behind one signature, by what their reduced cases contain.
+//! What a reduced case contains, which helps to tell apart the bugs behind one signature.
 
 use std::collections::BTreeSet;
 
+use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
 use shadersmith::check::{self, Kind, Signature};
@@ -26,6 +27,11 @@ impl Group {
     }
 
     pub fn of(signature: &Signature, reduced: &Case) -> Option<Self> {
+        Self::without(signature, reduced, EnumSet::empty())
+    }
+
+    /// The group of a case, less the operations that its bug is known not to need.
+    pub fn without(signature: &Signature, reduced: &Case, spared: EnumSet<Op>) -> Option<Self> {
         if !Self::applies_to(signature) {
             return None;
         }
@@ -40,7 +46,9 @@ impl Group {
                 {
                     parts.insert("dynamic index".into());
                 }
-                parts.extend(name(&inst.kind).into_iter().chain(unusual_type(inst)));
+                let is_spared = matches!(&inst.kind, InstKind::Alu(alu) if spared.contains(alu.op));
+                parts.extend(name(&inst.kind).filter(|_| !is_spared));
+                parts.extend(unusual_type(inst));
             });
             function.body.for_each_construct(&mut |_, construct| {
                 parts.insert(String::from(match construct.kind {
@@ -63,10 +71,22 @@ impl Group {
         Self::applies_to(signature).then(|| Self(opcodes.chain(passes.iter().cloned()).collect()))
     }
 
-    /// Whether `other` has every part of `known`, and so is taken to be the same bug, less well
-    /// reduced. True if either group is absent.
-    pub fn covers(known: Option<&Self>, other: Option<&Self>) -> bool {
-        known.zip(other).is_none_or(|(known, other)| known.0.is_subset(&other.0))
+    /// Operations that compilers handle in one place share a name, since they share that place's bugs.
+    /// Those that only move values have none.
+    pub fn family(op: Op) -> Option<String> {
+        Some(match op {
+            Op::Mov | Op::Vec2 | Op::Vec3 | Op::Vec4 => return None,
+            Op::Imin | Op::Imax | Op::Iclamp | Op::Fmin | Op::Fmax | Op::Fclamp => {
+                "min or max".into()
+            }
+            Op::Ilt | Op::Ile | Op::Igt | Op::Ige => "integer order".into(),
+            Op::Flt | Op::Fle | Op::Fgt | Op::Fge => "float order".into(),
+            Op::Ieq | Op::Ine | Op::Feq | Op::Fne => "equality".into(),
+            Op::Ishl | Op::Ishr => "shift".into(),
+            Op::Mat2 | Op::Mat3 | Op::Mat4 => "matrix".into(),
+            _ if op.is(Property::Approximate) => "approximate function".into(),
+            _ => op.to_string(),
+        })
     }
 }
 
@@ -78,28 +98,11 @@ fn unusual_type(inst: &Inst) -> Option<String> {
     Some(format!("{}{}", if scalar.is_float() { "float" } else { "int" }, scalar.bits()))
 }
 
-/// Operations that compilers handle in one place share a name, since they share that place's bugs.
-fn family(op: Op) -> String {
-    match op {
-        Op::Imin | Op::Imax | Op::Iclamp | Op::Fmin | Op::Fmax | Op::Fclamp => "min or max".into(),
-        Op::Ilt | Op::Ile | Op::Igt | Op::Ige => "integer order".into(),
-        Op::Flt | Op::Fle | Op::Fgt | Op::Fge => "float order".into(),
-        Op::Ieq | Op::Ine | Op::Feq | Op::Fne => "equality".into(),
-        Op::Ishl | Op::Ishr => "shift".into(),
-        Op::Mat2 | Op::Mat3 | Op::Mat4 => "matrix".into(),
-        _ if op.is(Property::Approximate) => "approximate function".into(),
-        _ => op.to_string(),
-    }
-}
-
 /// The name that an instruction adds to a group. `None` for instructions that nearly every case
 /// needs in order to read its inputs and show a result.
 fn name(kind: &InstKind) -> Option<String> {
     Some(match kind {
-        InstKind::Alu(alu) if matches!(alu.op, Op::Mov | Op::Vec2 | Op::Vec3 | Op::Vec4) => {
-            return None;
-        }
-        InstKind::Alu(alu) => family(alu.op),
+        InstKind::Alu(alu) => Group::family(alu.op)?,
         InstKind::Texture(access) => access.op.to_string(),
         InstKind::Atomic { op, .. } => format!("atomic {op}"),
         InstKind::Image(_) => "image".into(),

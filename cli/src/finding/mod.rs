@@ -1,30 +1,33 @@
 //! Findings, and the folders that hold them. `docs/continuous-fuzzing.md` describes the format.
 
+mod bug;
 mod group;
 mod readme;
 mod run;
 mod store;
+mod title;
 mod walk;
 
 use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{self, Failure, Kind, Signature};
-use shadersmith_harness::Culprit;
 use shadersmith_harness::export::{self, Suite, Test};
 use similar::TextDiff;
 
 use crate::console::counted;
 use crate::files::passes::SavedPasses;
 use crate::files::{from_json, listing};
+use crate::worker::Evidence;
+pub use bug::{Bug, Cause};
 pub use group::Group;
-pub use run::Run;
-pub use store::{Store, Stored, runs};
+pub use run::{Listed, Run};
+pub use store::{Store, Stored, folder_name, runs};
 pub use walk::{cases, cases_of_all, files, with_its_finding};
 
 /// The version of `finding.json` and of a run's record.
@@ -52,6 +55,14 @@ pub struct Record {
     pub pass: Option<String>,
     /// What the reduced case contains, where one signature may hide several bugs.
     pub group: Option<Group>,
+    /// What experiments on the reduced case showed, for an outside compiler.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// When it was filed, and when a run last met it.
+    #[serde(default)]
+    pub found: Option<String>,
+    #[serde(default)]
+    pub last_seen: Option<String>,
     /// The index of its first case in the run that found it.
     pub first_case: u64,
     /// How many cases showed it, over all runs into this folder.
@@ -91,6 +102,37 @@ pub struct Finding {
 impl Finding {
     pub fn attachment(&self, name: &str) -> Option<&[u8]> {
         self.attachments.iter().find(|(other, _)| other == name).map(|(_, bytes)| &bytes[..])
+    }
+
+    /// Adds a file, in place of any with the same name.
+    pub fn attach(&mut self, name: String, bytes: Vec<u8>) {
+        self.attachments.retain(|(other, _)| *other != name);
+        self.attachments.push((name, bytes));
+    }
+
+    /// Adds the files that show what went wrong, and names the pass or step at fault.
+    pub fn add_evidence(&mut self, Evidence { attachments, culprit }: Evidence) {
+        self.attachments.extend(attachments);
+        if let Some(culprit) = culprit {
+            self.record.detail = format!("{}\n{}", self.record.detail, culprit.reason);
+            self.record.pass = Some(culprit.name);
+            self.attachments.extend(culprit.before_and_after.into_iter().flatten());
+        }
+    }
+
+    /// Adds the reduced program's test in a driver's own suite, and the command that runs it.
+    pub fn add_test(&mut self, suite: Suite, test: Result<Test, export::Error>) {
+        let name = format!("reduced.{}", suite.extension());
+        self.record.test_note = match &test {
+            Ok(test) if test.changes.is_empty() => None,
+            Ok(test) => Some(format!("{name} may pass. {}", test.changes.join(" "))),
+            Err(error) => Some(format!("There is no {name}: {error}.")),
+        };
+        let Ok(test) = test else { return };
+        if self.attachment(&name).is_none() {
+            self.record.commands.push(suite.command(&name));
+        }
+        self.attach(name, test.text.into());
     }
 
     /// What the guilty pass changed, as a unified diff with `context` lines around each change, if
@@ -162,6 +204,9 @@ impl Record {
             signature,
             pass,
             group: None,
+            cause: None,
+            found: Some(now()),
+            last_seen: Some(now()),
             first_case: 0,
             count: 1,
             instructions: 0,
@@ -178,30 +223,30 @@ impl Record {
         }
     }
 
-    /// Names the pass or step at fault. Gives the files that show what it did.
-    pub fn blame(&mut self, culprit: Culprit) -> Vec<(String, Vec<u8>)> {
-        self.detail += &format!("\n{}", culprit.reason);
-        self.pass = Some(culprit.name);
-        let names =
-            ["before", "after"].map(|side| format!("{side}.{}", culprit.language.extension()));
-        names.into_iter().zip(culprit.before_and_after.into_iter().flatten()).collect()
+    /// The record of a program that shows a bug. With a cause, the last of its passes is the guilty one.
+    pub fn of_bug(bug: Bug, detail: String, passes: Vec<String>) -> Self {
+        let Bug { signature, cause, group, is_reduced } = bug;
+        let guilty = passes.last().filter(|_| cause.is_some()).cloned();
+        let record = Self::new(Failure { signature, detail }, passes);
+        Self {
+            pass: guilty.or(record.pass.clone()),
+            cause,
+            group,
+            cut_short: !is_reduced,
+            ..record
+        }
     }
 
-    /// Adds the command that runs the reduced case's test in a driver's own suite, and gives its file.
-    pub fn add_test(
-        &mut self,
-        suite: Suite,
-        test: Result<Test, export::Error>,
-    ) -> Option<(String, Vec<u8>)> {
-        let name = format!("reduced.{}", suite.extension());
-        self.test_note = match &test {
-            Ok(test) if test.changes.is_empty() => None,
-            Ok(test) => Some(format!("{name} may pass. {}", test.changes.join(" "))),
-            Err(error) => Some(format!("There is no {name}: {error}.")),
-        };
-        let text = test.ok()?.text;
-        self.commands.push(suite.command(&name));
-        Some((name, text.into()))
+    pub fn bug(&self) -> Bug {
+        let (signature, cause, group) =
+            (self.signature.clone(), self.cause.clone(), self.group.clone());
+        Bug { signature, cause, group, is_reduced: !self.cut_short }
+    }
+
+    /// For a driver's failure, the first word of its device's name, such as `llvmpipe` or `AMD`.
+    pub fn device(&self) -> Option<&str> {
+        let line = self.versions.last().filter(|_| self.signature.pass.is_none())?;
+        line.split_once(", on ")?.1.split_whitespace().next()
     }
 
     /// Reads the record of a finding, which must still have its reduced case.
@@ -226,18 +271,20 @@ impl Record {
     }
 
     /// Whether `other` shows the bug that this one does.
-    pub fn covers(&self, other: &Self) -> bool {
-        (&self.signature, &self.fault) == (&other.signature, &other.fault)
-            && Group::covers(self.group.as_ref(), other.group.as_ref())
-            // A case that is not fully reduced contains parts of many groups by chance, so its group
-            // must match exactly.
-            && (!other.cut_short || self.group == other.group)
+    pub fn is_same_bug(&self, other: &Self) -> bool {
+        (&self.fault, self.device()) == (&other.fault, other.device())
+            && self.bug().is(&other.bug())
     }
 
     /// The commands as lines for a shell.
     pub fn command_lines(&self) -> Vec<String> {
         self.commands.iter().map(shell_words::join).collect()
     }
+}
+
+/// The time in UTC, as RFC 3339 writes it. Such texts sort in the order of their times.
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -31,23 +31,6 @@ fn code(text: &str) -> String {
     format!("{ticks}{space}{text}{space}{ticks}")
 }
 
-/// Who is at fault, and what they do.
-fn title(Record { signature, kind, pass, .. }: &Record) -> String {
-    let mut who = code(&signature.target);
-    if let Some(pass) = pass.as_ref().filter(|&pass| *pass != signature.target) {
-        who += &format!(": {}", code(pass));
-    }
-    let symptom = code(&signature.symptom);
-    match kind {
-        Kind::Miscompile => format!("{who} gives a wrong result"),
-        Kind::Hang => format!("{who} does not finish"),
-        Kind::Crash => format!("{who} crashes: {symptom}"),
-        Kind::Invalid => format!("{who} writes an invalid program: {symptom}"),
-        Kind::Rejected => format!("{who} refuses a valid program: {symptom}"),
-        Kind::UnsoundValidator => format!("{who} accepts an invalid program: {symptom}"),
-    }
-}
-
 /// The versions of the step at fault and of those that wrote its input. What comes after it only
 /// showed the fault.
 fn versions(Record { signature, versions, .. }: &Record) -> &[String] {
@@ -60,15 +43,18 @@ fn versions(Record { signature, versions, .. }: &Record) -> &[String] {
 pub(super) fn render(finding @ Finding { record, attachments }: &Finding) -> String {
     let mut facts =
         Vec::from_iter(versions(record).iter().map(|line| format!("version:   {line}")));
-    facts.push(format!("found by:  shadersmith {}", record.tool));
+    let date = record.found.as_ref().and_then(|time| time.split_once('T'));
+    let date = date.map_or(String::new(), |(date, _)| format!(", on {date}"));
+    facts.push(format!("found by:  shadersmith {}{date}", record.tool));
     facts.push(format!("signature: {}", record.signature));
     facts.extend(record.fault.iter().map(|fault| format!("planted:   {fault}")));
     let flaky = if record.flaky { " It fails only some of the time." } else { "" };
+    let is_wrong = record.kind == Kind::Miscompile;
     let mut sections = vec![
-        format!("# {}\n", title(record)),
+        format!("# {}\n", record.title(code)),
         format!("The case is {}.{flaky}\n", record.reduction()),
         fenced("text", &facts.join("\n")),
-        "## Expected and actual\n".into(),
+        format!("## {}\n", if is_wrong { "Expected and actual" } else { "What happens" }),
         fenced("text", &record.detail),
         "## To repeat it\n".into(),
     ];
@@ -85,19 +71,22 @@ pub(super) fn render(finding @ Finding { record, attachments }: &Finding) -> Str
         let extension = name.rsplit('.').next().unwrap_or_default();
         [format!("## `{name}`{what}\n"), fenced(extension, &listing(bytes))]
     };
-    // A test holds the shader and its inputs, so it is shown in place of them unless it may pass.
+    // A test holds its module and inputs, so it is shown in place of them unless it may pass.
     let is_test = |name: &str| name.ends_with(".amber") || name.ends_with(".shader_test");
-    let has_test = attachments.iter().any(|(name, _)| is_test(name));
+    let has_amber = finding.attachment("reduced.amber").is_some() && record.test_note.is_none();
     for file @ (name, _) in attachments {
-        let is_input = name.starts_with("reduced.") && name != REDUCED;
-        if is_test(name) {
-            sections.extend(show(file, ", with inputs and expected values"));
-        } else if is_input && (!has_test || record.test_note.is_some()) {
+        let is_input = name.starts_with("reduced.") && name != REDUCED && !is_test(name);
+        if is_input && !has_amber && (is_wrong || !name.ends_with(".json")) {
             sections.extend(show(file, ""));
         }
     }
-    for file in attachments.iter().filter(|(name, _)| name.starts_with("step")) {
-        sections.extend(show(file, ", which is wrong"));
+    for file in attachments.iter().filter(|(name, _)| is_test(name)) {
+        sections.extend(show(file, ", with inputs and expected values"));
+    }
+    // Marked assembly comes after its binary.
+    if let Some(file @ (name, _)) = attachments.iter().rfind(|(name, _)| name.starts_with("step")) {
+        let mark = if name.ends_with("asm") { " at `<--`" } else { "" };
+        sections.extend(show(file, &format!(", which is wrong{mark}")));
     }
     if let Some(diff) = finding.diff(DIFF_CONTEXT) {
         sections.extend(["## What the pass did\n".into(), fenced("diff", &diff)]);

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::worker::Rule;
+
 /// A run that checked fewer than one case in this many has checked next to nothing.
 const LEAST_CHECKED: u64 = 10;
 
@@ -42,6 +44,31 @@ pub struct Run {
     /// The error that ended it.
     #[serde(default)]
     pub error: Option<String>,
+    /// When it began.
+    #[serde(default)]
+    pub started: Option<String>,
+    /// The fault that was planted.
+    #[serde(default)]
+    pub fault: Option<String>,
+    /// The folder names of the findings that `--known` excused.
+    #[serde(default)]
+    pub known: Vec<String>,
+    /// The entries of `--known` whose cases no longer failed.
+    #[serde(default)]
+    pub fixed: Vec<Listed>,
+    /// How many cases were drawn again, since they would likely have met a common failure.
+    #[serde(default)]
+    pub redrawn: u64,
+    /// The rules for that, as they were at the end.
+    #[serde(default)]
+    pub steering: Vec<Rule>,
+}
+
+/// A known failure, by its file or its line in a list.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Listed {
+    pub title: String,
+    pub source: String,
 }
 
 impl Run {

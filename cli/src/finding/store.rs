@@ -80,7 +80,7 @@ impl Store {
         Ok(self.folders()?.iter().filter_map(|folder| Record::open(folder).err()).collect())
     }
 
-    /// Files a finding, or counts it towards one that covers it. Gives the one on disk.
+    /// Files a finding, or counts it towards one of the same bug. Gives the one on disk.
     ///
     /// A stored finding whose bug has been fixed must not absorb a new finding, so the stored one
     /// has to pass `still_fails`. That callback runs a compiler, so it is called before the folder
@@ -91,7 +91,11 @@ impl Store {
         mut still_fails: impl FnMut(&Stored) -> bool,
     ) -> Result<Stored> {
         let covering = || -> Result<Vec<Stored>> {
-            Ok(self.findings()?.into_iter().filter(|old| old.record.covers(&new.record)).collect())
+            Ok(self
+                .findings()?
+                .into_iter()
+                .filter(|old| old.record.is_same_bug(&new.record))
+                .collect())
         };
         let fixed: Vec<Stored> =
             covering()?.into_iter().take_while(|old| !still_fails(old)).collect();
@@ -153,6 +157,7 @@ fn files(finding: &Finding) -> Result<Vec<(String, Vec<u8>)>> {
 fn recount(folder: &Path, more: u64) -> Result<Stored> {
     let mut record = Record::open(folder)?;
     record.count = record.count.saturating_add(more);
+    record.last_seen = Some(super::now());
     output::write(Some(&folder.join(RECORD)), &json(&record)?)?;
     Ok(Stored { folder: folder.into(), record })
 }
@@ -164,8 +169,8 @@ fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stor
     if !old.cut_short || rank(&new.record) >= rank(&old) {
         return Ok(Stored { folder, record: old });
     }
-    let Record { count, first_case, original_instructions, .. } = old;
-    let record = Record { count, first_case, original_instructions, ..new.record.clone() };
+    let Record { count, first_case, original_instructions, found, .. } = old;
+    let record = Record { count, first_case, original_instructions, found, ..new.record.clone() };
     let finding = Finding { record, attachments: new.attachments.clone() };
     for (name, bytes) in files(&finding)?.iter().filter(|(name, _)| !name.starts_with("original."))
     {
@@ -174,15 +179,15 @@ fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stor
     Ok(Stored { folder, record: finding.record })
 }
 
-/// The name of a finding's folder: readable, and safe on every file system whatever the target's
-/// name.
-fn folder_name(record: &Record) -> String {
-    let signature = record.signature.to_string();
-    let parts = [&signature].into_iter().chain(record.group.iter().flat_map(|group| &group.0));
-    let blamed = record.pass.as_ref().unwrap_or(&record.signature.target);
+/// The name of a finding's folder: readable, safe on every file system whatever the target's name, and
+/// the same in most runs that meet its bug.
+pub fn folder_name(record: &Record) -> String {
+    let parts = record.bug().key();
+    let guilty = record.cause.as_ref().and_then(|cause| cause.passes.first());
+    let blamed = guilty.or(record.pass.as_ref()).unwrap_or(&record.signature.target);
     format!(
         "{}-{}",
         slug(&format!("{} {blamed}", record.kind)),
-        digest(parts.map(String::as_bytes))
+        digest(parts.iter().map(String::as_bytes))
     )
 }

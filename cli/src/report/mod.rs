@@ -3,6 +3,7 @@
 mod charts;
 mod page;
 mod sarif;
+mod status;
 
 use std::collections::HashSet;
 use std::fs;
@@ -12,16 +13,20 @@ use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::files::input;
-use crate::finding::{self, Finding, Record, Run};
+use crate::finding::{self, Finding, Listed, Record, Run};
 
 pub use page::html;
 pub use sarif::sarif;
+use status::Status;
 
 /// All that some findings folders hold.
 #[derive(Default)]
 pub struct Report {
-    /// In order of signature.
     entries: Vec<Entry>,
+    /// The known failures that no longer fail.
+    fixed: Vec<Listed>,
+    /// The known failures that no finding matches, and that are not known to be fixed.
+    unmet: Vec<Listed>,
     runs: Vec<Run>,
     /// What is wrong with each finding or record of a run that cannot be read.
     pub damage: Vec<String>,
@@ -34,6 +39,7 @@ struct Entry {
     finding: Finding,
     /// Each folder that holds it, starting with that of `finding`.
     folders: Vec<PathBuf>,
+    status: Status,
 }
 
 impl Report {
@@ -61,10 +67,10 @@ impl Report {
             ensure!(!is_empty, "{} holds no findings, and no record of a run", root.display());
         }
         ensure!(!records.is_empty() || !report.runs.is_empty(), "{}", report.damage.join("\n"));
-        // A finding can only be covered by one whose group is no larger, so small groups go first.
+        // The first finding of a bug is the one that is shown, so the best reduced go first.
         records.sort_by_cached_key(|(record, folder)| {
             let parts = record.group.as_ref().map(|group| group.0.len());
-            (record.signature.clone(), parts, record.instructions, folder.clone())
+            (record.cut_short, parts, record.instructions, folder.clone())
         });
         for (record, folder) in records {
             let added = report.add(record, folder);
@@ -78,9 +84,11 @@ impl Report {
     }
 
     fn add(&mut self, record: Record, folder: PathBuf) -> Result<()> {
-        match self.entries.iter_mut().find(|entry| entry.finding.record.covers(&record)) {
-            Some(Entry { finding, folders }) => {
-                finding.record.count = finding.record.count.saturating_add(record.count);
+        match self.entries.iter_mut().find(|entry| entry.finding.record.is_same_bug(&record)) {
+            Some(Entry { finding: Finding { record: shown, .. }, folders, .. }) => {
+                shown.count = shown.count.saturating_add(record.count);
+                shown.found = shown.found.take().into_iter().chain(record.found).min();
+                shown.last_seen = shown.last_seen.take().max(record.last_seen);
                 folders.push(folder);
             }
             None => {
@@ -90,7 +98,7 @@ impl Report {
                     attachments.push((name, input::read(&path)?));
                 }
                 let finding = Finding { record, attachments };
-                self.entries.push(Entry { finding, folders: vec![folder] });
+                self.entries.push(Entry { finding, folders: vec![folder], status: Status::New });
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, context};
 use serde::Serialize;
 
-use super::{Entry, Report, charts};
+use super::{Entry, Report, Status, charts};
 use crate::console::printable;
 use crate::files::listing;
 use crate::finding::{REDUCED, Record};
@@ -16,10 +16,13 @@ const DIFF_CONTEXT: usize = 40;
 #[derive(Serialize)]
 struct Section<'a> {
     finding: &'a Record,
+    status: Status,
+    /// The title, in parts that are plain and code by turns.
+    title: Vec<String>,
     reduction: String,
     folders: Vec<String>,
     commands: String,
-    /// The reduced case, then the same in the target's language.
+    /// The program in the target's language, what was made of it, and the reduced case.
     listings: Vec<(&'a str, String)>,
     /// A unified diff, line by line.
     diff: Vec<String>,
@@ -33,6 +36,8 @@ pub fn html(report: &Report) -> Result<String> {
     let values = context! {
         version => env!("CARGO_PKG_VERSION"),
         sections => Serde(report.entries.iter().map(section).collect::<Vec<_>>()),
+        fixed => Serde(&report.fixed),
+        unmet => Serde(&report.unmet),
         warnings => Serde(report.warnings()),
         targets => Serde(charts::targets(&report.runs)),
     };
@@ -41,12 +46,17 @@ pub fn html(report: &Report) -> Result<String> {
     Ok(printable(&page.replace("\r\n", "\n")) + "\n")
 }
 
-fn section(Entry { finding, folders }: &Entry) -> Section<'_> {
-    let reduced = finding.attachments.iter().filter(|(name, _)| name.starts_with("reduced."));
-    let mut listings: Vec<_> = reduced.map(|(name, bytes)| (&name[..], listing(bytes))).collect();
-    listings.sort_by_key(|&(name, _)| name != REDUCED);
+fn section(Entry { finding, folders, status }: &Entry) -> Section<'_> {
+    let is_shown = |name: &str| name.starts_with("reduced.") || name.ends_with(".spvasm");
+    let shown = finding.attachments.iter().filter(|(name, _)| is_shown(name));
+    let mut listings: Vec<_> = shown.map(|(name, bytes)| (&name[..], listing(bytes))).collect();
+    listings.sort_by_key(|&(name, _)| (name == REDUCED, name.ends_with(".json")));
+    // No printable text holds a null, so that can mark where code starts and ends.
+    let title = finding.record.title(|code| format!("\0{}\0", printable(code)));
     Section {
         finding: &finding.record,
+        status: *status,
+        title: title.split('\0').map(Into::into).collect(),
         reduction: finding.record.reduction(),
         folders: folders.iter().map(|folder| folder.display().to_string()).collect(),
         commands: finding.record.command_lines().join("\n"),

@@ -1,28 +1,23 @@
 //! SARIF 2.1.0: a rule for each kind of failure, and a result for each finding, at its reduced case.
 
 use std::collections::BTreeSet;
-use std::env;
-use std::path::{self, Path};
 
-use anyhow::Result;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 use shadersmith::check::Kind;
 
-use super::{Entry, Report, charts};
+use super::{Entry, Report, Status, charts};
 use crate::console::{counted, printable};
-use crate::finding::reduced_in;
+use crate::files::digest;
+use crate::finding::{folder_name, reduced_in};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-const NOT_IN_A_URI_PATH: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
-
-pub fn sarif(report: &Report) -> Result<Value> {
-    let kinds: BTreeSet<Kind> =
-        report.entries.iter().map(|entry| entry.finding.record.kind).collect();
-    Ok(json!({
+pub fn sarif(report: &Report) -> Value {
+    // A service closes the alert of a result that is no longer there.
+    let open = || report.entries.iter().filter(|entry| entry.status != Status::Fixed);
+    let kinds: BTreeSet<Kind> = open().map(|entry| entry.finding.record.kind).collect();
+    json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
@@ -32,9 +27,9 @@ pub fn sarif(report: &Report) -> Result<Value> {
                 "rules": kinds.into_iter().map(rule).collect::<Vec<_>>(),
             }},
             "invocations": [invocation(report)],
-            "results": report.entries.iter().map(result).collect::<Result<Vec<_>>>()?,
+            "results": open().map(result).collect::<Vec<_>>(),
         }],
-    }))
+    })
 }
 
 /// The SARIF invocation, which lists what was not checked as notifications, apart from the results.
@@ -68,46 +63,50 @@ fn rule(kind: Kind) -> Value {
     })
 }
 
-fn result(Entry { finding, folders }: &Entry) -> Result<Value> {
-    let finding = &finding.record;
-    let parts = finding.group.iter().flat_map(|group| group.0.iter().cloned());
-    let identity: Vec<String> = [finding.signature.to_string()].into_iter().chain(parts).collect();
-    Ok(json!({
+/// GitHub follows an alert from run to run by its rule, its path and its `primaryLocationLineHash`. So
+/// the last two depend on the bug alone, and not on the shard or the case that showed it.
+fn result(Entry { finding, folders, status }: &Entry) -> Value {
+    let (text, finding) = (finding.reduced(), &finding.record);
+    let file = reduced_in(&folders[0]).file_name().unwrap_or_default().display().to_string();
+    let group = finding.group.iter().flat_map(|group| group.0.iter().cloned());
+    let identity: Vec<String> = [finding.signature.to_string()].into_iter().chain(group).collect();
+    let key = finding.bug().key();
+    let key = key.iter().chain(&finding.fault).map(String::as_str).chain(finding.device());
+    let last_line = text.lines().last().unwrap_or_default();
+    let is_new = *status == Status::New;
+    json!({
         "ruleId": finding.kind,
-        "level": "error",
-        "message": { "text": literal(&format!("{}\n{}", finding.signature, finding.detail)) },
+        "level": if is_new { "error" } else { "warning" },
+        "baselineState": if is_new { "new" } else { "unchanged" },
+        "message": { "text": literal(&format!("{}\n{}", finding.title(str::to_owned), finding.detail)) },
         "locations": [{ "physicalLocation": {
-            "artifactLocation": { "uri": uri(&reduced_in(&folders[0]))? },
-            "region": { "startLine": 1 },
+            "artifactLocation": { "uri": format!("findings/{}/{file}", folder_name(finding)) },
+            "region": {
+                "startLine": 1,
+                "startColumn": 1,
+                "endLine": text.lines().count().max(1),
+                "endColumn": last_line.encode_utf16().count() + 1,
+            },
         }}],
         "occurrenceCount": finding.count.max(1),
-        "partialFingerprints": { "signature/v1": identity.join(" ") },
+        "partialFingerprints": {
+            "primaryLocationLineHash": format!("{}:1", digest(key.map(str::as_bytes))),
+            "signature/v1": identity.join(" "),
+        },
         "properties": {
             "signature": finding.signature,
             "versions": finding.versions,
             "flaky": finding.flaky,
             "cutShort": finding.cut_short,
             "commands": finding.command_lines(),
+            "folders": folders.iter().map(|folder| folder.to_string_lossy()).collect::<Vec<_>>(),
+            "found": finding.found,
         },
-    }))
+    })
 }
 
 /// Escapes text so that a SARIF viewer sees no placeholder, such as `{0}`, or link, such as
 /// `[a](b)`.
 fn literal(text: &str) -> String {
     printable(text).replace('{', "{{").replace('}', "}}").replace("](", "] (")
-}
-
-/// A file's URI. It is relative if the file is under the current folder, so that a code-scanning
-/// service can match it to a file in the repository.
-fn uri(path: &Path) -> Result<String> {
-    let path = path::absolute(path)?;
-    let (scheme, path) = match path.strip_prefix(env::current_dir()?) {
-        Ok(relative) => ("", relative),
-        Err(_) => ("file://", path.as_path()),
-    };
-    Ok(format!(
-        "{scheme}{}",
-        percent_encode(path.as_os_str().as_encoded_bytes(), NOT_IN_A_URI_PATH)
-    ))
 }

@@ -2,19 +2,19 @@
 //!
 //! A signature says little: every wrong result of one compiler has the same signature. So a known
 //! failure that comes with a case excuses a finding only while that case still fails here. Otherwise
-//! a bug that was fixed long ago would hide a new bug.
+//! a bug that was fixed long ago would hide a new bug. Running the case also shows its cause on the
+//! compiler in use, whatever was recorded with it.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
-use shadersmith::check::{Kind, Signature};
+use shadersmith::check::{Failure, Kind, Signature};
 
-use super::{Triage, Witness};
+use super::suspect::Witness;
+use super::{Failing, Reduction, Suspect, Triage};
 use crate::console::{interrupt, remark};
-use crate::files::Format;
-use crate::files::input;
-use crate::finding::{self, Group, Record};
+use crate::files::{Format, input};
+use crate::finding::{self, Bug, Group, Listed, Record};
 use crate::worker::Setup;
 
 #[derive(Default)]
@@ -23,70 +23,87 @@ pub struct Known(Vec<Entry>);
 struct Entry {
     /// Its file, or its line in a list.
     source: String,
-    /// One signature. A line in a list gives two: with and without any trailing `#` comment.
-    signatures: Vec<Signature>,
-    group: Option<Group>,
+    /// What is stored of the failure. Only a finding has more than a signature and a group.
+    record: Record,
     /// The case or module that shows the failure. A line in a list has none.
     witness: Option<Witness>,
-    /// Whether the case fails here, once it has been tried.
-    still_fails: Option<bool>,
+    /// What came of running the witness, once that has been done.
+    trial: Option<Trial>,
     has_excused: bool,
 }
 
+enum Trial {
+    /// It no longer fails with its signature, or cannot be run.
+    Passes,
+    /// It fails, and has its bug once that has been looked into.
+    Fails(Suspect, Option<Box<Bug>>),
+    /// A signal stopped it.
+    Stopped,
+}
+
 /// Whether a finding is a known one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Excuse {
     None,
     /// The finding contains all that a known case needs, but its reduction was cut short, so that
     /// may be chance.
     Doubtful,
-    Sure,
+    /// It is the bug in this file or line.
+    Sure(String),
 }
 
-/// The entries that excused nothing, each as its source.
-#[derive(Default, Serialize)]
+/// The entries that excused nothing.
+#[derive(Default)]
 pub struct Unused {
     /// Entries whose cases no longer fail with their signature here.
-    pub fixed: Vec<String>,
+    pub fixed: Vec<Listed>,
     /// Entries that no finding matched.
-    pub unmatched: Vec<String>,
+    pub unmatched: Vec<Listed>,
     /// How many more are cases for other targets, which were not tried.
     pub for_other_targets: usize,
 }
 
 impl Known {
-    /// Adds the known failures at `path`: findings, regressions' `fails` lines, or a list of
-    /// signatures.
-    pub fn add(&mut self, path: &Path) -> Result<()> {
-        let is_case = |path: &Path| Format::of_path(path) == Some(Format::Shir);
-        if path.is_file() && !is_case(path) {
-            return self.add_list(path);
-        }
-        for file in finding::cases(path)?.iter().filter(|file| Format::of_path(file).is_some()) {
-            match self.add_case(file) {
-                Err(error) if file != path => remark!("warning: this excuses nothing: {error:#}"),
-                added => added?,
+    /// The known failures at some paths: findings, regressions' `fails` lines, or lists of signatures.
+    pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut known = Self::default();
+        for path in paths.iter().map(AsRef::as_ref) {
+            if path.is_file() && Format::of_path(path) != Some(Format::Shir) {
+                known.add_list(path)?;
+                continue;
+            }
+            for file in finding::cases(path)?.iter().filter(|file| Format::of_path(file).is_some())
+            {
+                match known.add_case(file) {
+                    Err(error) if file != path => {
+                        remark!("warning: this excuses nothing: {error:#}")
+                    }
+                    added => added?,
+                }
             }
         }
-        Ok(())
+        Ok(known)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     fn add_case(&mut self, file: &Path) -> Result<()> {
-        let (witness, mut failures) = (Witness::open(file)?, Vec::new());
-        if let Some(Record { signature, group, .. }) = finding::record_of(file)? {
-            failures.push((signature, group));
-        }
+        let (witness, mut records) =
+            (Witness::open(file)?, Vec::from_iter(finding::record_of(file)?));
         if let Witness::Case(document) = &witness {
             for known in &document.known_failures {
                 let signature =
                     known.signature.parse().with_context(|| file.display().to_string())?;
-                if failures.iter().all(|(other, _)| *other != signature) {
-                    failures.push((signature.clone(), Group::of(&signature, &document.case)));
+                if records.iter().all(|record| record.signature != signature) {
+                    let group = Group::of(&signature, &document.case);
+                    records.push(Record { group, ..bare(signature, &document.case.passes) });
                 }
             }
         }
-        for (signature, group) in failures {
-            self.push(file.display().to_string(), vec![signature], group, Some(witness.clone()));
+        for record in records {
+            self.push(file.display().to_string(), record, Some(witness.clone()));
         }
         Ok(())
     }
@@ -96,70 +113,154 @@ impl Known {
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         for (number, readings) in Signature::parse_list(&text) {
             let source = format!("{}:{number}", path.display());
-            self.push(source.clone(), readings.context(source)?, None, None);
+            let mut readings = readings.context(source.clone())?;
+            readings.dedup();
+            for signature in readings {
+                self.push(source.clone(), bare(signature, &[]), None);
+            }
         }
         Ok(())
     }
 
-    fn push(
-        &mut self,
-        source: String,
-        signatures: Vec<Signature>,
-        group: Option<Group>,
-        witness: Option<Witness>,
-    ) {
-        let (still_fails, has_excused) = (None, false);
-        self.0.push(Entry { source, signatures, group, witness, still_fails, has_excused });
+    fn push(&mut self, source: String, record: Record, witness: Option<Witness>) {
+        self.0.push(Entry { source, record, witness, trial: None, has_excused: false });
     }
 
-    /// Looks for an entry that excuses a finding that was made on `setup`.
-    pub fn excuse(&mut self, triage: &mut Triage, setup: &Setup, record: &Record) -> Excuse {
+    /// Looks for an entry that excuses a bug, which was first met with the signature `met`. With no
+    /// `setup` to run them on, entries are taken as they are stored.
+    pub fn excuse(
+        &mut self,
+        triage: &mut Triage,
+        setup: Option<&Setup>,
+        bug: &Bug,
+        met: &Signature,
+    ) -> Excuse {
         let mut excuse = Excuse::None;
         for entry in &mut self.0 {
-            if entry.signatures.contains(&record.signature)
-                && Group::covers(entry.group.as_ref(), record.group.as_ref())
-                && entry.still_fails(triage, setup)
-            {
+            let is_listed = entry.witness.is_none() && entry.record.signature == *met;
+            let known = entry.bug_beside(triage, setup, bug);
+            if is_listed || known.as_ref().is_some_and(|known| known.is(bug)) {
                 entry.has_excused = true;
-                if !record.cut_short || entry.group.is_none() || entry.group == record.group {
-                    return Excuse::Sure;
-                }
-                excuse = Excuse::Doubtful;
+                return Excuse::Sure(entry.source.clone());
+            } else if !bug.is_reduced && known.is_some_and(|known| known.may_explain(bug)) {
+                (entry.has_excused, excuse) = (true, Excuse::Doubtful);
             }
         }
         excuse
     }
 
-    /// Classifies the entries that excused nothing in a campaign on `setup`, whose target is `name`.
-    pub fn unused(&mut self, triage: &mut Triage, setup: &Setup, name: &str) -> Unused {
-        let mut unused = Unused::default();
+    /// A known case's reduction, to stand for that of a case whose bug is surely the same.
+    pub fn reduction_for(
+        &mut self,
+        triage: &mut Triage,
+        original: &Failing,
+        bug: &Bug,
+    ) -> Option<Reduction> {
+        let mut reduced = self.0.iter_mut().filter(|entry| !entry.record.cut_short);
+        reduced.find_map(|entry| {
+            let known = entry.bug_beside(triage, Some(&original.setup), bug)?;
+            let Some(Trial::Fails(Suspect::Case(best), _)) = &entry.trial else { return None };
+            let best = Failing { index: original.index, ..*best.clone() };
+            (known.is(bug) && best.failure.signature == original.failure.signature)
+                .then(|| Reduction { original: original.clone(), best, bug: known })
+        })
+    }
+
+    /// Runs the cases for the target `name` that have excused nothing, to see if they are fixed.
+    pub fn try_unused(&mut self, triage: &mut Triage, setup: &Setup, name: &str) {
         for entry in self.0.iter_mut().filter(|entry| !entry.has_excused) {
-            let Signature { kind, target, .. } = &entry.signatures[0];
-            let is_tried = entry.still_fails.is_some();
+            let Signature { kind, target, .. } = &entry.record.signature;
             // Trying a hang that nothing matched would cost the whole time limit.
-            let is_slow = *kind == Kind::Hang && !is_tried;
-            if entry.witness.is_some() && target != name && !is_tried {
-                unused.for_other_targets += 1;
-            } else if is_slow || entry.still_fails(triage, setup) {
-                unused.unmatched.push(entry.source.clone());
+            if target == name && *kind != Kind::Hang {
+                entry.trial(triage, setup);
+            }
+        }
+    }
+
+    /// Classifies the entries that excused nothing on the targets with these names.
+    pub fn unused(&self, names: &[String]) -> Unused {
+        let mut unused = Unused::default();
+        // A line of a list may have two readings, and a case several failures.
+        for entries in self.0.chunk_by(|first, second| first.source == second.source) {
+            let Entry { source, record, witness, .. } = &entries[entries.len() - 1];
+            let listed = Listed { source: source.clone(), title: record.title(str::to_owned) };
+            let trials = || entries.iter().filter_map(|entry| entry.trial.as_ref());
+            if entries.iter().any(|entry| entry.has_excused) {
+            } else if trials().next().is_some() && trials().all(|it| matches!(it, Trial::Passes)) {
+                unused.fixed.push(listed);
+            } else if witness.is_none()
+                || trials().next().is_some()
+                || names.contains(&record.signature.target)
+            {
+                unused.unmatched.push(listed);
             } else {
-                unused.fixed.push(entry.source.clone());
+                unused.for_other_targets += 1;
             }
         }
         unused
     }
 }
 
+/// The record of a failure of which only the signature and the passes are stored.
+fn bare(signature: Signature, passes: &[String]) -> Record {
+    Record::new(Failure { signature, detail: String::new() }, passes.into())
+}
+
 impl Entry {
-    fn still_fails(&mut self, triage: &mut Triage, setup: &Setup) -> bool {
-        let Some(witness) = &self.witness else { return true };
-        *self.still_fails.get_or_insert_with(|| {
-            match triage.fails_again(setup, witness, &self.signatures[0]) {
-                Ok(fails) => fails,
-                // If a signal stops the check, assume that the case still fails, so that a known bug
-                // is not reported as new. An interrupted run never exits with 0 anyway.
-                Err(error) => interrupt::is_cause_of(&error),
+    /// Runs the witness, if there is one, unless that has been done.
+    fn trial(&mut self, triage: &mut Triage, setup: &Setup) -> Option<&mut Trial> {
+        let witness = self.witness.as_ref()?;
+        Some(self.trial.get_or_insert_with(|| {
+            match triage.fails_again(setup, witness, &self.record.signature) {
+                Ok(Some(suspect)) => Trial::Fails(suspect, None),
+                Err(error) if interrupt::is_cause_of(&error) => Trial::Stopped,
+                Ok(None) | Err(_) => Trial::Passes,
             }
-        })
+        }))
+    }
+
+    /// Its bug, in a form that can be compared with `other`. `None` if it is fixed, or cannot be that bug.
+    fn bug_beside(
+        &mut self,
+        triage: &mut Triage,
+        setup: Option<&Setup>,
+        other: &Bug,
+    ) -> Option<Bug> {
+        let (stored, versions) = (self.record.bug(), self.record.versions.clone());
+        let Some(setup) = setup.filter(|_| self.witness.is_some()) else { return Some(stored) };
+        // A cause that was found on the compiler in use needs no second look, and nor does any if
+        // there is no cause to compare it with.
+        let is_current = triage.worker(setup).is_ok_and(|it| it.greeting.versions == versions);
+        let is_enough = other.cause.is_none() || (stored.cause.is_some() && is_current);
+        let (own, theirs) = (&stored.signature, &other.signature);
+        // A crash may turn out to begin with an earlier pass's invalid output or wrong code.
+        let may_be =
+            own.kind == theirs.kind || (own.kind == Kind::Crash && theirs.kind != Kind::Hang);
+        if own.target != theirs.target
+            || !may_be
+            || (is_enough && !stored.is(other) && !stored.may_explain(other))
+        {
+            return None;
+        }
+        match self.trial(triage, setup)? {
+            Trial::Passes => None,
+            // An interrupted run never exits with 0, and must not report a known bug as new.
+            Trial::Stopped => Some(stored),
+            Trial::Fails(..) if is_enough => Some(stored),
+            Trial::Fails(_, Some(bug)) => Some(*bug.clone()),
+            Trial::Fails(suspect, bug) => {
+                let found = examine(triage, setup, suspect, &stored).unwrap_or(stored);
+                Some(*bug.insert(found.into()).clone())
+            }
+        }
+    }
+}
+
+/// The bug that a known program shows on the compiler in use.
+fn examine(triage: &mut Triage, setup: &Setup, suspect: &mut Suspect, stored: &Bug) -> Result<Bug> {
+    let bug = Bug { is_reduced: stored.is_reduced, ..triage.trace(setup, suspect)? };
+    match suspect {
+        Suspect::Case(failing) if bug.is_silent() && bug.is_reduced => triage.identify(failing),
+        Suspect::Case(_) | Suspect::Module(_) => Ok(bug),
     }
 }

@@ -2,12 +2,13 @@
 
 mod known;
 mod module;
+mod polish;
 mod reduce;
 mod replay;
+mod suspect;
 mod write_up;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -15,16 +16,17 @@ use anyhow::Result;
 use shadersmith::Case;
 use shadersmith::check::{self, Breakable, Failure, Kind, Signature};
 use shadersmith::text::Document;
-use shadersmith_harness::{Target, process};
+use shadersmith_harness::{Sample, Session, Target, Verdict, process, site};
 use shadersmith_reducer::Limits;
 
-use crate::files::Format;
-use crate::files::input::{self, CaseFile};
 use crate::finding::{self, REDUCED, Stored};
 use crate::worker::{self, Certainty, Effort, Outcome, Setup, Subject, Worker};
 pub use known::{Excuse, Known, Unused};
 pub use module::{FailingModule, Inputs, ModuleReplayed, ModuleTriage};
 pub use replay::Replayed;
+pub use suspect::Suspect;
+use suspect::Witness;
+pub use write_up::{Polish, Reduction};
 
 /// How often a case is tried before a failure that may be flaky is taken to be gone.
 const FLAKY_TRIES: usize = 6;
@@ -48,23 +50,6 @@ impl Failing {
     /// How often it is tried before its failure is taken to be gone.
     fn tries(&self) -> usize {
         if self.certainty == Certainty::Flaky { FLAKY_TRIES } else { 1 }
-    }
-}
-
-/// A stored program that has shown a failure.
-#[derive(Clone)]
-enum Witness {
-    Case(Box<Document>),
-    /// A module's file, since its passes and inputs lie beside that.
-    Module(PathBuf),
-}
-
-impl Witness {
-    fn open(file: &Path) -> Result<Self> {
-        Ok(match Format::of_path(file) {
-            Some(Format::Spv) => input::read_module(file).map(|_| Self::Module(file.into()))?,
-            _ => Self::Case(Box::new(CaseFile::open(file)?.document)),
-        })
     }
 }
 
@@ -98,6 +83,11 @@ impl Triage {
         Self { jobs, budget, workers: HashMap::new(), modules: HashMap::new() }
     }
 
+    /// Whether there is any time for experiments on a failure.
+    pub fn has_time(&self) -> bool {
+        !is_over(&self.budget.limits(1))
+    }
+
     /// Adds a worker that is already running.
     pub fn add_worker(&mut self, worker: Worker) {
         self.workers.entry(worker.setup.clone()).or_default().push(Mutex::new(worker));
@@ -122,24 +112,12 @@ impl Triage {
             return false;
         }
         match self.fails_again(setup, &witness, &record.signature) {
-            Ok(fails) => fails,
+            Ok(fails) => fails.is_some(),
             // When nothing can be run, as after a signal, the same compiler is taken to have the same bug.
             Err(_) => {
                 self.worker(setup).is_ok_and(|worker| worker.greeting.versions == record.versions)
             }
         }
-    }
-
-    fn fails_again(
-        &mut self,
-        setup: &Setup,
-        witness: &Witness,
-        signature: &Signature,
-    ) -> Result<bool> {
-        Ok(match witness {
-            Witness::Case(document) => self.revisit(setup, document, signature)?.is_some(),
-            Witness::Module(path) => Self::revisit_module(setup, path, signature)?.is_some(),
-        })
     }
 
     /// Tries whether a stored case still fails with `signature`. It is tried on the preset that it
@@ -211,6 +189,29 @@ fn replay_command(setup: &Setup, file: &str) -> Vec<String> {
         words.push("--compile-only".into());
     }
     words
+}
+
+/// Whether a smaller program's failure is still that of the original. Crashes with one signal could
+/// otherwise slip from a rare bug to a common one.
+fn is_like(failure: &Failure, original: &Failure) -> bool {
+    failure.signature == original.signature
+        && site(&original.detail)
+            .first()
+            .is_none_or(|own| site(&failure.detail).first() == Some(own))
+}
+
+/// A sample's failure, if it is still that of the original. A hang gets a tenth of the time limit.
+fn check_like(session: &mut Session, sample: Sample<'_>, original: &Failure) -> Option<Failure> {
+    let check = |session: &mut Session| session.check(sample);
+    let verdict = match original.signature.kind {
+        Kind::Hang => session.hurried(check),
+        _ if site(&original.detail).is_empty() => check(session),
+        _ => session.tracing(check).flatten(),
+    };
+    match verdict {
+        Ok(Verdict::Fail(failure)) if is_like(&failure, original) => Some(failure),
+        _ => None,
+    }
 }
 
 /// The failure in an outcome, if it has this signature.

@@ -7,10 +7,11 @@ use anyhow::Result;
 use shadersmith::check::{Breakable, Checker, Error, Failure, Kind, Phase};
 use shadersmith::ir::Semantics;
 use shadersmith::{Case, generate, text};
+use shadersmith_harness::site;
 use shadersmith_reducer::engine::{Ending, Event};
 use shadersmith_reducer::{self as reducer, Limits};
 
-use super::{Failing, Triage, fails_as, is_over, with_a_free};
+use super::{Failing, Triage, fails_as, is_like, is_over, with_a_free};
 use crate::files::digest;
 use crate::worker::{Certainty, Effort};
 
@@ -105,7 +106,11 @@ impl Triage {
                 return Ok(true);
             }
         }
-        let effort = if is_outside || is_hang { Effort::Once } else { Effort::Hurried };
+        let effort = match is_outside {
+            true if !site(&start.failure.detail).is_empty() => Effort::Traced,
+            false if !is_hang => Effort::Hurried,
+            _ => Effort::Once,
+        };
         *progress = self.search(&progress.best, effort, &limits, on_better)?;
         Ok(false)
     }
@@ -121,11 +126,17 @@ impl Triage {
         // The failure of each candidate that failed, so that the best one's message is at hand.
         let failures = Mutex::new(HashMap::new());
         let key = |case: &Case| digest([text::print(case).as_bytes()]);
+        let guilty = start.case.passes.last().filter(|_| start.is_outside());
         let test = |candidate: &Case| {
+            // A failure that comes after another pass is another bug.
+            if guilty.zip(candidate.passes.last()).is_some_and(|(guilty, last)| guilty != last) {
+                return false;
+            }
             let failed = with_a_free(workers, |worker| {
                 worker.deadline = limits.deadline;
                 let failed = (0..start.tries()).find_map(|_| {
                     fails_as(worker.check(candidate, effort).ok()?, &start.failure.signature)
+                        .filter(|(failure, _)| is_like(failure, &start.failure))
                 });
                 worker.deadline = None;
                 failed

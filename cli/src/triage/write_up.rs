@@ -10,21 +10,48 @@ use shadersmith_harness::export::Suite;
 use super::reduce::{OnBetter, Progress};
 use super::{Failing, Triage, replay_command};
 use crate::console::{interrupt, remark};
-use crate::finding::{self, Finding, Group, Record};
-use crate::worker::{self, Certainty, Evidence, Subject};
+use crate::finding::{self, Bug, Finding, Group, Record};
+use crate::worker::{self, Certainty, Subject};
+
+/// A case that has been reduced as far as it will be.
+pub struct Reduction {
+    pub original: Failing,
+    pub best: Failing,
+    pub bug: Bug,
+}
+
+/// How far to go with the program that a finding shows in an outside compiler's language.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Polish {
+    /// It is the reduced case, as it is emitted.
+    None,
+    /// It is reduced further in that language.
+    Reduce,
+}
 
 impl Triage {
     /// Reduces a case and describes it. There is no finding unless its case has just failed again.
-    ///
-    /// After a signal or an error nothing more can be run, so a failure that was already confirmed is written up
-    /// with the smallest case so far, and marked as cut short.
     pub fn write_up(
         &mut self,
         failing: Failing,
+        polish: Polish,
         on_better: OnBetter<'_>,
     ) -> Result<Option<Finding>> {
-        let mut original = failing;
+        let reduction = self.reduction(failing, on_better)?;
+        reduction.map(|reduction| self.describe(reduction, polish)).transpose()
+    }
+
+    /// Reduces a case, and learns what its bug needs. `None` unless it has just failed again.
+    ///
+    /// After a signal or an error nothing more can be run, so a failure that was already confirmed
+    /// gives the smallest case so far, and is marked as not reduced.
+    pub fn reduction(
+        &mut self,
+        mut original: Failing,
+        on_better: OnBetter<'_>,
+    ) -> Result<Option<Reduction>> {
         let mut progress = Progress { best: original.clone(), is_complete: false };
+        let mut bug = None;
         let mut work = || {
             if original.certainty == Certainty::Unconfirmed {
                 let Some(confirmed) = self.retry(&original, &original.case)? else {
@@ -34,25 +61,42 @@ impl Triage {
             }
             original = self.on_blamed_driver(&original)?.unwrap_or(original.clone());
             progress.best = original.clone();
-            if self.reduce(&mut progress, on_better)? {
-                return Ok(true);
+            let is_traced = original.is_outside() && self.has_time();
+            if is_traced {
+                self.trace_case(&mut progress.best, false)?;
             }
-            if let Some(again) = self.retry(&progress.best, &progress.best.case)? {
+            if self.reduce(&mut progress, on_better)? {
+            } else if let Some(again) = self.retry(&progress.best, &progress.best.case)? {
                 progress.best = again;
             } else if let Some(again) = self.retry(&original, &original.case)? {
                 progress = Progress { best: again, is_complete: false };
+                return Ok(true);
             } else {
                 return Ok(false);
             }
+            bug = is_traced.then(|| self.identify(&mut progress.best)).transpose()?;
             Ok(true)
         };
         match work() {
             Ok(true) => {}
             Ok(false) => return Ok(None),
             Err(error) if original.certainty == Certainty::Unconfirmed => return Err(error),
-            Err(error) => warn_unless_stopped(&error),
+            Err(error) => {
+                warn_unless_stopped(&error);
+                progress.is_complete = false;
+            }
         }
-        self.describe(&original, progress).map(Some)
+        let Progress { best, is_complete } = progress;
+        let bug = bug.unwrap_or_else(|| as_it_is(&best));
+        Ok(Some(Reduction { original, best, bug: Bug { is_reduced: is_complete, ..bug } }))
+    }
+
+    /// Learns what the bug of a reduced case needs, and gives a crash its backtrace.
+    pub(super) fn identify(&mut self, failing: &mut Failing) -> Result<Bug> {
+        let identified = self.worker(&failing.setup)?.identify(&failing.case, &failing.failure)?;
+        let Some((bug, failure)) = identified else { return Ok(as_it_is(failing)) };
+        failing.failure = failure;
+        Ok(bug)
     }
 
     /// If a failure on a tool's target is blamed on the driver, tries the case on the driver's own
@@ -67,49 +111,64 @@ impl Triage {
         self.retry(&Failing { setup, ..failing.clone() }, &case)
     }
 
-    fn describe(&mut self, original: &Failing, progress: Progress) -> Result<Finding> {
-        let Failing { case, setup, failure, certainty, index, .. } = progress.best;
-        let signature = &failure.signature;
-        let worker = self.worker(&setup)?;
+    pub fn describe(&mut self, reduction: Reduction, polish: Polish) -> Result<Finding> {
+        let Reduction { original, best, bug } = reduction;
+        let Failing { case, setup, failure, certainty, index, .. } = &best;
+        let worker = self.worker(setup)?;
         let text = |case: &Case| worker::document(case.clone(), &worker.name()).to_string().into();
-        let mut attachments = vec![
-            (finding::ORIGINAL.into(), text(&original.case)),
-            (finding::REDUCED.into(), text(&case)),
-        ];
-        let mut commands = vec![replay_command(&setup, finding::REDUCED)];
+        let mut finding = Finding {
+            attachments: vec![
+                (finding::ORIGINAL.into(), text(&original.case)),
+                (finding::REDUCED.into(), text(case)),
+            ],
+            record: Record {
+                first_case: *index,
+                instructions: case.module.instruction_count(),
+                original_instructions: original.case.module.instruction_count(),
+                flaky: *certainty == Certainty::Flaky,
+                versions: worker.greeting.versions.clone(),
+                fault: setup.fault.clone(),
+                commands: vec![replay_command(setup, finding::REDUCED)],
+                ..Record::of_bug(bug, failure.detail.clone(), case.passes.clone())
+            },
+        };
         // If the failure is in shadersmith itself, other than in its runner, emitting the shader
         // could hit the same bug, so no shader is attached.
-        let is_writable = matches!(signature.phase(), None | Some(Phase::Runner));
-        let mut test = None;
-        if let Some(target) = worker.target.as_ref().filter(|_| is_writable) {
+        let is_writable = matches!(failure.signature.phase(), None | Some(Phase::Runner));
+        let mut evidence = None;
+        if let Some(target) = worker.target.clone().filter(|_| is_writable) {
             let name = format!("reduced.{}", target.language.extension());
             let profile = Profile { features: worker.greeting.features, ..target.profile };
-            commands.extend(target.commands(Some(case.module.stage), &case.passes, &name));
-            attachments.push((name, target.language.emit(&case, &profile)?));
-            test = Suite::of_target(target).map(|suite| (suite, suite.export(&case, &profile)));
+            let program = target.language.emit(case, &profile)?;
+            finding.record.commands.extend(target.commands(
+                Some(case.module.stage),
+                &case.passes,
+                &name,
+            ));
+            if let Some(suite) = Suite::of_target(&target) {
+                finding.add_test(suite, suite.export(case, &profile));
+            }
+            finding.attach(name, program.clone());
+            if polish == Polish::Reduce && !finding.record.cut_short && best.is_outside() {
+                let polished = self.polish(&best, &target, &program, &mut finding);
+                evidence = polished.inspect_err(warn_unless_stopped).ok().flatten();
+            }
         }
-        let evidence = worker.investigate(&case, signature).inspect_err(warn_unless_stopped).ok();
-        let is_complete = progress.is_complete && evidence.is_some();
-        let Evidence { attachments: more, culprit } = evidence.unwrap_or_default();
-        attachments.extend(more);
-        let mut record = Record {
-            group: Group::of(signature, &case),
-            first_case: index,
-            instructions: case.module.instruction_count(),
-            original_instructions: original.case.module.instruction_count(),
-            cut_short: !is_complete,
-            flaky: certainty == Certainty::Flaky,
-            versions: worker.greeting.versions.clone(),
-            fault: setup.fault.clone(),
-            commands,
-            ..Record::new(failure, case.passes)
-        };
-        attachments.extend(test.and_then(|(suite, test)| record.add_test(suite, test)));
-        if let Some(culprit) = culprit {
-            attachments.extend(record.blame(culprit));
+        match evidence.map_or_else(|| self.worker(setup)?.investigate(case, failure), Ok) {
+            Ok(evidence) => finding.add_evidence(evidence),
+            Err(error) => {
+                warn_unless_stopped(&error);
+                finding.record.cut_short = true;
+            }
         }
-        Ok(Finding { record, attachments })
+        Ok(finding)
     }
+}
+
+/// What a reduced case shows of its bug with no experiment.
+fn as_it_is(Failing { case, failure, .. }: &Failing) -> Bug {
+    let signature = failure.signature.clone();
+    Bug { group: Group::of(&signature, case), signature, cause: None, is_reduced: true }
 }
 
 fn warn_unless_stopped(error: &anyhow::Error) {

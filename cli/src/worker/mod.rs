@@ -1,11 +1,13 @@
 //! Supervised workers. Cases are checked in another process, so that an abort, a stack overflow or
 //! an endless loop costs one case and becomes a finding.
 
+mod investigate;
 mod modules;
 mod process;
 mod protocol;
 mod serve;
 mod setup;
+mod steer;
 mod tester;
 mod work;
 
@@ -13,18 +15,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
-use shadersmith::check::{Failure, Signature};
+use shadersmith::check::Failure;
 use shadersmith::generate::Config;
 use shadersmith::{Case, text};
 use shadersmith_harness::process::Limit;
 use shadersmith_harness::{self as harness, Target};
 
+use crate::finding::Bug;
 pub use modules::{ModuleCase, fit};
 pub use process::SUBCOMMAND;
 use process::{Answer, Process};
 pub use protocol::{
     Batch, Certainty, Change, Checked, DID_NOT_REPEAT, Effort, Entry, Evidence, Greeting,
-    ModuleEntry, Outcome, Terms, Work,
+    ModuleEntry, Outcome, Rule, Terms, Work,
 };
 use protocol::{Request, Start};
 pub use serve::serve;
@@ -177,10 +180,27 @@ impl Worker {
     }
 
     /// Runs a failing case again to find the guilty pass. The evidence is empty if the worker dies.
-    pub fn investigate(&mut self, case: &Case, signature: &Signature) -> Result<Evidence> {
-        let request =
-            Request::Investigate { case: text::print(case), signature: signature.clone() };
+    pub fn investigate(&mut self, case: &Case, failure: &Failure) -> Result<Evidence> {
+        let request = Request::Investigate { case: text::print(case), failure: failure.clone() };
         Ok(self.call(&request, false, limit(size(case)))?.unwrap_or_default())
+    }
+
+    /// An outside compiler's passes up to the guilty one and their failure, if the worker survives.
+    pub fn origin(
+        &mut self,
+        case: &Case,
+        failure: &Failure,
+        may_differ: bool,
+    ) -> Result<Option<(Vec<String>, Failure)>> {
+        let request =
+            Request::Origin { case: text::print(case), failure: failure.clone(), may_differ };
+        Ok(self.call(&request, false, limit(size(case)))?.ok())
+    }
+
+    /// The bug of a reduced case and its failure with any backtrace, if the worker survives.
+    pub fn identify(&mut self, case: &Case, failure: &Failure) -> Result<Option<(Bug, Failure)>> {
+        let request = Request::Identify { case: text::print(case), failure: failure.clone() };
+        Ok(self.call(&request, false, limit(size(case)))?.ok())
     }
 }
 

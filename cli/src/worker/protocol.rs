@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
-use shadersmith::check::{Failure, Kind, Signature};
+use shadersmith::check::{Failure, Kind};
 use shadersmith::ir::Feature;
 use shadersmith_harness::{Comparison, Culprit, Edges};
 
@@ -45,7 +45,11 @@ pub enum Request {
     /// Gives the passes that `-O` and its like stand for.
     ExpandPasses { case: String },
     /// Gives the [`Evidence`] for a failure.
-    Investigate { case: String, signature: Signature },
+    Investigate { case: String, failure: Failure },
+    /// Gives the passes up to the guilty one, and the failure that they give.
+    Origin { case: String, failure: Failure, may_differ: bool },
+    /// Gives the bug of a reduced case, and its failure with any backtrace.
+    Identify { case: String, failure: Failure },
 }
 
 /// A program with its passes, as a corpus stores it.
@@ -122,6 +126,19 @@ pub struct Terms {
     pub is_guided: bool,
     /// Whether an outside compiler gets a tenth of its time limit. A case that needs more is skipped.
     pub is_hurried: bool,
+    /// What to steer around, if the search steers at all.
+    pub rules: Option<Vec<Rule>>,
+}
+
+/// A kind of case that is mostly drawn again, since it would likely end as many have before.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rule {
+    /// The signature of that failure, or the reason for that skip.
+    pub around: String,
+    /// A case matches if it has all of these, such as `control:loop` and `pass:--loop-fusion=4`.
+    pub traits: Vec<String>,
+    /// The share of matching cases that are checked all the same.
+    pub let_through: f64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -139,6 +156,8 @@ pub enum Effort {
     Hurried,
     /// Once.
     Once,
+    /// Once, and a crash gets its backtrace.
+    Traced,
     /// A failure is repeated before it counts.
     Confirm,
 }
@@ -186,12 +205,18 @@ pub struct Checked {
     pub time: Duration,
     /// How much of that went to making it.
     pub time_to_make: Duration,
+    /// What it contains, if the search steers.
+    pub traits: Vec<String>,
+    pub matches_a_rule: bool,
+    /// How many cases were drawn and dropped before it.
+    pub redrawn: u64,
 }
 
 impl From<Outcome> for Checked {
     fn from(outcome: Outcome) -> Self {
-        let (entry, edges, time, time_to_make) = Default::default();
-        Self { outcome, entry, edges, time, time_to_make }
+        let (entry, edges, time, time_to_make, traits, matches_a_rule, redrawn) =
+            Default::default();
+        Self { outcome, entry, edges, time, time_to_make, traits, matches_a_rule, redrawn }
     }
 }
 

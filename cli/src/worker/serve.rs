@@ -60,8 +60,14 @@ fn answer(to: &Client, tester: &mut Tester, checker: &Checker<'_>, request: Requ
         Request::ExpandPasses { case } => {
             reply(to, parse(&case).map(|case| tester.expand_passes(checker, &case)))
         }
-        Request::Investigate { case, signature } => {
-            reply(to, parse(&case).and_then(|case| tester.investigate(checker, &case, &signature)))
+        Request::Investigate { case, failure } => {
+            reply(to, parse(&case).and_then(|case| tester.investigate(checker, &case, &failure)))
+        }
+        Request::Origin { case, failure, may_differ } => {
+            reply(to, parse(&case).and_then(|case| tester.origin(&case, &failure, may_differ)))
+        }
+        Request::Identify { case, failure } => {
+            reply(to, parse(&case).and_then(|case| tester.identify(checker, &case, failure)))
         }
     }
 }

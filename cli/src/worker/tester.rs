@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use shadersmith::check::{
-    self, Breakable, Checker, Error, Failure, Kind, Oracle, Phase, Signature, Summary,
+    self, Breakable, Checker, Error, Failure, Oracle, Phase, Signature, Summary,
 };
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
-use shadersmith::{Case, mutate, opt, text};
+use shadersmith::{Case, mutate, opt};
 use shadersmith_harness::{Comparison, Edges, Language, Repeats, Sample, Session, Verdict};
 
-use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Evidence, Greeting, Outcome, Terms};
+use super::protocol::{Certainty, DID_NOT_REPEAT, Effort, Greeting, Outcome, Terms};
 use super::{Setup, Subject};
 
 /// A [`Subject`] that is ready for cases.
@@ -148,6 +148,7 @@ impl Tester {
             Self::Outside(session, _) => match effort {
                 Effort::Hurried => session.hurried(|session| attempt(session, checker, case))?,
                 Effort::Once => attempt(session, checker, case)?,
+                Effort::Traced => session.tracing(|session| attempt(session, checker, case))??,
                 Effort::Confirm => match attempt(session, checker, case)? {
                     Outcome::Failed(failure, Certainty::Unconfirmed) => {
                         confirm(session, checker, case, failure)?
@@ -156,57 +157,6 @@ impl Tester {
                 },
             },
         })
-    }
-
-    /// The case's passes with groups such as `-O` spelled out, so that the guilty one can be found.
-    pub(super) fn expand_passes(&self, checker: &Checker<'_>, case: &Case) -> Vec<String> {
-        if let Self::Outside(session, _) = self {
-            return session.target().expand_passes(&case.passes);
-        }
-        if !case.passes.iter().any(|name| name == opt::OPTIMIZE) {
-            return case.passes.clone();
-        }
-        let mut passes = Vec::new();
-        let outcome = checker.trace(case, |step| {
-            if step.changed {
-                passes.push(step.pass.to_owned());
-            }
-        });
-        if let Err(Error::Failed(failure)) = outcome {
-            passes.extend(failure.signature.pass.filter(|name| opt::find(name).is_some()));
-        }
-        passes
-    }
-
-    pub(super) fn investigate(
-        &mut self,
-        checker: &Checker<'_>,
-        case: &Case,
-        signature: &Signature,
-    ) -> Result<Evidence> {
-        let mut evidence = Evidence::default();
-        match self {
-            Self::Optimizer => {
-                let mut before = case.clone();
-                // The trace's error is ignored: it is the failure that is being investigated.
-                let _ = checker.trace(case, |step| {
-                    if step.changed && Some(step.pass) == signature.pass.as_deref() {
-                        let file = |name: &str, case| (name.into(), text::print(case).into());
-                        evidence.attachments =
-                            vec![file("before.shir", &before), file("after.shir", step.case)];
-                    }
-                    before.clone_from(step.case);
-                });
-            }
-            Self::Outside(session, _) if signature.kind == Kind::Miscompile => {
-                let oracle = Oracle::new(case)?;
-                let sample = Sample::of_case(case, &oracle);
-                evidence.culprit = session.culprit(sample)?;
-                evidence.attachments.extend(session.blamed_output(sample, signature)?);
-            }
-            Self::Outside(..) | Self::Validator => {}
-        }
-        Ok(evidence)
     }
 }
 

@@ -1,27 +1,30 @@
 //! Making and checking the cases of a search, in a worker.
 
+use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use anyhow::Result;
 use arbitrary::Unstructured;
 use shadersmith::check::{Checker, Phase, stats};
 use shadersmith::text::Document;
-use shadersmith::{Case, generate, mutate};
+use shadersmith::{Case, mutate};
 use shadersmith_harness::{self as harness, Edges};
 
 use super::modules::ModuleCase;
 use super::protocol::{Batch, Change, Checked, Entry, Outcome, Terms, Work};
+use super::steer::Drawn;
 use super::{Tester, adopt, document};
 
-/// How many times over [`Change::MuchCode`] mutates a case.
-const MANY_ROUNDS: usize = 8;
+/// How many mutations [`Change::Code`] and [`Change::MuchCode`] make to a case.
+const FEW_MUTATIONS: RangeInclusive<usize> = 1..=4;
+const MANY_MUTATIONS: usize = 16;
 
 /// What a piece of work stands for, or else why it gives nothing to check.
-type Made = Result<Program, Outcome>;
+pub(super) type Made = Result<Program, Outcome>;
 
 /// An [`Entry`] that has been read, with the passes that it is to be compiled with.
 #[expect(clippy::large_enum_variant, reason = "there is only one at a time")]
-enum Program {
+pub(super) enum Program {
     Case(Case),
     Module(ModuleCase),
 }
@@ -37,7 +40,8 @@ impl Tester {
         let before = self.outside_time();
         for work in works {
             let start = Instant::now();
-            let program = self.make(checker, work, terms);
+            let Drawn { program, traits, matches_a_rule, redrawn } =
+                self.draw(checker, work, terms);
             let time_to_make = start.elapsed();
             let (outcome, edges) = match &program {
                 Ok(Program::Case(case)) => {
@@ -57,6 +61,9 @@ impl Tester {
                 edges,
                 time: start.elapsed(),
                 time_to_make,
+                traits,
+                matches_a_rule,
+                redrawn,
             });
         }
         batch.outside_time = self.outside_time() - before;
@@ -70,7 +77,7 @@ impl Tester {
         work: &Work,
         terms: &Terms,
     ) -> Option<Entry> {
-        self.make(checker, work, terms).ok().map(|program| self.entry(program))
+        self.draw(checker, work, terms).program.ok().map(|program| self.entry(program))
     }
 
     fn entry(&self, program: Program) -> Entry {
@@ -80,7 +87,7 @@ impl Tester {
         }
     }
 
-    fn make(&self, checker: &Checker<'_>, work: &Work, terms: &Terms) -> Made {
+    pub(super) fn make(&self, checker: &Checker<'_>, work: &Work, terms: &Terms) -> Made {
         let make = || match work {
             Work::Fresh { seed } => {
                 log::debug!("checking the case of seed {seed}");
@@ -140,21 +147,23 @@ impl Tester {
         seed: u64,
         size: usize,
     ) -> Case {
-        let rounds = match change {
+        let bytes = mutate::bytes(seed);
+        let mut u = Unstructured::new(&bytes);
+        let count = match change {
+            Change::Passes if matches!(self, Self::Outside(..)) => 0,
             // The built-in optimizer's passes are changed by a mutation like any other.
-            Change::Passes => usize::from(!matches!(self, Self::Outside(..))),
+            Change::Passes | Change::Code => u.int_in_range(FEW_MUTATIONS).unwrap_or(1),
+            Change::MuchCode => MANY_MUTATIONS,
             Change::Program => {
                 return Case { passes: case.passes, ..self.generate_and_mutate(seed, size) };
             }
-            Change::Code => 1,
-            Change::MuchCode => MANY_ROUNDS,
         };
-        let (config, bytes) = (self.config(size), generate::bytes(seed, size));
-        let (mut u, mut passes) = (Unstructured::new(&bytes), case.passes.clone());
-        for _ in 0..rounds {
-            if let Some(mutated) = mutate::case(&mut u, &case, donor.as_ref(), &config) {
-                case = mutated.case;
-            }
+        let mut passes = case.passes.clone();
+        if count > 0
+            && let Some(mutated) =
+                mutate::repeatedly(&mut u, &case, donor.as_ref(), &self.config(size), count)
+        {
+            case = mutated.case;
         }
         if let Self::Outside(session, _) = self {
             if change == Change::Passes || passes.is_empty() {

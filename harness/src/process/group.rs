@@ -18,7 +18,7 @@ use super::tree::Tree;
 use crate::{Error, Result};
 
 /// The largest file that a child may write, its log included. Writing more raises `SIGXFSZ`.
-const FILE_LIMIT: u64 = 256 << 20;
+pub(super) const FILE_LIMIT: u64 = 256 << 20;
 
 /// The signals that no mistake in a program raises: a person or the kernel ended it from outside.
 const FROM_OUTSIDE: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
@@ -70,11 +70,20 @@ pub struct Group {
 impl Group {
     /// Starts a command. Its two streams may share a log.
     pub fn spawn(mut command: Command, stdout: &Log, stderr: &Log) -> Result<Self> {
+        lower_limit(&mut command, Resource::Fsize, FILE_LIMIT);
+        Self::spawn_with_any_files(command, stdout, stderr)
+    }
+
+    /// As [`Self::spawn`], with no limit on the size of files.
+    pub(super) fn spawn_with_any_files(
+        mut command: Command,
+        stdout: &Log,
+        stderr: &Log,
+    ) -> Result<Self> {
         Limit::default().ensure_open()?;
         log::debug!("running {:?}", (command.get_program(), command.get_args()));
         command.process_group(0).stdout(stdout.stream()?).stderr(stderr.stream()?);
         lower_limit(&mut command, Resource::Core, 0);
-        lower_limit(&mut command, Resource::Fsize, FILE_LIMIT);
         let lifeline = Lifeline::attach(&mut command)?;
         let leader = command.spawn().map_err(|error| {
             let program = Path::new(command.get_program());

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;
 
 use rustix::fs::{OFlags, fcntl_setfl};
 
 /// How much of a long log is read from its start, and again from its end.
-const LOG_PART: u64 = 512 << 10;
+const LOG_PART: u64 = 2 << 20;
 
 /// What a child prints, in a file with no name. Unlike a pipe, it needs nobody to drain it.
 pub struct Log(File);
@@ -25,6 +26,10 @@ impl Log {
         Ok(self.0.try_clone()?.into())
     }
 
+    pub(super) fn size(&self) -> io::Result<u64> {
+        Ok(self.0.metadata()?.len())
+    }
+
     /// Removes and gives what has been printed: all of it, or else its start and its end.
     pub fn take(&self) -> io::Result<String> {
         let read = |start, length| {
@@ -32,7 +37,7 @@ impl Log {
             self.0.read_exact_at(&mut bytes, start)?;
             io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
         };
-        let text = match self.0.metadata()?.len() {
+        let text = match self.size()? {
             0 => return Ok(String::new()),
             length if length <= 2 * LOG_PART => read(0, length)?,
             length => read(0, LOG_PART)? + "\n" + &read(length - LOG_PART, LOG_PART)?,
@@ -40,5 +45,11 @@ impl Log {
         self.0.set_len(0)?;
         log::debug!("{}", text.trim_end());
         Ok(text)
+    }
+}
+
+impl AsFd for Log {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

@@ -7,15 +7,16 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::clock::{Clock, Limit, POLL};
-use super::group::{Ending, Group};
+use super::group::{Ending, FILE_LIMIT, Group};
 use super::output::Log;
 use crate::Result;
 
@@ -56,7 +57,10 @@ impl Server {
         socket.set_write_timeout(Some(POLL))?;
         command.stdin(OwnedFd::from(theirs));
         let log = Log::new()?;
-        Ok(Self { group: Group::spawn(command, &log, &log)?, socket, log, unsent: Vec::new() })
+        // A driver may keep a device's memory in a file of several gigabytes. So only the log is
+        // limited, by `receive`.
+        let group = Group::spawn_with_any_files(command, &log, &log)?;
+        Ok(Self { group, socket, log, unsent: Vec::new() })
     }
 
     /// Queues a message. It goes out during the next [`Self::receive`], and so under its limit.
@@ -82,6 +86,10 @@ impl Server {
                 Err(_) if clock.is_hung().inspect_err(|_| self.group.kill())? => {
                     self.group.kill();
                     break Ending::Hung;
+                }
+                Err(_) if self.log.size()? > FILE_LIMIT => {
+                    self.group.kill();
+                    break Ending::Exited(ExitStatus::from_raw(libc::SIGXFSZ));
                 }
                 Err(_) => {}
             }

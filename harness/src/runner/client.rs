@@ -33,7 +33,8 @@ const DRIVER_SETTINGS: [(&str, &str); 7] = [
 
 /// How a job ended.
 pub enum Outcome {
-    Ran(Readback),
+    /// The results, and what the driver printed.
+    Ran(Readback, String),
     /// The case cannot be set up here.
     Unsupported(String),
     /// The driver's compiler refused the program, saying this.
@@ -77,7 +78,17 @@ impl Runner {
         self.child = None;
     }
 
-    pub fn run(&mut self, job: &Job, limit: Limit) -> Result<Outcome> {
+    /// Runs a job in a process that has these environment variables.
+    pub fn run(
+        &mut self,
+        job: &Job,
+        env: &BTreeMap<String, String>,
+        limit: Limit,
+    ) -> Result<Outcome> {
+        if self.settings.env != *env {
+            self.settings.env.clone_from(env);
+            self.retire();
+        }
         let (mut server, jobs) = match self.child.take() {
             Some((server, jobs)) if jobs < JOBS_PER_PROCESS => (server, jobs),
             _ => (self.settings.spawn()?.0, 0),
@@ -95,7 +106,7 @@ impl Runner {
             Err(Problem::Unsupported(reason)) => Outcome::Unsupported(reason),
             Err(Problem::Exhausted(reason)) => return Err(Error::Disturbed(reason)),
             Err(Problem::Refused(message)) => Outcome::Refused(printed + &message),
-            Ok(readback) => Outcome::Ran(readback),
+            Ok(readback) => Outcome::Ran(readback, printed),
         };
         self.child = Some((server, jobs + 1));
         Ok(outcome)

@@ -58,7 +58,11 @@ fn serve() -> io::Result<()> {
     parent.send(&greeting)?;
     let Ok(driver) = driver else { return Ok(()) };
     while let Some(job) = parent.receive::<Job>()? {
-        parent.send(&driver.run(&job))?;
+        let reply = driver.run(&job);
+        // What the driver printed belongs to this job, so it must not wait in the C library's buffers.
+        // SAFETY: a null stream stands for all of them.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        parent.send(&reply)?;
     }
     Ok(())
 }

@@ -1,125 +1,16 @@
-//! Deciding whom a failure accuses: a pass, a tool, the driver behind it, or shadersmith itself.
+//! Deciding whom a failure accuses: a tool, the driver behind it, or shadersmith itself.
 //!
 //! `docs/targets.md` has the rules as a table.
 
-use serde::{Deserialize, Serialize};
-use shadersmith::check::{Failure, Kind, Phase, Signature};
+use shadersmith::check::{Failure, Kind, Phase};
 use shadersmith::launch::Bindings;
 
 use super::{Sample, Session};
 use crate::runner::RunnerKind;
 use crate::target::Written;
-use crate::{Language, Result, Verdict, message, retrying};
-
-/// The pass or step at which a miscompile begins.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Culprit {
-    /// Its name.
-    pub name: String,
-    /// How that is known, as a sentence.
-    pub reason: String,
-    /// For a pass, what the compiler writes just before it and just after it.
-    pub before_and_after: Option<[Vec<u8>; 2]>,
-    /// The language of the programs in `before_and_after`.
-    pub language: Language,
-}
+use crate::{Language, Result, Verdict, message};
 
 impl Session {
-    /// Finds the step or pass at which a sample's miscompile begins. `None` if nothing more precise
-    /// than the step in the failure's signature can be blamed.
-    pub fn culprit(&mut self, sample: Sample<'_>) -> Result<Option<Culprit>> {
-        let Some(language) = self.target.runner.language() else { return Ok(None) };
-        retrying(|| match self.guilty_later_step(sample, language)? {
-            None => self.guilty_pass(sample, language),
-            step => Ok(step),
-        })
-    }
-
-    /// What the step that a signature blames writes for a sample, under the name that
-    /// [`Target::commands`](crate::Target::commands) gives it.
-    pub fn blamed_output(
-        &self,
-        sample: Sample<'_>,
-        signature: &Signature,
-    ) -> Result<Option<(String, Vec<u8>)>> {
-        let Ok(ours) = sample.emit(self.target.language, &self.profile) else { return Ok(None) };
-        let written = retrying(|| self.target.compile(sample, &ours))?.unwrap_or_default();
-        let blamed = written.into_iter().find(|file| Some(&file.step) == signature.pass.as_ref());
-        Ok(blamed.map(|file| (file.name, file.bytes)))
-    }
-
-    /// Looks for a later step that miscompiles the program even when shadersmith writes that step's
-    /// input itself. Source text between two steps cannot be run, but this shows that the earlier
-    /// steps are not needed for the bug.
-    fn guilty_later_step(
-        &mut self,
-        sample: Sample<'_>,
-        language: Language,
-    ) -> Result<Option<Culprit>> {
-        for (name, tail) in self.target.clone().tails() {
-            let Ok(ours) = sample.emit(tail.language, &self.profile) else { continue };
-            let Ok(written) = tail.compile(sample, &ours)? else { continue };
-            let program = written.last().map_or(&ours, |last| &last.bytes);
-            if self.wrong_result(sample, program, tail.bindings)?.is_some() {
-                let reason = format!("{name} gets it wrong without the steps before it too.");
-                return Ok(Some(Culprit {
-                    name: name.into(),
-                    reason,
-                    before_and_after: None,
-                    language,
-                }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Compiles with no pass, then one, then two, until the result is wrong. A later pass can hide
-    /// an earlier one's mistake, so bisecting could miss the first.
-    fn guilty_pass(&mut self, sample: Sample<'_>, language: Language) -> Result<Option<Culprit>> {
-        let passes = self.target.expand_passes(sample.passes);
-        let Ok(ours) = sample.emit(self.target.language, &self.profile) else { return Ok(None) };
-        let mut before = None;
-        for count in (0..=passes.len()).filter(|_| !passes.is_empty()) {
-            let compiled = self.target.compile(sample.with_passes(&passes[..count]), &ours)?;
-            let Some(after) = compiled.ok().and_then(|mut written| written.pop()) else {
-                before = None;
-                continue;
-            };
-            let Some(difference) = self.wrong_result(sample, &after.bytes, self.target.bindings)?
-            else {
-                before = Some(after.bytes);
-                continue;
-            };
-            return Ok(before.map(|before| {
-                let (name, total) = (passes[count - 1].clone(), passes.len());
-                let mut reason =
-                    format!("The result is right before {name}, pass {count} of {total}.");
-                // After the last pass, the difference is the one that the failure itself gives.
-                if count < total {
-                    reason += &format!(" After it, {difference}");
-                }
-                Culprit { name, reason, before_and_after: Some([before, after.bytes]), language }
-            }));
-        }
-        Ok(None)
-    }
-
-    /// The first value that `program` gets wrong, if it runs and gets one wrong.
-    fn wrong_result(
-        &mut self,
-        sample: Sample<'_>,
-        program: &[u8],
-        bindings: Bindings,
-    ) -> Result<Option<String>> {
-        Ok(match self.compare(sample, program, bindings)? {
-            Verdict::Fail(failure) if failure.signature.kind == Kind::Miscompile => {
-                Some(failure.detail)
-            }
-            _ => None,
-        })
-    }
-
     /// Decides whether the steps or the runner are at fault, when the steps' final output failed on
     /// the runner.
     pub(super) fn blame(

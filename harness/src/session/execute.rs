@@ -19,7 +19,9 @@ impl Session {
     pub fn run(&mut self, sample: Sample<'_>) -> Result<(Readback, Verdict)> {
         let ours = sample.emit(self.target.language, &self.profile).map_err(Error::NotRun)?;
         let launch = sample.launch().ok_or(Error::NotRun(NO_INPUTS.into()))?;
-        let written = retrying(|| self.target.compile(sample, &ours))?.map_err(without_results)?;
+        let written = retrying(|| self.target.compile(sample, &ours))?;
+        let written =
+            written.stop.map_or(Ok(written.written), |stop| Err(without_results(stop)))?;
         let program = written.last().map_or(&ours, |last| &last.bytes);
         let bindings = self.target.bindings;
         if self.target.runner == RunnerKind::Interpreter {
@@ -73,9 +75,9 @@ impl Session {
         let (detail, symptom) = (error.to_string(), message::symptom(&error.to_string()));
         match error {
             // One mistake can show as a wrong value or as undefined behaviour, so they share a signature.
-            SpirvError::Undefined { .. } => self
-                .target
-                .wrong_result(&format!("the compiler added undefined behaviour: {detail}")),
+            SpirvError::Undefined { .. } => {
+                self.target.wrong_result(&format!("{}: {detail}", message::ADDED_UNDEFINED))
+            }
             // The launch fits the program that went in, so the compiler has changed its interface.
             SpirvError::Invalid { .. } | SpirvError::Launch(_) => {
                 Verdict::Fail(self.target.failure(Kind::Invalid, None, &symptom, &detail))
@@ -101,14 +103,20 @@ impl Session {
         let job = &Job { launch, program: program.into(), bindings, is_emitted: sample.is_ours() };
         let limit = self.target.conditions.limit();
         let outcome = self.timed(|this| match (&mut this.driver, &this.comparison) {
-            (Some(driver), _) => driver.run(job, limit),
+            (Some(driver), _) => driver.run(job, &this.target.conditions.env, limit),
             (None, Comparison::Impossible(why) | Comparison::NotAsked(why)) => {
                 Err(Error::NotRun(why.clone()))
             }
             (None, Comparison::Made) => unreachable!("results are compared only with a runner"),
         })?;
         Ok(Err(match outcome {
-            Outcome::Ran(readback) => {
+            Outcome::Ran(_, printed) | Outcome::Refused(printed)
+                if let Some(alarm) = self.target.alarm(None, "the driver", &printed) =>
+            {
+                alarm
+            }
+            Outcome::Ran(readback, printed) => {
+                self.printed += &printed;
                 return Ok(Ok(match kernel {
                     Some(kernel) => kernel.to_usual_layout(readback),
                     None => readback,

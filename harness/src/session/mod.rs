@@ -1,7 +1,10 @@
 //! Checking cases against a target that is ready for them.
 
 mod blame;
+mod culprit;
 mod execute;
+mod mark;
+mod origin;
 mod sample;
 
 use std::path::PathBuf;
@@ -11,10 +14,12 @@ use serde::{Deserialize, Serialize};
 use shadersmith::check::{Kind, Signature};
 use shadersmith::ir::Profile;
 
+use crate::backtrace::Tracer;
 use crate::coverage::{Coverage, Edges};
 use crate::runner::{Api, Runner, RunnerKind};
+use crate::target::Compiled;
 use crate::{Error, Result, Target, Verdict, retrying};
-pub use blame::Culprit;
+pub use culprit::Culprit;
 pub use sample::Sample;
 
 /// A failure that comes this many times in a row is taken to come always.
@@ -68,6 +73,10 @@ pub struct Session {
     comparison: Comparison,
     outside: Duration,
     coverage: Coverage,
+    /// It is made when a backtrace is first wanted.
+    tracer: Option<Tracer>,
+    /// What the steps and the driver printed in the latest attempt, as far as they succeeded.
+    printed: String,
 }
 
 impl Session {
@@ -118,8 +127,8 @@ impl Session {
         if let Some(driver) = &driver {
             profile.features &= driver.device().features;
         }
-        let (outside, coverage) = Default::default();
-        Ok(Self { target, profile, driver, comparison, outside, coverage })
+        let (outside, coverage, tracer, printed) = Default::default();
+        Ok(Self { target, profile, driver, comparison, outside, coverage, tracer, printed })
     }
 
     /// What a target needs that this machine lacks, and how to get each. This starts its runner.
@@ -179,6 +188,19 @@ impl Session {
         result
     }
 
+    /// Does some work with more environment variables for the steps and the driver.
+    fn with_env<T>(
+        &mut self,
+        variables: impl IntoIterator<Item = (String, String)>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let usual = self.target.conditions.env.clone();
+        self.target.conditions.env.extend(variables);
+        let result = work(self);
+        self.target.conditions.env = usual;
+        result
+    }
+
     /// Does some work, and gives the edges that its [checks](Self::check) reached in the steps that
     /// were built with AFL++'s compilers. There are none if no step was, or on a system other than Linux.
     pub fn measured<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Edges) {
@@ -225,10 +247,12 @@ impl Session {
         let is_run = self.target.is_driver()
             || (self.comparison == Comparison::Made && sample.launch().is_some());
         let compile = |this: &mut Self| this.target.compile_with(sample, ours, &mut this.coverage);
-        let verdict = match self.timed(compile)? {
-            Err(verdict) => verdict,
-            Ok(_) if !is_run => Verdict::Pass,
-            Ok(written) => {
+        let Compiled { written, printed, stop } = self.timed(compile)?;
+        self.printed = printed;
+        let mut verdict = match stop {
+            Some(verdict) => verdict,
+            None if !is_run => Verdict::Pass,
+            None => {
                 let program = written.last().map_or(ours, |last| &last.bytes);
                 match self.compare(sample, program, self.target.bindings)? {
                     Verdict::Fail(failure) => self.blame(sample, &written, failure)?,
@@ -236,6 +260,12 @@ impl Session {
                 }
             }
         };
+        if let Some(backtrace) = self.tracer.as_mut().map(Tracer::take).transpose()?
+            && let Verdict::Fail(failure) = &mut verdict
+            && failure.signature.kind == Kind::Crash
+        {
+            failure.detail += &backtrace;
+        }
         let is_spirv = self.target.language.is_spirv();
         self.unless_input_is_invalid(sample, is_spirv.then_some(ours), verdict)
     }

@@ -16,6 +16,8 @@ use crate::Language;
 pub struct Sample<'a> {
     program: Program<'a>,
     pub(crate) passes: &'a [String],
+    /// The program as a compiler of this language is to be given it, in place of what is emitted.
+    text: Option<(Language, &'a str)>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ enum Program<'a> {
 impl<'a> Sample<'a> {
     /// A case, with its right answer.
     pub fn of_case(case: &'a Case, oracle: &'a Oracle) -> Self {
-        Self { program: Program::Case(case, oracle), passes: &case.passes }
+        Self { program: Program::Case(case, oracle), passes: &case.passes, text: None }
     }
 
     /// A module, with its run as the reference. Without one, it is compiled and not run.
@@ -36,12 +38,18 @@ impl<'a> Sample<'a> {
         reference: Option<&'a Reference>,
         passes: &'a [String],
     ) -> Self {
-        Self { program: Program::Module(module, reference), passes }
+        Self { program: Program::Module(module, reference), passes, text: None }
     }
 
     /// The same program, to be compiled with other passes.
-    pub(super) fn with_passes(self, passes: &'a [String]) -> Self {
+    pub fn with_passes(self, passes: &'a [String]) -> Self {
         Self { passes, ..self }
+    }
+
+    /// The same program in other words, such as a reduction of its emitted source. It must have the
+    /// same interface and the same right answer.
+    pub fn written_as(self, language: Language, text: &'a str) -> Self {
+        Self { text: Some((language, text)), ..self }
     }
 
     /// Whether shadersmith emits the program from a case, and so is at fault if it is invalid.
@@ -66,6 +74,9 @@ impl<'a> Sample<'a> {
 
     /// The program in a language, or why a compiler with that profile cannot be given it.
     pub(super) fn emit(self, language: Language, profile: &Profile) -> Result<Vec<u8>, String> {
+        if let Some((_, text)) = self.text.filter(|&(own, _)| own == language) {
+            return Ok(text.into());
+        }
         match self.program {
             // A case that was written for another target may use what this one is right to refuse.
             Program::Case(case, _) => match Usage::of(&case.module).beyond(profile) {

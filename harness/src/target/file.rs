@@ -15,7 +15,8 @@ use shadersmith::launch::Bindings;
 
 use super::modules::Modules;
 use super::passes::Passes;
-use super::step::{Conditions, Step};
+use super::step::{Conditions, Step, is_extension};
+use super::switches::Switches;
 use super::{Language, Target};
 use crate::{Error, RunnerKind};
 
@@ -58,6 +59,9 @@ struct File {
     #[serde(default)]
     ignore: Vec<String>,
     #[serde(default)]
+    alarms: Vec<Pattern>,
+    switches: Option<Switches>,
+    #[serde(default)]
     profile: ProfileTable,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -67,6 +71,19 @@ struct File {
     modules: Modules,
     #[serde(default)]
     steps: Vec<Step>,
+}
+
+/// A regular expression in a target file.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(text: String) -> Result<Self, regex::Error> {
+        Regex::new(&text).map(Self)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -191,6 +208,8 @@ impl Target {
             steps: file.steps,
             passes: file.passes,
             modules: file.modules,
+            alarms: file.alarms,
+            switches: file.switches,
             ignore: ignore
                 .collect::<Result<_, _>>()
                 .map_err(|error| format!("`ignore`: {error}"))?,
@@ -240,6 +259,8 @@ impl Target {
             Err("`passes.fewest` may be at most `passes.most`".into())
         } else if self.passes.has_optional() && self.passes.help.is_empty() {
             Err("`passes.optional` needs `passes.help`, a command that lists the passes".into())
+        } else if self.switches.as_ref().is_some_and(|it| !is_extension(&it.extension)) {
+            Err("`switches.extension` must be a file extension, such as `nir`".into())
         } else if takes_passes && self.passes.is_empty() {
             Err("a step has `{passes}`, but `[passes]` lists none".into())
         } else if !takes_passes && !self.passes.is_empty() {

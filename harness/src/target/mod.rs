@@ -8,6 +8,7 @@ mod modules;
 mod passes;
 mod pipeline;
 mod step;
+mod switches;
 mod verdict;
 
 use std::path::{Path, PathBuf};
@@ -18,11 +19,13 @@ use shadersmith::ir::{Case, Profile, Spelling, Stage};
 use shadersmith::launch::Bindings;
 
 use crate::{Error, RunnerKind, Validator, message};
+use file::Pattern;
 pub use language::Language;
 use modules::Modules;
 use passes::Passes;
-pub(crate) use pipeline::Written;
+pub(crate) use pipeline::{Compiled, Written};
 use step::{Conditions, Step};
+use switches::Switches;
 pub use verdict::Verdict;
 
 /// An outside compiler, and how to give it a program and run what it makes.
@@ -45,7 +48,9 @@ pub struct Target {
     pub(crate) steps: Vec<Step>,
     pub(crate) passes: Passes,
     pub(crate) conditions: Conditions,
+    pub(crate) switches: Option<Switches>,
     ignore: Vec<Regex>,
+    alarms: Vec<Pattern>,
     modules: Modules,
 }
 

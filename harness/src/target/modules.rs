@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use enumset::EnumSet;
-use regex::Regex;
 use rspirv::grammar::INSTRUCTION_TABLE;
 use rspirv::spirv::{Capability, ExecutionModel, Op};
 use serde::Deserialize;
@@ -17,6 +16,7 @@ use shadersmith::ir::Feature;
 use shadersmith::launch::Launch;
 use shadersmith::spirv::Module;
 
+use super::file::Pattern;
 use super::{Language, Target};
 use crate::{Result, message};
 
@@ -30,18 +30,6 @@ pub struct Modules {
     unless: BTreeMap<String, Vec<Property>>,
     /// Messages that a module may earn by undefined behaviour of its own, which no case has.
     ignore: Vec<Pattern>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Pattern(Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
-
-    fn try_from(text: String) -> std::result::Result<Self, regex::Error> {
-        Regex::new(&text).map(Self)
-    }
 }
 
 /// Something that a module may have, by its name in shadersmith or in SPIR-V.

@@ -135,6 +135,11 @@ impl Passes {
         list.concat()
     }
 
+    /// Each pass that may stand alone in a list.
+    pub fn singles(&self) -> BTreeSet<String> {
+        self.choices.iter().chain(self.groups.values().flatten()).cloned().collect()
+    }
+
     /// Each choice and each sequence.
     fn all_choices(&self) -> Vec<&[String]> {
         let singles = self.choices.iter().map(std::slice::from_ref);

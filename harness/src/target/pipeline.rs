@@ -36,6 +36,22 @@ pub(crate) struct Written {
     pub bytes: Vec<u8>,
 }
 
+/// What came of taking a program through the steps.
+#[derive(Default)]
+pub(crate) struct Compiled {
+    pub written: Vec<Written>,
+    /// What the steps that succeeded printed.
+    pub printed: String,
+    /// The verdict on the step that failed, or the reason why none was run.
+    pub stop: Option<Verdict>,
+}
+
+impl Compiled {
+    fn skipped(reason: String) -> Self {
+        Self { stop: Some(Verdict::Skipped(reason)), ..Self::default() }
+    }
+}
+
 impl Target {
     /// Each step, with its command line and the file that it writes. Outputs go in `folder`.
     pub(super) fn plan(
@@ -62,13 +78,8 @@ impl Target {
         plan
     }
 
-    /// Runs the steps on `program`, in a folder that is removed afterwards. Gives each file
-    /// that was written, or else the verdict on the step that failed.
-    pub(crate) fn compile(
-        &self,
-        sample: Sample<'_>,
-        program: &[u8],
-    ) -> Result<std::result::Result<Vec<Written>, Verdict>> {
+    /// Runs the steps on `program`, in a folder that is removed afterwards.
+    pub(crate) fn compile(&self, sample: Sample<'_>, program: &[u8]) -> Result<Compiled> {
         self.compile_with(sample, program, &mut Coverage::default())
     }
 
@@ -78,7 +89,7 @@ impl Target {
         sample: Sample<'_>,
         program: &[u8],
         coverage: &mut Coverage,
-    ) -> Result<std::result::Result<Vec<Written>, Verdict>> {
+    ) -> Result<Compiled> {
         // A case's passes become arguments, so only those that the target lists get through.
         if !self.passes.is_empty()
             && let Some(pass) = sample.passes.iter().find(|pass| !self.passes.contains(pass))
@@ -86,15 +97,15 @@ impl Target {
             return Err(Error::UnknownPass { target: self.name.clone(), pass: pass.clone() });
         }
         if let Some(pass) = sample.passes.iter().find(|pass| self.passes.is_lacking(pass)) {
-            return Ok(Err(Verdict::Skipped(format!("the installed compiler lacks {pass}"))));
+            return Ok(Compiled::skipped(format!("the installed compiler lacks {pass}")));
         }
-        let (mut written, stage) = (Vec::<Written>::new(), sample.stage());
+        let (mut compiled, stage) = (Compiled::default(), sample.stage());
         if self.is_driver() {
-            return Ok(Ok(written));
+            return Ok(compiled);
         }
         let takes_stage = |step: &Step| step.uses("stage") || step.uses("hlsl_stage");
         if stage.is_none() && self.steps.iter().any(takes_stage) {
-            return Ok(Err(Verdict::Skipped("the target's commands lack its stage".into())));
+            return Ok(Compiled::skipped("the target's commands lack its stage".into()));
         }
         let folder = temporary_folder()?;
         let input = folder.path().join(format!("input.{}", self.language.extension()));
@@ -111,8 +122,11 @@ impl Target {
                 Ending::Exited(status)
                     if !status.success() || message::is_sanitizer_report(&printed) =>
                 {
-                    let author = written.last().map(|last| last.step.as_str());
+                    let author = compiled.written.last().map(|last| last.step.as_str());
                     self.judge_exit(name, author, status, &printed)?
+                }
+                Ending::Exited(_) if let Some(alarm) = self.alarm(Some(name), name, &printed) => {
+                    alarm
                 }
                 Ending::Exited(_) => match planned.output.as_deref().map(read_output) {
                     None => continue,
@@ -120,7 +134,13 @@ impl Target {
                         let is_spirv = planned.step.writes() == Some("spv");
                         let path = Path::new(planned.output.as_deref().unwrap_or_default());
                         let file = path.file_name().unwrap_or_default().display().to_string();
-                        written.push(Written { step: name.into(), name: file, is_spirv, bytes });
+                        compiled.written.push(Written {
+                            step: name.into(),
+                            name: file,
+                            is_spirv,
+                            bytes,
+                        });
+                        compiled.printed += &printed;
                         continue;
                     }
                     Some(Err(flaw)) => {
@@ -130,9 +150,9 @@ impl Target {
                 },
             };
             ensure_no_shortage(&printed, folder.path())?;
-            return Ok(Err(verdict));
+            return Ok(Compiled { stop: Some(verdict), ..compiled });
         }
-        Ok(Ok(written))
+        Ok(compiled)
     }
 
     /// The verdict on a step that failed. `author` is the step that wrote its input, or `None` if

@@ -88,7 +88,7 @@ impl Step {
         match &self.output {
             _ if !self.uses("input") => Err("`command` has no `{input}`".into()),
             Some(_) if !self.uses("output") => Err("`command` has no `{output}`".into()),
-            Some(text) if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            Some(text) if !is_extension(text) => {
                 Err("`output` must be a file extension, such as `spv`".into())
             }
             _ => Ok(()),
@@ -156,6 +156,10 @@ impl Step {
         }
         arguments
     }
+}
+
+pub fn is_extension(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric())
 }
 
 /// The names in braces, apart from a shell's `${name}`.

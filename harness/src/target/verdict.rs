@@ -5,6 +5,7 @@ use std::process::ExitStatus;
 use shadersmith::check::{Failure, Kind, Signature};
 
 use super::Target;
+use super::file::Pattern;
 use crate::message;
 
 /// The outcome of one attempt at one case.
@@ -66,6 +67,15 @@ impl Target {
         let detail = format!("{headline}\n{printed}");
         let failure = self.failure(kind, step, &message::refusal(printed), &detail);
         self.unless_ignored(failure, &message::refusal_message(printed))
+    }
+
+    /// The verdict on a compiler that says that its own validator has failed, though it carries on.
+    pub(crate) fn alarm(&self, step: Option<&str>, who: &str, printed: &str) -> Option<Verdict> {
+        let found = self.alarms.iter().find_map(|Pattern(pattern)| pattern.captures(printed))?;
+        let (whole, line) = (found.get_match(), found.get(1).unwrap_or(found.get_match()).as_str());
+        let detail = format!("{who} fails its own validation\n{}", &printed[whole.start()..]);
+        let failure = self.failure(Kind::Invalid, step, &message::symptom(line), &detail);
+        Some(self.unless_ignored(failure, &[line]))
     }
 
     /// A failure is skipped only if `ignore` matches its own message.

@@ -21,6 +21,7 @@ pub use preprocessor::{IncludeError, with_includes};
 
 use crate::engine::{self, Event, Limits, Reduced, Subject};
 use analysis::Program;
+use syntax::Kind;
 use token::Class;
 
 /// The size of the largest source that is read.
@@ -115,6 +116,14 @@ impl Candidate {
     /// How many tokens it has, outside comments.
     pub fn token_count(&self) -> usize {
         self.program.tokens.iter().filter(|token| token.class != Class::DirectiveEnd).count()
+    }
+
+    /// How many variables it declares with no initializer, apart from members and parameters.
+    pub fn uninitialized_variables(&self) -> usize {
+        let tree = &self.program.tree;
+        let is_storage =
+            |id| matches!(tree[tree.container(id)].kind, Kind::File | Kind::Block | Kind::Loop);
+        tree.all(Kind::Variable).filter(|&id| is_storage(id) && tree.value(id).is_none()).count()
     }
 
     /// The names that it declares which the reduction has not replaced by plain ones, sorted.

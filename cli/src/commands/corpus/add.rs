@@ -17,13 +17,13 @@ use crate::console::say;
 use crate::files::input::{self, CaseFile};
 use crate::files::{Format, digest, output, slug};
 use crate::finding::{self, Record, guilty_version};
-use crate::triage::{Replayed, Triage};
+use crate::triage::{Excuse, Known, Replayed, Triage};
 use crate::worker::{self, Selection, Subject};
 
 /// File cases as regressions, as they are
 ///
 /// An outside compiler's failure is recorded with the compiler's version, and `replay` then takes it
-/// as known on that version. A .shir file for an outside compiler is run to see how it fails.
+/// as known on that version. A finding whose bug has a regression already is left out. A .shir file for an outside compiler is run to see how it fails.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  shadersmith corpus add findings\n  \
                         shadersmith corpus add small.shir --dir tests/shaders")]
@@ -34,6 +34,9 @@ pub struct Args {
     /// The folder that gets a folder for each target
     #[arg(long, short = 'o', value_name = "DIR", default_value = "corpus/regressions")]
     dir: PathBuf,
+    /// File every finding, even one whose bug already has a regression
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     target: TargetOptions,
 }
@@ -42,12 +45,31 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let selection = self.target.selection(None, &Default::default());
         let mut triage = Triage::new(1, Default::default());
-        let mut corpus = Corpus { root: &self.dir, folders: HashMap::new() };
+        let mut corpus = Corpus { root: &self.dir, folders: HashMap::new(), bugs: Vec::new() };
+        let mut known = if self.all || !self.dir.is_dir() {
+            Known::default()
+        } else {
+            Known::open(&[&self.dir])?
+        };
         let mut status = Status::Clean;
         for path in
             finding::cases_of_all(&self.paths)?.iter().take_while(|_| !process::is_stopped())
         {
-            match regression(&mut triage, &selection, path).and_then(|new| corpus.add(&new)) {
+            let added = regression(&mut triage, &selection, path).and_then(|new| {
+                let is_reduced = !self.all && path.ends_with(finding::REDUCED);
+                let record = is_reduced.then(|| finding::record_of(path)).transpose()?.flatten();
+                let twin = record.as_ref().and_then(|record| {
+                    // A regression stands for a bug only while it fails, so it must be possible to run it.
+                    let setup = selection.setup_for(&new).ok().filter(|_| !known.is_empty())?;
+                    match known.excuse(&mut triage, Some(&setup), &record.bug(), &record.signature)
+                    {
+                        Excuse::Sure(source) => Some(source.into()),
+                        Excuse::Doubtful | Excuse::None => None,
+                    }
+                });
+                corpus.add(&new, record, twin)
+            });
+            match added {
                 Ok((filed, how)) => say!("{}: {how}", filed.display())?,
                 Err(error) => status = status.max(complain(&error)),
             }
@@ -142,11 +164,19 @@ struct Corpus<'a> {
     root: &'a Path,
     /// For each target's folder that has been read, its files by their [`essence`].
     folders: HashMap<PathBuf, HashMap<String, PathBuf>>,
+    /// The findings that this command has filed.
+    bugs: Vec<(Record, PathBuf)>,
 }
 
 impl Corpus<'_> {
-    /// Files a case once, whatever its file has been renamed to. Gives the file, and what was done.
-    fn add(&mut self, new: &Document) -> Result<(PathBuf, &'static str)> {
+    /// Files a case once, whatever its file has been renamed to. A finding comes with its record, and
+    /// with any older regression of its bug. Gives the file, and what was done.
+    fn add(
+        &mut self,
+        new: &Document,
+        record: Option<Record>,
+        twin: Option<PathBuf>,
+    ) -> Result<(PathBuf, &'static str)> {
         let folder = self.root.join(slug(new.target.as_deref().unwrap_or(check::OPTIMIZER)));
         let files = match self.folders.entry(folder.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
@@ -163,6 +193,11 @@ impl Corpus<'_> {
             add_lines(path, &Document { known_failures, ..old })?;
             return Ok((path.clone(), "recorded another failure"));
         }
+        let is_same =
+            |(old, _): &&(Record, _)| record.as_ref().is_some_and(|new| old.is_same_bug(new));
+        if let Some(twin) = twin.or(self.bugs.iter().find(is_same).map(|(_, path)| path.clone())) {
+            return Ok((twin, "already has this bug"));
+        }
         // The file is named after the case's contents, since the input file's name might reveal
         // which fault was planted.
         let topic = new.case.breaks.as_ref().or(new.case.passes.last());
@@ -170,6 +205,7 @@ impl Corpus<'_> {
         let name = format!("{name}-{}.shir", digest([essence.as_bytes()]));
         let path = output::add(&folder.join(name), new.to_string().as_bytes())?;
         files.insert(essence, path.clone());
+        self.bugs.extend(record.map(|record| (record, path.clone())));
         Ok((path, "added"))
     }
 }

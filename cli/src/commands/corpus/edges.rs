@@ -43,7 +43,13 @@ pub struct Minimizer {
 type Reached = Result<Edges, String>;
 
 fn terms() -> Terms {
-    Terms { size: Config::default().size, passes: None, is_guided: false, is_hurried: false }
+    Terms {
+        size: Config::default().size,
+        passes: None,
+        is_guided: false,
+        is_hurried: false,
+        rules: None,
+    }
 }
 
 impl Minimizer {

@@ -14,8 +14,8 @@ use super::destination::Destination;
 use crate::commands::{Status, complain};
 use crate::console::{Meter, counted, interrupt, printable, remark, say};
 use crate::files::{Format, output};
-use crate::finding::{self, Group, Store};
-use crate::triage::{Failing, Replayed, Triage};
+use crate::finding::{self, Store};
+use crate::triage::{Failing, Polish, Replayed, Triage};
 use crate::worker::{self, Selection};
 
 const NO_LONGER_FAILS: &str = "the case failed at first, but did not fail again";
@@ -141,7 +141,9 @@ fn to_file(triage: &mut Triage, failing: Failing, output: Option<&Path>) -> Resu
     };
     save(&failing.case)?;
     // Errors in saving progress are ignored from here on: saving the result reports them.
-    let finding = triage.write_up(failing, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
+    let polish = if format == Format::Shir { Polish::None } else { Polish::Reduce };
+    let finding =
+        triage.write_up(failing, polish, &mut |case| _ = save(case))?.context(NO_LONGER_FAILS)?;
     drop(meter);
     let (reduced, _) = Document::parse(&finding.reduced())?;
     let bytes = match finding.attachment(&format!("reduced.{format}")) {
@@ -163,16 +165,16 @@ fn to_findings(
 ) -> Result<Status> {
     let mut status = Status::Clean;
     for (signature, alike) in groups {
-        // Where a signature may hide several bugs, every case is reduced.
-        let (reductions, count) =
-            if Group::applies_to(&signature) { (alike.len(), 1) } else { (1, alike.len()) };
+        // An outside compiler's signature may hide several bugs, so every case of it is reduced.
+        let is_outside = alike[0].setup.subject.is_outside();
+        let (reductions, count) = if is_outside { (alike.len(), 1) } else { (1, alike.len()) };
         let signature = printable(&signature.to_string());
         for (number, failing) in alike.into_iter().take(reductions).enumerate() {
             if number > 0 && interrupt::signal().is_some() {
                 break;
             }
             let setup = failing.setup.clone();
-            let Some(mut finding) = triage.write_up(failing, &mut |_| {})? else {
+            let Some(mut finding) = triage.write_up(failing, Polish::Reduce, &mut |_| {})? else {
                 remark!("{signature}: {NO_LONGER_FAILS}");
                 status = Status::Unchecked;
                 continue;

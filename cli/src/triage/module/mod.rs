@@ -8,7 +8,7 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use shadersmith::check::{Failure, Kind, Signature};
+use shadersmith::check::{Failure, Signature};
 use shadersmith::interpret::spirv::{self, Reference};
 use shadersmith::spirv::Module;
 use shadersmith_harness::{Comparison, Language, Repeats, Session, Target, Verdict, message};
@@ -180,12 +180,23 @@ impl ModuleTriage {
         })
     }
 
-    /// The sentence that names the pass or step at which a miscompile begins, if one can be named.
+    /// The sentence that names the pass or step at which a failure begins, if one can be named.
     pub fn blame(&mut self, failing: &FailingModule) -> Result<Option<String>> {
-        if failing.failure.signature.kind != Kind::Miscompile {
-            return Ok(None);
+        let culprit = self.session.culprit(failing.case.sample(), &failing.failure.signature)?;
+        Ok(culprit.map(|culprit| culprit.reason))
+    }
+
+    /// Like [`Triage::trace_case`].
+    pub(super) fn trace(&mut self, failing: &mut FailingModule, may_differ: bool) -> Result<()> {
+        let (passes, failure) =
+            self.session.origin(failing.case.sample(), &failing.failure, may_differ)?;
+        // The earlier failure may be one that a module can earn by itself.
+        if failure.signature == failing.failure.signature
+            || self.session.target().excuses(&failure).is_none()
+        {
+            (failing.case.passes, failing.failure) = (passes, failure);
         }
-        Ok(self.session.culprit(failing.case.sample())?.map(|culprit| culprit.reason))
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use shadersmith::check::Kind;
+use shadersmith::check::{Failure, Kind};
 use shadersmith::interpret::spirv::Reference;
 use shadersmith::launch::{Launch, Work};
 use shadersmith::spirv::Module;
@@ -21,29 +21,22 @@ use shadersmith_reducer::spirv::{self, Candidate, Options};
 use super::{FailingModule, ModuleReplayed, ModuleTriage};
 use crate::console::interrupt::unless_stopped;
 use crate::files::launch;
-use crate::finding::{self, Finding, Group, Record};
-use crate::triage::{FLAKY_TRIES, is_over, replay_command, with_a_free};
-use crate::worker::ModuleCase;
+use crate::finding::{self, Bug, Cause, Finding, Group, Record};
+use crate::triage::{FLAKY_TRIES, check_like, is_over, replay_command, with_a_free};
+use crate::worker::{Evidence, ModuleCase};
 
 /// A callback for each smaller module that still fails.
 type OnBetter<'a> = &'a mut dyn FnMut(&ModuleCase);
 
-/// The failure of `case`, if it has the same signature as `like`. A hang is tested with a tenth of
-/// the time limit.
+/// The failure of `case`, if it is still that of `like`.
 fn fails_like(
     session: &mut Session,
     like: &FailingModule,
     case: &ModuleCase,
 ) -> Option<FailingModule> {
     let tries = if like.is_flaky { FLAKY_TRIES } else { 1 };
-    let is_hang = like.failure.signature.kind == Kind::Hang;
-    let check = |session: &mut Session| session.check(case.sample());
-    (0..tries).find_map(|_| match if is_hang { session.hurried(check) } else { check(session) } {
-        Ok(Verdict::Fail(failure)) if failure.signature == like.failure.signature => {
-            Some(FailingModule { case: case.clone(), failure, is_flaky: like.is_flaky })
-        }
-        _ => None,
-    })
+    let failure = (0..tries).find_map(|_| check_like(session, case.sample(), &like.failure))?;
+    Some(FailingModule { case: case.clone(), failure, is_flaky: like.is_flaky })
 }
 
 /// Leaves one workgroup, one vertex, or the one quad of fragments that derivatives need.
@@ -98,13 +91,12 @@ impl ModuleTriage {
         on_better: OnBetter<'_>,
     ) -> Result<Option<Finding>> {
         let mut best = original.clone();
+        let mut is_traced =
+            !is_over(limits) && unless_stopped(self.trace(&mut best, false))?.is_some();
         self.session.set_deadline(limits.deadline);
         // A failure that comes before anything is run needs no inputs, and no defined module.
         let unrun = ModuleCase { reference: None, ..best.case.clone() };
         self.try_instead(&mut best, unrun, limits);
-        let passes = self.session.target().expand_passes(&best.case.passes);
-        let expanded = ModuleCase { passes, ..best.case.clone() };
-        self.try_instead(&mut best, expanded, limits);
         // With fewer invocations every test is quicker, and fewer moves make a race.
         self.try_launch(&mut best, limits, shrink_work);
         let mut is_complete;
@@ -130,12 +122,29 @@ impl ModuleTriage {
             // The reduced module no longer fails, so fall back to the original. For example, a
             // compiler that is only slow looks hung under the reduction's shorter time limit.
             Some(None) => match self.retry(original)? {
-                Some(again) => (best, is_complete) = (again, false),
+                Some(again) => (best, is_complete, is_traced) = (again, false, false),
                 None => return Ok(None),
             },
             None => is_complete = false,
         }
-        self.describe(original, best, is_complete).map(Some)
+        self.describe(original, best, is_complete, is_traced).map(Some)
+    }
+
+    /// Reduces the module that was emitted from a reduced case. It keeps its passes, and stays defined
+    /// even if it fails before it is run. `None` if it does not fail as a module of its own.
+    pub fn polish(
+        &mut self,
+        start: &FailingModule,
+        limits: &Limits<'_>,
+    ) -> Result<Option<FailingModule>> {
+        let Some(mut best) = fails_like(&mut self.session, start, &start.case) else {
+            return Ok(None);
+        };
+        self.session.set_deadline(limits.deadline);
+        let reduced = self.reduce_module(&mut best, limits, &mut |_| {});
+        self.drop_inputs(&mut best, limits);
+        self.session.set_deadline(None);
+        reduced.map(|_| fails_like(&mut self.session, &best, &best.case))
     }
 
     /// Runs a failing module again with the full time limit. `None` unless it fails in the same way.
@@ -162,10 +171,14 @@ impl ModuleTriage {
         }
     }
 
-    /// Drops each pass that the failure does not need. Goes from the last pass to the first, so that
-    /// the passes after the guilty one are dropped first.
+    /// Drops each pass that the failure does not need. The last is the guilty one, so it stays while
+    /// any other does.
     fn drop_passes(&mut self, best: &mut FailingModule, limits: &Limits<'_>) {
-        for index in (0..best.case.passes.len()).rev() {
+        let none = ModuleCase { passes: Vec::new(), ..best.case.clone() };
+        if !best.case.passes.is_empty() {
+            self.try_instead(best, none, limits);
+        }
+        for index in (0..best.case.passes.len().saturating_sub(1)).rev() {
             let mut fewer = best.case.clone();
             fewer.passes.remove(index);
             self.try_instead(best, fewer, limits);
@@ -264,36 +277,43 @@ impl ModuleTriage {
         original: &FailingModule,
         FailingModule { case, failure, is_flaky }: FailingModule,
         is_complete: bool,
+        is_traced: bool,
     ) -> Result<Finding> {
-        let culprit = if failure.signature.kind == Kind::Miscompile {
-            unless_stopped(self.session.culprit(case.sample()).map_err(Into::into))?.flatten()
-        } else {
-            None
+        let (session, sample) = (&mut self.session, case.sample());
+        let survey =
+            is_traced.then(|| Cause::survey(session, sample, &case.passes, failure.clone()));
+        let (cause, failure) = match survey.map(unless_stopped).transpose()?.flatten() {
+            Some((cause, failure)) => (Some(cause), failure),
+            None => (None, failure),
         };
-        let mut attachments = [original.case.files("original")?, case.files("reduced")?].concat();
+        let evidence = unless_stopped(Evidence::gather(session, sample, &failure))?;
+        let attachments = [original.case.files("original")?, case.files("reduced")?].concat();
         let mut replay = replay_command(&self.setup, finding::REDUCED_MODULE);
         if !case.passes.is_empty() {
             replay.push(format!("--passes={}", case.passes.join(",")));
         }
-        let (target, sample) = (self.session.target(), case.sample());
+        let target = self.session.target();
         let commands = target.commands(sample.stage(), &case.passes, finding::REDUCED_MODULE);
         let versions = unless_stopped(self.session.versions().context("cannot get versions"))?;
-        let mut record = Record {
-            group: Group::of_module(&failure.signature, &case.module, &case.passes),
+        // The passes before the guilty one only prepare the ground.
+        let needed =
+            &case.passes[if is_traced { case.passes.len().saturating_sub(1) } else { 0 }..];
+        let Failure { signature, detail } = failure;
+        let group = Group::of_module(&signature, &case.module, needed);
+        let bug = Bug { signature, cause, group, is_reduced: is_complete };
+        let record = Record {
             instructions: case.module.instruction_count(),
             original_instructions: original.case.module.instruction_count(),
-            cut_short: !is_complete,
             flaky: is_flaky,
             versions: versions.unwrap_or_default(),
             commands: [replay].into_iter().chain(commands).collect(),
-            ..Record::new(failure, case.passes)
+            ..Record::of_bug(bug, detail, case.passes.clone())
         };
+        let mut finding = Finding { record, attachments };
         if let (Some(suite), Some(reference)) = (Suite::of_target(target), &case.reference) {
-            attachments.extend(record.add_test(suite, export::module(&case.module, reference)));
+            finding.add_test(suite, export::module(&case.module, reference));
         }
-        if let Some(culprit) = culprit {
-            attachments.extend(record.blame(culprit));
-        }
-        Ok(Finding { record, attachments })
+        finding.add_evidence(evidence.unwrap_or_default());
+        Ok(finding)
     }
 }

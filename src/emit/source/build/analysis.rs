@@ -107,6 +107,11 @@ pub fn reads(function: &Function, defs: &Defs, cfg: &Cfg) -> SecondaryMap<ValueI
         }
         kind => kind.for_each_src(|src| read(block, src)),
     });
-    function.for_each_condition(|_, block, src| read(block, src));
+    function.for_each_condition(|_, block, src| {
+        // A block that ends in a jump never reaches the construct after it.
+        if function.jump(block).is_none() {
+            read(block, src);
+        }
+    });
     reads
 }

@@ -1,5 +1,7 @@
 //! `shadersmith replay`
 
+mod bisect;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,6 +16,7 @@ use crate::files::input::{Diagnostic, Invalid};
 use crate::finding::{self, guilty_version};
 use crate::triage::{Failing, Inputs, ModuleReplayed, ModuleTriage, Replayed, Triage};
 use crate::worker::{Certainty, Selection};
+use bisect::Sought;
 
 /// Check stored cases again. A failure that a case records for the version in use is known, and passes
 #[derive(clap::Args)]
@@ -31,6 +34,9 @@ pub struct Args {
     check: CheckOptions,
     #[command(flatten)]
     plant: PlantOption,
+    /// Exit as `git bisect run` expects, to find where one case's bug came in, or where it was fixed
+    #[arg(long, value_name = "bug|fix", num_args = 0..=1, require_equals = true, default_missing_value = "bug")]
+    bisect: Option<Sought>,
     #[command(flatten, next_help_heading = "For a SPIR-V module")]
     inputs: InputsOptions,
 }
@@ -38,6 +44,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let selection = self.target.selection(self.plant.fault(), &self.check);
+        if let Some(sought) = self.bisect {
+            return bisect::run(sought, &selection, &self.paths, &self.inputs.get());
+        }
         let (mut files, mut worst) = (Vec::new(), Status::Clean);
         for path in &self.paths {
             let cases = finding::cases(path)?;
@@ -92,8 +101,7 @@ fn replay(triage: &mut Triage, selection: &Selection, path: &Path) -> Result<Jud
             let worker = triage.worker(&failing.setup)?;
             let (status, mut verdict) = judge(&failing, &known, &worker.greeting.versions);
             if status == Status::Found
-                && let Some(culprit) =
-                    worker.investigate(&failing.case, &failing.failure.signature)?.culprit
+                && let Some(culprit) = worker.investigate(&failing.case, &failing.failure)?.culprit
             {
                 verdict += &format!("\n{}", culprit.reason);
             }

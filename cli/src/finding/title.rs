@@ -1,0 +1,36 @@
+//! One line that says who is at fault, and what they do.
+
+use shadersmith::check::Kind;
+use shadersmith_harness::site;
+
+use super::Record;
+
+impl Record {
+    /// Its title, with each name and message from a compiler passed through `quote`.
+    pub fn title(&self, quote: impl Fn(&str) -> String) -> String {
+        let Self { signature, kind, pass, .. } = self;
+        let mut who = quote(&signature.target);
+        if let Some(device) = self.device() {
+            who += &format!(" on {}", quote(device));
+        }
+        if let Some(pass) = pass.as_ref().filter(|&pass| *pass != signature.target) {
+            who += &format!(": {}", quote(pass));
+        }
+        let parts = self.group.iter().filter(|_| !self.cut_short).flat_map(|group| &group.0);
+        let needs = parts.filter(|part| !self.passes.contains(part)).map(|part| quote(part));
+        let needs = match Vec::from_iter(needs).join(", ") {
+            none if none.is_empty() => none,
+            needs => format!(" with {needs}"),
+        };
+        let symptom = quote(&signature.symptom);
+        match (kind, site(&self.detail).first()) {
+            (Kind::Miscompile, _) => format!("{who} gives a wrong result{needs}"),
+            (Kind::Hang, _) => format!("{who} does not finish{needs}"),
+            (Kind::Crash, Some(place)) => format!("{who} crashes in {}: {symptom}", quote(place)),
+            (Kind::Crash, None) => format!("{who} crashes{needs}: {symptom}"),
+            (Kind::Invalid, _) => format!("{who} writes an invalid program: {symptom}"),
+            (Kind::Rejected, _) => format!("{who} refuses a valid program{needs}: {symptom}"),
+            (Kind::UnsoundValidator, _) => format!("{who} accepts an invalid program: {symptom}"),
+        }
+    }
+}

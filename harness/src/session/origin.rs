@@ -1,0 +1,102 @@
+//! Following a failure back to where it begins, by which one bug is told from another.
+
+use shadersmith::check::{Failure, Kind};
+
+use super::{Sample, Session};
+use crate::backtrace::Tracer;
+use crate::{Result, Verdict, message};
+
+impl Session {
+    /// Does some work, in which the detail of each crash ends with a backtrace. That needs Linux, glibc,
+    /// and a compiler that is linked dynamically.
+    pub fn tracing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        if self.tracer.is_none() {
+            self.tracer = Tracer::new()?;
+        }
+        let variables = self.tracer.as_ref().map(|it| it.variables(&self.target.conditions.env));
+        Ok(self.with_env(variables.into_iter().flatten(), work))
+    }
+
+    /// Finds how many of a failing sample's passes it takes to fail, and how it fails then. Gives those
+    /// passes, with groups spelled out, so that the last of them is the guilty one. A crash gets its
+    /// backtrace.
+    ///
+    /// A pass often crashes on what an earlier one has broken. With `may_differ`, the result is then
+    /// the earlier pass's failure. Without it, the signature stays the same.
+    pub fn origin(
+        &mut self,
+        sample: Sample<'_>,
+        failure: &Failure,
+        may_differ: bool,
+    ) -> Result<(Vec<String>, Failure)> {
+        let is_like = |other: &Failure| {
+            // A list that is cut between an option and its argument is refused, which is no bug.
+            let is_fault =
+                matches!(other.signature.kind, Kind::Crash | Kind::Invalid | Kind::Miscompile);
+            other.signature == failure.signature
+                || (may_differ && is_fault && other.signature.target == failure.signature.target)
+        };
+        let all = self.target.expand_passes(sample.passes);
+        let mut best = (sample.passes.to_vec(), failure.clone());
+        // It does not fail with `fewest - 1` passes, and does with `most`. A group may stand for other
+        // passes in this release of the compiler, so the whole of its list must be tried too.
+        let (mut fewest, mut most) = (0, all.len() + usize::from(all != sample.passes));
+        while fewest < most {
+            let middle = fewest.midpoint(most);
+            match self.probe(sample.with_passes(&all[..middle]))?.filter(is_like) {
+                Some(earlier) => (most, best) = (middle, (all[..middle].into(), earlier)),
+                None => fewest = middle + 1,
+            }
+        }
+        let (passes, failure) = best;
+        let failure = self.with_backtrace(sample.with_passes(&passes), failure)?;
+        Ok((passes, failure))
+    }
+
+    /// The passes of the target that, in place of a sample's last pass, give the same failure. Passes
+    /// share code, such as a constant folder, and with it their bugs.
+    pub fn alike_passes(
+        &mut self,
+        sample: Sample<'_>,
+        failure: &Failure,
+    ) -> Result<Vec<(String, Failure)>> {
+        let mut alike = Vec::new();
+        let Some((guilty, earlier)) = sample.passes.split_last() else { return Ok(alike) };
+        let essence = |failure: &Failure| match (failure.signature.kind, &failure.detail) {
+            (Kind::Miscompile, detail) => detail.lines().next().unwrap_or_default().into(),
+            (Kind::Crash, detail) if let Some(&innermost) = crate::site(detail).first() => {
+                innermost.into()
+            }
+            _ => message::gist(failure),
+        };
+        for pass in self.target.passes.singles().into_iter().filter(|pass| pass != guilty) {
+            let passes = [earlier, std::slice::from_ref(&pass)].concat();
+            let sample = sample.with_passes(&passes);
+            let other = self.probe(sample)?;
+            if let Some(other) = other.filter(|it| it.signature.kind == failure.signature.kind) {
+                let other = self.with_backtrace(sample, other)?;
+                alike.extend((essence(&other) == essence(failure)).then_some((pass, other)));
+            }
+        }
+        Ok(alike)
+    }
+
+    /// The same failure with a backtrace, if it is a crash and one can be had.
+    pub fn with_backtrace(&mut self, sample: Sample<'_>, failure: Failure) -> Result<Failure> {
+        if failure.signature.kind != Kind::Crash {
+            return Ok(failure);
+        }
+        Ok(match self.tracing(|session| session.check(sample))?? {
+            Verdict::Fail(traced) if traced.signature == failure.signature => traced,
+            _ => failure,
+        })
+    }
+
+    /// How a variation of a failing sample fails. It gets a tenth of the time limit, since it may hang.
+    pub fn probe(&mut self, sample: Sample<'_>) -> Result<Option<Failure>> {
+        Ok(match self.hurried(|session| session.check(sample))? {
+            Verdict::Fail(failure) => Some(failure),
+            Verdict::Pass | Verdict::Skipped(_) => None,
+        })
+    }
+}
