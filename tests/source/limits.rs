@@ -80,3 +80,17 @@ fn a_refusal_names_what_is_lacking() {
     assert!(source::glsl(&case, &Profile::FULL).is_ok());
     assert!(source::glsl(&case, &Profile::BASELINE).is_err());
 }
+
+#[test]
+fn a_value_that_only_an_unreachable_construct_reads_is_not_written_outside_its_scope() {
+    let case = parse(
+        "shir 1\ncompute 1\nssbo @x: [u32; 2]\nshared @y: u32\nfn @main() {\n%y = var @y\n\
+         %zero: u32 = const 0\nloop {\n%x = var @x\n%i = load %y\n%e = element %x, %i\n%v = load %e\n\
+         break\nswitch %v {\n}\n}\nstore %y, %zero\n}",
+    );
+    for language in LANGUAGES {
+        let text = language.emit(&case);
+        let (_, after_the_loop) = text.split_once("break;").unwrap();
+        assert!(!after_the_loop.contains("v0_x"), "{text}");
+    }
+}

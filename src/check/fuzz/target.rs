@@ -37,6 +37,23 @@ pub type Compiled = Result<Vec<u32>, Box<dyn StdError>>;
 
 type Check = Box<dyn Fn(&Checker<'_>, &Case) -> Result<(), Error> + Send + Sync + RefUnwindSafe>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    Optimizer,
+    Compiler,
+}
+
+impl Subject {
+    /// How many inputs in four are new cases, and not mutants.
+    fn fresh_quarters(self) -> usize {
+        match self {
+            // The passes have few edges, which are soon all reached. After that, new cases find more.
+            Self::Optimizer => 3,
+            Self::Compiler => 1,
+        }
+    }
+}
+
 /// Something that is fuzzed with cases: how they are made, how they are checked, and which failures
 /// are known. libFuzzer and AFL++ run it through [`libfuzzer_target!`](crate::libfuzzer_target) and
 /// [`afl_mutator!`](crate::afl_mutator).
@@ -46,8 +63,7 @@ type Check = Box<dyn Fn(&Checker<'_>, &Case) -> Result<(), Error> + Send + Sync 
 pub struct Target {
     name: String,
     config: Config,
-    /// How many inputs in four are new cases, and not mutants.
-    fresh_quarters: usize,
+    subject: Subject,
     check: Check,
     known: Known,
 }
@@ -71,7 +87,8 @@ impl Target {
             let compiled = traced(|| panics::guard(|| compile(&input, &case.passes)));
             judge(&own_name, compiled, &Oracle::with_run(case, expected))
         };
-        Self::with_check(name, Config { profile, size: SIZE, passes: Vec::new() }, Box::new(check))
+        let config = Config { profile, size: SIZE, passes: Vec::new() };
+        Self::with_check(name, Subject::Compiler, config, Box::new(check))
     }
 
     /// The built-in optimizer.
@@ -88,11 +105,7 @@ impl Target {
             });
             Ok(())
         };
-        // The passes have few edges, which are soon all reached. After that, new cases find more.
-        Self {
-            fresh_quarters: 3,
-            ..Self::with_check(OPTIMIZER, optimizer_config(SIZE), Box::new(check))
-        }
+        Self::with_check(OPTIMIZER, Subject::Optimizer, optimizer_config(SIZE), Box::new(check))
     }
 
     /// Our own SPIR-V emitter, with every stage and feature.
@@ -102,8 +115,8 @@ impl Target {
         Self::new("emit", profile, keep, move |case, _| Ok(emit::spirv::emit(case, &profile)?))
     }
 
-    fn with_check(name: &str, config: Config, check: Check) -> Self {
-        Self { name: name.into(), config, fresh_quarters: 1, check, known: Known::default() }
+    fn with_check(name: &str, subject: Subject, config: Config, check: Check) -> Self {
+        Self { name: name.into(), config, subject, check, known: Known::default() }
     }
 
     /// Gives each case some of these passes, which may be any options of the compiler.
@@ -125,9 +138,9 @@ impl Target {
 
     /// The case that a campaign on this target makes of a seed.
     pub fn generate(&self, seed: u64) -> Case {
-        match self.name.as_str() {
-            OPTIMIZER => campaign_case(seed, self.config.size),
-            _ => mutate::from_seed(seed, &self.config),
+        match self.subject {
+            Subject::Optimizer => campaign_case(seed, self.config.size),
+            Subject::Compiler => mutate::from_seed(seed, &self.config),
         }
     }
 
@@ -178,7 +191,7 @@ impl Target {
         let bytes = mutate::bytes(!seed);
         let mut u = Unstructured::new(&bytes);
         let valid = |input| self.parse(input).filter(|case| validate::case(case).is_ok());
-        let mutant = (u.below(4) >= self.fresh_quarters).then(|| {
+        let mutant = (u.below(4) >= self.subject.fresh_quarters()).then(|| {
             let case = super::mutator::latest(input).or_else(|| valid(input))?;
             let (donor, count) = (other.and_then(valid), 1 + u.below(MOST_MUTATIONS));
             mutate::repeatedly(&mut u, &case, donor.as_ref(), &self.config, count)
@@ -188,7 +201,7 @@ impl Target {
 
     /// A case as an input.
     pub fn encode(&self, case: &Case) -> String {
-        Document::new(case.clone(), (self.name != OPTIMIZER).then(|| self.name.clone())).to_string()
+        Document::new(case.clone(), (self.subject == Subject::Compiler).then(|| self.name.clone())).to_string()
     }
 
     /// Reads a case, if the input is one that keeps to the profile. It may be invalid.
@@ -204,9 +217,9 @@ impl Target {
     }
 
     fn generate_from(&self, bytes: &[u8]) -> Case {
-        match self.name.as_str() {
-            OPTIMIZER => decode(bytes, Config::default().size),
-            _ => generate::case(&mut Unstructured::new(bytes), &self.config),
+        match self.subject {
+            Subject::Optimizer => decode(bytes, Config::default().size),
+            Subject::Compiler => generate::case(&mut Unstructured::new(bytes), &self.config),
         }
     }
 }

@@ -243,7 +243,9 @@ impl Tree<'_> {
         let bits = if self.at(value).shape().scalar.is_float() {
             let lanes = [self.cast(Op::Convert, value, Scalar::F32), self.splat(Scalar::F32, 0)];
             let halves = self.vector(&lanes);
-            self.op(Op::PackHalf, Scalar::U32, &[halves])
+            // Packing a NaN may give any word, which must not spoil the other half.
+            let word = self.op(Op::PackHalf, Scalar::U32, &[halves]);
+            self.apply_number(Op::Iand, word, 0xffff)
         } else {
             let bits = self.cast(Op::Bitcast, value, Scalar::U16);
             self.cast(Op::Convert, bits, Scalar::U32)
