@@ -90,8 +90,12 @@ impl Bug {
 
     /// Whether a program that is not yet reduced may turn out to show this bug.
     pub fn may_explain(&self, unreduced: &Self) -> bool {
-        self.fails_like(unreduced)
-            && self.needs_beside(unreduced).is_none_or(|[own, theirs]| own.is_subset(&theirs))
+        // A guilty pass says enough of a plain case to stand for what it contains.
+        let has_pass = self.cause.as_ref().is_some_and(|cause| !cause.passes.is_empty());
+        let is_within = |[own, theirs]: [BTreeSet<&str>; 2]| {
+            own.is_subset(&theirs) || (has_pass && own.contains(Group::PLAIN))
+        };
+        self.fails_like(unreduced) && self.needs_beside(unreduced).is_none_or(is_within)
     }
 
     fn fails_like(&self, other: &Self) -> bool {

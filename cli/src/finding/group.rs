@@ -6,7 +6,9 @@ use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
 use shadersmith::check::{self, Kind, Signature};
-use shadersmith::ir::{ConstructKind, Defs, Deref, Inst, InstKind, Op, Property, Stage};
+use shadersmith::ir::{
+    ConstructKind, Defs, Deref, Inst, InstKind, Op, Property, Scalar, Stage, Type,
+};
 use shadersmith::spirv::Module;
 
 /// The passes, stage, operations, unusual types and constructs that a reduced case still needs.
@@ -14,6 +16,9 @@ use shadersmith::spirv::Module;
 pub struct Group(pub BTreeSet<String>);
 
 impl Group {
+    /// The one part of a case that has no other. An empty group would lie within every other.
+    pub const PLAIN: &str = "plain memory access";
+
     /// Whether findings with this signature need a group to tell bugs apart. They do for an outside
     /// compiler's wrong result, hang, bare signal or unknown error, which say nothing of the cause.
     pub fn applies_to(signature: &Signature) -> bool {
@@ -35,7 +40,7 @@ impl Group {
         if !Self::applies_to(signature) {
             return None;
         }
-        let mut parts: BTreeSet<String> = reduced.passes.iter().cloned().collect();
+        let mut parts = BTreeSet::new();
         let stage = reduced.module.stage;
         parts.extend((!matches!(stage, Stage::Compute { .. })).then(|| stage.to_string()));
         for function in reduced.module.functions.values() {
@@ -46,7 +51,9 @@ impl Group {
                 {
                     parts.insert("dynamic index".into());
                 }
-                let is_spared = matches!(&inst.kind, InstKind::Alu(alu) if spared.contains(alu.op));
+                // A boolean must be converted to be written out.
+                let is_spared = matches!(&inst.kind, InstKind::Alu(alu) if spared.contains(alu.op)
+                    || (alu.op == Op::Convert && defs.src_type(alu.operands[0]).data().and_then(Type::scalar) == Some(Scalar::Bool)));
                 parts.extend(name(&inst.kind).filter(|_| !is_spared));
                 parts.extend(unusual_type(inst));
             });
@@ -59,9 +66,9 @@ impl Group {
             });
         }
         if parts.is_empty() {
-            // An empty group would cover every other.
-            parts.insert("plain memory access".into());
+            parts.insert(Self::PLAIN.into());
         }
+        parts.extend(reduced.passes.iter().cloned());
         Some(Self(parts))
     }
 

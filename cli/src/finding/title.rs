@@ -3,7 +3,7 @@
 use shadersmith::check::Kind;
 use shadersmith_harness::site;
 
-use super::Record;
+use super::{Group, Record};
 
 impl Record {
     /// Its title, with each name and message from a compiler passed through `quote`.
@@ -17,7 +17,9 @@ impl Record {
             who += &format!(": {}", quote(pass));
         }
         let parts = self.group.iter().filter(|_| !self.cut_short).flat_map(|group| &group.0);
-        let needs = parts.filter(|part| !self.passes.contains(part)).map(|part| quote(part));
+        let needs = parts
+            .filter(|part| !self.passes.contains(part) && *part != Group::PLAIN)
+            .map(|part| quote(part));
         let needs = match Vec::from_iter(needs).join(", ") {
             none if none.is_empty() => none,
             needs => format!(" with {needs}"),

@@ -6,10 +6,9 @@
 //! another compiler, which must compute the case's right answer from it.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
-use shadersmith::check::{Kind, Oracle};
+use shadersmith::check::{Failure, Kind, Oracle};
 use shadersmith::interpret::spirv::Reference;
 use shadersmith::spirv::Module;
 use shadersmith_harness::export::{self, Suite};
@@ -95,26 +94,27 @@ impl Triage {
         let mut session = Session::start(target.clone(), &setup.options())?;
         let limits = self.budget.limits(1);
         session.set_deadline(limits.deadline);
+        // A maintainer who sees a variable that may not be set blames that first, often rightly.
+        let uninitialized = Mutex::new(start.uninitialized_variables());
         let sessions = Mutex::new((referee, session));
-        // A maintainer who sees a variable with no initializer blames that first.
-        let uninitialized = AtomicUsize::new(start.uninitialized_variables());
-        let failure_of = |candidate: &Candidate| {
+        let test = |candidate: &Candidate| {
             let (referee, session) = &mut *sessions.lock().expect("no test panics");
+            let most = *uninitialized.lock().expect("no test panics");
             let sample = sample.written_as(language, candidate.text());
-            let is_sound = candidate.uninitialized_variables()
-                <= uninitialized.load(Ordering::Relaxed)
-                && matches!(
-                    referee.hurried(|it| it.check(sample.with_passes(&[]))),
-                    Ok(Verdict::Pass)
-                );
-            is_sound.then(|| check_like(session, sample, failure)).flatten()
+            let on_referee = |referee: &mut Session| referee.check(sample.with_passes(&[]));
+            // Another wrong value may come of behaviour that the referee defines and the language does not.
+            let is_same = |other: Failure| {
+                failure.signature.kind != Kind::Miscompile || outline(&other) == outline(failure)
+            };
+            candidate.uninitialized_variables().into_iter().zip(most).all(|(own, most)| own <= most)
+                && matches!(referee.hurried(on_referee), Ok(Verdict::Pass))
+                && check_like(session, sample, failure).is_some_and(is_same)
         };
         let mut watch = |event: Event<'_, Candidate>| {
             if let Event::Improved(_, best) = event {
-                uninitialized.store(best.uninitialized_variables(), Ordering::Relaxed);
+                *uninitialized.lock().expect("no test panics") = best.uninitialized_variables();
             }
         };
-        let test = |candidate: &Candidate| failure_of(candidate).is_some();
         let best =
             source::reduce(start, &source::Options::default(), &limits, test, &mut watch).best;
 
@@ -131,6 +131,11 @@ impl Triage {
             format!("The same source is right on `{name}`.\n{}", failure.detail);
         Ok(Some(evidence))
     }
+}
+
+/// What a wrong result is, without the position of an instruction, which any edit changes.
+fn outline(failure: &Failure) -> &str {
+    failure.detail.split(", at ").next().unwrap_or_default()
 }
 
 /// Another preset for the target's language that runs here and gets a sample right. One that runs on the

@@ -16,6 +16,8 @@ mod value;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rustc_hash::FxHashSet;
+
 pub use moves::stages;
 pub use preprocessor::{IncludeError, with_includes};
 
@@ -118,12 +120,22 @@ impl Candidate {
         self.program.tokens.iter().filter(|token| token.class != Class::DirectiveEnd).count()
     }
 
-    /// How many variables it declares with no initializer, apart from members and parameters.
-    pub fn uninitialized_variables(&self) -> usize {
-        let tree = &self.program.tree;
+    /// How many of its variables have no initializer, and how many of those are never assigned either.
+    /// Members and parameters do not count.
+    pub fn uninitialized_variables(&self) -> [usize; 2] {
+        let (program, tree) = (&self.program, &self.program.tree);
         let is_storage =
             |id| matches!(tree[tree.container(id)].kind, Kind::File | Kind::Block | Kind::Loop);
-        tree.all(Kind::Variable).filter(|&id| is_storage(id) && tree.value(id).is_none()).count()
+        let bare =
+            tree.all(Kind::Variable).filter(|&id| is_storage(id) && tree.value(id).is_none());
+        let mut bare = FxHashSet::from_iter(bare);
+        let declared = bare.len();
+        for assignment in tree.all(Kind::Assignment) {
+            if let Some(variable) = program.root_variable(tree[assignment].children[0]) {
+                bare.remove(&variable);
+            }
+        }
+        [declared, bare.len()]
     }
 
     /// The names that it declares which the reduction has not replaced by plain ones, sorted.

@@ -201,7 +201,8 @@ impl Target {
 
     /// A case as an input.
     pub fn encode(&self, case: &Case) -> String {
-        Document::new(case.clone(), (self.subject == Subject::Compiler).then(|| self.name.clone())).to_string()
+        Document::new(case.clone(), (self.subject == Subject::Compiler).then(|| self.name.clone()))
+            .to_string()
     }
 
     /// Reads a case, if the input is one that keeps to the profile. It may be invalid.
