@@ -28,6 +28,9 @@ jobs:
     needs: fuzz
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      security-events: write
     steps:
       - uses: actions/checkout@v5
       - run: cargo install --locked --path cli
@@ -40,3 +43,7 @@ jobs:
         with:
           name: report
           path: report.*
+      - uses: github/codeql-action/upload-sarif@v4
+        with:
+          sarif_file: report.sarif
+          category: shadersmith

@@ -18,16 +18,16 @@ thread_local! {
     static CAUGHT: RefCell<Option<Panic>> = const { RefCell::new(None) };
 }
 
+static INSTALL: Once = Once::new();
+
 /// Makes checks report a panic as a `crash` failure. Without this, a panic is left alone.
 ///
 /// It wraps the process's panic hook, which then sees no panic of a check.
 pub fn catch_panics() {
-    static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let (true, Some(location)) = (GUARDED.get() && IS_CATCHING.get(), info.location())
-            else {
+            let (true, Some(location)) = (is_caught(), info.location()) else {
                 return previous(info);
             };
             // Drop the part of the path before `src/`, which depends on where the code was built.
@@ -36,6 +36,11 @@ pub fn catch_panics() {
             CAUGHT.set(Some(Panic { site, message: info.payload_as_str().unwrap_or("").into() }));
         }));
     });
+}
+
+/// Whether a panic at this moment would become a failure.
+pub(super) fn is_caught() -> bool {
+    INSTALL.is_completed() && GUARDED.get() && IS_CATCHING.get()
 }
 
 /// Runs `work` as if [`catch_panics`] had not been called.

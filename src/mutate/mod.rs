@@ -14,7 +14,7 @@ mod case;
 mod module;
 mod seeded;
 
-pub use case::{Mutated, case, names, repeatedly};
+pub use case::{Mutated, case, names, repeatedly, unproven_feature};
 pub use module::module;
 pub(crate) use seeded::grown;
 pub use seeded::{bytes, from_seed};

@@ -4,7 +4,7 @@ use arbitrary::Unstructured;
 
 use crate::choose::Choose;
 use crate::generate::{self, Config};
-use crate::ir::{Case, Module, Origin, Stage};
+use crate::ir::{Case, Feature, Module, Origin, Stage};
 
 /// One case in this many stays as it was generated. The generator's programs use all that they
 /// compute, and mutations wear that down.
@@ -47,7 +47,8 @@ pub(crate) fn grown(u: &mut Unstructured, config: &Config) -> Case {
         0 | 1 => {
             let compute = |width| Stage::Compute { workgroup_size: [width, 1, 1] };
             let stages = [compute(1), compute(1), compute(2), Stage::Fragment];
-            Case::new(Module::new(stages[u.below(stages.len())]))
+            let usable = stages.len() - usize::from(!config.profile.has(Feature::Fragment));
+            Case::new(Module::new(stages[u.below(usable)]))
         }
         drawn => generate::from_seed(seed, &small([5, 10, 25][drawn - 2])),
     };

@@ -1,4 +1,4 @@
-//! Findings, and the folders that hold them. `docs/continuous-fuzzing.md` describes the format.
+//! Findings, and the folders that hold them. `docs/findings.md` describes the format.
 
 mod bug;
 mod group;

@@ -153,7 +153,8 @@ impl Tester {
         let inputs_seed =
             if target.lacks(Feature::SpecializationOverrides) { seed & !1 } else { seed };
         let mut run = None;
-        if runs(session) && seed.is_multiple_of(NEW_INPUTS) {
+        let is_compile_only = parent.passes.as_ref().is_some_and(|saved| saved.compile_only);
+        if runs(session) && !is_compile_only && seed.is_multiple_of(NEW_INPUTS) {
             run = spirv::make_up_within(&module, inputs_seed, 1, MOST_STEPS / 8).ok();
         }
         let run = run.or_else(|| Reference::within(&module, launch?, MOST_STEPS).ok());

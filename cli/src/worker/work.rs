@@ -6,8 +6,9 @@ use std::time::Instant;
 use anyhow::Result;
 use arbitrary::Unstructured;
 use shadersmith::check::{Checker, Phase, stats};
+use shadersmith::ir::Profile;
 use shadersmith::text::Document;
-use shadersmith::{Case, mutate};
+use shadersmith::{Case, mutate, validate};
 use shadersmith_harness::{self as harness, Edges};
 
 use super::modules::ModuleCase;
@@ -124,10 +125,18 @@ impl Tester {
     }
 
     fn read(&self, text: &str) -> Result<Case, Outcome> {
-        match Document::parse(text) {
-            Ok((document, _)) => Ok(adopt(&document, self.name())),
-            Err(_) => Err(Outcome::Skipped("a stored case does not parse".into())),
+        let Ok((document, _)) = Document::parse(text) else {
+            return Err(Outcome::Skipped("a stored case does not parse".into()));
+        };
+        let (case, profile) = (adopt(&document, self.name()), self.profile());
+        if profile != Profile::FULL
+            && document.target.as_deref() != Some(self.name())
+            && validate::case(&case).is_ok()
+            && let Some(feature) = mutate::unproven_feature(&case, &profile)
+        {
+            return Err(Outcome::Skipped(format!("a case for another target may need {feature}")));
         }
+        Ok(case)
     }
 
     /// Gives a case the passes that the user named, and takes away those that would change its meaning.

@@ -1,5 +1,6 @@
 //! The `shadersmith` command, as a user runs it.
 
+mod bugs;
 mod campaigns;
 mod corpus;
 mod exports;

@@ -32,8 +32,18 @@ fn equal_findings_of_several_folders_are_merged() {
     edit(&sandbox, &second, "count", json!(4));
     let [merged] = &results(&sandbox, "shards './shards/no 2'")[..] else { panic!("not merged") };
     assert_eq!((&merged["ruleId"], &merged["occurrenceCount"]), (&json!("miscompile"), &json!(7)));
-    let uri = &merged["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
-    assert_eq!(*uri, format!("{}/reduced.shir", first.replace(' ', "%20")));
+    // The alert is the same whichever shards showed the bug.
+    let alone = &results(&sandbox, "'shards/no 2'")[0];
+    assert_eq!(merged["partialFingerprints"], alone["partialFingerprints"]);
+    assert!(merged["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    let location = &merged["locations"][0]["physicalLocation"];
+    let uri = format!("{}/reduced.shir", first.replace("shards/no 1", "findings"));
+    assert_eq!(location["artifactLocation"]["uri"], uri);
+    let lines = sandbox.read(format!("{first}/reduced.shir")).lines().count();
+    assert_eq!(
+        location["region"],
+        json!({ "startLine": 1, "startColumn": 1, "endLine": lines, "endColumn": 2 })
+    );
 
     let page = sandbox.expect(0, "report shards").stdout;
     assert_eq!(page.matches("<section id=").count(), 1);
@@ -45,6 +55,29 @@ fn equal_findings_of_several_folders_are_merged() {
     edit(&sandbox, &first, "group", json!(["iadd"]));
     edit(&sandbox, &second, "group", json!(["imul"]));
     assert_eq!(results(&sandbox, "shards").len(), 2);
+}
+
+#[test]
+fn findings_are_new_known_or_fixed() {
+    let sandbox = Sandbox::new();
+    find(&sandbox, "old");
+    let counts = |line: &str| {
+        let page = sandbox.expect(0, &format!("report {line}")).stdout;
+        ["new", "known", "fixed"].map(|status| page.contains(&format!(">1 {status}<")))
+    };
+    find(&sandbox, "same");
+    assert_eq!(counts("same"), [true, false, false]);
+    assert_eq!(counts("same --known old"), [false, true, false]);
+    assert_eq!(results(&sandbox, "same --known old")[0]["baselineState"], "unchanged");
+
+    sandbox.fuzz(0, "--seed 1 --cases 3 --out cured");
+    assert_eq!(counts("cured --known old"), [false, false, true]);
+    // A campaign's own verdicts need no `--known` in the report.
+    sandbox.fuzz(0, "--plant graft-output --seed 1 --cases 300 --known old --out told");
+    assert_eq!(counts("told"), [false, true, false]);
+    sandbox.fuzz(0, "--seed 1 --cases 3 --known old --out old");
+    assert_eq!(counts("old"), [false, false, true]);
+    assert!(results(&sandbox, "old").is_empty());
 }
 
 #[test]

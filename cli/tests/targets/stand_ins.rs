@@ -211,7 +211,9 @@ fn a_later_step_is_named_if_it_miscompiles_alone() {
     let (case, expected) = case("sum");
     for (faults, name) in [(["none", "opcode"], Some("opcode")), (["opcode", "none"], None)] {
         let stand_in = StandIn::new(&faults, "runner = 'vulkan'", "");
-        let culprit = stand_in.start().culprit(Sample::of_case(&case, &expected)).unwrap();
+        let mut session = stand_in.start();
+        let signature = failure(check_sum(&mut session)).signature;
+        let culprit = session.culprit(Sample::of_case(&case, &expected), &signature).unwrap();
         assert_eq!(culprit.map(|culprit| culprit.name).as_deref(), name);
     }
 }

@@ -169,3 +169,21 @@ fn read_message<T: DeserializeOwned>(socket: &UnixStream, bytes: &mut Vec<u8>) -
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ending(script: &str) -> Ending {
+        let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new("sh"));
+        command.args(["-c", script]).current_dir(&folder);
+        Server::spawn(command).unwrap().receive::<()>(Limit::default()).unwrap().unwrap_err().ending
+    }
+
+    #[test]
+    fn a_server_may_have_large_files_but_no_endless_log() {
+        let large_file = "dd if=/dev/null of=memory bs=1048576 seek=1024 && exit 7";
+        assert_eq!(ending(large_file).status().and_then(|status| status.code()), Some(7));
+        assert_eq!(ending("exec yes").signal(), Some(libc::SIGXFSZ));
+    }
+}

@@ -20,7 +20,7 @@ use std::cell::RefCell;
 use std::panic;
 use std::sync::{LazyLock, Once};
 
-use super::{Breakable, Checker, find_fault};
+use super::{Breakable, Checker, find_fault, panics};
 use crate::interpret::spirv::{self, CompareError, Effort};
 use crate::ir::Case;
 use crate::spirv::Module;
@@ -58,7 +58,9 @@ pub(super) fn describe_on_panic(case: &Case, advice: fn() -> String) {
         let fuzzers_hook = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             // The thread may be ending, with its locals already gone.
-            if let Ok(Some(Current { case, step, advice })) = CURRENT.try_with(RefCell::take) {
+            if !panics::is_caught()
+                && let Ok(Some(Current { case, step, advice })) = CURRENT.try_with(RefCell::take)
+            {
                 eprintln!("\n{}", text::print(&case));
                 if !step.is_empty() {
                     eprintln!("The last step was `{step}`.");

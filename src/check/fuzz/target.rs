@@ -196,7 +196,15 @@ impl Target {
             let (donor, count) = (other.and_then(valid), 1 + u.below(MOST_MUTATIONS));
             mutate::repeatedly(&mut u, &case, donor.as_ref(), &self.config, count)
         });
-        mutant.flatten().map_or_else(|| self.generate(seed), |mutant| mutant.case)
+        match mutant.flatten() {
+            Some(mutant) => mutant.case,
+            // A compiler has paths for programs that lack what nearly every generated case has, and a
+            // case that grows from nothing costs little.
+            None if self.subject == Subject::Compiler && u.one_in(2) => {
+                mutate::grown(&mut u, &self.config)
+            }
+            None => self.generate(seed),
+        }
     }
 
     /// A case as an input.
@@ -207,11 +215,14 @@ impl Target {
 
     /// Reads a case, if the input is one that keeps to the profile. It may be invalid.
     fn parse(&self, input: &[u8]) -> Option<Case> {
-        let mut case = text::parse(&text::decode(input).ok()?).ok()?;
+        let (Document { mut case, target, .. }, _) =
+            Document::parse(&text::decode(input).ok()?).ok()?;
         let Config { profile, passes, .. } = &self.config;
         if *profile != Profile::FULL {
             validate::case(&case).ok()?;
             Usage::of(&case.module).beyond(profile).is_none().then_some(())?;
+            let is_own = target.as_ref() == Some(&self.name);
+            (is_own || mutate::unproven_feature(&case, profile).is_none()).then_some(())?;
             case.passes.retain(|pass| passes.contains(pass));
         }
         Some(case)

@@ -23,11 +23,13 @@ use enumset::{EnumSet, EnumSetType};
 use super::Mutation;
 use crate::choose::Choose;
 use crate::generate::Config;
+use crate::ir::analysis::Loop;
 use crate::ir::edit::sweep;
-use crate::ir::{Case, InstKind};
+use crate::ir::{Case, InstKind, Spelling};
 use Theme::{Control, Memory, Values};
 use mutant::Mutant;
 use trial::Trial;
+pub use trial::unproven_feature;
 
 /// How many mutations are tried for each one that is wanted.
 const ATTEMPTS: usize = 4;
@@ -162,8 +164,16 @@ pub fn repeatedly(
             }
         }
     }
-    // Literals and derefs do not count towards a case's size, so unused ones would pile up.
-    for function in best.case.module.functions.values_mut() {
+    for (id, function) in &mut best.case.module.functions {
+        // A loop that never ran may now have any bound, and unrolling it would look like a hang.
+        for merge in Vec::from_iter(Loop::all(function).iter().map(|found| found.merge)) {
+            if trial.counts().iterations(id, merge) == 0
+                && let Some((_, construct)) = function.body.find_construct_mut(merge)
+            {
+                construct.spelling -= Spelling::Unroll;
+            }
+        }
+        // Literals and derefs do not count towards a case's size, so unused ones would pile up.
         sweep(function, |_, inst| !matches!(inst.kind, InstKind::Const(_) | InstKind::Deref(_)));
     }
     best.case.compact();

@@ -31,8 +31,8 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// Gives `None` if the valid case is undefined. What the case already has is never held
-    /// against it.
+    /// Gives `None` if the valid case is undefined, or if no change to it could be admitted for want of
+    /// a feature. Nothing else that the case already has is held against it.
     pub fn new(case: &Case, config: &Config) -> Option<Self> {
         let mut profile = config.profile;
         let options = Options { profile: true, ..Options::new(profile.semantics) };
@@ -42,15 +42,22 @@ impl Trial {
             profile.features |= usage.features();
             profile.missing_ops -= usage.ops();
         }
-        let [results, uniforms, samplers, images, slots] = descriptors(&case.module);
-        let (results, uniforms) =
-            (results.max(MOST_RESULTS as u32), uniforms.max(MOST_UNIFORM_BUFFERS));
+        let counts = run.profile?;
+        if unproven(&case.module, &counts, &profile).is_some() {
+            return None;
+        }
+        let own = Descriptors::of(&case.module);
         Some(Self {
             profile,
             most_instructions: case.module.instruction_count().max(2 * config.size),
             most_executions: run.executed.max(EXECUTIONS * config.size as u64),
-            most_descriptors: [results, uniforms, samplers, images, slots.max(UNIFORM_SLOTS)],
-            counts: run.profile?,
+            most_descriptors: Descriptors {
+                results: own.results.max(MOST_RESULTS as u32),
+                uniforms: own.uniforms.max(MOST_UNIFORM_BUFFERS),
+                slots: own.slots.max(UNIFORM_SLOTS),
+                ..own
+            },
+            counts,
             executed: run.executed,
         })
     }
@@ -83,35 +90,66 @@ impl Trial {
     /// Whether the target is bound to accept a module. A run cannot show that, because compilers
     /// also judge code without running it.
     fn suits_target(&self, module: &Module, counts: &Counts) -> bool {
-        let is_bindable = || {
-            let mut kinds = descriptors(module).into_iter().zip(self.most_descriptors);
-            kinds.all(|(count, most)| count <= most)
-        };
         Usage::of(module).beyond(&self.profile).is_none()
-            && (self.profile.semantics == Semantics::Strict || is_bindable())
-            && (self.profile.has(Feature::DynamicUniformity) || !has_workgroup_barrier(module))
-            && (self.profile.has(Feature::Traps) || !may_hide_trap(module, counts))
+            && (self.profile.semantics == Semantics::Strict
+                || Descriptors::of(module).is_within(&self.most_descriptors))
+            && unproven(module, counts, &self.profile).is_none()
     }
 }
 
-/// How many results, uniform buffers, samplers and images a module binds, and how many slots its
-/// uniform buffers span.
-type Descriptors = [u32; 5];
+/// How many resources of each kind a module binds.
+#[derive(Default)]
+struct Descriptors {
+    results: u32,
+    uniforms: u32,
+    samplers: u32,
+    images: u32,
+    /// How many slots its uniform buffers span.
+    slots: u32,
+}
 
-fn descriptors(module: &Module) -> Descriptors {
-    let [mut results, mut uniforms, mut samplers, mut images, mut slots] = [0; 5];
-    for (var, binding) in module.bindings() {
-        let (variable, count) = (&module.variables[var], module.variables[var].descriptor_count());
-        match variable.ty {
-            Type::Image(_) => images += count,
-            Type::Sampler(_) => samplers += count,
-            _ if variable.mode.is_read_only() => {
-                (uniforms, slots) = (uniforms + count, slots.max(binding + count));
+impl Descriptors {
+    fn of(module: &Module) -> Self {
+        let mut all = Self::default();
+        for (var, binding) in module.bindings() {
+            let (variable, count) =
+                (&module.variables[var], module.variables[var].descriptor_count());
+            match variable.ty {
+                Type::Image(_) => all.images += count,
+                Type::Sampler(_) => all.samplers += count,
+                _ if variable.mode.is_read_only() => {
+                    all.uniforms += count;
+                    all.slots = all.slots.max(binding + count);
+                }
+                _ => all.results += count,
             }
-            _ => results += count,
         }
+        all
     }
-    [results, uniforms, samplers, images, slots]
+
+    fn is_within(&self, most: &Self) -> bool {
+        self.results <= most.results
+            && self.uniforms <= most.uniforms
+            && self.samplers <= most.samplers
+            && self.images <= most.images
+            && self.slots <= most.slots
+    }
+}
+
+/// A feature that a valid case may need and `profile` lacks, though [`Usage`] does not show it.
+///
+/// The generator proves that its barriers are uniform and its dead code harmless. Nothing proves that of
+/// a case that was mutated for another target.
+pub fn unproven_feature(case: &Case, profile: &Profile) -> Option<Feature> {
+    let options = Options { profile: true, ..Options::new(profile.semantics) };
+    unproven(&case.module, &interpret::run_with(case, &options).ok()?.profile?, profile)
+}
+
+fn unproven(module: &Module, counts: &Counts, profile: &Profile) -> Option<Feature> {
+    if !profile.has(Feature::DynamicUniformity) && has_workgroup_barrier(module) {
+        return Some(Feature::DynamicUniformity);
+    }
+    (!profile.has(Feature::Traps) && may_hide_trap(module, counts)).then_some(Feature::Traps)
 }
 
 fn has_workgroup_barrier(module: &Module) -> bool {
