@@ -6,7 +6,7 @@ use anyhow::Result;
 use enumset::EnumSet;
 use shadersmith::check::{Checker, Error, Failure, Kind, Oracle, Phase};
 use shadersmith::ir::analysis::Usage;
-use shadersmith::ir::{InstKind, Op, Semantics};
+use shadersmith::ir::{Alu, Defs, InstKind, Op, Scalar, Semantics, Type, Value, ValueType};
 use shadersmith::{Case, opt, text};
 use shadersmith_harness::{Sample, Session, site};
 
@@ -103,34 +103,43 @@ impl Tester {
         let (session, oracle) = (self.outside(), Oracle::new(case)?);
         let (mut cause, failure) =
             Cause::survey(session, Sample::of_case(case, &oracle), &case.passes, failure)?;
-        let (signature, mut spared) = (failure.signature.clone(), BTreeSet::new());
+        let (signature, mut spared) = (failure.signature.clone(), EnumSet::empty());
         let is_worth_it = signature.kind != Kind::Hang && site(&failure.detail).is_empty();
-        let ops = Usage::of(&case.module).ops();
-        for op in ops.iter().filter(|&op| is_worth_it && Group::family(op).is_some()) {
-            let (mut is_tried, mut is_needed) = (false, true);
-            for (variation, oracle) in swaps(checker, case, op).take(MOST_SWAPS) {
-                let probe = || session.probe(Sample::of_case(&variation, &oracle));
-                let Ok(other) = checker.step(Phase::Emit.name(), probe) else { continue };
-                is_tried = true;
-                let is_alike = |other: &Failure| match signature.kind {
-                    Kind::Invalid | Kind::Rejected => other.signature.kind == signature.kind,
-                    _ => other.signature == signature,
-                };
-                if let Some(other) = other?.filter(is_alike) {
-                    cause.add(&other, None);
-                    is_needed = false;
+        let is_refused = matches!(signature.kind, Kind::Invalid | Kind::Rejected);
+        // Gives whether a variation still fails, or `None` if it cannot be tried.
+        let mut vary = |variation: Case| -> Result<Option<bool>> {
+            let Ok(expected) = checker.expected(&variation, Semantics::Portable) else {
+                return Ok(None);
+            };
+            let oracle = Oracle::with_run(&variation, expected);
+            let probe = || session.probe(Sample::of_case(&variation, &oracle));
+            let Ok(other) = checker.step(Phase::Emit.name(), probe) else { return Ok(None) };
+            let is_alike = |other: &Failure| {
+                other.signature == signature
+                    || (is_refused && other.signature.kind == signature.kind)
+            };
+            Ok(Some(other?.filter(is_alike).map(|other| cause.add(&other, None)).is_some()))
+        };
+        let (ops, mut needed) = (Usage::of(&case.module).ops(), BTreeSet::new());
+        for op in ops.iter().filter(|_| is_worth_it) {
+            if is_refused {
+                for variation in other_consumers(case, op) {
+                    vary(variation)?;
                 }
             }
-            if is_tried && is_needed {
-                cause.operations.extend(Group::family(op));
-            } else if is_tried {
+            let verdicts = swaps(case, op).filter_map(|variation| vary(variation).transpose());
+            let verdicts = verdicts.take(MOST_SWAPS).collect::<Result<Vec<_>>>()?;
+            if verdicts.contains(&true) {
                 spared.insert(op);
+            } else if !verdicts.is_empty() {
+                needed.extend(Group::family(op));
             }
         }
+        cause.operations = needed;
         // Beside an operation that is sure to be needed, one that has no substitute is likely not.
         let is_spared = |op| match Group::family(op) {
             Some(family) if !cause.operations.is_empty() => !cause.operations.contains(&family),
-            _ => spared.contains(&op),
+            _ => spared.contains(op),
         };
         let guilty = Case { passes: Vec::from_iter(case.passes.last().cloned()), ..case.clone() };
         let group =
@@ -168,24 +177,38 @@ impl Tester {
     }
 }
 
-/// The valid and defined cases in which an operation of another family stands for each use of `op`.
-fn swaps<'a>(
-    checker: &'a Checker<'_>,
-    case: &'a Case,
-    op: Op,
-) -> impl Iterator<Item = (Case, Oracle)> {
-    let is_other =
-        move |&other: &Op| Group::family(other).is_some_and(|it| Some(it) != Group::family(op));
-    EnumSet::<Op>::all().iter().filter(is_other).filter_map(move |other| {
-        let mut variation = case.clone();
-        for function in variation.module.functions.values_mut() {
-            function.for_each_inst_mut(|inst| match &mut inst.kind {
-                InstKind::Alu(alu) if alu.op == op => alu.op = other,
-                _ => {}
-            });
-        }
-        let expected = checker.expected(&variation, Semantics::Portable).ok()?;
-        let oracle = Oracle::with_run(&variation, expected);
-        Some((variation, oracle))
+/// The case with `edit` made to each instruction that does `op`. The edit gets its first operand's type.
+fn edited(case: &Case, op: Op, edit: impl Fn(&mut Alu, &mut Value, ValueType)) -> Case {
+    let mut variation = case.clone();
+    for function in variation.module.functions.values_mut() {
+        let defs = Defs::new(function);
+        function.for_each_inst_mut(|inst| match (&mut inst.kind, &mut inst.dest) {
+            (InstKind::Alu(alu), Some(dest)) if alu.op == op => {
+                edit(alu, dest, defs.src_type(alu.operands[0]));
+            }
+            _ => {}
+        });
+    }
+    variation
+}
+
+/// The cases, valid or not, in which an operation of another family stands for `op`.
+fn swaps(case: &Case, op: Op) -> impl Iterator<Item = Case> {
+    let families = move |other| Group::family(op).zip(Group::family(other));
+    let is_other = move |&other: &Op| families(other).is_some_and(|(own, other)| own != other);
+    let others = EnumSet::<Op>::all().iter().filter(is_other);
+    others.map(move |other| edited(case, op, |alu, _, _| alu.op = other))
+}
+
+/// The cases, valid or not, in which a bitcast stands for `op`. When a compiler breaks a value, its
+/// validator complains of whatever uses the value, and a bitcast can use one of any type.
+fn other_consumers(case: &Case, op: Op) -> impl Iterator<Item = Case> {
+    EnumSet::<Scalar>::all().iter().map(move |scalar| {
+        edited(case, op, |alu, dest, operand| {
+            if let Some(shape) = operand.data().and_then(Type::shape) {
+                (alu.op, dest.ty) = (Op::Bitcast, scalar.by(shape.lanes).into());
+                alu.operands.truncate(1);
+            }
+        })
     })
 }
