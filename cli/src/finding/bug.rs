@@ -28,10 +28,10 @@ pub struct Cause {
 }
 
 impl Cause {
-    /// What one failure shows, if the last of `passes` is the guilty one.
-    pub fn of(failure: &Failure, passes: &[String]) -> Self {
+    /// What one failure shows, with its guilty pass if it has one.
+    pub fn of(failure: &Failure, pass: Option<&String>) -> Self {
         let mut cause = Self::default();
-        cause.add(failure, passes.last());
+        cause.add(failure, pass);
         cause
     }
 
@@ -163,7 +163,7 @@ mod tests {
 
     fn bug(signature: &str, detail: &str, passes: &str, group: &str) -> Bug {
         let failure = Failure { signature: signature.parse().unwrap(), detail: detail.into() };
-        let cause = Cause { passes: set(passes), ..Cause::of(&failure, &[]) };
+        let cause = Cause { passes: set(passes), ..Cause::of(&failure, None) };
         let group = Group::applies_to(&failure.signature).then(|| Group(set(group)));
         Bug { signature: failure.signature, cause: Some(cause), group, is_reduced: true }
     }

@@ -226,7 +226,10 @@ impl Record {
     /// The record of a program that shows a bug. With a cause, the last of its passes is the guilty one.
     pub fn of_bug(bug: Bug, detail: String, passes: Vec<String>) -> Self {
         let Bug { signature, cause, group, is_reduced } = bug;
-        let guilty = passes.last().filter(|_| cause.is_some()).cloned();
+        let guilty = passes
+            .last()
+            .filter(|_| cause.as_ref().is_some_and(|it| !it.passes.is_empty()))
+            .cloned();
         let record = Self::new(Failure { signature, detail }, passes);
         Self {
             pass: guilty.or(record.pass.clone()),

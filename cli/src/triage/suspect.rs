@@ -98,7 +98,9 @@ impl Triage {
             }
             Suspect::Case(_) | Suspect::Module(_) => return self.glance(setup, suspect),
         };
-        let cause = Some(Cause::of(suspect.failure(), &passes));
+        let (target, failure) = (self.worker(setup)?.target.as_ref(), suspect.failure());
+        let has_guilty = target.is_some_and(|target| target.may_blame_a_pass(&failure.signature));
+        let cause = Some(Cause::of(failure, passes.last().filter(|_| has_guilty)));
         Ok(Bug { cause, ..self.glance(setup, suspect)? })
     }
 

@@ -35,9 +35,11 @@ impl Cause {
         failure: Failure,
     ) -> Result<(Self, Failure)> {
         let failure = session.with_backtrace(sample, failure)?;
-        let mut cause = Self::of(&failure, passes);
+        let guilty =
+            passes.last().filter(|_| session.target().may_blame_a_pass(&failure.signature));
+        let mut cause = Self::of(&failure, guilty);
         // Each variation of a hang would cost a tenth of the time limit.
-        if failure.signature.kind != Kind::Hang {
+        if guilty.is_some() && failure.signature.kind != Kind::Hang {
             for (pass, alike) in session.alike_passes(sample, &failure)? {
                 cause.add(&alike, Some(&pass));
             }

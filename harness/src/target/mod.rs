@@ -14,6 +14,7 @@ mod verdict;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
+use shadersmith::check::{Kind, Signature};
 use shadersmith::ir::analysis::Usage;
 use shadersmith::ir::{Case, Profile, Spelling, Stage};
 use shadersmith::launch::Bindings;
@@ -91,6 +92,14 @@ impl Target {
             return Err(Error::Unsuitable { target, problem });
         }
         Ok(named.iter().map(|pass| self.passes.admit(pass)).collect())
+    }
+
+    /// Whether the last of a failure's passes can be the guilty one. It cannot be for the crash of a step
+    /// that is given no passes, such as a validator.
+    pub fn may_blame_a_pass(&self, signature: &Signature) -> bool {
+        let is_named = |step: &&Step| signature.pass.as_deref() == Some(step.name());
+        signature.kind != Kind::Crash
+            || self.steps.iter().filter(is_named).any(|step| step.uses("passes"))
     }
 
     /// Whether it has no steps, so that what it tests is the compiler inside a driver.
