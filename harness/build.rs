@@ -9,7 +9,7 @@ fn main() {
     println!("cargo::rerun-if-changed={SOURCE}");
     let library = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("preload.so");
     let is = |variable, value| env::var(variable).is_ok_and(|own| own == value);
-    // Only glibc has `backtrace` and `dladdr1`. Elsewhere the library is empty, and is never used.
+    // Only glibc has `dladdr1`. Elsewhere the library is empty, and is never used.
     if !is("CARGO_CFG_TARGET_OS", "linux") || !is("CARGO_CFG_TARGET_ENV", "gnu") {
         return std::fs::write(library, []).expect("OUT_DIR is writable");
     }

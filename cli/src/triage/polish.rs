@@ -76,7 +76,10 @@ impl Triage {
         {
             finding.add_test(suite, test);
         }
-        finding.record.detail = failure.detail;
+        // A crash's detail names no instruction, and the case's has the backtrace.
+        if failure.signature.kind != Kind::Crash {
+            finding.record.detail = failure.detail;
+        }
         Ok(Some(evidence))
     }
 

@@ -1,5 +1,7 @@
 //! Running what a compiler wrote, on the interpreter or on a driver.
 
+use std::process::ExitStatus;
+
 use shadersmith::check::{Kind, Phase};
 use shadersmith::emit::KernelInterface;
 use shadersmith::interpret::spirv::{self, Error as SpirvError};
@@ -9,7 +11,7 @@ use shadersmith::spirv::Module;
 use super::sample::Mismatch;
 use super::{Comparison, Sample, Session};
 use crate::runner::{self, Job, Outcome, RunnerKind};
-use crate::{Error, Result, Verdict, message, retrying};
+use crate::{Error, Result, Verdict, message, retrying, site};
 
 const NO_INPUTS: &str = "the module has no inputs to run on";
 
@@ -124,6 +126,10 @@ impl Session {
             }
             Outcome::Unsupported(reason) => Verdict::Skipped(reason),
             Outcome::Hung => self.target.hang(None, "the driver"),
+            // A compiler in Rust catches its own panic, and gives an error.
+            Outcome::Refused(printed) if !site(&printed).is_empty() => {
+                self.target.crash(None, "the driver", ExitStatus::default(), &printed)
+            }
             Outcome::Refused(printed) => {
                 let headline = "the driver refused the program";
                 self.target.refusal(Kind::Rejected, None, headline, &printed)

@@ -52,7 +52,8 @@ impl Target {
         printed: &str,
     ) -> Verdict {
         let symptom = message::crash(status, printed).unwrap_or(status.to_string());
-        let detail = format!("{who} crashed ({status})\n{printed}");
+        let ending = if status.success() { String::new() } else { format!(" ({status})") };
+        let detail = format!("{who} crashed{ending}\n{printed}");
         let failure = self.failure(Kind::Crash, step, &symptom, &detail);
         self.unless_ignored(failure, &message::crash_message(&symptom, printed))
     }
