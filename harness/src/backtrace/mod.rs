@@ -77,7 +77,7 @@ impl Tracer {
         }
         for (number, (address, module)) in frames.iter().take(SHOWN_FRAMES).enumerate() {
             let Some(file) = Path::new(module).file_name() else {
-                text += &format!("\n#{number} in generated code, or at a wild address");
+                text += &format!("\n#{number} in generated code");
                 break;
             };
             let name = u64::from_str_radix(address, 16).ok();

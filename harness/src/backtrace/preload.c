@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <ucontext.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -43,7 +44,16 @@ static _Unwind_Reason_Code write_frame(struct _Unwind_Context *frame, void *stat
 }
 
 static void write_stack(int number, siginfo_t *cause, void *context) {
+#ifdef __x86_64__
+  /* After a call through a wild pointer there is no code to unwind, so the walk starts at the caller. */
+  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  if (number == SIGSEGV && cause->si_code > 0 && (greg_t)cause->si_addr == registers[REG_RIP]) {
+    registers[REG_RIP] = *(greg_t *)registers[REG_RSP];
+    registers[REG_RSP] += sizeof(greg_t);
+  }
+#else
   (void)context;
+#endif
   /* A signal from kill() says nothing of where its receiver was: a wrapper passes one on that way. */
   if (cause->si_code != SI_USER) {
     struct walk walk = {.file = open(destination, O_WRONLY | O_APPEND)};
