@@ -154,6 +154,10 @@ impl Triage {
                 evidence = polished.inspect_err(warn_unless_stopped).ok().flatten();
             }
         }
+        // Finding an outside compiler's guilty pass takes a run for each of its passes.
+        if best.is_outside() && !self.has_time() {
+            return Ok(finding);
+        }
         match evidence.map_or_else(|| self.worker(setup)?.investigate(case, failure), Ok) {
             Ok(evidence) => finding.add_evidence(evidence),
             Err(error) => {
