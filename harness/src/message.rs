@@ -192,8 +192,13 @@ pub fn gist(Failure { signature, detail }: &Failure) -> String {
             Vec::from_iter(message.into_iter().chain(site.iter().copied())).join(" in ")
         }
         Kind::Invalid | Kind::Rejected => {
+            // A sentence starts with a capital.
+            let mut sentence = symptom.to_owned();
+            if let Some(first) = sentence.get_mut(..1) {
+                first.make_ascii_lowercase();
+            }
             let words =
-                Vec::from_iter(symptom.split_whitespace().filter(|word| PLAIN.is_match(word)));
+                Vec::from_iter(sentence.split_whitespace().filter(|word| PLAIN.is_match(word)));
             if words.len() < 2 { symptom.into() } else { words.join(" ") }
         }
         Kind::Miscompile if detail.contains(ADDED_UNDEFINED) => ADDED_UNDEFINED.into(),

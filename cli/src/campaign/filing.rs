@@ -261,8 +261,7 @@ impl Filer<'_> {
                     return Ok(Some(Home::Filed(index)));
                 }
                 // Nobody is going to report a known bug, so it is not worth more time.
-                let excuse =
-                    self.known.excuse(self.triage, Some(setup), &reduction.bug, &bug.signature);
+                let excuse = self.known.excuse(self.triage, setup, &reduction.bug, &bug.signature);
                 let polish = if excuse == Excuse::None { Polish::Reduce } else { Polish::None };
                 Some(self.triage.describe(reduction, polish)?)
             }
@@ -277,23 +276,40 @@ impl Filer<'_> {
         Ok(Home::Stored(added.inspect_err(|_| self.meter.say(&finding.reduced()))?.into()))
     }
 
-    /// This run's entry for a finding. The first time, it says whether the finding is a known one.
+    /// This run's entry for a finding, with a verdict on whether the finding is a known one.
     fn settle(&mut self, home: Home, first_case: u64, met: &Signature) -> &mut Filed {
-        let stored = match home {
-            Home::Filed(index) => return &mut self.filed[index],
-            Home::Stored(stored) => *stored,
+        let index = match home {
+            Home::Filed(index) => index,
+            Home::Stored(stored) => {
+                let index = self.filed.iter().position(|it| it.stored.folder == stored.folder);
+                let index = index.unwrap_or_else(|| {
+                    let (stored, (met, saved, guises)) = (*stored.clone(), Default::default());
+                    self.filed.push(Filed {
+                        stored,
+                        first_case,
+                        excuse: Excuse::None,
+                        met,
+                        saved,
+                        guises,
+                    });
+                    self.filed.len() - 1
+                });
+                self.filed[index].stored = *stored;
+                self.filed[index].saved += 1;
+                index
+            }
         };
-        if let Some(index) = self.filed.iter().position(|it| it.stored.folder == stored.folder) {
-            let filed = &mut self.filed[index];
-            (filed.stored, filed.saved) = (stored, filed.saved + 1);
-            return filed;
+        let filed = &mut self.filed[index];
+        // A list may excuse one of the signatures that a bug is met with, and not another.
+        if filed.met.is_empty() || (filed.is_known() && !filed.met.contains_key(met)) {
+            let Stored { folder, record } = &filed.stored;
+            filed.excuse = self.known.excuse(self.triage, &self.plan.setup, &record.bug(), met);
+            if filed.met.is_empty() || !filed.is_known() {
+                let verb = if filed.is_known() { "known" } else { "found" };
+                self.meter.say(&format!("{verb} {} in {}", record.signature, folder.display()));
+            }
         }
-        let Stored { folder, record } = &stored;
-        let excuse = self.known.excuse(self.triage, Some(&self.plan.setup), &record.bug(), met);
-        let verb = if excuse == Excuse::None { "found" } else { "known" };
-        self.meter.say(&format!("{verb} {} in {}", record.signature, folder.display()));
-        let (met, guises) = Default::default();
-        self.filed.push_mut(Filed { stored, first_case, excuse, met, saved: 1, guises })
+        filed
     }
 
     fn still_fails(&mut self, old: &Stored) -> bool {

@@ -162,7 +162,9 @@ impl Searcher<'_> {
         let (works, sources): (Vec<_>, Vec<_>) = seeds.map(|seed| lock().draw(seed, &warn)).unzip();
         let has_stored = works.iter().any(|work| matches!(work, Work::Stored(_)));
         let is_hurried = Instant::now() < self.hurry_until && !has_stored;
-        let batch = self.worker.search(&works, &Terms { is_hurried, ..terms })?;
+        // Coverage already says where time is well spent, and new code often lies beside a common bug.
+        let rules = terms.rules.filter(|_| lock().totals().edges == 0);
+        let batch = self.worker.search(&works, &Terms { is_hurried, rules, ..terms })?;
         for (drawn, checked) in works.into_iter().zip(sources).zip(&batch.checked) {
             lock().learn(drawn, checked, &warn)?;
             if checked.outcome.is_hang() {

@@ -120,7 +120,7 @@ impl History {
                 if traits.is_empty() || share < LEAST_SHARE || loss < LEAST_LOSS {
                     break;
                 }
-                let let_through = (1.0 - 2.0 * loss).max(LEAST_LET_THROUGH);
+                let let_through = (1.0 - loss.min(1.0)).powi(2).max(LEAST_LET_THROUGH);
                 rules.push(Rule { around: symptom.clone(), traits, let_through });
                 rest -= matching;
             }

@@ -40,6 +40,8 @@ enum Status {
     Trouble,
     /// For `git bisect run`: this revision says nothing of the bug.
     Untestable,
+    /// For `git bisect run`: no revision can be tested.
+    Abort,
 }
 
 impl Status {
@@ -50,6 +52,7 @@ impl Status {
             (Self::Clean, None) => 0,
             (Self::Unchecked | Self::Trouble, None) => 2,
             (Self::Untestable, None) => 125,
+            (Self::Abort, None) => 255,
         }
     }
 }

@@ -123,7 +123,15 @@ impl Bug {
             causes.is_some_and(|(a, b)| a.passes.contains(pass) || b.passes.contains(pass))
         };
         let needs = |group: &'a Group| {
-            group.0.iter().map(String::as_str).filter(|part| !is_guilty(part)).collect()
+            // A group that was stored with no cause has passes in place of that word.
+            let is_filler =
+                |part: &str| causes.is_none() && part == Group::PLAIN && group.0.len() > 1;
+            group
+                .0
+                .iter()
+                .map(String::as_str)
+                .filter(|part| !is_guilty(part) && !is_filler(part))
+                .collect()
         };
         let groups = [self.group.as_ref()?, other.group.as_ref()?];
         (self.is_silent() || other.is_silent()).then(|| groups.map(needs))
@@ -184,7 +192,7 @@ mod tests {
         let first = invalid("Expected a vector as operand: IAdd", "ccp fold");
         assert!(first.is(&invalid("Expected a vector as operand: BitwiseXor", "fold")));
         assert!(!first.is(&invalid("Expected a vector as operand: IAdd", "inline")));
-        assert!(!first.is(&invalid("ID _ has not been defined", "fold")));
+        assert!(!first.is(&invalid("Unexpected a vector as operand: IAdd", "fold")));
         assert!(
             first.is(&Bug { cause: None, ..invalid("Expected a vector as operand: ISub", "") })
         );

@@ -48,7 +48,13 @@ impl Report {
             let is_own =
                 |run: &Run| (&run.versions, &run.fault) == (&record.versions, &record.fault);
             let setup = setups.iter().find(|(run, _)| is_own(run)).map(|(_, setup)| setup);
-            let excuse = known.excuse(&mut triage, setup, &record.bug(), &record.signature);
+            let is_excused = match setup {
+                Some(setup) => {
+                    known.excuse(&mut triage, setup, &record.bug(), &record.signature)
+                        != Excuse::None
+                }
+                None => known.excuses_as_stored(record),
+            };
             let later = self.runs.iter().filter(|run| run.started >= record.last_seen);
             let cure = later.flat_map(|run| &run.fixed).find(|listed| {
                 let folder = Path::new(&listed.source).parent().and_then(Path::file_name);
@@ -58,7 +64,7 @@ impl Report {
             entry.status = if let Some(cure) = cure {
                 fixed.remove(cure);
                 Status::Fixed
-            } else if excuse != Excuse::None || excused.any(|name| entry.is_named(name)) {
+            } else if is_excused || excused.any(|name| entry.is_named(name)) {
                 Status::Known
             } else {
                 Status::New

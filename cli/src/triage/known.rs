@@ -9,13 +9,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use shadersmith::check::{Failure, Kind, Signature};
+use shadersmith_harness::Comparison;
 
 use super::suspect::Witness;
 use super::{Failing, Reduction, Suspect, Triage};
 use crate::console::{interrupt, remark};
 use crate::files::{Format, input};
 use crate::finding::{self, Bug, Group, Listed, Record};
-use crate::worker::Setup;
+use crate::worker::{self, Effort, Greeting, Outcome, Setup};
+
+/// A regression says nothing of whether it was reduced. One with more instructions than this is taken not to be.
+const LARGEST_REDUCED: usize = 40;
 
 #[derive(Default)]
 pub struct Known(Vec<Entry>);
@@ -33,8 +37,10 @@ struct Entry {
 }
 
 enum Trial {
-    /// It no longer fails with its signature, or cannot be run.
+    /// It no longer fails with its signature.
     Passes,
+    /// It was skipped, or could not show its failure here.
+    Unchecked,
     /// It fails, and has its bug once that has been looked into.
     Fails(Suspect, Option<Box<Bug>>),
     /// A signal stopped it.
@@ -98,7 +104,14 @@ impl Known {
                     known.signature.parse().with_context(|| file.display().to_string())?;
                 if records.iter().all(|record| record.signature != signature) {
                     let group = Group::of(&signature, &document.case);
-                    records.push(Record { group, ..bare(signature, &document.case.passes) });
+                    let cut_short = document.case.module.instruction_count() > LARGEST_REDUCED;
+                    let versions = vec![known.version.clone()];
+                    records.push(Record {
+                        group,
+                        cut_short,
+                        versions,
+                        ..bare(signature, &document.case.passes)
+                    });
                 }
             }
         }
@@ -126,12 +139,20 @@ impl Known {
         self.0.push(Entry { source, record, witness, trial: None, has_excused: false });
     }
 
-    /// Looks for an entry that excuses a bug, which was first met with the signature `met`. With no
-    /// `setup` to run them on, entries are taken as they are stored.
+    /// Whether an entry excuses a finding, going by what is stored of each.
+    pub fn excuses_as_stored(&mut self, record: &Record) -> bool {
+        let excuses = |Entry { record: known, .. }: &&mut Entry| {
+            known.device().is_none_or(|device| Some(device) == record.device())
+                && known.bug().is(&record.bug())
+        };
+        self.0.iter_mut().find(excuses).map(|entry| entry.has_excused = true).is_some()
+    }
+
+    /// Looks for an entry that excuses a bug, which was first met with the signature `met`.
     pub fn excuse(
         &mut self,
         triage: &mut Triage,
-        setup: Option<&Setup>,
+        setup: &Setup,
         bug: &Bug,
         met: &Signature,
     ) -> Excuse {
@@ -158,7 +179,7 @@ impl Known {
     ) -> Option<Reduction> {
         let mut reduced = self.0.iter_mut().filter(|entry| !entry.record.cut_short);
         reduced.find_map(|entry| {
-            let known = entry.bug_beside(triage, Some(&original.setup), bug)?;
+            let known = entry.bug_beside(triage, &original.setup, bug)?;
             let Some(Trial::Fails(Suspect::Case(best), _)) = &entry.trial else { return None };
             let best = Failing { index: original.index, ..*best.clone() };
             (known.is(bug) && best.failure.signature == original.failure.signature)
@@ -214,28 +235,29 @@ impl Entry {
             match triage.fails_again(setup, witness, &self.record.signature) {
                 Ok(Some(suspect)) => Trial::Fails(suspect, None),
                 Err(error) if interrupt::is_cause_of(&error) => Trial::Stopped,
-                Ok(None) | Err(_) => Trial::Passes,
+                Ok(None) if could_fail(triage, setup, witness, &self.record).unwrap_or(false) => {
+                    Trial::Passes
+                }
+                Ok(None) | Err(_) => Trial::Unchecked,
             }
         }))
     }
 
     /// Its bug, in a form that can be compared with `other`. `None` if it is fixed, or cannot be that bug.
-    fn bug_beside(
-        &mut self,
-        triage: &mut Triage,
-        setup: Option<&Setup>,
-        other: &Bug,
-    ) -> Option<Bug> {
+    fn bug_beside(&mut self, triage: &mut Triage, setup: &Setup, other: &Bug) -> Option<Bug> {
         let (stored, versions) = (self.record.bug(), self.record.versions.clone());
-        let Some(setup) = setup.filter(|_| self.witness.is_some()) else { return Some(stored) };
+        if self.witness.is_none() {
+            return Some(stored);
+        }
         // A cause that was found on the compiler in use needs no second look, and nor does any if
         // there is no cause to compare it with.
         let is_current = triage.worker(setup).is_ok_and(|it| it.greeting.versions == versions);
         let is_enough = other.cause.is_none() || (stored.cause.is_some() && is_current);
         let (own, theirs) = (&stored.signature, &other.signature);
-        // A crash may turn out to begin with an earlier pass's invalid output or wrong code.
-        let may_be =
-            own.kind == theirs.kind || (own.kind == Kind::Crash && theirs.kind != Kind::Hang);
+        // A failure that was never traced may turn out to begin with an earlier pass's mistake.
+        let may_change =
+            own.kind == Kind::Crash || (stored.cause.is_none() && own.kind != Kind::Hang);
+        let may_be = own.kind == theirs.kind || (may_change && theirs.kind != Kind::Hang);
         if own.target != theirs.target
             || !may_be
             || (is_enough && !stored.is(other) && !stored.may_explain(other))
@@ -243,7 +265,7 @@ impl Entry {
             return None;
         }
         match self.trial(triage, setup)? {
-            Trial::Passes => None,
+            Trial::Passes | Trial::Unchecked => None,
             // An interrupted run never exits with 0, and must not report a known bug as new.
             Trial::Stopped => Some(stored),
             Trial::Fails(..) if is_enough => Some(stored),
@@ -254,6 +276,30 @@ impl Entry {
             }
         }
     }
+}
+
+/// Whether a known program that did not fail had the chance to: it was checked in full, and on the driver
+/// that it is known to fail on.
+fn could_fail(
+    triage: &mut Triage,
+    setup: &Setup,
+    witness: &Witness,
+    record: &Record,
+) -> Result<bool> {
+    let worker = triage.worker(setup)?;
+    let Greeting { versions, comparison, .. } = &worker.greeting;
+    // A driver's line starts with its API and its name, as in `vulkan: radv Mesa 26.2`.
+    let driver =
+        |versions: &[String]| Some(versions.last()?.split(' ').take(2).collect::<String>());
+    let is_drivers = record.signature.pass.is_none() && setup.subject.is_outside();
+    if (record.kind == Kind::Miscompile && *comparison != Comparison::Made)
+        || (is_drivers && driver(&record.versions) != driver(versions))
+    {
+        return Ok(false);
+    }
+    let Witness::Case(document) = witness else { return Ok(true) };
+    let case = worker::adopt(document, &worker.name());
+    Ok(!matches!(worker.check(&case, Effort::Once)?, Outcome::Skipped(_)))
 }
 
 /// The bug that a known program shows on the compiler in use.

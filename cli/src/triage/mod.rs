@@ -194,10 +194,8 @@ fn replay_command(setup: &Setup, file: &str) -> Vec<String> {
 /// Whether a smaller program's failure is still that of the original. Crashes with one signal could
 /// otherwise slip from a rare bug to a common one.
 fn is_like(failure: &Failure, original: &Failure) -> bool {
-    failure.signature == original.signature
-        && site(&original.detail)
-            .first()
-            .is_none_or(|own| site(&failure.detail).first() == Some(own))
+    let place = site(&original.detail);
+    failure.signature == original.signature && (place.is_empty() || place == site(&failure.detail))
 }
 
 /// A sample's failure, if it is still that of the original. A hang gets a tenth of the time limit.

@@ -11,7 +11,7 @@ use super::{Failing, FailingModule, Triage};
 use crate::files::Format;
 use crate::files::input::{self, CaseFile};
 use crate::finding::{Bug, Cause, Group};
-use crate::worker::{Certainty, Setup};
+use crate::worker::Setup;
 
 #[derive(Clone)]
 pub enum Suspect {
@@ -47,7 +47,7 @@ impl Witness {
 
 impl Failing {
     /// Whether it is an outside compiler's failure, on which experiments can be made.
-    pub(super) fn is_outside(&self) -> bool {
+    pub fn is_outside(&self) -> bool {
         self.setup.subject.is_outside() && self.failure.signature.phase().is_none()
     }
 }
@@ -71,14 +71,11 @@ impl Triage {
 
     /// Cuts a case's passes off after the guilty one, and gives a crash its backtrace. With `may_differ`,
     /// the failure becomes that of the first pass that goes wrong in any way.
-    pub(super) fn trace_case(&mut self, failing: &mut Failing, may_differ: bool) -> Result<()> {
+    pub fn trace_case(&mut self, failing: &mut Failing, may_differ: bool) -> Result<()> {
         let worker = self.worker(&failing.setup)?;
         if let Some((passes, failure)) =
             worker.origin(&failing.case, &failing.failure, may_differ)?
         {
-            if passes != failing.case.passes {
-                failing.certainty = Certainty::Unconfirmed;
-            }
             (failing.case.passes, failing.failure) = (passes, failure);
         }
         Ok(())

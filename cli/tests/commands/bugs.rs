@@ -124,6 +124,10 @@ fn wrong_code_is_marked_and_the_pass_that_cures_it_is_named() {
     {
         assert!(readme.contains(part), "{part} is missing from {readme}");
     }
+    // A run that compares no results cannot tell that wrong code is fixed.
+    let summary =
+        sandbox.fuzz(0, "--target mine.toml --cases 1 --size 1 --compile-only --known out");
+    assert_eq!(summary["unused_known"]["fixed"], serde_json::json!([]));
 }
 
 #[test]
@@ -142,6 +146,7 @@ fn replay_answers_git_bisect() {
         sandbox.expect(bug, "replay corpus/regressions --target mine.toml --bisect");
         sandbox.expect(fix, "replay findings --target mine.toml --bisect=fix");
     }
+    sandbox.expect(255, "replay mistyped --target mine.toml --bisect");
 }
 
 #[test]

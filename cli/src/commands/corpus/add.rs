@@ -61,8 +61,7 @@ impl Args {
                 let twin = record.as_ref().and_then(|record| {
                     // A regression stands for a bug only while it fails, so it must be possible to run it.
                     let setup = selection.setup_for(&new).ok().filter(|_| !known.is_empty())?;
-                    match known.excuse(&mut triage, Some(&setup), &record.bug(), &record.signature)
-                    {
+                    match known.excuse(&mut triage, &setup, &record.bug(), &record.signature) {
                         Excuse::Sure(source) => Some(source.into()),
                         Excuse::Doubtful | Excuse::None => None,
                     }

@@ -1,14 +1,15 @@
 //! `shadersmith replay --bisect`, which answers `git bisect run`.
 //!
-//! Git takes status 0 for an old revision, 1 for a new one, and 125 for one to skip. A revision
+//! Git takes status 0 for an old revision, 1 for a new one, 125 for one to skip, and 255 to give up. A revision
 //! that lacks the compiler, or fails in another way, is skipped. Versions are not compared, since
 //! every revision has its own.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use shadersmith::check::Signature;
-use shadersmith_harness::Comparison;
+use shadersmith::check::{Failure, Kind, Signature};
+use shadersmith_harness::{Comparison, site};
 
 use crate::commands::{Status, complain};
 use crate::console::{printable, say};
@@ -29,8 +30,8 @@ pub enum Sought {
 /// What a revision does with the case.
 enum Seen {
     Passes,
-    /// It fails with a signature, and the file records these.
-    Fails(Signature, Vec<Signature>),
+    /// It fails, and the file records these signatures.
+    Fails(Failure, Vec<Signature>),
     Unchecked(String),
 }
 
@@ -41,14 +42,17 @@ pub(super) fn run(
     inputs: &Inputs,
 ) -> Result<Status> {
     let [path] = &finding::cases_of_all(paths)?[..] else { bail!("--bisect takes one case") };
-    let of_finding = finding::record_of(path)?.map(|record| record.signature);
+    let record = finding::record_of(path)?;
     let fails = match see(selection, path, inputs) {
         Ok(Seen::Passes) => false,
-        Ok(Seen::Fails(signature, mut recorded)) => {
-            recorded.extend(of_finding);
+        Ok(Seen::Fails(Failure { signature, detail }, mut recorded)) => {
+            recorded.extend(record.iter().map(|record| record.signature.clone()));
             let bug = |signature| Bug { signature, cause: None, group: None, is_reduced: true };
             let is_it = |other| bug(other).is(&bug(signature.clone()));
-            if !recorded.is_empty() && !recorded.into_iter().any(is_it) {
+            let (here, there) =
+                (functions(&detail), functions(record.as_ref().map_or("", |it| &it.detail)));
+            let is_elsewhere = !here.is_empty() && !there.is_empty() && here.is_disjoint(&there);
+            if is_elsewhere || (!recorded.is_empty() && !recorded.into_iter().any(is_it)) {
                 return skip(&format!("it fails in another way: {signature}"));
             }
             true
@@ -61,6 +65,14 @@ pub(super) fn run(
     };
     say!("{}: {}", path.display(), if fails { "FAILS" } else { "passes" })?;
     Ok(if fails == (sought == Sought::Bug) { Status::Found } else { Status::Clean })
+}
+
+/// The functions that a crash is in. Offsets and lines are left out, since they move with each revision.
+fn functions(detail: &str) -> BTreeSet<&str> {
+    site(detail)
+        .into_iter()
+        .filter(|frame| !frame.contains("+0x") && !frame.contains(".rs:"))
+        .collect()
 }
 
 fn skip(reason: &str) -> Result<Status> {
@@ -78,17 +90,25 @@ fn see(selection: &Selection, path: &Path, inputs: &Inputs) -> Result<Seen> {
         return Ok(match triage.replay(case, path, inputs)? {
             ModuleReplayed::Passed(comparison) => passed(comparison),
             ModuleReplayed::Skipped(reason) => Seen::Unchecked(reason),
-            ModuleReplayed::Failed(failing) => Seen::Fails(failing.failure.signature, Vec::new()),
+            ModuleReplayed::Failed(failing) => {
+                let failure =
+                    triage.session.with_backtrace(failing.case.sample(), failing.failure)?;
+                Seen::Fails(failure, Vec::new())
+            }
         });
     }
-    Ok(match Triage::new(1, Default::default()).replay(selection, path)? {
+    let mut triage = Triage::new(1, Default::default());
+    Ok(match triage.replay(selection, path)? {
         Replayed::Passed(comparison) => passed(comparison),
         Replayed::PassedAsBytes => Seen::Passes,
         Replayed::Skipped(reason) => Seen::Unchecked(reason),
-        Replayed::FailedAsText(failure) => Seen::Fails(failure.signature, Vec::new()),
-        Replayed::Failed(failing, known) => {
+        Replayed::FailedAsText(failure) => Seen::Fails(failure, Vec::new()),
+        Replayed::Failed(mut failing, known) => {
+            if failing.is_outside() && failing.failure.signature.kind == Kind::Crash {
+                triage.trace_case(&mut failing, false)?;
+            }
             let recorded = known.iter().map(|known| known.signature.parse());
-            Seen::Fails(failing.failure.signature, recorded.collect::<Result<_, _>>()?)
+            Seen::Fails(failing.failure, recorded.collect::<Result<_, _>>()?)
         }
     })
 }

@@ -45,7 +45,8 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let selection = self.target.selection(self.plant.fault(), &self.check);
         if let Some(sought) = self.bisect {
-            return bisect::run(sought, &selection, &self.paths, &self.inputs.get());
+            let status = bisect::run(sought, &selection, &self.paths, &self.inputs.get());
+            return Ok(status.unwrap_or_else(|error| complain(&error).max(Status::Abort)));
         }
         let (mut files, mut worst) = (Vec::new(), Status::Clean);
         for path in &self.paths {
