@@ -15,9 +15,6 @@ pub type Edges = roaring::RoaringBitmap;
 const USUAL_SIZE: usize = 8 << 20;
 /// The largest map. Each step's edges are numbered from a multiple of this.
 const MOST_SIZE: u32 = 1 << 26;
-/// A step that has not attached its map in this many runs is not instrumented. One run is too few, since
-/// a wrapper may fail before it starts its compiler.
-const MOST_OFFERS: u32 = 4;
 const SIZE_VARIABLE: &str = "AFL_MAP_SIZE";
 
 /// The maps of a target's steps, and what they have shown since [`Self::start`].
@@ -61,8 +58,7 @@ impl Coverage {
         reached.extend(map.drain().into_iter().map(|edge| first_edge + edge));
         // A program that cannot attach the map, as in a sandbox, exits with an error. Without the
         // map it works, so that failure does not repeat.
-        map.offers = map.offers.saturating_add(result.is_ok().into());
-        if map.offers >= MOST_OFFERS && !map.was_attached {
+        if result.is_ok() && !map.was_attached {
             self.maps[index] = None;
         }
         result
@@ -76,8 +72,6 @@ struct Map {
     size: usize,
     /// Whether any program has used it.
     was_attached: bool,
-    /// How many programs it has been offered to.
-    offers: u32,
 }
 
 // SAFETY: the segment belongs to the process and not to a thread, and is reached only through `&mut`.
@@ -102,7 +96,7 @@ impl Map {
             if start as isize == -1 {
                 return Err(error);
             }
-            Ok(Self { id, start: start.cast(), size, was_attached: false, offers: 0 })
+            Ok(Self { id, start: start.cast(), size, was_attached: false })
         }
     }
 

@@ -31,8 +31,8 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// Gives `None` if the valid case is undefined, or if no change to it could be admitted for want of
-    /// a feature. Nothing else that the case already has is held against it.
+    /// Gives `None` if the valid case is undefined. The size, features and resources that the case
+    /// already has are never held against it.
     pub fn new(case: &Case, config: &Config) -> Option<Self> {
         let mut profile = config.profile;
         let options = Options { profile: true, ..Options::new(profile.semantics) };
@@ -41,10 +41,6 @@ impl Trial {
             let usage = Usage::of(&case.module);
             profile.features |= usage.features();
             profile.missing_ops -= usage.ops();
-        }
-        let counts = run.profile?;
-        if unproven(&case.module, &counts, &profile).is_some() {
-            return None;
         }
         let own = Descriptors::of(&case.module);
         Some(Self {
@@ -57,7 +53,7 @@ impl Trial {
                 slots: own.slots.max(UNIFORM_SLOTS),
                 ..own
             },
-            counts,
+            counts: run.profile?,
             executed: run.executed,
         })
     }
