@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 
 use anyhow::{Context, Result};
-use shadersmith::check::{Breakable, Failure, Signature};
+use shadersmith::check::{Breakable, Failure, Kind, Signature};
 use shadersmith::{Case, text};
 use shadersmith_harness::process;
 
@@ -20,6 +20,9 @@ use crate::worker::{Certainty, DID_NOT_REPEAT, Entry, ModuleCase, Subject};
 /// This many cases of an outside compiler's signature are looked at, then every second one of as many
 /// again, then every third, and so on.
 const SCREENED: u64 = 200;
+
+/// The allowance of reductions for a hang, each test of which costs a part of the time limit.
+const HANG_REDUCTIONS: u64 = 2;
 
 /// After this many cases of a signature have failed to repeat, the rest are not tried.
 const MOST_WITHDRAWN: u64 = 12;
@@ -163,7 +166,9 @@ impl Filer<'_> {
         // A case that no finding explains is reduced even beyond the allowance if all the findings of
         // its signature are known, so that a new bug is not counted as known.
         let is_urgent = explained.is_none() && (!bug.is_silent() || !self.has_new(&met));
-        let home = if is_urgent || (bug.is_silent() && *made < self.plan.reductions) {
+        let most = if bug.signature.kind == Kind::Hang { HANG_REDUCTIONS } else { u64::MAX };
+        let allowed = self.plan.reductions.min(most);
+        let home = if is_urgent || (bug.is_silent() && *made < allowed) {
             let home = self.file(suspect, &bug, index)?;
             let tally =
                 if home.is_some() { made } else { spent.withdrawn.entry(met.clone()).or_default() };

@@ -163,7 +163,10 @@ impl Searcher<'_> {
         let has_stored = works.iter().any(|work| matches!(work, Work::Stored(_)));
         let is_hurried = Instant::now() < self.hurry_until && !has_stored;
         // Coverage already says where time is well spent, and new code often lies beside a common bug.
-        let rules = terms.rules.filter(|_| lock().totals().edges == 0);
+        let (mut rules, has_coverage) = (terms.rules, lock().totals().edges > 0);
+        if let Some(rules) = &mut rules {
+            rules.retain(|rule| rule.is_hang || !has_coverage);
+        }
         let batch = self.worker.search(&works, &Terms { is_hurried, rules, ..terms })?;
         for (drawn, checked) in works.into_iter().zip(sources).zip(&batch.checked) {
             lock().learn(drawn, checked, &warn)?;

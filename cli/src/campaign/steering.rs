@@ -23,7 +23,7 @@ const LESSONS: usize = 26;
 const MEMORY: u32 = 1 << 14;
 
 /// A rule must explain this many failures, and this share of all cases.
-const LEAST_FAILURES: u64 = 6;
+const LEAST_FAILURES: f64 = 6.0;
 const LEAST_SHARE: f64 = 0.005;
 /// A trait joins a rule if it explains this much, in nats. Among a thousand traits, one explains about
 /// seven by chance.
@@ -32,8 +32,9 @@ const MOST_TRAITS: usize = 3;
 const MOST_RULES_FOR_A_SYMPTOM: usize = 6;
 /// A rule is kept if the cases that match it lose this share of their time.
 const LEAST_LOSS: f64 = 0.15;
-/// A hang takes the time of many cases.
+/// A hang takes the time of many cases, so its rule needs only this share of the usual evidence.
 const HANG_COST: f64 = 20.0;
+const HANG_EVIDENCE: f64 = 0.5;
 /// At least this share of the cases that match a rule are let through.
 const LEAST_LET_THROUGH: f64 = 0.125;
 
@@ -108,10 +109,11 @@ impl History {
     fn rules(&self) -> Vec<Rule> {
         let mut rules = Vec::new();
         for (symptom, failed) in &self.symptoms {
-            let cost = if failed.is_disjoint(&self.hangs) { 1.0 } else { HANG_COST };
+            let is_hang = !failed.is_disjoint(&self.hangs);
+            let (cost, evidence) = if is_hang { (HANG_COST, HANG_EVIDENCE) } else { (1.0, 1.0) };
             let mut rest = self.all.clone();
             for _ in 0..MOST_RULES_FOR_A_SYMPTOM {
-                let (traits, matching) = self.narrow(&rest, failed);
+                let (traits, matching) = self.narrow(&rest, failed, evidence);
                 let explained = &matching & failed;
                 let unseen =
                     explained.intersection_len(&self.let_through) as f64 / LEAST_LET_THROUGH;
@@ -121,7 +123,7 @@ impl History {
                     break;
                 }
                 let let_through = (1.0 - loss.min(1.0)).powi(2).max(LEAST_LET_THROUGH);
-                rules.push(Rule { around: symptom.clone(), traits, let_through });
+                rules.push(Rule { around: symptom.clone(), traits, let_through, is_hang });
                 rest -= matching;
             }
         }
@@ -130,7 +132,7 @@ impl History {
 
     /// The few traits that best pick the failing cases out of `cases`, and the cases that have them all.
     /// Each is chosen by its information gain, as in the rule learner FOIL.
-    fn narrow(&self, cases: &Cases, failed: &Cases) -> (Vec<String>, Cases) {
+    fn narrow(&self, cases: &Cases, failed: &Cases, evidence: f64) -> (Vec<String>, Cases) {
         let (mut traits, mut matching) = (Vec::new(), cases.clone());
         while traits.len() < MOST_TRAITS {
             let failing = &matching & failed;
@@ -138,11 +140,12 @@ impl History {
             let gains = self.traits.iter().filter_map(|(name, cases)| {
                 let failures = cases.intersection_len(&failing);
                 let after = || risk(failures, cases.intersection_len(&matching));
-                (failures >= LEAST_FAILURES)
+                (failures as f64 >= LEAST_FAILURES * evidence)
                     .then(|| (failures as f64 * (after() / before).ln(), name, cases))
             });
             let best = gains.max_by(|first, second| first.0.total_cmp(&second.0));
-            let Some((_, name, cases)) = best.filter(|&(gain, ..)| gain >= LEAST_GAIN) else {
+            let Some((_, name, cases)) = best.filter(|&(gain, ..)| gain >= LEAST_GAIN * evidence)
+            else {
                 break;
             };
             traits.push(name.clone());

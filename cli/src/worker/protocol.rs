@@ -139,6 +139,7 @@ pub struct Rule {
     pub traits: Vec<String>,
     /// The share of matching cases that are checked all the same.
     pub let_through: f64,
+    pub is_hang: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
