@@ -88,6 +88,20 @@ impl Triage {
         !is_over(&self.budget.limits(1))
     }
 
+    /// Has a worker make an experiment, which may take as long as a reduction may.
+    fn experiment<T>(
+        &mut self,
+        setup: &Setup,
+        work: impl FnOnce(&mut Worker) -> Result<T>,
+    ) -> Result<T> {
+        let deadline = self.budget.limits(1).deadline;
+        let worker = self.worker(setup)?;
+        worker.deadline = deadline;
+        let result = work(worker);
+        worker.deadline = None;
+        result
+    }
+
     /// Adds a worker that is already running.
     pub fn add_worker(&mut self, worker: Worker) {
         self.workers.entry(worker.setup.clone()).or_default().push(Mutex::new(worker));

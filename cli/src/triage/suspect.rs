@@ -11,7 +11,7 @@ use super::{Failing, FailingModule, Triage};
 use crate::files::Format;
 use crate::files::input::{self, CaseFile};
 use crate::finding::{Bug, Cause, Group};
-use crate::worker::Setup;
+use crate::worker::{Setup, Worker};
 
 #[derive(Clone)]
 pub enum Suspect {
@@ -72,10 +72,9 @@ impl Triage {
     /// Cuts a case's passes off after the guilty one, and gives a crash its backtrace. With `may_differ`,
     /// the failure becomes that of the first pass that goes wrong in any way.
     pub fn trace_case(&mut self, failing: &mut Failing, may_differ: bool) -> Result<()> {
-        let worker = self.worker(&failing.setup)?;
-        if let Some((passes, failure)) =
-            worker.origin(&failing.case, &failing.failure, may_differ)?
-        {
+        let origin =
+            |worker: &mut Worker| worker.origin(&failing.case, &failing.failure, may_differ);
+        if let Some((passes, failure)) = self.experiment(&failing.setup, origin)? {
             (failing.case.passes, failing.failure) = (passes, failure);
         }
         Ok(())

@@ -11,7 +11,7 @@ use super::reduce::{OnBetter, Progress};
 use super::{Failing, Triage, replay_command};
 use crate::console::{interrupt, remark};
 use crate::finding::{self, Bug, Finding, Group, Record};
-use crate::worker::{self, Certainty, Subject};
+use crate::worker::{self, Certainty, Subject, Worker};
 
 /// A case that has been reduced as far as it will be.
 pub struct Reduction {
@@ -93,7 +93,8 @@ impl Triage {
 
     /// Learns what the bug of a reduced case needs, and gives a crash its backtrace.
     pub(super) fn identify(&mut self, failing: &mut Failing) -> Result<Bug> {
-        let identified = self.worker(&failing.setup)?.identify(&failing.case, &failing.failure)?;
+        let identify = |worker: &mut Worker| worker.identify(&failing.case, &failing.failure);
+        let identified = self.experiment(&failing.setup, identify)?;
         let Some((bug, failure)) = identified else { return Ok(as_it_is(failing)) };
         failing.failure = failure;
         Ok(bug)

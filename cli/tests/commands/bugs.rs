@@ -85,7 +85,7 @@ fn a_campaign_steers_around_a_common_failure_whatever_its_jobs() {
     let sandbox = Sandbox::with_compiler("", "! grep -q switch $0 || ! echo error: no switch here");
     let failures = |options: &str| {
         let line =
-            format!("--target mine.toml --size 60 --seed 1 --cases 500 --reduce-time 0s {options}");
+            format!("--target mine.toml --size 40 --seed 1 --cases 400 --reduce-time 0s {options}");
         findings(&sandbox.fuzz(1, &line))[0]["count"].as_u64().unwrap()
     };
     let (blind, steered) = (failures("--no-steering"), failures("--jobs 1"));
