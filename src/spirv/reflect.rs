@@ -1,5 +1,6 @@
 //! What a module asks of the pipeline that runs it, whichever tool wrote it.
 
+use rspirv::dr;
 use rspirv::spirv::{Capability, Decoration, Dim, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
@@ -118,6 +119,15 @@ impl Module {
     pub fn capabilities(&self) -> impl Iterator<Item = Result<Capability, u32>> {
         let declarations = self.insts.iter().filter(|inst| inst.op == Op::Capability);
         declarations.map(|inst| Capability::from_u32(inst.word(0)).ok_or(inst.word(0)))
+    }
+
+    /// Whether it declares a capability, or one that implies it, as `Geometry` implies `Shader`.
+    pub fn has_capability(&self, wanted: Capability) -> bool {
+        fn implies(capability: Capability, wanted: Capability) -> bool {
+            let implied = dr::Operand::Capability(capability).required_capabilities();
+            capability == wanted || implied.into_iter().any(|next| implies(next, wanted))
+        }
+        self.capabilities().flatten().any(|declared| implies(declared, wanted))
     }
 
     /// Its entry points, in order.

@@ -67,7 +67,8 @@ fn what_a_format_lacks_is_named() {
 
 #[test]
 fn a_change_to_the_shader_is_told() {
-    let sandbox = with_case("corpus/regressions/vulkan/buffer-address-in-dead-loop.shir");
+    let sandbox =
+        with_case("corpus/regressions/duplicates/vulkan/buffer-address-in-dead-loop.shir");
     let said = sandbox.expect(0, "convert case.shir -o a.amber").stderr;
     let change = said.strip_prefix("warning: ").unwrap();
     assert!(change.contains("address") && sandbox.read("a.amber").contains(change));

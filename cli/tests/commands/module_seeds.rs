@@ -138,7 +138,8 @@ fn a_module_that_cannot_be_run_is_only_compiled_and_may_be_refused() {
 fn a_target_file_says_which_modules_and_passes_to_leave_out() {
     let options = format!("{MINE} --corpus seeds --cases 1 --passes swap --reduce-time 0s");
     let check = |keys: &str, status| sandbox(keys, "", "true").fuzz(status, &options);
-    for property in ["OpISub", "GLCompute", "Shader"] {
+    // The module has `Matrix` only because `Shader` implies it.
+    for property in ["OpISub", "GLCompute", "Shader", "Matrix"] {
         let summary = check(&format!("modules.without = ['{property}']"), 2);
         assert!(skipped(&summary).contains(&format!("the target lacks {property}")));
     }

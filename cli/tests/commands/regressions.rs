@@ -56,8 +56,12 @@ fn those_of_outside_compilers_are_valid_and_defined() {
 }
 
 #[test]
-#[ignore = "needs every preset's compiler, and Mesa"]
+#[ignore = "needs Mesa, and every preset's compiler but Slang and Tint"]
 fn those_of_outside_compilers_pass_or_fail_as_recorded() {
-    let said = replay(regressions(true));
+    // No package that `.ci/install` can use holds these two.
+    let is_installed = |target: &str| !["slang", "tint", "tint-spirv"].contains(&target);
+    let mut cases = regressions(true);
+    cases.retain(|(_, case)| case.target.as_deref().is_some_and(is_installed));
+    let said = replay(cases);
     assert!(!said.contains("results were not compared"), "{said}");
 }

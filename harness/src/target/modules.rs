@@ -78,7 +78,7 @@ impl Property {
         let mut insts = module.insts.iter();
         match self {
             Self::Feature(feature) => features.contains(*feature),
-            Self::Capability(capability) => module.capabilities().any(|own| own == Ok(*capability)),
+            Self::Capability(capability) => module.has_capability(*capability),
             Self::Stage(model) => module.entry_points().any(|entry| entry.model == Some(*model)),
             Self::Extension(name) => {
                 insts.any(|inst| inst.op == Op::Extension && inst.string(0) == *name)

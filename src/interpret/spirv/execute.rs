@@ -9,7 +9,6 @@ use super::lower::{Mode, lower};
 use super::stage::Stage;
 use crate::interpret::MAX_LANES;
 use crate::interpret::machine::{Fuel, Grid, Machine, Tally};
-use crate::ir::Semantics;
 use crate::launch::{Bindings, Launch, Output, Readback};
 use crate::spirv::Module;
 
@@ -53,7 +52,7 @@ pub fn execute(
     if grid.invocations() == u32::MAX {
         return Err(unsupported("room for so many invocations"));
     }
-    let semantics = if mode == Mode::Reference { Semantics::Portable } else { Semantics::Strict };
+    let semantics = mode.semantics();
     let machine = Machine::new(
         program,
         grid,

@@ -206,7 +206,8 @@ fn extensions(w: &mut Writer<Glsl>) {
     for name in subgroups::glsl_extensions(w.program) {
         require(w, &name);
     }
-    if !references::types(w).is_empty() {
+    let is_referenced = |(var, _): &(VarId, u32)| w.program.referenced.contains(var);
+    if !references::types(w).is_empty() || w.program.resources.iter().any(is_referenced) {
         require(w, "EXT_buffer_reference");
         require(w, "EXT_buffer_reference2");
     }

@@ -13,7 +13,7 @@ use crate::interpret::lane::Lane;
 use crate::interpret::program::Action;
 use crate::interpret::spirv::error::{Error, Result, invalid, require, unsupported};
 use crate::interpret::spirv::types::{ImageType, Kind, Member, TypeId};
-use crate::ir::{Matrix, Scalar, Semantics, Type};
+use crate::ir::{Matrix, Scalar, Type};
 use crate::launch::{TexelFormat, Work};
 use crate::spirv::{EntryPoint, Id, Inst, grammar_of};
 
@@ -167,7 +167,7 @@ impl Lowering<'_> {
                 Action::Alu(mut operation) => {
                     operation.exact = true;
                     // A constant with no defined value, such as a quotient by zero, stays poison.
-                    let _ = alu::evaluate(frame, &operation, step.dest, Semantics::Strict);
+                    let _ = alu::evaluate(frame, &operation, step.dest, self.mode.semantics());
                 }
                 _ => {}
             }

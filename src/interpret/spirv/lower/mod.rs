@@ -33,7 +33,7 @@ use crate::interpret::lane::Lane;
 use crate::interpret::program::{
     Action, BufferLayout, Label, LoopId, Operand, Program, Slots, Step,
 };
-use crate::ir::Scalar;
+use crate::ir::{Scalar, Semantics};
 use crate::launch::{Bindings, Launch};
 use crate::spirv::{Annotations, At, Id, Inst, Module, grammar_of};
 
@@ -46,6 +46,13 @@ pub enum Mode {
     Concrete,
     /// Like `Concrete`, but with these bits in place of each undefined value.
     Frozen(u64),
+}
+
+impl Mode {
+    /// The rules for which results are defined.
+    pub fn semantics(self) -> Semantics {
+        if self == Self::Reference { Semantics::Portable } else { Semantics::Strict }
+    }
 }
 
 /// An entry point, ready to be bound to a launch and run.
