@@ -5,6 +5,9 @@ use shadersmith_harness::site;
 
 use super::{Group, Record};
 
+/// What nearly every case or module holds, and so would only make a title longer.
+const COMMON: [&str; 4] = [Group::PLAIN, "OpLabel", "OpBranch", "OpReturn"];
+
 impl Record {
     /// Its title, with each name and message from a compiler passed through `quote`.
     pub fn title(&self, quote: impl Fn(&str) -> String) -> String {
@@ -18,7 +21,7 @@ impl Record {
         }
         let parts = self.group.iter().filter(|_| !self.cut_short).flat_map(|group| &group.0);
         let needs = parts
-            .filter(|part| !self.passes.contains(part) && *part != Group::PLAIN)
+            .filter(|part| !self.passes.contains(part) && !COMMON.contains(&part.as_str()))
             .map(|part| quote(part));
         let needs = match Vec::from_iter(needs).join(", ") {
             none if none.is_empty() => none,
