@@ -161,6 +161,12 @@ impl Lowering<'_> {
                     (Spv::Phi, Some(&Def::Value(phi))) => self.copy(phi.slot, blocks.incoming[&at]),
                     _ => self.instruction(inst)?,
                 }
+                // Any relaxed result may be kept as a half, even one that is only loaded or moved.
+                if let (true, Some(&Def::Value(value))) = (self.is_relaxed, self.defs.get(&inst.id))
+                {
+                    let rounded = self.relaxed(value)?;
+                    self.defs.insert(inst.id, Def::Value(rounded));
+                }
             }
             (self.at, self.is_relaxed) = (flow[block].terminator, false);
             for (incoming, id) in blocks.feeds.remove(&flow[block].id).unwrap_or_default() {

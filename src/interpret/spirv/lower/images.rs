@@ -147,10 +147,7 @@ impl Lowering<'_> {
             return self.finish_pair(inst, [code, texel]);
         }
         let texel = read(self, ty)?;
-        let mut value = self.typed(texel, ty)?;
-        if self.is_relaxed {
-            value = self.relaxed(value)?;
-        }
+        let value = self.typed(texel, ty)?;
         self.define(inst.id, Def::Value(value))
     }
 

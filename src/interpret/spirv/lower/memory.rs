@@ -87,10 +87,7 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, inst: &Inst, pointer: Pointer) -> Result {
         let ty = self.ty(inst.ty)?;
         self.check_type(pointer.pointee, ty)?;
-        let mut value = self.read(pointer)?;
-        if self.is_relaxed {
-            value = self.relaxed(value)?;
-        }
+        let value = self.read(pointer)?;
         self.define(inst.id, Def::Value(Value { ty, ..value }))
     }
 
