@@ -7,13 +7,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use rustix::process::Signal;
-use shadersmith::check::{Failure, Kind};
+use shadersmith::check::{Failure, Kind, Signature};
 
 use crate::process::Ending;
 use crate::site;
-
-/// How the detail of a miscompile starts if the compiled program could not be run to its end.
-pub(crate) const ADDED_UNDEFINED: &str = "the compiler added undefined behaviour";
 
 const LONGEST_SYMPTOM: usize = 160;
 const LONGEST_LINE: usize = 400;
@@ -186,11 +183,7 @@ pub fn gist(Failure { signature, detail }: &Failure) -> String {
     static PLAIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[a-z][a-z'-]*[.,:]?$"));
     let symptom = signature.symptom.as_str();
     match signature.kind {
-        Kind::Crash if let site @ [_, ..] = &site(detail)[..] => {
-            // Which signal a wild pointer raises is chance.
-            let message = Some(symptom).filter(|symptom| !symptom.starts_with("SIG"));
-            Vec::from_iter(message.into_iter().chain(site.iter().copied())).join(" in ")
-        }
+        Kind::Crash if let site @ [_, ..] = &site(detail)[..] => crash_at(symptom, site),
         Kind::Invalid | Kind::Rejected => {
             // A sentence starts with a capital.
             let mut sentence = symptom.to_owned();
@@ -201,9 +194,29 @@ pub fn gist(Failure { signature, detail }: &Failure) -> String {
                 Vec::from_iter(sentence.split_whitespace().filter(|word| PLAIN.is_match(word)));
             if words.len() < 2 { symptom.into() } else { words.join(" ") }
         }
-        Kind::Miscompile if detail.contains(ADDED_UNDEFINED) => ADDED_UNDEFINED.into(),
         _ => symptom.into(),
     }
+}
+
+/// The [gist] of a failure whose guilty pass is known. That narrows the bug down so far that two frames
+/// tell a crash from others.
+pub fn gist_in_a_pass(failure: &Failure) -> String {
+    match site(&failure.detail)[..] {
+        [inner, outer, ..] => crash_at(&failure.signature.symptom, &[inner, outer]),
+        _ => gist(failure),
+    }
+}
+
+/// What a Rust panic says, without the file that it is in. `None` for any other failure.
+pub fn panic_words(signature: &Signature) -> Option<&str> {
+    let (_, words) = signature.symptom.split_once(".rs: ")?;
+    (signature.kind == Kind::Crash).then_some(words)
+}
+
+fn crash_at(symptom: &str, site: &[&str]) -> String {
+    // Which signal a wild pointer raises is chance.
+    let message = Some(symptom).filter(|symptom| !symptom.starts_with("SIG"));
+    Vec::from_iter(message.into_iter().chain(site.iter().copied())).join(" in ")
 }
 
 /// As much of a message as a report can show: its ends, and the errors between them.

@@ -312,6 +312,13 @@ impl Module {
         }
     }
 
+    /// The spellings that the module has anywhere.
+    pub fn all_spellings(&self) -> EnumSet<Spelling> {
+        let mut all = EnumSet::empty();
+        self.for_each_spelling(|_, spellings| all |= spellings);
+        all
+    }
+
     /// The spellings at a location, to change them, if that kind of location has any.
     pub fn spelling_mut(&mut self, location: Location) -> Option<&mut EnumSet<Spelling>> {
         Some(match location {

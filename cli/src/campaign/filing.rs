@@ -158,6 +158,7 @@ impl Filer<'_> {
         if spent.resumed.insert(bug.signature.clone()) {
             unless_stopped(self.resume(&bug.signature))?;
         }
+        let traced_passes = suspect.passes().join(",");
         let explained = self.filed.iter().position(|filed| filed.may_explain(&bug));
         let is_first = !self.filed.iter().any(|filed| filed.met.contains_key(&met));
         let passes = bug.cause.iter().flat_map(|cause| cause.passes.iter().cloned());
@@ -179,6 +180,8 @@ impl Filer<'_> {
         };
         let Some(home) = home else { return Ok(()) };
         let filed = self.settle(home, index, &met);
+        let folder = filed.stored.folder.display();
+        log::info!("case {index}, cut to the passes [{traced_passes}], counts towards {folder}");
         *filed.met.entry(met).or_default() += 1;
         if !bug.is_silent() && !filed.may_explain(&bug) {
             filed.guises.push(bug);

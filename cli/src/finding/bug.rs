@@ -23,6 +23,13 @@ pub struct Cause {
     pub gists: BTreeSet<String>,
     /// The families of operations that cure the failure when they are swapped for any other.
     pub operations: BTreeSet<String>,
+    /// For a guilty pass of a SPIR-V optimizer, the [operations that it rewrites
+    /// first](shadersmith_harness::Session::rewritten) in the program and in its variations.
+    #[serde(default)]
+    pub rewritten: Option<BTreeSet<String>>,
+    /// The [earlier pass](shadersmith_harness::Session::stale_pass) that the guilty one trips over.
+    #[serde(default)]
+    pub stale_pass: Option<String>,
     /// The pass inside a driver without which the result is right.
     pub inner_pass: Option<String>,
 }
@@ -37,12 +44,24 @@ impl Cause {
 
     /// Notes another failure of the same bug.
     pub fn add(&mut self, failure: &Failure, pass: Option<&String>) {
-        self.gists.insert(message::gist(failure));
         self.passes.extend(pass.map(|pass| without_argument(pass).into()));
+        match self.passes.is_empty() {
+            true => self.gists.insert(message::gist(failure)),
+            false => self.gists.insert(message::gist_in_a_pass(failure)),
+        };
+    }
+
+    /// Whether the bugs lie in the same operations, as far as that is known of both.
+    fn operates_like(&self, other: &Self) -> bool {
+        match self.rewritten.as_ref().zip(other.rewritten.as_ref()) {
+            Some((own, theirs)) => agree(own, theirs),
+            None => agree(&self.operations, &other.operations),
+        }
     }
 }
 
-fn without_argument(pass: &str) -> &str {
+/// A pass's name, without any `=` and what follows it.
+pub fn without_argument(pass: &str) -> &str {
     pass.split('=').next().unwrap_or(pass)
 }
 
@@ -72,12 +91,15 @@ impl Bug {
 
     /// Whether both are one bug.
     pub fn is(&self, other: &Self) -> bool {
-        if !self.fails_like(other) {
+        let is_same_target = self.signature.target == other.signature.target;
+        if is_same_target && self.stale_pass().is_some_and(|own| Some(own) == other.stale_pass()) {
+            return true;
+        } else if !self.fails_like(other) {
             return false;
         }
         let Some([own, theirs]) = self.needs_beside(other) else { return true };
         if let Some((first, second)) = self.cause.as_ref().zip(other.cause.as_ref())
-            && !agree(&first.operations, &second.operations)
+            && !first.operates_like(second)
         {
             return false;
         }
@@ -96,6 +118,10 @@ impl Bug {
             own.is_subset(&theirs) || (has_pass && own.contains(Group::PLAIN))
         };
         self.fails_like(unreduced) && self.needs_beside(unreduced).is_none_or(is_within)
+    }
+
+    pub fn stale_pass(&self) -> Option<&str> {
+        self.cause.as_ref()?.stale_pass.as_deref()
     }
 
     fn fails_like(&self, other: &Self) -> bool {
@@ -143,9 +169,14 @@ impl Bug {
         let Some(cause) = &self.cause else {
             return [self.signature.to_string()].into_iter().chain(group.cloned()).collect();
         };
+        if let Some(pass) = &cause.stale_pass {
+            return vec![self.signature.target.clone(), pass.clone()];
+        }
         let symptom = cause.gists.first().cloned().unwrap_or_default();
         let needs = group.filter(|part| !cause.passes.contains(without_argument(part)));
-        let parts = cause.passes.first().into_iter().chain(&cause.inner_pass).chain(needs).cloned();
+        let rewritten = cause.rewritten.iter().filter_map(BTreeSet::first);
+        let passes = cause.passes.first().into_iter().chain(&cause.inner_pass);
+        let parts = passes.chain(rewritten).chain(needs).cloned();
         [Signature { symptom, ..self.signature.clone() }.to_string()]
             .into_iter()
             .chain(parts)

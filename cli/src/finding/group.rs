@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use enumset::EnumSet;
+use rspirv::spirv;
 use serde::{Deserialize, Serialize};
 use shadersmith::Case;
 use shadersmith::check::{self, Kind, Signature};
@@ -37,45 +38,55 @@ impl Group {
 
     /// The group of a case, less the operations that its bug is known not to need.
     pub fn without(signature: &Signature, reduced: &Case, spared: EnumSet<Op>) -> Option<Self> {
-        if !Self::applies_to(signature) {
-            return None;
-        }
-        let mut parts = BTreeSet::new();
-        let stage = reduced.module.stage;
-        parts.extend((!matches!(stage, Stage::Compute { .. })).then(|| stage.to_string()));
+        let mut parts = structure(reduced);
         for function in reduced.module.functions.values() {
             let defs = Defs::new(function);
             function.for_each_inst(|_, _, inst| {
-                if let InstKind::Deref(Deref::Element { index, .. }) = inst.kind
-                    && defs.constant(function, index).is_none()
-                {
-                    parts.insert("dynamic index".into());
-                }
                 // A boolean must be converted to be written out.
                 let is_spared = matches!(&inst.kind, InstKind::Alu(alu) if spared.contains(alu.op)
                     || (alu.op == Op::Convert && defs.src_type(alu.operands[0]).data().and_then(Type::scalar) == Some(Scalar::Bool)));
-                parts.extend(name(&inst.kind).filter(|_| !is_spared));
-                parts.extend(unusual_type(inst));
-            });
-            function.body.for_each_construct(&mut |_, construct| {
-                parts.insert(String::from(match construct.kind {
-                    ConstructKind::If { .. } => "if",
-                    ConstructKind::Switch { .. } => "switch",
-                    ConstructKind::Loop { .. } => "loop",
-                }));
+                parts.extend(operation(&inst.kind).filter(|_| !is_spared));
             });
         }
         if parts.is_empty() {
             parts.insert(Self::PLAIN.into());
         }
-        parts.extend(reduced.passes.iter().cloned());
-        Some(Self(parts))
+        Self::new(signature, parts, &reduced.passes)
     }
 
-    /// The passes and opcodes that a reduced module still needs.
+    /// The group of a case without any of its operations, for when those are told in another way.
+    pub fn of_structure(signature: &Signature, reduced: &Case) -> Option<Self> {
+        Self::new(signature, structure(reduced), &reduced.passes)
+    }
+
+    /// The passes, structure and opcodes that a reduced module still needs.
     pub fn of_module(signature: &Signature, module: &Module, passes: &[String]) -> Option<Self> {
         let opcodes = module.code().map(|(_, inst)| format!("Op{:?}", inst.op));
-        Self::applies_to(signature).then(|| Self(opcodes.chain(passes.iter().cloned()).collect()))
+        Self::new(signature, opcodes.chain(module_structure(module)).collect(), passes)
+    }
+
+    /// Like [`Self::of_structure`]. It has the same words, so a module and a case can be compared.
+    pub fn of_module_structure(
+        signature: &Signature,
+        module: &Module,
+        passes: &[String],
+    ) -> Option<Self> {
+        Self::new(signature, module_structure(module).collect(), passes)
+    }
+
+    fn new(signature: &Signature, mut parts: BTreeSet<String>, passes: &[String]) -> Option<Self> {
+        parts.extend(passes.iter().cloned());
+        Self::applies_to(signature).then_some(Self(parts))
+    }
+
+    /// The scalar types of a case that are neither boolean nor 32 bits wide. The reducer makes a type
+    /// 32 bits wide if it can, so any other width matters to the bug.
+    pub fn unusual_types(reduced: &Case) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for function in reduced.module.functions.values() {
+            function.for_each_inst(|_, _, inst| names.extend(unusual_type(inst)));
+        }
+        names
     }
 
     /// Operations that compilers handle in one place share a name, since they share that place's bugs.
@@ -90,6 +101,7 @@ impl Group {
             Op::Flt | Op::Fle | Op::Fgt | Op::Fge => "float order".into(),
             Op::Ieq | Op::Ine | Op::Feq | Op::Fne => "equality".into(),
             Op::Ishl | Op::Ishr => "shift".into(),
+            Op::Fmantissa | Op::Fexponent => "frexp".into(),
             Op::Mat2 | Op::Mat3 | Op::Mat4 => "matrix".into(),
             _ if op.is(Property::Approximate) => "approximate function".into(),
             _ => op.to_string(),
@@ -97,33 +109,73 @@ impl Group {
     }
 }
 
-/// The name of a result's scalar type, unless it is boolean or 32 bits wide. The reducer makes a
-/// type 32 bits wide if it can, so any other width matters to the bug.
+/// A case's stage, constructs and unusual types, and the ways in which it reaches memory.
+fn structure(case: &Case) -> BTreeSet<String> {
+    let (mut parts, stage) = (Group::unusual_types(case), case.module.stage);
+    parts.extend((!matches!(stage, Stage::Compute { .. })).then(|| stage.to_string()));
+    for function in case.module.functions.values() {
+        let defs = Defs::new(function);
+        function.for_each_inst(|_, _, inst| {
+            parts.insert(String::from(match inst.kind {
+                InstKind::Deref(Deref::Element { index, .. })
+                    if defs.constant(function, index).is_none() =>
+                {
+                    "dynamic index"
+                }
+                InstKind::Deref(Deref::Cast { .. }) => "cast",
+                InstKind::Atomic { .. } => "atomic",
+                InstKind::Image(_) => "image",
+                InstKind::SelectPointer { .. } => "select_pointer",
+                InstKind::Address(_) => "address",
+                InstKind::Copy { .. } => "copy",
+                InstKind::Call { .. } => "call",
+                InstKind::Derivative { .. } => "derivative",
+                InstKind::Texture(ref access) if access.op.needs_derivatives() => "derivative",
+                InstKind::Barrier(_) => "barrier",
+                InstKind::Demote => "demote",
+                InstKind::Undef => "undef",
+                _ => return,
+            }));
+        });
+        function.body.for_each_construct(&mut |_, construct| {
+            parts.insert(String::from(match construct.kind {
+                ConstructKind::If { .. } => "if",
+                ConstructKind::Switch { .. } => "switch",
+                ConstructKind::Loop { .. } => "loop",
+            }));
+        });
+    }
+    parts
+}
+
+/// As much of [`structure`] as a module's opcodes show.
+fn module_structure(module: &Module) -> impl Iterator<Item = String> {
+    let names = module.code().filter_map(|(_, inst)| match inst.op {
+        spirv::Op::BranchConditional => Some("if"),
+        spirv::Op::Switch => Some("switch"),
+        spirv::Op::LoopMerge => Some("loop"),
+        spirv::Op::FunctionCall => Some("call"),
+        spirv::Op::CopyMemory => Some("copy"),
+        spirv::Op::ControlBarrier | spirv::Op::MemoryBarrier => Some("barrier"),
+        op => format!("{op:?}").starts_with("Atomic").then_some("atomic"),
+    });
+    names.map(Into::into)
+}
+
 fn unusual_type(inst: &Inst) -> Option<String> {
     let scalar =
         inst.dest?.ty.data()?.scalar().filter(|scalar| !matches!(scalar.bits(), 1 | 32))?;
     Some(format!("{}{}", if scalar.is_float() { "float" } else { "int" }, scalar.bits()))
 }
 
-/// The name that an instruction adds to a group. `None` for instructions that nearly every case
-/// needs in order to read its inputs and show a result.
-fn name(kind: &InstKind) -> Option<String> {
+/// The name of what an instruction computes, if it computes anything.
+fn operation(kind: &InstKind) -> Option<String> {
     Some(match kind {
         InstKind::Alu(alu) => Group::family(alu.op)?,
         InstKind::Texture(access) => access.op.to_string(),
         InstKind::Atomic { op, .. } => format!("atomic {op}"),
-        InstKind::Image(_) => "image".into(),
-        InstKind::Deref(Deref::Cast { .. }) => "cast".into(),
-        InstKind::SelectPointer { .. } => "select_pointer".into(),
         InstKind::Composite(_) => "composite".into(),
-        InstKind::Address(_) => "address".into(),
-        InstKind::Copy { .. } => "copy".into(),
-        InstKind::Call { .. } => "call".into(),
-        InstKind::Derivative { .. } => "derivative".into(),
-        InstKind::Barrier(_) => "barrier".into(),
         InstKind::Subgroup { op, .. } => format!("subgroup {op}"),
-        InstKind::Demote => "demote".into(),
-        InstKind::Undef => "undef".into(),
         _ => return None,
     })
 }

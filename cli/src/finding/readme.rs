@@ -56,8 +56,15 @@ pub(super) fn render(finding @ Finding { record, attachments }: &Finding) -> Str
         fenced("text", &facts.join("\n")),
         format!("## {}\n", if is_wrong { "Expected and actual" } else { "What happens" }),
         fenced("text", &record.detail),
-        "## To repeat it\n".into(),
     ];
+    sections.extend(record.bug().stale_pass().map(|pass| {
+        format!(
+            "It does not fail if the compiler is started afresh on what {} writes. So that pass \
+             probably leaves an analysis out of date.\n",
+            code(pass)
+        )
+    }));
+    sections.push("## To repeat it\n".into());
     let lines = record.command_lines();
     let (ours, theirs) = lines.split_at(lines.len().min(1));
     if !theirs.is_empty() {

@@ -19,9 +19,20 @@ impl Record {
         if let Some(pass) = pass.as_ref().filter(|&pass| *pass != signature.target) {
             who += &format!(": {}", quote(pass));
         }
-        let parts = self.group.iter().filter(|_| !self.cut_short).flat_map(|group| &group.0);
+        let cause = self.cause.as_ref();
+        if let Some(stale) = cause.and_then(|cause| cause.stale_pass.as_ref()) {
+            who += &format!(" after {}", quote(stale));
+        }
+        // If many operations fail alike, none of them is what the bug is about.
+        let rewritten = cause.and_then(|cause| cause.rewritten.as_ref()).filter(|it| it.len() <= 2);
+        let sets = rewritten.into_iter().chain(self.group.as_ref().map(|group| &group.0));
+        let parts = Vec::from_iter(sets.flatten().filter(|_| !self.cut_short));
+        // `atomic` adds nothing to `atomic add`.
+        let is_implied = |part: &str| parts.iter().any(|it| it.starts_with(&format!("{part} ")));
         let needs = parts
+            .iter()
             .filter(|part| !self.passes.contains(part) && !COMMON.contains(&part.as_str()))
+            .filter(|part| !is_implied(part))
             .map(|part| quote(part));
         let needs = match Vec::from_iter(needs).join(", ") {
             none if none.is_empty() => none,

@@ -245,23 +245,28 @@ impl Entry {
 
     /// Its bug, in a form that can be compared with `other`. `None` if it is fixed, or cannot be that bug.
     fn bug_beside(&mut self, triage: &mut Triage, setup: &Setup, other: &Bug) -> Option<Bug> {
-        let (stored, versions) = (self.record.bug(), self.record.versions.clone());
+        if self.record.signature.target != other.signature.target {
+            return None;
+        }
+        let stored = self.record.bug();
         if self.witness.is_none() {
             return Some(stored);
         }
         // A cause that was found on the compiler in use needs no second look, and nor does any if
         // there is no cause to compare it with.
-        let is_current = triage.worker(setup).is_ok_and(|it| it.greeting.versions == versions);
+        let versions = &self.record.versions;
+        let is_current = triage.worker(setup).is_ok_and(|it| it.greeting.versions == *versions);
         let is_enough = other.cause.is_none() || (stored.cause.is_some() && is_current);
-        let (own, theirs) = (&stored.signature, &other.signature);
-        // A failure that was never traced may turn out to begin with an earlier pass's mistake.
+        let (own, theirs) = (stored.signature.kind, other.signature.kind);
+        // A failure that was never traced may turn out to begin with an earlier pass's mistake, and
+        // what a pass leaves behind may show in any way.
         let may_change =
-            own.kind == Kind::Crash || (stored.cause.is_none() && own.kind != Kind::Hang);
-        let may_be = own.kind == theirs.kind || (may_change && theirs.kind != Kind::Hang);
-        if own.target != theirs.target
-            || !may_be
-            || (is_enough && !stored.is(other) && !stored.may_explain(other))
-        {
+            own == Kind::Crash || stored.cause.is_none() || stored.stale_pass().is_some();
+        let may_be = match is_enough {
+            true => stored.is(other) || stored.may_explain(other),
+            false => own == theirs || (may_change && ![own, theirs].contains(&Kind::Hang)),
+        };
+        if !may_be {
             return None;
         }
         match self.trial(triage, setup)? {
@@ -305,8 +310,19 @@ fn could_fail(
 /// The bug that a known program shows on the compiler in use.
 fn examine(triage: &mut Triage, setup: &Setup, suspect: &mut Suspect, stored: &Bug) -> Result<Bug> {
     let bug = Bug { is_reduced: stored.is_reduced, ..triage.trace(setup, suspect)? };
-    match suspect {
-        Suspect::Case(failing) if bug.is_silent() && bug.is_reduced => triage.identify(failing),
-        Suspect::Case(_) | Suspect::Module(_) => Ok(bug),
+    // The experiments take many runs. A message or a backtrace is enough without them, unless there
+    // is an earlier pass that may be at fault.
+    let is_worth_it = bug.is_reduced && (bug.is_silent() || suspect.passes().len() > 1);
+    let mut bug = match suspect {
+        _ if !is_worth_it || bug.cause.is_none() => bug,
+        Suspect::Case(failing) => triage.identify(failing)?,
+        Suspect::Module(failing) => triage.for_modules(setup)?.identify(failing)?,
+    };
+    // Some of a bug's messages were met only while it was reduced.
+    if let (Some(cause), Some(old)) = (&mut bug.cause, &stored.cause)
+        && !cause.gists.is_disjoint(&old.gists)
+    {
+        cause.gists.extend(old.gists.iter().cloned());
     }
+    Ok(bug)
 }

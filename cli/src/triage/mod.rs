@@ -2,6 +2,7 @@
 
 mod known;
 mod module;
+mod neighbours;
 mod polish;
 mod reduce;
 mod replay;
@@ -212,8 +213,14 @@ fn is_like(failure: &Failure, original: &Failure) -> bool {
     failure.signature == original.signature && (place.is_empty() || place == site(&failure.detail))
 }
 
-/// A sample's failure, if it is still that of the original. A hang gets a tenth of the time limit.
+/// A sample's failure, if it is still that of the original.
 fn check_like(session: &mut Session, sample: Sample<'_>, original: &Failure) -> Option<Failure> {
+    check_beside(session, sample, original).filter(|failure| is_like(failure, original))
+}
+
+/// A sample's failure, in a form that can be compared with the original's. A hang gets a tenth of the
+/// time limit.
+fn check_beside(session: &mut Session, sample: Sample<'_>, original: &Failure) -> Option<Failure> {
     let check = |session: &mut Session| session.check(sample);
     let verdict = match original.signature.kind {
         Kind::Hang => session.hurried(check),
@@ -221,17 +228,20 @@ fn check_like(session: &mut Session, sample: Sample<'_>, original: &Failure) -> 
         _ => session.tracing(check).flatten(),
     };
     match verdict {
-        Ok(Verdict::Fail(failure)) if is_like(&failure, original) => Some(failure),
+        Ok(Verdict::Fail(failure)) => Some(failure),
         _ => None,
     }
 }
 
 /// The failure in an outcome, if it has this signature.
 fn fails_as(outcome: Outcome, signature: &Signature) -> Option<(Failure, Certainty)> {
-    let failed = match outcome {
-        Outcome::Failed(failure, certainty) => (failure, certainty),
-        Outcome::Unusable(failure) => (failure, Certainty::Sure),
-        Outcome::Passed { .. } | Outcome::Skipped(_) => return None,
-    };
-    Some(failed).filter(|(failure, _)| failure.signature == *signature)
+    failure_in(outcome).filter(|(failure, _)| failure.signature == *signature)
+}
+
+fn failure_in(outcome: Outcome) -> Option<(Failure, Certainty)> {
+    match outcome {
+        Outcome::Failed(failure, certainty) => Some((failure, certainty)),
+        Outcome::Unusable(failure) => Some((failure, Certainty::Sure)),
+        Outcome::Passed { .. } | Outcome::Skipped(_) => None,
+    }
 }

@@ -11,7 +11,8 @@ use shadersmith_harness::site;
 use shadersmith_reducer::engine::{Ending, Event};
 use shadersmith_reducer::{self as reducer, Limits};
 
-use super::{Failing, Triage, fails_as, is_like, is_over, with_a_free};
+use super::neighbours::Neighbours;
+use super::{Failing, Triage, fails_as, failure_in, is_like, is_over, with_a_free};
 use crate::files::digest;
 use crate::worker::{Certainty, Effort};
 
@@ -26,6 +27,14 @@ pub(super) struct Progress {
     pub best: Failing,
     /// Whether the search ran to its end.
     pub is_complete: bool,
+    pub neighbours: Neighbours,
+}
+
+impl Progress {
+    /// The progress of a reduction that has not begun.
+    pub fn new(start: Failing) -> Self {
+        Self { best: start, is_complete: false, neighbours: Neighbours::default() }
+    }
 }
 
 impl Triage {
@@ -102,7 +111,7 @@ impl Triage {
             let hurried = self.search(&progress.best, Effort::Hurried, &limits, &mut |_| {})?;
             if let Some(smaller) = self.retry(&progress.best, &hurried.best.case)? {
                 on_better(&smaller.case);
-                *progress = Progress { best: smaller, is_complete: hurried.is_complete };
+                *progress = Progress { best: smaller, ..hurried };
                 return Ok(true);
             }
         }
@@ -127,6 +136,7 @@ impl Triage {
         let failures = Mutex::new(HashMap::new());
         let key = |case: &Case| digest([text::print(case).as_bytes()]);
         let guilty = start.case.passes.last().filter(|_| start.is_outside());
+        let neighbours = Neighbours::default();
         let test = |candidate: &Case| {
             // A failure that comes after another pass is another bug.
             if guilty.zip(candidate.passes.last()).is_some_and(|(guilty, last)| guilty != last) {
@@ -135,18 +145,20 @@ impl Triage {
             let failed = with_a_free(workers, |worker| {
                 worker.deadline = limits.deadline;
                 let failed = (0..start.tries()).find_map(|_| {
-                    fails_as(worker.check(candidate, effort).ok()?, &start.failure.signature)
-                        .filter(|(failure, _)| is_like(failure, &start.failure))
+                    let (failure, _) = failure_in(worker.check(candidate, effort).ok()?)?;
+                    neighbours.note(&failure, &start.failure);
+                    is_like(&failure, &start.failure).then_some(failure)
                 });
                 worker.deadline = None;
                 failed
             });
-            let Some((failure, _)) = failed else { return false };
+            let Some(failure) = failed else { return false };
             failures.lock().expect("no test panics").insert(key(candidate), failure);
             true
         };
         let mut watch = |event: Event<'_, reducer::case::Candidate>| {
             if let Event::Improved(_, best) = event {
+                neighbours.forget();
                 on_better(&best.case);
             }
         };
@@ -158,7 +170,8 @@ impl Triage {
             Some(failure) => Failing { case, failure, ..start.clone() },
             None => start.clone(),
         };
-        Ok(Progress { best, is_complete: reduced.ending == Ending::Minimal && !is_over(limits) })
+        let is_complete = reduced.ending == Ending::Minimal && !is_over(limits);
+        Ok(Progress { best, is_complete, neighbours })
     }
 }
 
@@ -199,5 +212,5 @@ fn reduce_broken(start: &Failing, breakable: &Breakable, limits: &Limits<'_>) ->
         Some((failure, case)) => Failing { case, failure, ..start.clone() },
         None => start.clone(),
     };
-    Progress { best, is_complete: reduced.ending == Ending::Minimal }
+    Progress { is_complete: reduced.ending == Ending::Minimal, ..Progress::new(best) }
 }

@@ -26,6 +26,13 @@ impl Suspect {
             Self::Module(failing) => &failing.failure,
         }
     }
+
+    pub fn passes(&self) -> &[String] {
+        match self {
+            Self::Case(failing) => &failing.case.passes,
+            Self::Module(failing) => &failing.case.passes,
+        }
+    }
 }
 
 /// A stored program that has shown a failure.
@@ -83,20 +90,17 @@ impl Triage {
     /// Follows a failure back to where it begins, in a few runs of the compiler, and gives what that
     /// shows of its bug.
     pub fn trace(&mut self, setup: &Setup, suspect: &mut Suspect) -> Result<Bug> {
-        let passes = match suspect {
-            Suspect::Case(failing) if failing.is_outside() => {
-                self.trace_case(failing, true)?;
-                failing.case.passes.clone()
-            }
+        match suspect {
+            Suspect::Case(failing) if failing.is_outside() => self.trace_case(failing, true)?,
             Suspect::Module(failing) if failing.failure.signature.phase().is_none() => {
                 self.for_modules(setup)?.trace(failing, true)?;
-                failing.case.passes.clone()
             }
             Suspect::Case(_) | Suspect::Module(_) => return self.glance(setup, suspect),
-        };
+        }
         let (target, failure) = (self.worker(setup)?.target.as_ref(), suspect.failure());
-        let has_guilty = target.is_some_and(|target| target.may_blame_a_pass(&failure.signature));
-        let cause = Some(Cause::of(failure, passes.last().filter(|_| has_guilty)));
+        let guilty =
+            target.and_then(|target| target.guilty_pass(suspect.passes(), &failure.signature));
+        let cause = Some(Cause::of(failure, guilty));
         Ok(Bug { cause, ..self.glance(setup, suspect)? })
     }
 

@@ -50,7 +50,7 @@ impl Triage {
         mut original: Failing,
         on_better: OnBetter<'_>,
     ) -> Result<Option<Reduction>> {
-        let mut progress = Progress { best: original.clone(), is_complete: false };
+        let mut progress = Progress::new(original.clone());
         let mut bug = None;
         let mut work = || {
             if original.certainty == Certainty::Unconfirmed {
@@ -69,7 +69,7 @@ impl Triage {
             } else if let Some(again) = self.retry(&progress.best, &progress.best.case)? {
                 progress.best = again;
             } else if let Some(again) = self.retry(&original, &original.case)? {
-                progress = Progress { best: again, is_complete: false };
+                progress = Progress::new(again);
                 return Ok(true);
             } else {
                 return Ok(false);
@@ -86,9 +86,10 @@ impl Triage {
                 progress.is_complete = false;
             }
         }
-        let Progress { best, is_complete } = progress;
-        let bug = bug.unwrap_or_else(|| as_it_is(&best));
-        Ok(Some(Reduction { original, best, bug: Bug { is_reduced: is_complete, ..bug } }))
+        let Progress { best, is_complete, neighbours } = progress;
+        let mut bug = Bug { is_reduced: is_complete, ..bug.unwrap_or_else(|| as_it_is(&best)) };
+        neighbours.add_to(&mut bug);
+        Ok(Some(Reduction { original, best, bug }))
     }
 
     /// Learns what the bug of a reduced case needs, and gives a crash its backtrace.

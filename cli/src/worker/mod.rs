@@ -1,6 +1,7 @@
 //! Supervised workers. Cases are checked in another process, so that an abort, a stack overflow or
 //! an endless loop costs one case and becomes a finding.
 
+mod identify;
 mod investigate;
 mod modules;
 mod process;
@@ -9,6 +10,7 @@ mod serve;
 mod setup;
 mod steer;
 mod tester;
+mod variations;
 mod work;
 
 use std::time::{Duration, Instant};

@@ -54,9 +54,8 @@ impl Tester {
     fn traits(&self, program: &Program) -> BTreeSet<String> {
         let (mut traits, passes) = match program {
             Program::Case(case) => {
-                let mut spellings = case.module.spelling;
-                case.module.for_each_spelling(|_, more| spellings |= more);
-                let spellings = spellings.iter().map(|it| Ingredient::Spelling(it).to_string());
+                let spellings = case.module.all_spellings().iter();
+                let spellings = spellings.map(|it| Ingredient::Spelling(it).to_string());
                 (stats::features(case).into_iter().chain(spellings).collect(), &case.passes)
             }
             Program::Module(case) => {

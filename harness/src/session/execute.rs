@@ -77,9 +77,9 @@ impl Session {
         let (detail, symptom) = (error.to_string(), message::symptom(&error.to_string()));
         match error {
             // One mistake can show as a wrong value or as undefined behaviour, so they share a signature.
-            SpirvError::Undefined { .. } => {
-                self.target.wrong_result(&format!("{}: {detail}", message::ADDED_UNDEFINED))
-            }
+            SpirvError::Undefined { .. } => self
+                .target
+                .wrong_result(&format!("the compiler added undefined behaviour: {detail}")),
             // The launch fits the program that went in, so the compiler has changed its interface.
             SpirvError::Invalid { .. } | SpirvError::Launch(_) => {
                 Verdict::Fail(self.target.failure(Kind::Invalid, None, &symptom, &detail))

@@ -5,6 +5,7 @@ mod culprit;
 mod execute;
 mod mark;
 mod origin;
+mod rewrite;
 mod sample;
 
 use std::path::PathBuf;

@@ -4,7 +4,7 @@ use shadersmith::check::{Failure, Kind};
 
 use super::{Sample, Session};
 use crate::backtrace::Tracer;
-use crate::{Result, Verdict, message};
+use crate::{Result, Verdict, message, retrying};
 
 impl Session {
     /// Does some work, in which the detail of each crash ends with a backtrace. That needs Linux, glibc,
@@ -79,6 +79,32 @@ impl Session {
             }
         }
         Ok(alike)
+    }
+
+    /// The pass after which a failure is cured by starting the compiler afresh, on that pass's output.
+    /// Such a pass has left something wrong in the compiler's memory, as a rule an analysis that is out
+    /// of date, and any later pass may be the one that trips over it.
+    pub fn stale_pass(&mut self, sample: Sample<'_>) -> Result<Option<String>> {
+        for count in (1..sample.passes.len()).rev() {
+            let (first, rest) = sample.passes.split_at(count);
+            let Some(output) = self.transformed(sample.with_passes(first))? else { continue };
+            let resumed = sample.written_as(self.target.language, &output).with_passes(rest);
+            if self.hurried(|session| session.check(resumed))? == Verdict::Pass {
+                return Ok(first.last().cloned());
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the first step makes of a sample, if it reads and writes SPIR-V as an optimizer does.
+    pub(super) fn transformed(&self, sample: Sample<'_>) -> Result<Option<Vec<u8>>> {
+        let language = self.target.language;
+        let Some(ours) = sample.emit(language, &self.profile).ok().filter(|_| language.is_spirv())
+        else {
+            return Ok(None);
+        };
+        let first = retrying(|| self.target.compile(sample, &ours))?.written.into_iter().next();
+        Ok(first.filter(|first| first.is_spirv).map(|first| first.bytes))
     }
 
     /// The same failure with a backtrace, if it is a crash and one can be had.

@@ -17,7 +17,7 @@ pub struct Sample<'a> {
     program: Program<'a>,
     pub(crate) passes: &'a [String],
     /// The program as a compiler of this language is to be given it, in place of what is emitted.
-    text: Option<(Language, &'a str)>,
+    text: Option<(Language, &'a [u8])>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,8 +48,8 @@ impl<'a> Sample<'a> {
 
     /// The same program in other words, such as a reduction of its emitted source. It must have the
     /// same interface and the same right answer.
-    pub fn written_as(self, language: Language, text: &'a str) -> Self {
-        Self { text: Some((language, text)), ..self }
+    pub fn written_as(self, language: Language, text: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        Self { text: Some((language, text.as_ref())), ..self }
     }
 
     /// Whether shadersmith emits the program from a case, and so is at fault if it is invalid.

@@ -73,9 +73,7 @@ impl Target {
             return true;
         }
         let mut used = Usage::of(&case.module).features();
-        case.module.for_each_spelling(|_, spellings| {
-            used.extend(spellings.iter().filter_map(Spelling::needs));
-        });
+        used.extend(case.module.all_spellings().iter().filter_map(Spelling::needs));
         conflicts.is_disjoint(used)
     }
 
@@ -96,10 +94,15 @@ impl Target {
 
     /// Whether the last of a failure's passes can be the guilty one. It cannot be for the crash of a step
     /// that is given no passes, such as a validator.
-    pub fn may_blame_a_pass(&self, signature: &Signature) -> bool {
+    pub fn guilty_pass<'a>(
+        &self,
+        passes: &'a [String],
+        signature: &Signature,
+    ) -> Option<&'a String> {
         let is_named = |step: &&Step| signature.pass.as_deref() == Some(step.name());
-        signature.kind != Kind::Crash
-            || self.steps.iter().filter(is_named).any(|step| step.uses("passes"))
+        let may_be_guilty = signature.kind != Kind::Crash
+            || self.steps.iter().filter(is_named).any(|step| step.uses("passes"));
+        passes.last().filter(|_| may_be_guilty)
     }
 
     /// Whether it has no steps, so that what it tests is the compiler inside a driver.

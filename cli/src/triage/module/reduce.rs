@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use shadersmith::check::{Failure, Kind};
+use shadersmith::check::Kind;
 use shadersmith::interpret::spirv::Reference;
 use shadersmith::launch::{Launch, Work};
 use shadersmith::spirv::Module;
@@ -21,8 +21,9 @@ use shadersmith_reducer::spirv::{self, Candidate, Options};
 use super::{FailingModule, ModuleReplayed, ModuleTriage};
 use crate::console::interrupt::unless_stopped;
 use crate::files::launch;
-use crate::finding::{self, Bug, Cause, Finding, Group, Record};
-use crate::triage::{FLAKY_TRIES, check_like, is_over, replay_command, with_a_free};
+use crate::finding::{self, Bug, Finding, Group, Record};
+use crate::triage::neighbours::Neighbours;
+use crate::triage::{FLAKY_TRIES, check_beside, is_like, is_over, replay_command, with_a_free};
 use crate::worker::{Evidence, ModuleCase};
 
 /// A callback for each smaller module that still fails.
@@ -34,8 +35,21 @@ fn fails_like(
     like: &FailingModule,
     case: &ModuleCase,
 ) -> Option<FailingModule> {
+    fails_among(session, like, case, &Neighbours::default())
+}
+
+/// Like [`fails_like`], and notes any other failure among the `neighbours`.
+fn fails_among(
+    session: &mut Session,
+    like: &FailingModule,
+    case: &ModuleCase,
+    neighbours: &Neighbours,
+) -> Option<FailingModule> {
     let tries = if like.is_flaky { FLAKY_TRIES } else { 1 };
-    let failure = (0..tries).find_map(|_| check_like(session, case.sample(), &like.failure))?;
+    let failures = (0..tries).filter_map(|_| check_beside(session, case.sample(), &like.failure));
+    let failure = failures
+        .inspect(|failure| neighbours.note(failure, &like.failure))
+        .find(|failure| is_like(failure, &like.failure))?;
     Some(FailingModule { case: case.clone(), failure, is_flaky: like.is_flaky })
 }
 
@@ -99,10 +113,11 @@ impl ModuleTriage {
         self.try_instead(&mut best, unrun, limits);
         // With fewer invocations every test is quicker, and fewer moves make a race.
         self.try_launch(&mut best, limits, shrink_work);
+        let neighbours = Neighbours::default();
         let mut is_complete;
         loop {
             self.drop_passes(&mut best, limits);
-            is_complete = self.reduce_module(&mut best, limits, on_better)?;
+            is_complete = self.reduce_module(&mut best, limits, &neighbours, on_better)?;
             // A pass that only set up the bug may be unnecessary on the smaller module. If one can
             // be dropped, the module may shrink further, so go round again.
             let size = |best: &FailingModule| {
@@ -127,7 +142,15 @@ impl ModuleTriage {
             },
             None => is_complete = false,
         }
-        self.describe(original, best, is_complete, is_traced).map(Some)
+        let identified = is_traced.then(|| unless_stopped(self.identify(&mut best))).transpose()?;
+        let mut bug = identified.flatten().unwrap_or_else(|| {
+            let signature = best.failure.signature.clone();
+            let group = Group::of_module(&signature, &best.case.module, &best.case.passes);
+            Bug { signature, cause: None, group, is_reduced: false }
+        });
+        bug.is_reduced = is_complete;
+        neighbours.add_to(&mut bug);
+        self.describe(original, best, bug).map(Some)
     }
 
     /// Reduces the module that was emitted from a reduced case. It keeps its passes, and stays defined
@@ -141,7 +164,7 @@ impl ModuleTriage {
             return Ok(None);
         };
         self.session.set_deadline(limits.deadline);
-        let reduced = self.reduce_module(&mut best, limits, &mut |_| {});
+        let reduced = self.reduce_module(&mut best, limits, &Neighbours::default(), &mut |_| {});
         self.drop_inputs(&mut best, limits);
         self.session.set_deadline(None);
         reduced.map(|_| fails_like(&mut self.session, &best, &best.case))
@@ -229,6 +252,7 @@ impl ModuleTriage {
         &mut self,
         best: &mut FailingModule,
         limits: &Limits<'_>,
+        neighbours: &Neighbours,
         on_better: OnBetter<'_>,
     ) -> Result<bool> {
         if is_over(limits) {
@@ -248,7 +272,7 @@ impl ModuleTriage {
         let test = |Candidate { module, .. }: &Candidate| {
             let Some(case) = like.case.with_module(module) else { return false };
             let is_valid = matches!(validator.objection(&module.to_bytes()), Ok(None));
-            let check = |session: &mut Session| fails_like(session, &like, &case);
+            let check = |session: &mut Session| fails_among(session, &like, &case, neighbours);
             let Some(failing) = is_valid.then(|| with_a_free(&sessions, check)).flatten() else {
                 return false;
             };
@@ -262,6 +286,7 @@ impl ModuleTriage {
                 |failing: &FailingModule| failing.case.module.fingerprint() == module.fingerprint();
             if let Some(index) = failed.iter().position(is_best) {
                 *best = failed.swap_remove(index);
+                neighbours.forget();
                 on_better(&best.case);
             }
         };
@@ -276,16 +301,9 @@ impl ModuleTriage {
         &mut self,
         original: &FailingModule,
         FailingModule { case, failure, is_flaky }: FailingModule,
-        is_complete: bool,
-        is_traced: bool,
+        bug: Bug,
     ) -> Result<Finding> {
         let (session, sample) = (&mut self.session, case.sample());
-        let survey =
-            is_traced.then(|| Cause::survey(session, sample, &case.passes, failure.clone()));
-        let (cause, failure) = match survey.map(unless_stopped).transpose()?.flatten() {
-            Some((cause, failure)) => (Some(cause), failure),
-            None => (None, failure),
-        };
         let evidence = unless_stopped(Evidence::gather(session, sample, &failure))?;
         let attachments = [original.case.files("original")?, case.files("reduced")?].concat();
         let mut replay = replay_command(&self.setup, finding::REDUCED_MODULE);
@@ -295,19 +313,13 @@ impl ModuleTriage {
         let target = self.session.target();
         let commands = target.commands(sample.stage(), &case.passes, finding::REDUCED_MODULE);
         let versions = unless_stopped(self.session.versions().context("cannot get versions"))?;
-        // The passes before the guilty one only prepare the ground.
-        let needed =
-            &case.passes[if is_traced { case.passes.len().saturating_sub(1) } else { 0 }..];
-        let Failure { signature, detail } = failure;
-        let group = Group::of_module(&signature, &case.module, needed);
-        let bug = Bug { signature, cause, group, is_reduced: is_complete };
         let record = Record {
             instructions: case.module.instruction_count(),
             original_instructions: original.case.module.instruction_count(),
             flaky: is_flaky,
             versions: versions.unwrap_or_default(),
             commands: [replay].into_iter().chain(commands).collect(),
-            ..Record::of_bug(bug, detail, case.passes.clone())
+            ..Record::of_bug(bug, failure.detail, case.passes.clone())
         };
         let mut finding = Finding { record, attachments };
         if let (Some(suite), Some(reference)) = (Suite::of_target(target), &case.reference) {
