@@ -74,6 +74,27 @@ static VARYING: LazyLock<[(Regex, &str); 12]> = LazyLock::new(|| {
     .map(|(text, replacement)| (pattern(text), replacement))
 });
 
+/// Flaws that `spirv-val` has several messages for, each with a pattern for those messages.
+static FLAWS: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
+    [
+        ("does not dominate its (use|parent)", "a definition does not dominate its use"),
+        ("ha(s|ve) not been defined|requires a previous definition", "an id is not defined"),
+        (
+            "OpPhi's (number of incoming|incoming basic) block",
+            "a phi's blocks are not its predecessors",
+        ),
+        (
+            "Using pointers with Op|may only have a logical pointer operand",
+            "a variable pointer is not allowed",
+        ),
+        (
+            "by the back-edge block|targeted by _ back-edge blocks",
+            "a continue construct does not end in one back edge",
+        ),
+    ]
+    .map(|(text, flaw)| (pattern(text), flaw))
+});
+
 pub(crate) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
@@ -184,10 +205,15 @@ pub fn gist(Failure { signature, detail }: &Failure) -> String {
     let symptom = signature.symptom.as_str();
     match signature.kind {
         Kind::Crash if let site @ [_, ..] = &site(detail)[..] => crash_at(symptom, site),
+        Kind::Invalid if let Some((_, flaw)) = FLAWS.iter().find(|it| it.0.is_match(symptom)) => {
+            (*flaw).into()
+        }
         Kind::Invalid | Kind::Rejected => {
-            // A sentence starts with a capital.
+            // A sentence starts with a capital. A word before an opcode is a name, though, as in
+            // `Uniform OpVariable`.
             let mut sentence = symptom.to_owned();
-            if let Some(first) = sentence.get_mut(..1) {
+            let is_name = symptom.split(' ').nth(1).is_some_and(|next| next.starts_with("Op"));
+            if let Some(first) = sentence.get_mut(..1).filter(|_| !is_name) {
                 first.make_ascii_lowercase();
             }
             let words =
@@ -205,6 +231,13 @@ pub fn gist_in_a_pass(failure: &Failure) -> String {
         [inner, outer, ..] => crash_at(&failure.signature.symptom, &[inner, outer]),
         _ => gist(failure),
     }
+}
+
+/// The wrong value or the undefined behaviour of a miscompile, without the position of an instruction,
+/// which any edit changes.
+pub fn wrong_result(failure: &Failure) -> &str {
+    let line = failure.detail.lines().next().unwrap_or_default();
+    line.split_once(", at ").map_or(line, |(what, _)| what)
 }
 
 /// What a Rust panic says, without the file that it is in. `None` for any other failure.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use shadersmith::check::{self, Failure, Kind, Signature};
-use shadersmith_harness::message;
+use shadersmith_harness::{message, site};
 
 use super::Group;
 
@@ -182,6 +182,16 @@ impl Bug {
             .chain(parts)
             .collect()
     }
+}
+
+/// Whether the details of two crashes, in different revisions of a compiler, show them to be in different
+/// functions. Offsets and lines are left out, since they move with each revision.
+pub fn are_apart(first: &str, second: &str) -> bool {
+    let [first, second] = [first, second].map(|detail| {
+        let is_named = |frame: &&str| !frame.contains("+0x") && !frame.contains(".rs:");
+        BTreeSet::from_iter(site(detail).into_iter().filter(is_named))
+    });
+    !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
 }
 
 /// What a signature alone says of its bug.

@@ -24,7 +24,7 @@ use crate::console::counted;
 use crate::files::passes::SavedPasses;
 use crate::files::{from_json, listing};
 use crate::worker::Evidence;
-pub use bug::{Bug, Cause, without_argument};
+pub use bug::{Bug, Cause, are_apart, without_argument};
 pub use group::Group;
 pub use run::{Listed, Run};
 pub use store::{Store, Stored, folder_name, runs};

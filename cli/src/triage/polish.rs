@@ -12,6 +12,7 @@ use shadersmith::check::{Failure, Kind, Oracle};
 use shadersmith::interpret::spirv::Reference;
 use shadersmith::spirv::Module;
 use shadersmith_harness::export::{self, Suite};
+use shadersmith_harness::message::wrong_result;
 use shadersmith_harness::{Comparison, Language, Options, Sample, Session, Target, Verdict};
 use shadersmith_reducer::engine::Event;
 use shadersmith_reducer::source::{self, Candidate};
@@ -107,7 +108,8 @@ impl Triage {
             let on_referee = |referee: &mut Session| referee.check(sample.with_passes(&[]));
             // Another wrong value may come of behaviour that the referee defines and the language does not.
             let is_same = |other: Failure| {
-                failure.signature.kind != Kind::Miscompile || outline(&other) == outline(failure)
+                failure.signature.kind != Kind::Miscompile
+                    || wrong_result(&other) == wrong_result(failure)
             };
             candidate.uninitialized_variables().into_iter().zip(most).all(|(own, most)| own <= most)
                 && matches!(referee.hurried(on_referee), Ok(Verdict::Pass))
@@ -134,11 +136,6 @@ impl Triage {
             format!("The same source is right on `{name}`.\n{}", failure.detail);
         Ok(Some(evidence))
     }
-}
-
-/// What a wrong result is, without the position of an instruction, which any edit changes.
-fn outline(failure: &Failure) -> &str {
-    failure.detail.split(", at ").next().unwrap_or_default()
 }
 
 /// Another preset for the target's language that runs here and gets a sample right. One that runs on the

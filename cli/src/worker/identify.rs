@@ -41,8 +41,10 @@ impl Cause {
                 cause.add(&alike, Some(&pass));
             }
         }
-        if failure.signature.kind == Kind::Miscompile {
-            cause.rewritten = session.rewritten(sample)?;
+        match failure.signature.kind {
+            Kind::Miscompile => cause.rewritten = session.rewritten(sample)?,
+            Kind::Invalid => cause.gists.extend(session.retyped(sample, &failure)?),
+            _ => {}
         }
         Ok((cause, failure))
     }

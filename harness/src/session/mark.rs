@@ -94,7 +94,7 @@ fn result(module: &Module, inst: &Inst) -> Option<usize> {
 }
 
 /// The instruction that `spirv-val` refused. In a binary, its "lines" are instructions, from 1.
-fn refused_instruction(detail: &str) -> Option<(At, String)> {
+pub(super) fn refused_instruction(detail: &str) -> Option<(At, String)> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| message::pattern(r"error: line (\d+): "));
     let line: usize = ERROR.captures(detail)?[1].parse().ok()?;
     Some((line.checked_sub(1)?, "spirv-val refuses this".into()))

@@ -62,11 +62,12 @@ impl Session {
     ) -> Result<Vec<(String, Failure)>> {
         let mut alike = Vec::new();
         let Some((guilty, earlier)) = sample.passes.split_last() else { return Ok(alike) };
-        let essence = |failure: &Failure| match (failure.signature.kind, &failure.detail) {
-            (Kind::Miscompile, detail) => detail.lines().next().unwrap_or_default().into(),
-            (Kind::Crash, detail) if let Some(&innermost) = crate::site(detail).first() => {
-                innermost.into()
-            }
+        let essence = |failure: &Failure| match (
+            failure.signature.kind,
+            crate::site(&failure.detail).first(),
+        ) {
+            (Kind::Miscompile, _) => message::wrong_result(failure).into(),
+            (Kind::Crash, Some(&innermost)) => innermost.into(),
             _ => message::gist(failure),
         };
         for pass in self.target.passes.singles().into_iter().filter(|pass| pass != guilty) {

@@ -1,14 +1,17 @@
 //! What a guilty pass did to a reduced program, read from the SPIR-V on each side of it.
 //!
-//! A reduced program still holds operations that only make a wrong value visible, and these differ from
-//! one program to the next. The operation that the pass rewrote first is the same in all of them.
+//! A reduced program still holds operations that only make a mistake visible, and these differ from one
+//! program to the next. What the pass rewrote is the same in all of them.
 
 use std::collections::{BTreeSet, HashSet};
 
 use rspirv::spirv::{GlslStd450Op, Op};
+use shadersmith::check::Failure;
+use shadersmith::interpret::UndefinedKind;
 use shadersmith::interpret::spirv::{self, Error};
-use shadersmith::spirv::{Id, Inst, Module};
+use shadersmith::spirv::{At, Id, Inst, Module};
 
+use super::mark::refused_instruction;
 use super::{Sample, Session};
 use crate::Result;
 
@@ -21,21 +24,33 @@ impl Session {
     ///
     /// `None` unless the compiler turns SPIR-V into SPIR-V and keeps its ids.
     pub fn rewritten(&self, sample: Sample<'_>) -> Result<Option<BTreeSet<String>>> {
+        let Some([before, after]) = self.sides(sample)? else { return Ok(None) };
+        let run = sample.launch().map(|launch| spirv::run(&after, launch, self.target.bindings));
+        // Which instruction of an endless loop uses up the fuel is chance.
+        if let Some(Err(Error::Undefined { kind, site: Some(site), .. })) = run
+            && kind != UndefinedKind::OutOfFuel
+            && is_moved(&before, &after, after[site.index].id)
+        {
+            return Ok(Some([SPECULATED.into()].into()));
+        }
+        Ok(Some(first_replaced(&before, &after)))
+    }
+
+    /// If `spirv-val` refuses an instruction because a sample's last pass gave it an operand of another
+    /// type, says so in words that do not depend on the instruction.
+    pub fn retyped(&self, sample: Sample<'_>, failure: &Failure) -> Result<Option<String>> {
+        let Some((at, _)) = refused_instruction(&failure.detail) else { return Ok(None) };
+        Ok(self.sides(sample)?.and_then(|[before, after]| retyped_operand(&before, &after, at)))
+    }
+
+    /// A sample's module just before its last pass, and just after it.
+    fn sides(&self, sample: Sample<'_>) -> Result<Option<[Module; 2]>> {
         let Some((_, earlier)) = sample.passes.split_last() else { return Ok(None) };
-        let sides = self.transformed(sample.with_passes(earlier))?.zip(self.transformed(sample)?);
-        Ok(sides.and_then(|(before, after)| {
-            let (before, after) = (Module::parse(&before).ok()?, Module::parse(&after).ok()?);
-            let run =
-                sample.launch().map(|launch| spirv::run(&after, launch, self.target.bindings));
-            let undefined = match run {
-                Some(Err(Error::Undefined { site: Some(site), .. })) => after[site.index].id,
-                _ => 0,
-            };
-            keeps_ids(&before, &after).then(|| match is_moved(&before, &after, undefined) {
-                true => [SPECULATED.into()].into(),
-                false => first_replaced(&before, &after),
-            })
-        }))
+        let side = |sample| -> Result<_> {
+            Ok(self.transformed(sample)?.and_then(|bytes| Module::parse(&bytes).ok()))
+        };
+        let sides = side(sample.with_passes(earlier))?.zip(side(sample)?);
+        Ok(sides.filter(|(before, after)| keeps_ids(before, after)).map(Into::into))
     }
 }
 
@@ -51,6 +66,24 @@ fn is_moved(before: &Module, after: &Module, id: Id) -> bool {
         |module: &Module| Some(module.flow.blocks[module.flow.block_at(module.position(id)?)?].id);
     let is_value = before.def(id).is_some_and(|inst| inst.ty != 0 && inst.op != Op::Phi);
     is_value && block(before).zip(block(after)).is_some_and(|(old, new)| old != new)
+}
+
+/// How the instruction `at` in `after` came by an operand of another type, if that is all that changed.
+fn retyped_operand(before: &Module, after: &Module, at: At) -> Option<String> {
+    let new = after.insts.get(at)?;
+    // An instruction with no id, such as a store, is known by its place among those of its opcode.
+    let place = after.insts[..at].iter().filter(|inst| inst.op == new.op).count();
+    let old = match new.id {
+        0 => before.insts.iter().filter(|inst| inst.op == new.op).nth(place)?,
+        id => before.def(id).filter(|old| (old.op, old.ty) == (new.op, new.ty))?,
+    };
+    let operands = old.ids().zip(new.ids());
+    let mut operands = operands.filter_map(|(old, new)| before.def(old).zip(after.def(new)));
+    let (old, new) = operands.find(|(old, new)| old.ty != new.ty)?;
+    Some(match old.id == new.id {
+        true => "an operand's type is changed".into(),
+        false => format!("{} is replaced by a value of another type", name(old)),
+    })
 }
 
 /// The operations that were replaced, and none of whose operands were.
@@ -92,5 +125,58 @@ fn name(inst: &Inst) -> String {
     match (inst.op == Op::ExtInst).then(|| GlslStd450Op::from_u32(inst.word(1))).flatten() {
         Some(extended) => format!("{extended:?}"),
         None => format!("Op{:?}", inst.op),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use shadersmith::text;
+
+    use super::*;
+
+    /// A module that stores `(x + x) * x`.
+    fn module() -> Module {
+        let text = "shir 1\ncompute\nssbo @b: u32\nfn @main() {\n%b = var @b\n%x = load %b\n\
+                    %sum: u32 = iadd %x, %x\n%product: u32 = imul %sum, %x\nstore %b, %product\n}";
+        Module::from_words(&text::parse(text).unwrap().to_spirv()).unwrap()
+    }
+
+    fn find(module: &Module, op: Op) -> At {
+        module.code().find(|(_, inst)| inst.op == op).unwrap().0
+    }
+
+    fn edited(module: &Module, edit: impl FnOnce(&mut Vec<Inst>)) -> Module {
+        let mut insts = module.insts.clone();
+        edit(&mut insts);
+        Module::new(module.header, insts)
+    }
+
+    #[test]
+    fn only_the_first_operation_of_a_folded_chain_counts() {
+        let before = module();
+        let [sum, product, store] = [Op::IAdd, Op::IMul, Op::Store].map(|op| find(&before, op));
+        let x = before[sum].operands[0];
+        let last = edited(&before, |insts| insts[product].op = Op::ISub);
+        assert_eq!(Vec::from_iter(first_replaced(&before, &last)), ["OpIMul"]);
+        let both = edited(&before, |insts| {
+            insts[store].operands[1] = x;
+            insts.remove(product);
+        });
+        assert_eq!(Vec::from_iter(first_replaced(&before, &both)), ["OpIAdd"]);
+        let unstored = edited(&both, |insts| insts.retain(|inst| inst.op != Op::Store));
+        assert!(first_replaced(&before, &unstored).is_empty());
+    }
+
+    #[test]
+    fn a_retyped_operand_reads_the_same_whatever_uses_it() {
+        let before = module();
+        let [load, sum, product] = [Op::Load, Op::IAdd, Op::IMul].map(|op| find(&before, op));
+        let pointer = before[load].operands[0];
+        for user in [sum, product] {
+            let after = edited(&before, |insts| insts[user].operands[1] = pointer);
+            let said = retyped_operand(&before, &after, user);
+            assert_eq!(said.as_deref(), Some("OpLoad is replaced by a value of another type"));
+            assert_eq!(retyped_operand(&before, &after, load), None);
+        }
     }
 }

@@ -4,17 +4,16 @@
 //! that lacks the compiler, or fails in another way, is skipped. Versions are not compared, since
 //! every revision has its own.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use shadersmith::check::{Failure, Kind, Signature};
-use shadersmith_harness::{Comparison, site};
+use shadersmith_harness::Comparison;
 
 use crate::commands::{Status, complain};
 use crate::console::{printable, say};
 use crate::files::Format;
-use crate::finding::{self, Bug};
+use crate::finding::{self, Bug, are_apart};
 use crate::triage::{Inputs, ModuleReplayed, ModuleTriage, Replayed, Triage};
 use crate::worker::Selection;
 
@@ -49,9 +48,7 @@ pub(super) fn run(
             recorded.extend(record.iter().map(|record| record.signature.clone()));
             let bug = |signature| Bug { signature, cause: None, group: None, is_reduced: true };
             let is_it = |other| bug(other).is(&bug(signature.clone()));
-            let (here, there) =
-                (functions(&detail), functions(record.as_ref().map_or("", |it| &it.detail)));
-            let is_elsewhere = !here.is_empty() && !there.is_empty() && here.is_disjoint(&there);
+            let is_elsewhere = record.as_ref().is_some_and(|it| are_apart(&detail, &it.detail));
             if is_elsewhere || (!recorded.is_empty() && !recorded.into_iter().any(is_it)) {
                 return skip(&format!("it fails in another way: {signature}"));
             }
@@ -65,14 +62,6 @@ pub(super) fn run(
     };
     say!("{}: {}", path.display(), if fails { "FAILS" } else { "passes" })?;
     Ok(if fails == (sought == Sought::Bug) { Status::Found } else { Status::Clean })
-}
-
-/// The functions that a crash is in. Offsets and lines are left out, since they move with each revision.
-fn functions(detail: &str) -> BTreeSet<&str> {
-    site(detail)
-        .into_iter()
-        .filter(|frame| !frame.contains("+0x") && !frame.contains(".rs:"))
-        .collect()
 }
 
 fn skip(reason: &str) -> Result<Status> {
