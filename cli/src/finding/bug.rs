@@ -85,8 +85,13 @@ impl Bug {
     /// Whether only a reduced program can tell it from others, as for a wrong result.
     pub fn is_silent(&self) -> bool {
         let Signature { kind, symptom, .. } = &self.signature;
-        let has_site = |cause: &Cause| *kind == Kind::Crash && !cause.gists.contains(symptom);
-        self.group.is_some() && !self.cause.as_ref().is_some_and(has_site)
+        let is_placed = |cause: &Cause| match kind {
+            Kind::Crash => !cause.gists.contains(symptom),
+            // Reducing a hang takes minutes, which is too much to spend on one that is known.
+            Kind::Hang => !cause.passes.is_empty(),
+            _ => false,
+        };
+        self.group.is_some() && !self.cause.as_ref().is_some_and(is_placed)
     }
 
     /// Whether both are one bug.

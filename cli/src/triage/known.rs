@@ -181,7 +181,11 @@ impl Known {
         reduced.find_map(|entry| {
             let known = entry.bug_beside(triage, &original.setup, bug)?;
             let Some(Trial::Fails(Suspect::Case(best), _)) = &entry.trial else { return None };
-            let best = Failing { index: original.index, ..*best.clone() };
+            let mut best = Failing { index: original.index, ..*best.clone() };
+            // These details hold a backtrace or the whole time limit, and nothing of the program.
+            if matches!(best.failure.signature.kind, Kind::Crash | Kind::Hang) {
+                best.failure.detail.clone_from(&original.failure.detail);
+            }
             (known.is(bug) && best.failure.signature == original.failure.signature)
                 .then(|| Reduction { original: original.clone(), best, bug: known })
         })
@@ -190,9 +194,7 @@ impl Known {
     /// Runs the cases for the target `name` that have excused nothing, to see if they are fixed.
     pub fn try_unused(&mut self, triage: &mut Triage, setup: &Setup, name: &str) {
         for entry in self.0.iter_mut().filter(|entry| !entry.has_excused) {
-            let Signature { kind, target, .. } = &entry.record.signature;
-            // Trying a hang that nothing matched would cost the whole time limit.
-            if target == name && *kind != Kind::Hang {
+            if entry.record.signature.target == name {
                 entry.trial(triage, setup);
             }
         }

@@ -151,9 +151,14 @@ impl Triage {
         };
         let worker = self.worker(&setup)?;
         let case = worker::adopt(document, &worker.name());
-        let may_be_flaky = setup.subject.is_outside() && signature.kind != Kind::Hang;
-        for attempt in 0..if may_be_flaky { FLAKY_TRIES } else { 1 } {
-            if let Some((failure, _)) = fails_as(worker.check(&case, Effort::Once)?, signature) {
+        let (tries, effort) = match (setup.subject.is_outside(), signature.kind) {
+            (false, _) => (1, Effort::Once),
+            // A stored case is small, so a compiler that finishes it at all does so at once.
+            (true, Kind::Hang) => (1, Effort::Hurried),
+            (true, _) => (FLAKY_TRIES, Effort::Once),
+        };
+        for attempt in 0..tries {
+            if let Some((failure, _)) = fails_as(worker.check(&case, effort)?, signature) {
                 let certainty =
                     if attempt == 0 { Certainty::Unconfirmed } else { Certainty::Flaky };
                 let (breakable, index) = (None, 0);
