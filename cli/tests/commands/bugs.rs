@@ -81,6 +81,57 @@ fn a_crash_on_what_an_earlier_pass_broke_is_that_passs_bug() {
 }
 
 #[test]
+fn failures_that_a_fresh_start_cures_are_the_bug_of_the_pass_before_it() {
+    let sandbox = Sandbox::new();
+    // `renumber` leaves something behind, on which one pass crashes and another refuses to go on.
+    let script = "cp $1 $2; shift 2; for pass; do case $pass$stale in renumber*) stale=!;; \
+                  peel!) kill -SEGV $$;; unroll!) echo error: no such block; exit 1;; esac; done";
+    sandbox.write("cc", script);
+    sandbox.write(
+        "mine.toml",
+        "version = 2\nlanguage = 'spirv'\npasses.choices = ['renumber', 'peel', 'unroll']\n\
+         [[steps]]\ncommand = ['sh', 'cc', '{input}', '{output}', '{passes}']",
+    );
+    let line = "--target mine.toml --size 5 --cases 1 --passes renumber";
+    let summary = sandbox.fuzz(1, &format!("{line},peel --out first"));
+    assert_eq!(findings(&summary)[0]["cause"]["stale_pass"], "renumber");
+    assert!(readme(&sandbox, &summary).contains("started afresh on what `renumber` writes"));
+    sandbox.fuzz(0, &format!("{line},unroll --known first"));
+    sandbox.expect(0, "corpus add first --dir bugs");
+    sandbox.fuzz(0, &format!("{line},unroll --known bugs"));
+}
+
+#[test]
+fn refusals_of_what_a_compiler_evaluates_are_one_finding() {
+    let script = "grep -q 777 $0 || exit 0; grep -q findMSB $0 && echo error: no bit is set here \
+                  || echo error: the count overflows; exit 1";
+    let sandbox = Sandbox::with_compiler("", script);
+    for op in ["find_msb", "bit_count"] {
+        let body = format!("%x: u32 = const 777\n  %one: u32 = {op} %x");
+        sandbox.write("case.shir", CASE.replace("%one: u32 = const 1", &body));
+        sandbox.expect(0, "reduce case.shir --target mine.toml -o out/");
+    }
+    assert!(sandbox.expect(0, "report out").stdout.contains("<h1>1 finding"));
+}
+
+#[test]
+fn a_known_hang_of_a_pass_is_not_reduced_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cc", "[ $3 ] && echo >>\"$2/hangs\" && sleep 600; true");
+    sandbox.write(
+        "mine.toml",
+        "version = 2\nlanguage = 'glsl'\ntimeout = '500ms'\npasses.choices = ['spin']\n\
+         [[steps]]\ncommand = ['sh', 'cc', '{input}', '{dir}', '{passes}']",
+    );
+    let line = "--target mine.toml --cases 1 --passes spin --jobs 1";
+    sandbox.fuzz(1, &format!("{line} --size 1 --out first"));
+    sandbox.write("hangs", "");
+    sandbox.fuzz(0, &format!("{line} --size 100 --known first"));
+    // The case hangs and is tried again, and so is the known one.
+    assert_eq!(sandbox.read("hangs").lines().count(), 3);
+}
+
+#[test]
 fn a_campaign_steers_around_a_common_failure_whatever_its_jobs() {
     let sandbox = Sandbox::with_compiler("", "! grep -q switch $0 || ! echo error: no switch here");
     let failures = |options: &str| {
