@@ -1,6 +1,7 @@
 //! Reducing and filing a campaign's failures, on a thread of its own so that the search goes on.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 
@@ -75,6 +76,9 @@ pub(super) fn is_wanted(plan: &Plan, count: u64) -> bool {
 
 pub(super) struct Filer<'a> {
     pub plan: &'a Plan,
+    /// The guilty passes of hangs, for the search. Another hang of such a pass is the same bug, and not
+    /// worth waiting for.
+    pub hung_passes: &'a Mutex<Vec<String>>,
     pub store: &'a Store,
     pub meter: &'a Meter,
     pub triage: &'a mut Triage,
@@ -155,6 +159,12 @@ impl Filer<'_> {
             Some(bug) => bug,
             None => self.triage.glance(setup, &suspect)?,
         };
+        // When this is learned depends on timing, so it is not for a run that is to be repeatable.
+        let is_against_the_clock = self.plan.cases.is_none() && self.plan.corpus.is_empty();
+        if bug.signature.kind == Kind::Hang && !bug.is_silent() && is_against_the_clock {
+            let mut hung = self.hung_passes.lock().expect("no search panics");
+            hung.extend(suspect.passes().last().cloned());
+        }
         if spent.resumed.insert(bug.signature.clone()) {
             unless_stopped(self.resume(&bug.signature))?;
         }

@@ -88,8 +88,16 @@ pub fn run(plan: &Plan, mut known: Known, out: &Path) -> Result<Summary> {
     }
 
     let mut filed = Vec::new();
-    let filer =
-        Filer { plan, store, meter, triage: &mut triage, known: &mut known, filed: &mut filed };
+    let hung_passes = &Mutex::default();
+    let filer = Filer {
+        plan,
+        hung_passes,
+        store,
+        meter,
+        triage: &mut triage,
+        known: &mut known,
+        filed: &mut filed,
+    };
     let ended = search_and_file(filer, corpus.as_ref(), &mut tally);
     let ended = ended.and(filing::count_the_rest(store, &mut tally, &mut filed));
     known.try_unused(&mut triage, &plan.setup, &name);
@@ -112,10 +120,11 @@ fn search_and_file(
     tally: &mut Tally,
 ) -> Result<()> {
     let (plan, meter, is_searching) = (filer.plan, filer.meter, &AtomicBool::new(true));
+    let hung_passes = filer.hung_passes;
     let ((hits, queue), (tell, news)) = (mpsc::channel(), mpsc::channel());
     thread::scope(|scope| {
         let filing = scope.spawn(move || filer.drain(queue, tell, is_searching));
-        let searched = search::run(plan, corpus, meter, |indices, batch| {
+        let searched = search::run(plan, corpus, hung_passes, meter, |indices, batch| {
             tally.add_batch(&batch);
             for (index, Checked { outcome, entry, .. }) in indices.into_iter().zip(batch.checked) {
                 tally.add_case(&outcome);

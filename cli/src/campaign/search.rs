@@ -62,6 +62,7 @@ impl Shard {
 pub(super) fn run(
     plan: &Plan,
     corpus: Option<&Mutex<Corpus>>,
+    hung_passes: &Mutex<Vec<String>>,
     meter: &Meter,
     mut take: impl FnMut(Vec<u64>, Batch) -> bool,
 ) -> Result<Vec<Rule>> {
@@ -90,7 +91,8 @@ pub(super) fn run(
         for worker in workers {
             let (sender, claim) = (sender.clone(), &claim);
             scope.spawn(move || {
-                let mut searcher = Searcher { plan, corpus, meter, worker, hurry_until: start };
+                let mut searcher =
+                    Searcher { plan, corpus, hung_passes, meter, worker, hurry_until: start };
                 while let Some(positions) = claim() {
                     let indices: Vec<u64> =
                         positions.clone().map(|position| plan.shard.index(position)).collect();
@@ -137,6 +139,7 @@ pub(super) fn run(
 struct Searcher<'a> {
     plan: &'a Plan,
     corpus: Option<&'a Mutex<Corpus>>,
+    hung_passes: &'a Mutex<Vec<String>>,
     meter: &'a Meter,
     worker: Worker,
     /// Until this moment, the cases that are made for it get a short time limit.
@@ -150,7 +153,9 @@ impl Searcher<'_> {
         let Self { plan, corpus, meter, .. } = *self;
         let seeds = indices.iter().map(|&index| plan.case_seed(index));
         let (size, passes) = (plan.size, plan.passes.clone());
-        let terms = Terms { size, passes, is_guided: corpus.is_some(), is_hurried: false, rules };
+        let hung_passes = self.hung_passes.lock().expect("filing does not panic").clone();
+        let is_guided = corpus.is_some();
+        let terms = Terms { size, passes, is_guided, is_hurried: false, hung_passes, rules };
         let Some(corpus) = corpus else {
             let works = Vec::from_iter(seeds.map(|seed| Work::Fresh { seed }));
             return self.worker.search(&works, &terms);

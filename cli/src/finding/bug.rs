@@ -11,64 +11,8 @@ use serde::{Deserialize, Serialize};
 use shadersmith::check::{self, Failure, Kind, Signature};
 use shadersmith_harness::{message, site};
 
-use super::Group;
-
-/// What running a failing program again, and variations of it, showed of its bug.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cause {
-    /// The guilty pass and those that fail alike in its place, without their arguments. It is empty
-    /// if the failure needs no pass.
-    pub passes: BTreeSet<String>,
-    /// The [gist](message::gist) of the failure, and of those of its variations.
-    pub gists: BTreeSet<String>,
-    /// The families of operations that cure the failure when they are swapped for any other.
-    pub operations: BTreeSet<String>,
-    /// For a guilty pass of a SPIR-V optimizer, the [operations that it rewrites
-    /// first](shadersmith_harness::Session::rewritten) in the program and in its variations.
-    #[serde(default)]
-    pub rewritten: Option<BTreeSet<String>>,
-    /// The [earlier pass](shadersmith_harness::Session::stale_pass) that the guilty one trips over.
-    #[serde(default)]
-    pub stale_pass: Option<String>,
-    /// The pass inside a driver without which the result is right.
-    pub inner_pass: Option<String>,
-}
-
-impl Cause {
-    /// What one failure shows, with its guilty pass if it has one.
-    pub fn of(failure: &Failure, pass: Option<&String>) -> Self {
-        let mut cause = Self::default();
-        cause.add(failure, pass);
-        cause
-    }
-
-    /// Notes another failure of the same bug.
-    pub fn add(&mut self, failure: &Failure, pass: Option<&String>) {
-        self.passes.extend(pass.map(|pass| without_argument(pass).into()));
-        match self.passes.is_empty() {
-            true => self.gists.insert(message::gist(failure)),
-            false => self.gists.insert(message::gist_in_a_pass(failure)),
-        };
-    }
-
-    /// Whether the bugs lie in the same operations, as far as that is known of both.
-    fn operates_like(&self, other: &Self) -> bool {
-        match self.rewritten.as_ref().zip(other.rewritten.as_ref()) {
-            Some((own, theirs)) => agree(own, theirs),
-            None => agree(&self.operations, &other.operations),
-        }
-    }
-}
-
-/// A pass's name, without any `=` and what follows it.
-pub fn without_argument(pass: &str) -> &str {
-    pass.split('=').next().unwrap_or(pass)
-}
-
-/// Whether two sets share a member, or are both empty.
-fn agree(first: &BTreeSet<String>, second: &BTreeSet<String>) -> bool {
-    first == second || !first.is_disjoint(second)
-}
+use super::cause::agree;
+use super::{Cause, Group, without_argument};
 
 /// All that is known of the bug behind a failure.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,12 +46,18 @@ impl Bug {
         } else if !self.fails_like(other) {
             return false;
         }
-        let Some([own, theirs]) = self.needs_beside(other) else { return true };
-        if let Some((first, second)) = self.cause.as_ref().zip(other.cause.as_ref())
-            && !first.operates_like(second)
-        {
-            return false;
+        let Some(mut needs) = self.needs_beside(other) else { return true };
+        if let Some((first, second)) = self.cause.as_ref().zip(other.cause.as_ref()) {
+            let mut operations = [&first.operations, &second.operations];
+            if let (Some(first), Some(second)) = (&first.rewrite, &second.rewrite) {
+                operations = [&first.opcodes, &second.opcodes];
+                needs = [first, second].map(|it| it.structure.iter().map(String::as_str).collect());
+            }
+            if !agree(operations[0], operations[1]) {
+                return false;
+            }
         }
+        let [own, theirs] = needs;
         // A program that needs more than another is the same bug, less well reduced. But one that
         // is not reduced at all holds a little of everything by chance.
         own == theirs
@@ -137,8 +87,11 @@ impl Bug {
         match self.cause.as_ref().zip(other.cause.as_ref()) {
             Some((first, second)) => {
                 let inner = first.inner_pass.as_ref().zip(second.inner_pass.as_ref());
-                agree(&first.gists, &second.gists)
-                    && agree(&first.passes, &second.passes)
+                let are_reduced = self.is_reduced && other.is_reduced;
+                let shares_a_trigger = are_reduced && !first.triggers.is_disjoint(&second.triggers);
+                (agree(&first.gists, &second.gists) || shares_a_trigger)
+                    && first.shares_a_pass(second)
+                    && first.stale_pass == second.stale_pass
                     && inner.is_none_or(|(first, second)| first == second)
             }
             None => gist(first) == gist(second),
@@ -154,7 +107,7 @@ impl Bug {
             causes.is_some_and(|(a, b)| a.passes.contains(pass) || b.passes.contains(pass))
         };
         let needs = |group: &'a Group| {
-            // A group that was stored with no cause has passes in place of that word.
+            // The first release stored no cause, and wrote `PLAIN` only in a group that had no pass.
             let is_filler =
                 |part: &str| causes.is_none() && part == Group::PLAIN && group.0.len() > 1;
             group
@@ -177,11 +130,17 @@ impl Bug {
         if let Some(pass) = &cause.stale_pass {
             return vec![self.signature.target.clone(), pass.clone()];
         }
-        let symptom = cause.gists.first().cloned().unwrap_or_default();
-        let needs = group.filter(|part| !cause.passes.contains(without_argument(part)));
-        let rewritten = cause.rewritten.iter().filter_map(BTreeSet::first);
-        let passes = cause.passes.first().into_iter().chain(&cause.inner_pass);
-        let parts = passes.chain(rewritten).chain(needs).cloned();
+        // Which other messages a refusal's variations give differs from case to case.
+        let symptom = match (cause.triggers.first(), self.signature.kind) {
+            (Some(trigger), _) if self.is_reduced => trigger.clone(),
+            (_, Kind::Invalid | Kind::Rejected) => gist(&self.signature),
+            _ => cause.gists.first().cloned().unwrap_or_default(),
+        };
+        let needs = match &cause.rewrite {
+            Some(it) => Vec::from_iter(it.opcodes.first().into_iter().chain(&it.structure)),
+            None => group.filter(|part| !cause.passes.contains(without_argument(part))).collect(),
+        };
+        let parts = cause.passes.first().into_iter().chain(&cause.inner_pass).chain(needs).cloned();
         [Signature { symptom, ..self.signature.clone() }.to_string()]
             .into_iter()
             .chain(parts)
@@ -210,6 +169,7 @@ fn gist(signature: &Signature) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::finding::Rewrite;
 
     fn set(words: &str) -> BTreeSet<String> {
         words.split_whitespace().map(Into::into).collect()
@@ -258,5 +218,39 @@ mod tests {
 
         let unreduced = Bug { is_reduced: false, ..large };
         assert!(small.may_explain(&unreduced) && !small.is(&unreduced));
+    }
+
+    #[test]
+    fn wrong_results_of_a_spirv_optimizer_are_told_apart_by_what_it_rewrites() {
+        let wrong = |group, opcodes, structure| {
+            let mut bug = bug("miscompile:cc:cc:wrong result", "", "fold", group);
+            let rewrite = Rewrite { opcodes: set(opcodes), structure: set(structure) };
+            bug.cause.as_mut().unwrap().rewrite = Some(rewrite);
+            bug
+        };
+        let first = wrong("fold select", "OpVectorShuffle", "");
+        assert!(first.is(&wrong("fold not switch", "OpVectorShuffle", "switch")));
+        assert!(!first.is(&wrong("fold select", "OpSelect", "")));
+        // A finding of the first release has only its group to go by.
+        assert!(!first.is(&Bug { cause: None, ..wrong("fold convert equality", "", "") }));
+    }
+
+    #[test]
+    fn a_trigger_counts_only_for_a_reduced_program() {
+        let refused = |symptom| {
+            let mut bug = bug(&format!("rejected:cc:cc:{symptom}"), "", "", "");
+            bug.cause.as_mut().unwrap().triggers = set("constants");
+            bug
+        };
+        let (first, second) = (refused("division by zero"), refused("the shift overflows"));
+        assert!(first.is(&second) && !first.is(&Bug { is_reduced: false, ..second }));
+    }
+
+    #[test]
+    fn a_stale_pass_hides_no_bug_of_the_pass_that_trips_over_it() {
+        let own = bug("invalid:cc:cc:no such block", "", "peel", "");
+        let mut stale = own.clone();
+        stale.cause.as_mut().unwrap().stale_pass = Some("renumber".into());
+        assert!(!stale.is(&own) && !stale.may_explain(&own));
     }
 }

@@ -54,24 +54,10 @@ impl Group {
         Self::new(signature, parts, &reduced.passes)
     }
 
-    /// The group of a case without any of its operations, for when those are told in another way.
-    pub fn of_structure(signature: &Signature, reduced: &Case) -> Option<Self> {
-        Self::new(signature, structure(reduced), &reduced.passes)
-    }
-
-    /// The passes, structure and opcodes that a reduced module still needs.
+    /// The passes and opcodes that a reduced module still needs.
     pub fn of_module(signature: &Signature, module: &Module, passes: &[String]) -> Option<Self> {
         let opcodes = module.code().map(|(_, inst)| format!("Op{:?}", inst.op));
-        Self::new(signature, opcodes.chain(module_structure(module)).collect(), passes)
-    }
-
-    /// Like [`Self::of_structure`]. It has the same words, so a module and a case can be compared.
-    pub fn of_module_structure(
-        signature: &Signature,
-        module: &Module,
-        passes: &[String],
-    ) -> Option<Self> {
-        Self::new(signature, module_structure(module).collect(), passes)
+        Self::new(signature, opcodes.collect(), passes)
     }
 
     fn new(signature: &Signature, mut parts: BTreeSet<String>, passes: &[String]) -> Option<Self> {
@@ -110,7 +96,7 @@ impl Group {
 }
 
 /// A case's stage, constructs and unusual types, and the ways in which it reaches memory.
-fn structure(case: &Case) -> BTreeSet<String> {
+pub fn structure(case: &Case) -> BTreeSet<String> {
     let (mut parts, stage) = (Group::unusual_types(case), case.module.stage);
     parts.extend((!matches!(stage, Stage::Compute { .. })).then(|| stage.to_string()));
     for function in case.module.functions.values() {
@@ -148,8 +134,8 @@ fn structure(case: &Case) -> BTreeSet<String> {
     parts
 }
 
-/// As much of [`structure`] as a module's opcodes show.
-fn module_structure(module: &Module) -> impl Iterator<Item = String> {
+/// As much of [`structure`] as a module's opcodes show, in the same words, so that the two can be compared.
+pub fn module_structure(module: &Module) -> BTreeSet<String> {
     let names = module.code().filter_map(|(_, inst)| match inst.op {
         spirv::Op::BranchConditional => Some("if"),
         spirv::Op::Switch => Some("switch"),
@@ -159,7 +145,7 @@ fn module_structure(module: &Module) -> impl Iterator<Item = String> {
         spirv::Op::ControlBarrier | spirv::Op::MemoryBarrier => Some("barrier"),
         op => format!("{op:?}").starts_with("Atomic").then_some("atomic"),
     });
-    names.map(Into::into)
+    names.map(Into::into).collect()
 }
 
 fn unusual_type(inst: &Inst) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Findings, and the folders that hold them. `docs/findings.md` describes the format.
 
 mod bug;
+mod cause;
 mod group;
 mod readme;
 mod run;
@@ -24,8 +25,9 @@ use crate::console::counted;
 use crate::files::passes::SavedPasses;
 use crate::files::{from_json, listing};
 use crate::worker::Evidence;
-pub use bug::{Bug, Cause, are_apart, without_argument};
-pub use group::Group;
+pub use bug::{Bug, are_apart};
+pub use cause::{Cause, Rewrite, without_argument};
+pub use group::{Group, module_structure, structure};
 pub use run::{Listed, Run};
 pub use store::{Store, Stored, folder_name, runs};
 pub use walk::{cases, cases_of_all, files, with_its_finding};

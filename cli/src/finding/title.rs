@@ -23,10 +23,13 @@ impl Record {
         if let Some(stale) = cause.and_then(|cause| cause.stale_pass.as_ref()) {
             who += &format!(" after {}", quote(stale));
         }
-        // If many operations fail alike, none of them is what the bug is about.
-        let rewritten = cause.and_then(|cause| cause.rewritten.as_ref()).filter(|it| it.len() <= 2);
-        let sets = rewritten.into_iter().chain(self.group.as_ref().map(|group| &group.0));
-        let parts = Vec::from_iter(sets.flatten().filter(|_| !self.cut_short));
+        let sets = match cause.and_then(|cause| cause.rewrite.as_ref()) {
+            // If many operations fail alike, none of them is what the bug is about.
+            Some(rewrite) if rewrite.opcodes.len() > 2 => vec![&rewrite.structure],
+            Some(rewrite) => vec![&rewrite.opcodes, &rewrite.structure],
+            None => self.group.iter().map(|group| &group.0).collect(),
+        };
+        let parts = Vec::from_iter(sets.into_iter().flatten().filter(|_| !self.cut_short));
         // `atomic` adds nothing to `atomic add`.
         let is_implied = |part: &str| parts.iter().any(|it| it.starts_with(&format!("{part} ")));
         let needs = parts

@@ -12,14 +12,11 @@ use shadersmith::check::{Failure, Kind, Signature};
 use shadersmith_harness::Comparison;
 
 use super::suspect::Witness;
-use super::{Failing, Reduction, Suspect, Triage};
+use super::{Failing, LARGEST_REDUCED, Reduction, Suspect, Triage};
 use crate::console::{interrupt, remark};
 use crate::files::{Format, input};
-use crate::finding::{self, Bug, Group, Listed, Record};
+use crate::finding::{self, Bug, Group, Listed, Record, without_argument};
 use crate::worker::{self, Effort, Greeting, Outcome, Setup};
-
-/// A regression says nothing of whether it was reduced. One with more instructions than this is taken not to be.
-const LARGEST_REDUCED: usize = 40;
 
 #[derive(Default)]
 pub struct Known(Vec<Entry>);
@@ -42,9 +39,16 @@ enum Trial {
     /// It was skipped, or could not show its failure here.
     Unchecked,
     /// It fails, and has its bug once that has been looked into.
-    Fails(Suspect, Option<Box<Bug>>),
+    Fails(Suspect, Option<Box<Examined>>),
     /// A signal stopped it.
     Stopped,
+}
+
+/// The bug that a known program shows on the compiler in use.
+struct Examined {
+    bug: Bug,
+    /// Whether all the experiments have been made, and not only those that find the guilty pass.
+    is_identified: bool,
 }
 
 /// Whether a finding is a known one.
@@ -276,10 +280,8 @@ impl Entry {
             // An interrupted run never exits with 0, and must not report a known bug as new.
             Trial::Stopped => Some(stored),
             Trial::Fails(..) if is_enough => Some(stored),
-            Trial::Fails(_, Some(bug)) => Some(*bug.clone()),
-            Trial::Fails(suspect, bug) => {
-                let found = examine(triage, setup, suspect, &stored).unwrap_or(stored);
-                Some(*bug.insert(found.into()).clone())
+            Trial::Fails(suspect, examined) => {
+                Some(examine(triage, setup, suspect, examined, &stored, other).unwrap_or(stored))
             }
         }
     }
@@ -309,22 +311,40 @@ fn could_fail(
     Ok(!matches!(worker.check(&case, Effort::Once)?, Outcome::Skipped(_)))
 }
 
-/// The bug that a known program shows on the compiler in use.
-fn examine(triage: &mut Triage, setup: &Setup, suspect: &mut Suspect, stored: &Bug) -> Result<Bug> {
-    let bug = Bug { is_reduced: stored.is_reduced, ..triage.trace(setup, suspect)? };
-    // The experiments take many runs. A message or a backtrace is enough without them, unless there
-    // is an earlier pass that may be at fault.
-    let is_worth_it = bug.is_reduced && (bug.is_silent() || suspect.passes().len() > 1);
-    let mut bug = match suspect {
-        _ if !is_worth_it || bug.cause.is_none() => bug,
-        Suspect::Case(failing) => triage.identify(failing)?,
-        Suspect::Module(failing) => triage.for_modules(setup)?.identify(failing)?,
+/// Looks into a known program's bug as far as it takes to compare it with `other`.
+fn examine(
+    triage: &mut Triage,
+    setup: &Setup,
+    suspect: &mut Suspect,
+    examined: &mut Option<Box<Examined>>,
+    stored: &Bug,
+    other: &Bug,
+) -> Result<Bug> {
+    let Examined { bug, is_identified } = &mut **match examined {
+        Some(examined) => examined,
+        None => {
+            let bug = Bug { is_reduced: stored.is_reduced, ..triage.trace(setup, suspect)? };
+            examined.insert(Examined { bug, is_identified: false }.into())
+        }
     };
-    // Some of a bug's messages were met only while it was reduced.
-    if let (Some(cause), Some(old)) = (&mut bug.cause, &stored.cause)
-        && !cause.gists.is_disjoint(&old.gists)
-    {
-        cause.gists.extend(old.gists.iter().cloned());
+    // The other experiments take many runs, so they wait for a reduced program that may be this bug.
+    let causes = bug.cause.as_ref().zip(other.cause.as_ref());
+    let has_pass = |stale| suspect.passes().iter().any(|pass| without_argument(pass) == stale);
+    let may_be = other.stale_pass().is_some_and(has_pass)
+        || (bug.signature.kind == other.signature.kind
+            && causes.is_some_and(|(own, theirs)| own.shares_a_pass(theirs)));
+    if !*is_identified && bug.is_reduced && other.is_reduced && may_be {
+        *is_identified = true;
+        *bug = match suspect {
+            Suspect::Case(failing) => triage.identify(failing)?,
+            Suspect::Module(failing) => triage.for_modules(setup)?.identify(failing)?,
+        };
+        // Some of a bug's messages were met only while it was reduced.
+        if let (Some(cause), Some(old)) = (&mut bug.cause, &stored.cause)
+            && !cause.gists.is_disjoint(&old.gists)
+        {
+            cause.gists.extend(old.gists.iter().cloned());
+        }
     }
-    Ok(bug)
+    Ok(bug.clone())
 }

@@ -32,6 +32,9 @@ pub use write_up::{Polish, Reduction};
 /// How often a case is tried before a failure that may be flaky is taken to be gone.
 const FLAKY_TRIES: usize = 6;
 
+/// A regression says nothing of whether it was reduced. One with more instructions than this is taken not to be.
+const LARGEST_REDUCED: usize = 40;
+
 /// A case that fails.
 #[derive(Clone)]
 pub struct Failing {
@@ -153,8 +156,11 @@ impl Triage {
         let case = worker::adopt(document, &worker.name());
         let (tries, effort) = match (setup.subject.is_outside(), signature.kind) {
             (false, _) => (1, Effort::Once),
-            // A stored case is small, so a compiler that finishes it at all does so at once.
-            (true, Kind::Hang) => (1, Effort::Hurried),
+            // A compiler that finishes a reduced case at all does so at once.
+            (true, Kind::Hang) if case.module.instruction_count() <= LARGEST_REDUCED => {
+                (1, Effort::Hurried)
+            }
+            (true, Kind::Hang) => (1, Effort::Once),
             (true, _) => (FLAKY_TRIES, Effort::Once),
         };
         for attempt in 0..tries {

@@ -1,29 +1,32 @@
 //! The experiments that show what the bug of a reduced program needs. `docs/findings.md` lists them.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use enumset::EnumSet;
 use shadersmith::Case;
 use shadersmith::check::{Checker, Failure, Kind, Oracle, Phase, Signature};
 use shadersmith::ir::analysis::Usage;
-use shadersmith::ir::{Op, Semantics};
-use shadersmith_harness::{Sample, Session, message, site};
+use shadersmith::ir::{Feature, Op, Semantics, Spelling};
+use shadersmith_harness::{Sample, Session, Verdict, message, site};
 
 use super::Tester;
 use super::variations::{other_constants, other_consumers, swaps};
-use crate::finding::{Bug, Cause, Group, without_argument};
+use crate::finding::{Bug, Cause, Group, Rewrite, structure, without_argument};
 
 /// How many other operations are tried in the place of one.
 const MOST_SWAPS: usize = 12;
 
 impl Cause {
     /// Makes the experiments on a reduced sample that leave its program as it is. The last of its passes
-    /// is the guilty one. Gives its failure too, with a backtrace if it is a crash.
+    /// is the guilty one, and `structure` is for its [`Rewrite`]. Gives its failure too, with a backtrace if it is a crash.
     pub fn survey(
         session: &mut Session,
         sample: Sample<'_>,
-        passes: &[String],
+        structure: BTreeSet<String>,
         failure: Failure,
     ) -> Result<(Self, Failure)> {
+        let passes = sample.passes;
         let failure = session.with_backtrace(sample, failure)?;
         let guilty = session.target().guilty_pass(passes, &failure.signature);
         let mut cause = Self::of(&failure, guilty);
@@ -42,8 +45,11 @@ impl Cause {
             }
         }
         match failure.signature.kind {
-            Kind::Miscompile => cause.rewritten = session.rewritten(sample)?,
-            Kind::Invalid => cause.gists.extend(session.retyped(sample, &failure)?),
+            Kind::Miscompile => {
+                cause.rewrite =
+                    session.rewritten(sample)?.map(|opcodes| Rewrite { opcodes, structure });
+            }
+            Kind::Invalid => cause.triggers.extend(session.retyped(sample, &failure)?),
             _ => {}
         }
         Ok((cause, failure))
@@ -60,25 +66,39 @@ impl Tester {
     ) -> Result<(Bug, Failure)> {
         let (session, oracle) = (self.outside(), Oracle::new(case)?);
         let (cause, failure) =
-            Cause::survey(session, Sample::of_case(case, &oracle), &case.passes, failure)?;
+            Cause::survey(session, Sample::of_case(case, &oracle), structure(case), failure)?;
         let signature = failure.signature.clone();
         let executed = checker.expected(case, Semantics::Portable)?.executed;
-        let mut trials = Trials { session, checker, case, signature: &signature, executed, cause };
+        let rewritten = BTreeSet::new();
+        let mut trials =
+            Trials { session, checker, case, signature: &signature, executed, cause, rewritten };
         let mut spared = EnumSet::empty();
         if signature.kind != Kind::Hang && site(&failure.detail).is_empty() {
             spared = trials.swap_operations()?;
         }
-        if trials.cause.passes.is_empty() {
-            trials.name_triggers()?;
+        match trials.cause.passes.is_empty() {
+            true => trials.name_triggers()?,
+            false => trials
+                .cause
+                .triggers
+                .extend(encoding(case).filter(|_| signature.kind == Kind::Invalid)),
         }
-        let cause = trials.cause;
+        let cause = Some(trials.cause);
         let guilty = Case { passes: Vec::from_iter(case.passes.last().cloned()), ..case.clone() };
-        let group = match cause.rewritten {
-            Some(_) => Group::of_structure(&signature, &guilty),
-            None => Group::without(&signature, &guilty, spared),
-        };
-        Ok((Bug { signature, cause: Some(cause), group, is_reduced: true }, failure))
+        let group = Group::without(&signature, &guilty, spared);
+        Ok((Bug { signature, cause, group, is_reduced: true }, failure))
     }
+}
+
+/// All the spellings of a case, if one of them changes how the whole module is written, as decoration
+/// groups do. A pass that misreads such a module breaks it in whatever way its ids happen to dictate.
+fn encoding(case: &Case) -> Option<String> {
+    let is_version =
+        |it: &Spelling| matches!(it.needs(), Some(Feature::EarlySpirv | Feature::LateSpirv));
+    let names =
+        case.module.all_spellings().iter().filter(|it| !is_version(it)).map(|it| it.to_string());
+    let is_of_module = case.module.spelling.iter().any(|it| !is_version(&it));
+    is_of_module.then(|| Vec::from_iter(names).join(" and "))
 }
 
 /// What comes of a variation.
@@ -99,6 +119,8 @@ struct Trials<'a> {
     /// How many instructions the case executes.
     executed: u64,
     cause: Cause,
+    /// The opcodes that the guilty pass rewrites first in the variations that fail.
+    rewritten: BTreeSet<String>,
 }
 
 impl Trials<'_> {
@@ -106,8 +128,8 @@ impl Trials<'_> {
         matches!(self.signature.kind, Kind::Invalid | Kind::Rejected)
     }
 
-    /// Tries a variation, unless it is invalid or undefined. If it fails, that is one more sight of the
-    /// same bug.
+    /// Tries a variation. If it fails alike, that is one more sight of the same bug. `None` if it is
+    /// invalid or undefined, or fails in another way.
     fn vary(&mut self, variation: &Case) -> Result<Option<Trial>> {
         let Ok(expected) = self.checker.expected(variation, Semantics::Portable) else {
             return Ok(None);
@@ -116,19 +138,21 @@ impl Trials<'_> {
             self.signature.kind == Kind::Miscompile && expected.executed != self.executed;
         let oracle = Oracle::with_run(variation, expected);
         let sample = Sample::of_case(variation, &oracle);
-        let Ok(other) = self.checker.step(Phase::Emit.name(), || self.session.probe(sample)) else {
-            return Ok(None);
-        };
-        let is_alike = |Failure { signature, .. }: &Failure| {
+        let check = || self.session.hurried(|session| session.check(sample));
+        let Ok(verdict) = self.checker.step(Phase::Emit.name(), check) else { return Ok(None) };
+        let is_alike = |signature: &Signature| {
             signature == self.signature
                 || (self.is_refused() && signature.kind == self.signature.kind)
         };
-        let Some(other) = other?.filter(is_alike) else {
-            return Ok(Some(if is_diverted { Trial::Diverted } else { Trial::Cured }));
+        let other = match verdict? {
+            Verdict::Pass if is_diverted => return Ok(Some(Trial::Diverted)),
+            Verdict::Pass => return Ok(Some(Trial::Cured)),
+            Verdict::Fail(other) if is_alike(&other.signature) => other,
+            Verdict::Fail(_) | Verdict::Skipped(_) => return Ok(None),
         };
         self.cause.add(&other, None);
-        if let Some(rewritten) = self.cause.rewritten.as_mut().filter(|it| !it.is_empty()) {
-            rewritten.extend(self.session.rewritten(sample)?.into_iter().flatten());
+        if self.cause.rewrite.as_ref().is_some_and(|rewrite| !rewrite.opcodes.is_empty()) {
+            self.rewritten.extend(self.session.rewritten(sample)?.into_iter().flatten());
         }
         Ok(Some(Trial::Fails))
     }
@@ -157,6 +181,12 @@ impl Trials<'_> {
                 self.cause.operations.extend(Group::family(op));
             }
         }
+        // One other opcode that is miscompiled may be a second bug. Several show that any will do.
+        if let Some(Rewrite { opcodes, .. }) = &mut self.cause.rewrite
+            && self.rewritten.difference(opcodes).count() >= 2
+        {
+            opcodes.append(&mut self.rewritten);
+        }
         // Beside an operation that is sure to be needed, one that has no substitute is likely not.
         let needed = &self.cause.operations;
         let is_spared = |&op: &Op| match Group::family(op) {
@@ -166,13 +196,13 @@ impl Trials<'_> {
         Ok(ops.iter().filter(is_spared).collect())
     }
 
-    /// Adds gists that name what sets the bug off. Without a guilty pass there is only a message to go
-    /// by, and these are the kinds of bug that have many.
+    /// Names what sets off a failure that has no guilty pass, for three kinds of bug that show under many
+    /// different messages.
     fn name_triggers(&mut self) -> Result<()> {
         let spellings =
             Vec::from_iter(self.case.module.all_spellings().iter().map(|it| it.to_string()));
         let mut triggers = Vec::new();
-        // What is mishandled at an unusual width upsets each of its users in another way.
+        // If an operation's result has the wrong width, each user of it is refused in other words.
         let types = Vec::from_iter(Group::unusual_types(self.case)).join(" and ");
         if self.is_refused() && !types.is_empty() {
             triggers
@@ -184,11 +214,11 @@ impl Trials<'_> {
                 .extend(spellings.iter().map(|spelling| format!("the constants, with {spelling}")));
             triggers.extend(spellings.is_empty().then(|| "the constants".into()));
         }
-        // A broken invariant is noticed wherever it is first relied on.
+        // A broken invariant, such as "every expression is cached", panics at each place that relies on it.
         if let Some(words) = message::panic_words(self.signature) {
             triggers.extend(spellings.iter().map(|spelling| format!("{words}, with {spelling}")));
         }
-        self.cause.gists.extend(triggers);
+        self.cause.triggers.extend(triggers);
         Ok(())
     }
 

@@ -126,6 +126,8 @@ pub struct Terms {
     pub is_guided: bool,
     /// Whether an outside compiler gets a tenth of its time limit. A case that needs more is skipped.
     pub is_hurried: bool,
+    /// The passes that have hung in this run. A case that has one of them is hurried.
+    pub hung_passes: Vec<String>,
     /// What to steer around, if the search steers at all.
     pub rules: Option<Vec<Rule>>,
 }

@@ -22,6 +22,11 @@ pub(super) struct Drawn {
     pub redrawn: u64,
 }
 
+/// The trait of the cases that have this pass.
+pub(super) fn pass_trait(pass: &str) -> String {
+    format!("pass:{pass}")
+}
+
 impl Tester {
     pub(super) fn draw(&self, checker: &Checker<'_>, work: &Work, terms: &Terms) -> Drawn {
         let (mut work, mut redrawn) = (work.clone(), 0);
@@ -66,7 +71,7 @@ impl Tester {
         };
         if let Self::Outside(session, _) = self {
             let expanded = session.target().expand_passes(passes);
-            traits.extend(expanded.iter().chain(passes).map(|pass| format!("pass:{pass}")));
+            traits.extend(expanded.iter().chain(passes).map(|pass| pass_trait(pass)));
         }
         traits
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use shadersmith::check::{
-    self, Breakable, Checker, Error, Failure, Kind, Oracle, Phase, Signature, Summary,
+    self, Breakable, Checker, Error, Failure, Oracle, Phase, Signature, Summary,
 };
 use shadersmith::generate::{self, Config};
 use shadersmith::ir::{Origin, Profile, Semantics};
@@ -162,8 +162,7 @@ impl Tester {
 
 /// Checks a program of a search. A failure is confirmed by repeating it only until its signature
 /// has once repeated on every try, or a common bug would take most of the time. Later cases with
-/// that signature are tried again before they are filed. For the same reason, once a hang is sure, a
-/// case is taken for another after a tenth of the time limit.
+/// that signature are tried again before they are filed.
 pub(super) fn search_outside(
     session: &mut Session,
     sure: &mut HashSet<Signature>,
@@ -171,9 +170,8 @@ pub(super) fn search_outside(
     once: impl Fn(&mut Session) -> Result<Outcome>,
     confirm: impl Fn(&mut Session, Failure) -> Result<Outcome>,
 ) -> Result<(Outcome, Edges)> {
-    let is_hurried = terms.is_hurried || sure.iter().any(|signature| signature.kind == Kind::Hang);
-    let (outcome, edges) =
-        session.measured(|session| if is_hurried { session.hurried(once) } else { once(session) });
+    let (outcome, edges) = session
+        .measured(|session| if terms.is_hurried { session.hurried(once) } else { once(session) });
     let outcome = match outcome? {
         hang if hang.is_hang() && terms.is_hurried => Outcome::Skipped(
             "it was slow, and a recent hang had cut the time limit to a tenth".into(),

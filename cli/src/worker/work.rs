@@ -13,7 +13,7 @@ use shadersmith_harness::{self as harness, Edges};
 
 use super::modules::ModuleCase;
 use super::protocol::{Batch, Change, Checked, Entry, Outcome, Terms, Work};
-use super::steer::Drawn;
+use super::steer::{Drawn, pass_trait};
 use super::{Tester, adopt, document};
 
 /// How many mutations [`Change::Code`] and [`Change::MuchCode`] make to a case.
@@ -44,6 +44,9 @@ impl Tester {
             let Drawn { program, traits, matches_a_rule, redrawn } =
                 self.draw(checker, work, terms);
             let time_to_make = start.elapsed();
+            let may_hang = terms.hung_passes.iter().any(|pass| traits.contains(&pass_trait(pass)));
+            let hurried = may_hang.then(|| Terms { is_hurried: true, ..terms.clone() });
+            let terms = hurried.as_ref().unwrap_or(terms);
             let (outcome, edges) = match &program {
                 Ok(Program::Case(case)) => {
                     self.search_case(checker, case, work, terms, &mut batch)?

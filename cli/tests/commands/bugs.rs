@@ -83,8 +83,9 @@ fn a_crash_on_what_an_earlier_pass_broke_is_that_passs_bug() {
 #[test]
 fn failures_that_a_fresh_start_cures_are_the_bug_of_the_pass_before_it() {
     let sandbox = Sandbox::new();
-    // `renumber` leaves something behind, on which one pass crashes and another refuses to go on.
-    let script = "cp $1 $2; shift 2; for pass; do case $pass$stale in renumber*) stale=!;; \
+    // `renumber` changes the header and leaves something behind, on which one pass crashes and another refuses to go on.
+    let script = "cp $1 $2; out=$2; shift 2; for pass; do case $pass$stale in \
+                  renumber*) stale=!; echo | dd of=$out bs=1 seek=8 conv=notrunc;; \
                   peel!) kill -SEGV $$;; unroll!) echo error: no such block; exit 1;; esac; done";
     sandbox.write("cc", script);
     sandbox.write(

@@ -105,21 +105,40 @@ fn executable_file() -> io::Result<Option<File>> {
 /// panic, or the first few functions of the backtrace that are the compiler's own. It is empty if the
 /// detail does not say.
 pub fn site(detail: &str) -> Vec<&str> {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
         [
             r"panicked at (?:[^\n]*/src/)?([^\n:]+:\d+):\d+:",
             r"(?m)^#\d+ (.+) \((\S+\+0x[0-9a-f]+)\)$",
+            // A lambda is inlined into the `std::function` that holds it. It counts as the function around it.
+            r"^std::_Function_handler<.*?\), ((?:\(anonymous namespace\)|[^(])+)\(.*\{lambda",
             // The libraries of C and C++, whether they were linked or inlined.
             r"^(lib(c|m|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s)\.so|ld-linux|linux-vdso|std::|__gnu_cxx::)",
         ]
         .map(crate::message::pattern)
     });
-    let [panic, frame, runtime] = &*PATTERNS;
+    let [panic, frame, lambda, runtime] = &*PATTERNS;
     if let Some(found) = panic.captures(detail) {
         return found.extract::<1>().1.into();
     }
     let (_, stack) = detail.rsplit_once(HEADING).unwrap_or_default();
     let frames = frame.captures_iter(stack).map(|found| found.extract().1);
+    let frames = frames.map(|[name, place]| match lambda.captures(name) {
+        Some(found) => [found.extract::<1>().1[0], place],
+        None => [name, place],
+    });
     let own = frames.filter(|[name, place]| !runtime.is_match(name) && !runtime.is_match(place));
     own.map(|[name, place]| if name == UNNAMED { place } else { name }).take(SITE_FRAMES).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lambda_in_a_std_function_is_the_compilers_own_frame() {
+        let detail = "\nbacktrace:\n#0 std::vector<int>::at (cc+0x1)\n\
+            #1 std::_Function_handler<bool (Inst*, int), (anonymous namespace)::Fold(Rule const&)::\
+            {lambda(Inst*, int)#1}>::_M_invoke (cc+0x2)\n#2 main (cc+0x3)";
+        assert_eq!(site(detail), ["(anonymous namespace)::Fold", "main"]);
+    }
 }

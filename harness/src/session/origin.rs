@@ -6,6 +6,11 @@ use super::{Sample, Session};
 use crate::backtrace::Tracer;
 use crate::{Result, Verdict, message, retrying};
 
+/// How often a cure must work, so that a flaky failure does not seem cured by chance.
+const CURES: usize = 4;
+/// More passes than this that fail alike share no code. They all show a mistake that came before them.
+const MOST_ALIKE: usize = 16;
+
 impl Session {
     /// Does some work, in which the detail of each crash ends with a backtrace. That needs Linux, glibc,
     /// and a compiler that is linked dynamically.
@@ -79,19 +84,30 @@ impl Session {
                 alike.extend((essence(&other) == essence(failure)).then_some((pass, other)));
             }
         }
-        Ok(alike)
+        Ok(if alike.len() > MOST_ALIKE { Vec::new() } else { alike })
     }
 
     /// The pass after which a failure is cured by starting the compiler afresh, on that pass's output.
     /// Such a pass has left something wrong in the compiler's memory, as a rule an analysis that is out
     /// of date, and any later pass may be the one that trips over it.
     pub fn stale_pass(&mut self, sample: Sample<'_>) -> Result<Option<String>> {
-        for count in (1..sample.passes.len()).rev() {
-            let (first, rest) = sample.passes.split_at(count);
-            let Some(output) = self.transformed(sample.with_passes(first))? else { continue };
-            let resumed = sample.written_as(self.target.language, &output).with_passes(rest);
-            if self.hurried(|session| session.check(resumed))? == Verdict::Pass {
-                return Ok(first.last().cloned());
+        let passes = sample.passes;
+        if passes.len() < 2 {
+            return Ok(None);
+        }
+        let outputs =
+            (0..passes.len()).map(|count| self.transformed(sample.with_passes(&passes[..count])));
+        let outputs = outputs.collect::<Result<Vec<_>>>()?;
+        // What changes nothing may be an option, which the fresh start must be given too.
+        let is_idle = |index: usize| outputs[index] == outputs[index + 1];
+        for index in (0..passes.len() - 1).rev().filter(|&index| !is_idle(index)) {
+            let Some(output) = &outputs[index + 1] else { continue };
+            let rest = (0..passes.len()).filter(|&other| other > index || is_idle(other));
+            let rest = Vec::from_iter(rest.map(|other| passes[other].clone()));
+            let resumed = sample.written_as(self.target.language, output).with_passes(&rest);
+            let verdicts = (0..CURES).map(|_| self.hurried(|session| session.check(resumed)));
+            if verdicts.collect::<Result<Vec<_>>>()?.iter().all(|it| *it == Verdict::Pass) {
+                return Ok(Some(passes[index].clone()));
             }
         }
         Ok(None)

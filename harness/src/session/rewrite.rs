@@ -15,23 +15,22 @@ use super::mark::refused_instruction;
 use super::{Sample, Session};
 use crate::Result;
 
-/// Stands for any instruction that is undefined where a pass has moved it to, whatever its opcode.
-const SPECULATED: &str = "a moved instruction";
-
 impl Session {
     /// The opcodes of the operations at which the rewriting of a sample's last pass starts. There are
-    /// none if the pass changes the control flow or the side effects, or replaces no operation.
+    /// none if the pass changes the control flow or the side effects, or replaces no operation. If the
+    /// pass moves an instruction to where it is undefined, words that say so stand for its opcode.
     ///
     /// `None` unless the compiler turns SPIR-V into SPIR-V and keeps its ids.
     pub fn rewritten(&self, sample: Sample<'_>) -> Result<Option<BTreeSet<String>>> {
         let Some([before, after]) = self.sides(sample)? else { return Ok(None) };
         let run = sample.launch().map(|launch| spirv::run(&after, launch, self.target.bindings));
-        // Which instruction of an endless loop uses up the fuel is chance.
+        // Where an endless loop or a race is noticed is chance.
         if let Some(Err(Error::Undefined { kind, site: Some(site), .. })) = run
-            && kind != UndefinedKind::OutOfFuel
+            && !matches!(kind, UndefinedKind::OutOfFuel | UndefinedKind::DataRace)
             && is_moved(&before, &after, after[site.index].id)
         {
-            return Ok(Some([SPECULATED.into()].into()));
+            let what = if after[site.index].op == Op::Load { "load" } else { "operation" };
+            return Ok(Some([format!("a moved {what}")].into()));
         }
         Ok(Some(first_replaced(&before, &after)))
     }

@@ -15,7 +15,8 @@ use crate::Language;
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
     program: Program<'a>,
-    pub(crate) passes: &'a [String],
+    /// The passes to compile it with.
+    pub passes: &'a [String],
     /// The program as a compiler of this language is to be given it, in place of what is emitted.
     text: Option<(Language, &'a [u8])>,
 }

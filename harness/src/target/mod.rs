@@ -92,7 +92,7 @@ impl Target {
         Ok(named.iter().map(|pass| self.passes.admit(pass)).collect())
     }
 
-    /// Whether the last of a failure's passes can be the guilty one. It cannot be for the crash of a step
+    /// The last of a failure's passes, which is the guilty one. There is none for the crash of a step
     /// that is given no passes, such as a validator.
     pub fn guilty_pass<'a>(
         &self,

@@ -44,6 +44,7 @@ type Reached = Result<Edges, String>;
 
 fn terms() -> Terms {
     Terms {
+        hung_passes: Vec::new(),
         size: Config::default().size,
         passes: None,
         is_guided: false,

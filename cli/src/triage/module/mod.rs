@@ -15,7 +15,7 @@ use shadersmith_harness::{Comparison, Language, Repeats, Session, Target, Verdic
 
 use super::Triage;
 use crate::files::{input, launch};
-use crate::finding::{self, Bug, Cause, Finding, Group};
+use crate::finding::{self, Bug, Cause, Finding, Group, module_structure};
 use crate::worker::{DID_NOT_REPEAT, ModuleCase, Selection, Setup, Subject, fit};
 
 /// How many sets of inputs are made up before a module is taken to be compiled correctly.
@@ -202,15 +202,12 @@ impl ModuleTriage {
     /// Like [`Triage::identify`].
     pub(super) fn identify(&mut self, failing: &mut FailingModule) -> Result<Bug> {
         let (case, failure) = (&failing.case, failing.failure.clone());
-        let (cause, failure) =
-            Cause::survey(&mut self.session, case.sample(), &case.passes, failure)?;
+        let structure = module_structure(&case.module);
+        let (cause, failure) = Cause::survey(&mut self.session, case.sample(), structure, failure)?;
         // The passes before the guilty one only prepare the ground.
-        let (signature, guilty) =
-            (failure.signature.clone(), Vec::from_iter(case.passes.last().cloned()));
-        let group = match cause.rewritten {
-            Some(_) => Group::of_module_structure(&signature, &case.module, &guilty),
-            None => Group::of_module(&signature, &case.module, &guilty),
-        };
+        let guilty = Vec::from_iter(case.passes.last().cloned());
+        let signature = failure.signature.clone();
+        let group = Group::of_module(&signature, &case.module, &guilty);
         failing.failure = failure;
         Ok(Bug { signature, cause: Some(cause), group, is_reduced: true })
     }
