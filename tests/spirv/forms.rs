@@ -61,6 +61,16 @@ fn buffer_blocks_end_with_version_1_3() {
 }
 
 #[test]
+fn a_struct_that_push_constants_share_with_a_buffer_stays_a_block() {
+    let case = parse(
+        "shir 2\n[buffer_block] compute\nubo @u: (u32) std430 [push_constant, block_members]\n\
+         ssbo @b: (u32) [block_members]\nfn @main() {\n}\n",
+    );
+    let text = load(&spirv::emit(&case, &Profile::FULL).unwrap()).disassemble();
+    assert!(text.contains(" Block") && !text.contains("BufferBlock"), "{text}");
+}
+
+#[test]
 fn either_accesses_or_barriers_make_writes_available() {
     for (spellings, by_access) in
         [("vulkan_memory_model", true), ("vulkan_memory_model, available_at_barriers", false)]

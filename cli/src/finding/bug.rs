@@ -89,8 +89,9 @@ impl Bug {
                 let inner = first.inner_pass.as_ref().zip(second.inner_pass.as_ref());
                 let are_reduced = self.is_reduced && other.is_reduced;
                 let shares_a_trigger = are_reduced && !first.triggers.is_disjoint(&second.triggers);
+                let shares_a_place = !first.place.is_empty() && first.place == second.place;
                 (agree(&first.gists, &second.gists) || shares_a_trigger)
-                    && first.shares_a_pass(second)
+                    && (first.shares_a_pass(second) || shares_a_place)
                     && first.stale_pass == second.stale_pass
                     && inner.is_none_or(|(first, second)| first == second)
             }
@@ -190,6 +191,16 @@ mod tests {
         };
         assert!(crash("SIGSEGV", "fold", "loop").is(&crash("SIGABRT", "fold", "call")));
         assert!(!crash("SIGSEGV", "fold", "loop").is(&crash("SIGSEGV", "hoist", "loop")));
+    }
+
+    #[test]
+    fn passes_that_crash_in_one_place_share_a_bug() {
+        let crash = |function, pass| {
+            let stack = format!("\nbacktrace:\n#0 {function} (cc+0x1)");
+            bug("crash:cc:cc:SIGSEGV", &stack, pass, "")
+        };
+        assert!(crash("subscripts", "fuse").is(&crash("subscripts", "split")));
+        assert!(!crash("subscripts", "fuse").is(&crash("liveness", "split")));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use shadersmith::check::Failure;
-use shadersmith_harness::message;
+use shadersmith_harness::{message, site};
 
 /// What running a failing program again, and variations of it, showed of its bug.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +14,9 @@ pub struct Cause {
     pub passes: BTreeSet<String>,
     /// The [gist](message::gist) of the failure, and of those of its variations.
     pub gists: BTreeSet<String>,
+    /// The [place](site) of a crash. Passes that crash in the same place share the code there.
+    #[serde(default)]
+    pub place: Vec<String>,
     /// What sets the bug off, in words that are the same whichever message it leads to. They mean
     /// something only if the program is fully reduced.
     #[serde(default)]
@@ -35,14 +38,15 @@ pub struct Cause {
 pub struct Rewrite {
     /// The [operations that the pass rewrites first](shadersmith_harness::Session::rewritten).
     pub opcodes: BTreeSet<String>,
-    /// The program's group, without any operation or pass.
+    /// The program's group, without any operation, pass or `if`.
     pub structure: BTreeSet<String>,
 }
 
 impl Cause {
     /// What one failure shows, with its guilty pass if it has one.
     pub fn of(failure: &Failure, pass: Option<&String>) -> Self {
-        let mut cause = Self::default();
+        let place = site(&failure.detail).into_iter().map(Into::into).collect();
+        let mut cause = Self { place, ..Self::default() };
         cause.add(failure, pass);
         cause
     }

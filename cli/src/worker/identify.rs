@@ -23,7 +23,7 @@ impl Cause {
     pub fn survey(
         session: &mut Session,
         sample: Sample<'_>,
-        structure: BTreeSet<String>,
+        mut structure: BTreeSet<String>,
         failure: Failure,
     ) -> Result<(Self, Failure)> {
         let passes = sample.passes;
@@ -46,6 +46,8 @@ impl Cause {
         }
         match failure.signature.kind {
             Kind::Miscompile => {
+                // An `if` is mostly a loop's exit, or only there to part two blocks, as other constructs do too.
+                structure.remove("if");
                 cause.rewrite =
                     session.rewritten(sample)?.map(|opcodes| Rewrite { opcodes, structure });
             }
@@ -148,6 +150,13 @@ impl Trials<'_> {
             Verdict::Pass if is_diverted => return Ok(Some(Trial::Diverted)),
             Verdict::Pass => return Ok(Some(Trial::Cured)),
             Verdict::Fail(other) if is_alike(&other.signature) => other,
+            // A program that is no longer refused may go on to meet a bug in the output.
+            Verdict::Fail(other)
+                if (self.signature.kind, other.signature.kind)
+                    == (Kind::Rejected, Kind::Invalid) =>
+            {
+                return Ok(Some(Trial::Cured));
+            }
             Verdict::Fail(_) | Verdict::Skipped(_) => return Ok(None),
         };
         self.cause.add(&other, None);

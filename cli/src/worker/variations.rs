@@ -42,9 +42,9 @@ pub(super) fn other_consumers(case: &Case, op: Op) -> impl Iterator<Item = Case>
     })
 }
 
-/// The cases in which every number is 0, and in which every number is 1.
-pub(super) fn other_constants(case: &Case) -> [Case; 2] {
-    [0, 1].map(|number: u8| {
+/// The cases in which every number is 0, every number is 1, and every number is -1.
+pub(super) fn other_constants(case: &Case) -> [Case; 3] {
+    [0, 1, -1].map(|number: i8| {
         let mut variation = case.clone();
         for function in variation.module.functions.values_mut() {
             function.for_each_inst_mut(|inst| {
@@ -54,7 +54,7 @@ pub(super) fn other_constants(case: &Case) -> [Case; 2] {
                     Some(float) if float.is_float() => {
                         lanes.fill(float.encode_float(number.into()))
                     }
-                    Some(int) if int.is_int() => lanes.fill(number.into()),
+                    Some(int) if int.is_int() => lanes.fill(int.encode_int(number.into())),
                     _ => {}
                 }
             });

@@ -9,19 +9,21 @@ use rspirv::spirv::{GlslStd450Op, Op};
 use shadersmith::check::Failure;
 use shadersmith::interpret::UndefinedKind;
 use shadersmith::interpret::spirv::{self, Error};
-use shadersmith::spirv::{At, Id, Inst, Module};
+use shadersmith::spirv::edit::{Draft, Options};
+use shadersmith::spirv::{At, Id, Inst, Module, Operand};
 
 use super::mark::refused_instruction;
 use super::{Sample, Session};
-use crate::Result;
+use crate::{Result, Verdict};
 
 impl Session {
     /// The opcodes of the operations at which the rewriting of a sample's last pass starts. There are
     /// none if the pass changes the control flow or the side effects, or replaces no operation. If the
-    /// pass moves an instruction to where it is undefined, words that say so stand for its opcode.
+    /// pass moves an instruction to where it is undefined, words that say so stand for its opcode. If the
+    /// result is right once null vectors are written out, the opcode is `OpConstantNull`.
     ///
     /// `None` unless the compiler turns SPIR-V into SPIR-V and keeps its ids.
-    pub fn rewritten(&self, sample: Sample<'_>) -> Result<Option<BTreeSet<String>>> {
+    pub fn rewritten(&mut self, sample: Sample<'_>) -> Result<Option<BTreeSet<String>>> {
         let Some([before, after]) = self.sides(sample)? else { return Ok(None) };
         let run = sample.launch().map(|launch| spirv::run(&after, launch, self.target.bindings));
         // Where an endless loop or a race is noticed is chance.
@@ -32,7 +34,16 @@ impl Session {
             let what = if after[site.index].op == Op::Load { "load" } else { "operation" };
             return Ok(Some([format!("a moved {what}")].into()));
         }
-        Ok(Some(first_replaced(&before, &after)))
+        let replaced = first_replaced(&before, &after);
+        // A pass that mishandles a null vector does so in whichever operation it is given to.
+        if let Some(respelled) = without_null_vectors(&before).filter(|_| !replaced.is_empty()) {
+            let (bytes, guilty) = (respelled.to_bytes(), &sample.passes[sample.passes.len() - 1..]);
+            let respelled = sample.written_as(self.target.language, &bytes).with_passes(guilty);
+            if self.hurried(|session| session.check(respelled))? == Verdict::Pass {
+                return Ok(Some(["OpConstantNull".into()].into()));
+            }
+        }
+        Ok(Some(replaced))
     }
 
     /// If `spirv-val` refuses an instruction because a sample's last pass gave it an operand of another
@@ -102,6 +113,27 @@ fn first_replaced(before: &Module, after: &Module) -> BTreeSet<String> {
     let ids = HashSet::<Id>::from_iter(replaced.iter().map(|inst| inst.id));
     let first = replaced.into_iter().filter(|inst| !inst.ids().any(|id| ids.contains(&id)));
     first.map(name).collect()
+}
+
+/// The same module with the lanes of each null vector written out. `None` if it has no null vector.
+fn without_null_vectors(module: &Module) -> Option<Module> {
+    Draft::edit(module, &Options::default(), |draft| {
+        for (at, null) in module.globals().filter(|(_, inst)| inst.op == Op::ConstantNull) {
+            if let Some(vector) = module.def(null.ty).filter(|ty| ty.op == Op::TypeVector) {
+                let lane = module.def(vector.word(0));
+                let zero = match lane.filter(|lane| lane.op != Op::TypeBool) {
+                    Some(lane) => vec![Operand::Literal(0); lane.word(0).div_ceil(32) as usize],
+                    None => Vec::new(),
+                };
+                let op = if zero.is_empty() { Op::ConstantFalse } else { Op::Constant };
+                let lanes = vec![
+                    Operand::Id(draft.compute(at, op, vector.word(0), &zero));
+                    vector.word(1) as usize
+                ];
+                draft.set(at, Inst::new(Op::ConstantComposite, null.ty, null.id, &lanes));
+            }
+        }
+    })
 }
 
 /// The opcodes that make up a module's control flow and side effects, in order.

@@ -20,7 +20,12 @@ impl Writer<'_> {
         if self.version > Version::V1_3 || NEED_STORAGE_BUFFERS.iter().any(|&c| self.declares(c)) {
             return;
         }
-        let blocks = self.storage_blocks();
+        let blocks = self.blocks_in(StorageClass::StorageBuffer);
+        // A struct that other variables have too must stay a `Block`.
+        let others = [StorageClass::Uniform, StorageClass::PushConstant];
+        if others.into_iter().any(|class| !self.blocks_in(class).is_disjoint(&blocks)) {
+            return;
+        }
         for inst in &mut self.module.annotations {
             if let [Operand::IdRef(ty), Operand::Decoration(what @ Decoration::Block)] =
                 &mut inst.operands[..]
@@ -52,13 +57,11 @@ impl Writer<'_> {
         }
     }
 
-    /// The struct of each storage buffer, and of each array of them.
-    fn storage_blocks(&self) -> FxHashSet<Id> {
+    /// The struct of each buffer in a storage class, and of each array of them.
+    fn blocks_in(&self, class: StorageClass) -> FxHashSet<Id> {
         let mut blocks = FxHashSet::default();
         for inst in &self.module.types_global_values {
-            if inst.class.opcode != Op::Variable
-                || inst.operands[0] != StorageClass::StorageBuffer.into()
-            {
+            if inst.class.opcode != Op::Variable || inst.operands[0] != class.into() {
                 continue;
             }
             let mut ty = inst.result_type.and_then(|ty| self.declaration(Id(ty)));
