@@ -40,9 +40,11 @@ impl Bug {
 
     /// Whether both are one bug.
     pub fn is(&self, other: &Self) -> bool {
-        let is_same_target = self.signature.target == other.signature.target;
-        if is_same_target && self.stale_pass().is_some_and(|own| Some(own) == other.stale_pass()) {
-            return true;
+        if let (Some(first), Some(second)) = (&self.cause, &other.cause)
+            && first.stale_pass.is_some()
+            && second.stale_pass.is_some()
+        {
+            return self.signature.target == other.signature.target && first.shares_a_pass(second);
         } else if !self.fails_like(other) {
             return false;
         }
@@ -92,7 +94,7 @@ impl Bug {
                 let shares_a_place = !first.place.is_empty() && first.place == second.place;
                 (agree(&first.gists, &second.gists) || shares_a_trigger)
                     && (first.shares_a_pass(second) || shares_a_place)
-                    && first.stale_pass == second.stale_pass
+                    && first.stale_pass.is_some() == second.stale_pass.is_some()
                     && inner.is_none_or(|(first, second)| first == second)
             }
             None => gist(first) == gist(second),
@@ -128,8 +130,12 @@ impl Bug {
         let Some(cause) = &self.cause else {
             return [self.signature.to_string()].into_iter().chain(group.cloned()).collect();
         };
-        if let Some(pass) = &cause.stale_pass {
-            return vec![self.signature.target.clone(), pass.clone()];
+        if cause.stale_pass.is_some() {
+            return [&self.signature.target]
+                .into_iter()
+                .chain(cause.passes.first())
+                .cloned()
+                .collect();
         }
         // Which other messages a refusal's variations give differs from case to case.
         let symptom = match (cause.triggers.first(), self.signature.kind) {

@@ -26,7 +26,8 @@ pub struct Cause {
     /// For a wrong result of a SPIR-V optimizer, what its guilty pass did.
     #[serde(default)]
     pub rewrite: Option<Rewrite>,
-    /// The [earlier pass](shadersmith_harness::Session::stale_pass) that the guilty one trips over.
+    /// The [earlier pass](shadersmith_harness::Session::stale_pass) that the last one trips over. It
+    /// then counts as the guilty one in `passes`.
     #[serde(default)]
     pub stale_pass: Option<String>,
     /// The pass inside a driver without which the result is right.

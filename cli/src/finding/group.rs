@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use shadersmith::Case;
 use shadersmith::check::{self, Kind, Signature};
 use shadersmith::ir::{
-    ConstructKind, Defs, Deref, Inst, InstKind, Op, Property, Scalar, Stage, Type,
+    ConstructKind, Defs, Deref, ImageAccess, ImageOp, Inst, InstKind, Op, Property, Scalar, Stage,
+    Type,
 };
 use shadersmith::spirv::Module;
 
@@ -102,6 +103,11 @@ pub fn structure(case: &Case) -> BTreeSet<String> {
     for function in case.module.functions.values() {
         let defs = Defs::new(function);
         function.for_each_inst(|_, _, inst| {
+            if let InstKind::Image(ImageAccess { op, descriptor, .. }) = inst.kind {
+                parts.extend(matches!(op, ImageOp::Atomic { .. }).then(|| "atomic".into()));
+                let computed = descriptor.filter(|&index| defs.constant(function, index).is_none());
+                parts.extend(computed.map(|_| "dynamic index".into()));
+            }
             parts.insert(String::from(match inst.kind {
                 InstKind::Deref(Deref::Element { index, .. })
                     if defs.constant(function, index).is_none() =>

@@ -183,7 +183,7 @@ fn improve(Stored { folder, record: old }: Stored, new: &Finding) -> Result<Stor
 /// the same in most runs that meet its bug.
 pub fn folder_name(record: &Record) -> String {
     let parts = record.bug().key();
-    let guilty = record.cause.as_ref().and_then(|it| it.stale_pass.as_ref().or(it.passes.first()));
+    let guilty = record.cause.as_ref().and_then(|cause| cause.passes.first());
     let blamed = guilty.or(record.pass.as_ref()).unwrap_or(&record.signature.target);
     format!(
         "{}-{}",

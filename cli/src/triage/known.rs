@@ -328,11 +328,13 @@ fn examine(
         }
     };
     // The other experiments take many runs, so they wait for a reduced program that may be this bug.
-    let causes = bug.cause.as_ref().zip(other.cause.as_ref());
-    let has_pass = |stale| suspect.passes().iter().any(|pass| without_argument(pass) == stale);
-    let may_be = other.stale_pass().is_some_and(has_pass)
-        || (bug.signature.kind == other.signature.kind
-            && causes.is_some_and(|(own, theirs)| own.shares_a_pass(theirs)));
+    let may_be = bug.cause.as_ref().zip(other.cause.as_ref()).is_some_and(|(own, theirs)| {
+        let is_theirs = |pass: &String| theirs.passes.contains(without_argument(pass));
+        match theirs.stale_pass {
+            Some(_) => suspect.passes().iter().any(is_theirs),
+            None => bug.signature.kind == other.signature.kind && own.shares_a_pass(theirs),
+        }
+    });
     if !*is_identified && bug.is_reduced && other.is_reduced && may_be {
         *is_identified = true;
         *bug = match suspect {

@@ -12,7 +12,7 @@ use shadersmith_harness::{Sample, Session, Verdict, message, site};
 
 use super::Tester;
 use super::variations::{other_constants, other_consumers, swaps};
-use crate::finding::{Bug, Cause, Group, Rewrite, structure, without_argument};
+use crate::finding::{Bug, Cause, Group, Rewrite, structure};
 
 /// How many other operations are tried in the place of one.
 const MOST_SWAPS: usize = 12;
@@ -37,12 +37,15 @@ impl Cause {
         if guilty.is_none() || failure.signature.kind == Kind::Hang {
             return Ok((cause, failure));
         }
-        cause.stale_pass = session.stale_pass(sample)?.map(|pass| without_argument(&pass).into());
-        // Nearly any pass can show what an earlier one has left behind, which says nothing of this bug.
-        if cause.stale_pass.is_none() {
-            for (pass, alike) in session.alike_passes(sample, &failure)? {
-                cause.add(&alike, Some(&pass));
-            }
+        let stale = session.stale_pass(sample)?;
+        if let Some(index) = stale {
+            cause = Self::of(&failure, Some(&passes[index]));
+            cause.stale_pass = Some(passes[index].clone());
+        }
+        for (pass, alike) in
+            session.alike_passes(sample, stale.unwrap_or(passes.len() - 1), &failure)?
+        {
+            cause.add(&alike, Some(&pass));
         }
         match failure.signature.kind {
             Kind::Miscompile => {

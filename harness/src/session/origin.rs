@@ -58,15 +58,16 @@ impl Session {
         Ok((passes, failure))
     }
 
-    /// The passes of the target that, in place of a sample's last pass, give the same failure. Passes
+    /// The passes of the target that, in place of a sample's pass at `index`, give the same failure. Passes
     /// share code, such as a constant folder, and with it their bugs.
     pub fn alike_passes(
         &mut self,
         sample: Sample<'_>,
+        index: usize,
         failure: &Failure,
     ) -> Result<Vec<(String, Failure)>> {
         let mut alike = Vec::new();
-        let Some((guilty, earlier)) = sample.passes.split_last() else { return Ok(alike) };
+        let guilty = &sample.passes[index];
         let essence = |failure: &Failure| match (
             failure.signature.kind,
             crate::site(&failure.detail).first(),
@@ -76,7 +77,8 @@ impl Session {
             _ => message::gist(failure),
         };
         for pass in self.target.passes.singles().into_iter().filter(|pass| pass != guilty) {
-            let passes = [earlier, std::slice::from_ref(&pass)].concat();
+            let mut passes = sample.passes.to_vec();
+            passes[index].clone_from(&pass);
             let sample = sample.with_passes(&passes);
             let other = self.probe(sample)?;
             if let Some(other) = other.filter(|it| it.signature.kind == failure.signature.kind) {
@@ -87,10 +89,10 @@ impl Session {
         Ok(if alike.len() > MOST_ALIKE { Vec::new() } else { alike })
     }
 
-    /// The pass after which a failure is cured by starting the compiler afresh, on that pass's output.
+    /// The index of the pass after which a failure is cured by starting the compiler afresh, on that pass's output.
     /// Such a pass has left something wrong in the compiler's memory, as a rule an analysis that is out
     /// of date, and any later pass may be the one that trips over it.
-    pub fn stale_pass(&mut self, sample: Sample<'_>) -> Result<Option<String>> {
+    pub fn stale_pass(&mut self, sample: Sample<'_>) -> Result<Option<usize>> {
         let passes = sample.passes;
         if passes.len() < 2 {
             return Ok(None);
@@ -107,7 +109,7 @@ impl Session {
             let resumed = sample.written_as(self.target.language, output).with_passes(&rest);
             let verdicts = (0..CURES).map(|_| self.hurried(|session| session.check(resumed)));
             if verdicts.collect::<Result<Vec<_>>>()?.iter().all(|it| *it == Verdict::Pass) {
-                return Ok(Some(passes[index].clone()));
+                return Ok(Some(index));
             }
         }
         Ok(None)
