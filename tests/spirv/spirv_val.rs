@@ -7,13 +7,16 @@ use shadersmith::{mutate, text};
 
 use crate::{cases, parse};
 
-const UNDEFINED_ADDRESS: &str = include_str!("cases/undefined-address.shir");
+const UNDEFINED_ADDRESSES: [&str; 2] = [
+    include_str!("cases/undefined-address.shir"),
+    include_str!("cases/address-through-undefined-pointer.shir"),
+];
 
 fn accepts_modules(profile: Profile) {
     let file = tempfile::NamedTempFile::new().unwrap();
     let config = Config { profile: Profile::portable(profile.features), ..Config::default() };
     let mutants = (0..100).map(|seed| mutate::from_seed(seed, &config));
-    for case in cases(profile, 150).chain(mutants).chain([parse(UNDEFINED_ADDRESS)]) {
+    for case in cases(profile, 150).chain(mutants).chain(UNDEFINED_ADDRESSES.map(parse)) {
         let words = spirv::emit(&case, &profile).unwrap();
         let earliest = match words[1] >> 8 & 0xff {
             0 => "vulkan1.0",

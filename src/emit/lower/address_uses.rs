@@ -66,6 +66,13 @@ fn note_instructions(module: &Module, function: &Function, all: &mut BTreeMap<Mo
     let points_to = PointsTo::new(types, function, &defs);
     function.for_each_inst(|_, _, inst| {
         let Some(dest) = inst.dest else { return };
+        // A load through a pointer that is undefined is lowered to an `undef`.
+        let is_undefined = match inst.kind {
+            InstKind::Load { pointer } => {
+                points_to.reach[pointer.value].derivations.contains(Derivation::Undef)
+            }
+            _ => inst.kind == InstKind::Undef,
+        };
         let mut add = |pointer, more: EnumSet<Derivation>| {
             let reach = &points_to.reach[pointer];
             let mode = defs.value_type(pointer).pointer().expect("it is a pointer").mode;
@@ -94,14 +101,14 @@ fn note_instructions(module: &Module, function: &Function, all: &mut BTreeMap<Mo
                 (uses.are_compared, uses.are_data) = (true, true);
                 return;
             }
-            InstKind::Load { pointer } => defs.whole_variable(function, pointer.value).is_some(),
             // SPIR-V lets no logical pointer come from an `OpUndef`, even in code that never runs.
-            InstKind::Undef
-                if let Some(target) = dest.ty.data().and_then(|ty| types.target(ty)) =>
+            _ if is_undefined
+                && let Some(target) = dest.ty.data().and_then(|ty| types.target(ty)) =>
             {
                 all.entry(target.mode.storage()).or_default().derivations |= Derivation::Undef;
                 false
             }
+            InstKind::Load { pointer } => defs.whole_variable(function, pointer.value).is_some(),
             _ => false,
         };
         if let Some(ty) = dest.ty.data().filter(|_| !is_plain) {
