@@ -40,12 +40,22 @@ impl Bug {
 
     /// Whether both are one bug.
     pub fn is(&self, other: &Self) -> bool {
-        if let (Some(first), Some(second)) = (&self.cause, &other.cause)
-            && first.stale_pass.is_some()
-            && second.stale_pass.is_some()
-        {
-            return self.signature.target == other.signature.target && first.shares_a_pass(second);
-        } else if !self.fails_like(other) {
+        if let (Some(first), Some(second)) = (&self.cause, &other.cause) {
+            // These bugs may show as any kind of failure.
+            let is_near =
+                self.signature.target == other.signature.target && first.shares_a_pass(second);
+            let are_reduced = self.is_reduced && other.is_reduced;
+            match (&first.stale_pass, &second.stale_pass) {
+                (Some(_), Some(_)) => return is_near,
+                (None, None)
+                    if is_near && are_reduced && !first.triggers.is_disjoint(&second.triggers) =>
+                {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        if !self.fails_like(other) {
             return false;
         }
         let Some(mut needs) = self.needs_beside(other) else { return true };
@@ -89,10 +99,8 @@ impl Bug {
         match self.cause.as_ref().zip(other.cause.as_ref()) {
             Some((first, second)) => {
                 let inner = first.inner_pass.as_ref().zip(second.inner_pass.as_ref());
-                let are_reduced = self.is_reduced && other.is_reduced;
-                let shares_a_trigger = are_reduced && !first.triggers.is_disjoint(&second.triggers);
                 let shares_a_place = !first.place.is_empty() && first.place == second.place;
-                (agree(&first.gists, &second.gists) || shares_a_trigger)
+                agree(&first.gists, &second.gists)
                     && (first.shares_a_pass(second) || shares_a_place)
                     && first.stale_pass.is_some() == second.stale_pass.is_some()
                     && inner.is_none_or(|(first, second)| first == second)
@@ -254,12 +262,12 @@ mod tests {
 
     #[test]
     fn a_trigger_counts_only_for_a_reduced_program() {
-        let refused = |symptom| {
-            let mut bug = bug(&format!("rejected:cc:cc:{symptom}"), "", "", "");
-            bug.cause.as_mut().unwrap().triggers = set("constants");
-            bug
-        };
-        let (first, second) = (refused("division by zero"), refused("the shift overflows"));
+        let [first, second] =
+            ["rejected:cc:cc:no such conversion", "crash:cc:cc:unreachable"].map(|signature| {
+                let mut bug = bug(signature, "", "", "");
+                bug.cause.as_mut().unwrap().triggers = set("frexp");
+                bug
+            });
         assert!(first.is(&second) && !first.is(&Bug { is_reduced: false, ..second }));
     }
 

@@ -332,7 +332,10 @@ fn examine(
         let is_theirs = |pass: &String| theirs.passes.contains(without_argument(pass));
         match theirs.stale_pass {
             Some(_) => suspect.passes().iter().any(is_theirs),
-            None => bug.signature.kind == other.signature.kind && own.shares_a_pass(theirs),
+            None => {
+                own.shares_a_pass(theirs)
+                    && (bug.signature.kind == other.signature.kind || !theirs.triggers.is_empty())
+            }
         }
     });
     if !*is_identified && bug.is_reduced && other.is_reduced && may_be {

@@ -78,7 +78,9 @@ impl Tester {
         let mut trials =
             Trials { session, checker, case, signature: &signature, executed, cause, rewritten };
         let mut spared = EnumSet::empty();
-        if signature.kind != Kind::Hang && site(&failure.detail).is_empty() {
+        // A variation's crash can be told from another only by a backtrace, unless it is a panic.
+        let is_panic = message::panic_words(&signature).is_some();
+        if signature.kind != Kind::Hang && (is_panic || site(&failure.detail).is_empty()) {
             spared = trials.swap_operations()?;
         }
         match trials.cause.passes.is_empty() {
@@ -177,7 +179,7 @@ impl Trials<'_> {
         let (case, mut spared) = (self.case, EnumSet::empty());
         let ops = Usage::of(&case.module).ops();
         // One swap can hide a wrong result by chance, as when the right one becomes the same.
-        let least_cures = if self.is_refused() { 1 } else { 2 };
+        let least_cures = if Group::applies_to(self.signature) { 2 } else { 1 };
         for op in ops {
             if self.is_refused() {
                 for variation in other_consumers(case, op) {
@@ -214,9 +216,9 @@ impl Trials<'_> {
         let spellings =
             Vec::from_iter(self.case.module.all_spellings().iter().map(|it| it.to_string()));
         let mut triggers = Vec::new();
-        // If an operation's result has the wrong width, each user of it is refused in other words.
+        // If an operation's result has the wrong width, each user of it fails in another way.
         let types = Vec::from_iter(Group::unusual_types(self.case)).join(" and ");
-        if self.is_refused() && !types.is_empty() {
+        if !Group::applies_to(self.signature) && !types.is_empty() {
             triggers
                 .extend(self.cause.operations.iter().map(|family| format!("{family} of {types}")));
         }
